@@ -1,0 +1,103 @@
+//! What is wrong with a text, and where.
+
+use std::fmt;
+
+use bstr::ByteSlice;
+
+/// A fault at a byte offset, before anyone has paid for finding its line.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fault {
+    pub at: u32,
+    pub cause: &'static &'static str,
+}
+
+impl Fault {
+    #[cold]
+    pub fn new(at: usize, cause: &'static &'static str) -> Fault {
+        Fault { at: at as u32, cause }
+    }
+}
+
+/// A text is not a ClassAd. It displays with the line, and a caret under the place.
+///
+/// ```
+/// let error = "[a = 1 +]".parse::<classad::Ad>().unwrap_err();
+/// assert_eq!((error.line(), error.column()), (1, 9));
+/// assert_eq!(error.to_string(), "1:9: expected an operand\n  [a = 1 +]\n          ^");
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseError {
+    cause: &'static str,
+    line: u64,
+    column: u64,
+    before: Vec<u8>,
+    after: Vec<u8>,
+}
+
+impl ParseError {
+    /// How much of a long line is shown on each side of the place.
+    const CONTEXT_BYTES: usize = 60;
+
+    pub(crate) fn new(text: &[u8], fault: Fault) -> ParseError {
+        let (before, after) = text.split_at(text.len().min(fault.at as usize));
+        let line_before = &before[before.rfind_byte(b'\n').map_or(0, |at| at + 1)..];
+        let line_after = after[..after.len().min(Self::CONTEXT_BYTES)].lines().next();
+        ParseError {
+            cause: fault.cause,
+            line: 1 + memchr::memchr_iter(b'\n', before).count() as u64,
+            column: 1 + characters(line_before),
+            before: line_before[line_before.len().saturating_sub(Self::CONTEXT_BYTES)..].into(),
+            after: line_after.unwrap_or_default().into(),
+        }
+    }
+
+    /// Counts from the start of a file in which the text began at this line and column.
+    pub(crate) fn moved_to(mut self, line: u64, column: u64) -> ParseError {
+        if self.line == 1 {
+            self.column += column - 1;
+        }
+        self.line += line - 1;
+        self
+    }
+
+    /// The line, counted from 1.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// The column in characters, counted from 1.
+    pub fn column(&self) -> u64 {
+        self.column
+    }
+
+    /// What is wrong, without the place.
+    pub fn cause(&self) -> &str {
+        self.cause
+    }
+}
+
+/// The number of bytes that do not continue a UTF-8 character.
+pub(crate) fn characters(text: &[u8]) -> u64 {
+    text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count() as u64
+}
+
+/// Keeps a user's control characters away from their terminal.
+fn printable(text: &[u8]) -> String {
+    let replace = |character: char| match character {
+        '\t' => ' ',
+        control if control.is_control() => char::REPLACEMENT_CHARACTER,
+        other => other,
+    };
+    text.chars().map(replace).collect()
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (before, after) = (printable(&self.before), printable(&self.after));
+        let indent = before.chars().count();
+        let ParseError { line, column, cause, .. } = self;
+        write!(out, "{line}:{column}: {cause}\n  {before}{after}\n  {:indent$}^", "")
+    }
+}
+
+impl std::error::Error for ParseError {}

@@ -1,0 +1,248 @@
+//! Partial evaluation: what is known is computed, and the rest stays an expression.
+
+use super::{Element, Evaluator, Found, List, Scope, Site, Stop, Val, operators};
+use crate::functions::FunctionId;
+use crate::operator::Binary;
+use crate::tree::{Node, NodeId, NodeIds, Table, Tree};
+
+#[derive(Clone, Copy)]
+enum Flat<'a> {
+    Value(Val<'a>),
+    Residual(NodeId),
+    /// `constant operator rest`, kept apart so that a later constant can merge with it.
+    Chain(Binary, Val<'a>, NodeId),
+}
+
+type Flattened<'a> = Result<Flat<'a>, Stop>;
+
+impl<'a> Evaluator<'a> {
+    pub fn flatten(&mut self, site: Site<'a>, id: NodeId) -> Result<(Tree, NodeId), Stop> {
+        let mut scratch = Tree::default();
+        let root = match self.flat(&mut scratch, site, id)? {
+            Flat::Value(value) => self.written_out(&mut scratch, value)?,
+            flat => expression(&mut scratch, flat)?,
+        };
+        // Leaves behind the attempts that came to nothing.
+        let mut tree = Tree::default();
+        let root = tree.import(&scratch, root);
+        Ok((tree, root))
+    }
+
+    fn written_out(&mut self, out: &mut Tree, value: Val<'a>) -> Result<NodeId, Stop> {
+        let node = match value {
+            Val::Ad(ad) => {
+                let table = out.import_table(ad.tree, ad.table, 0);
+                out.add_table(table)
+            }
+            Val::List(list) => {
+                let written = |element| match element {
+                    Element::Written(site, id) => Ok(out.import(site.tree, id)),
+                    Element::Known(value) => self.nested(|this| this.written_out(out, value)),
+                };
+                let ids: NodeIds = List::elements(list).map(written).collect::<Result<_, _>>()?;
+                Node::List(out.add_ids(&ids))
+            }
+            Val::RelTime(seconds) => Node::RelTime(seconds),
+            scalar => return literal(out, scalar),
+        };
+        Ok(out.add(node))
+    }
+
+    fn flat(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+        self.room_for(out.size())?;
+        self.nested(|this| this.flat_node(out, site, id))
+    }
+
+    fn flat_expression(
+        &mut self,
+        out: &mut Tree,
+        site: Site<'a>,
+        id: NodeId,
+    ) -> Result<NodeId, Stop> {
+        let flat = self.flat(out, site, id)?;
+        expression(out, flat)
+    }
+
+    fn flat_node(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+        let node = match *site.tree.node(id) {
+            Node::Reference(..) => return self.flat_reference(out, site, id),
+            Node::Parentheses(inner) => match self.flat(out, site, inner)? {
+                Flat::Value(value) => return Ok(Flat::Value(value)),
+                flat => Node::Parentheses(expression(out, flat)?),
+            },
+            Node::Unary(operator, operand) => match self.flat(out, site, operand)? {
+                Flat::Value(value) => return Ok(Flat::Value(operators::unary(operator, value))),
+                flat => Node::Unary(operator, expression(out, flat)?),
+            },
+            Node::Binary(operator, left, right) => {
+                let (left, right) = (self.flat(out, site, left)?, self.flat(out, site, right)?);
+                return combine(out, operator, left, right);
+            }
+            Node::Elvis(left, right) => {
+                match (self.flat(out, site, left)?, self.flat(out, site, right)?) {
+                    (Flat::Value(Val::Undefined), value @ Flat::Value(_))
+                    | (value @ Flat::Value(_), Flat::Value(_)) => return Ok(value),
+                    (left, right) => Node::Elvis(expression(out, left)?, expression(out, right)?),
+                }
+            }
+            Node::Subscript(base, index) => {
+                match (self.flat(out, site, base)?, self.flat(out, site, index)?) {
+                    (Flat::Value(base), Flat::Value(index)) => {
+                        return self.subscript(base, index).map(Flat::Value);
+                    }
+                    (base, index) => {
+                        Node::Subscript(expression(out, base)?, expression(out, index)?)
+                    }
+                }
+            }
+            Node::Conditional(test, then, other) => match self.flat(out, site, test)? {
+                Flat::Value(test) if !test.is_undefined() => {
+                    let Some(truth) = test.truth() else { return Ok(Flat::Value(Val::Error)) };
+                    let chosen = self.flat(out, site, if truth { then } else { other })?;
+                    return closed(out, chosen);
+                }
+                test => Node::Conditional(
+                    expression(out, test)?,
+                    self.flat_expression(out, site, then)?,
+                    self.flat_expression(out, site, other)?,
+                ),
+            },
+            Node::Call { function: FunctionId::UNKNOWN, .. } => return Ok(Flat::Value(Val::Error)),
+            Node::Call { function, name, arguments } => {
+                let (ids, all_known) = self.flat_all(out, site, site.tree.ids(arguments))?;
+                if all_known {
+                    return self.eval(site, id).map(Flat::Value);
+                }
+                let name = out.add_text(site.tree.bytes(name));
+                Node::Call { function, name, arguments: out.add_ids(&ids) }
+            }
+            Node::List(items) => {
+                let (ids, _) = self.flat_all(out, site, site.tree.ids(items))?;
+                Node::List(out.add_ids(&ids))
+            }
+            Node::Ad(table) => {
+                let scope = self.scope(Scope::new(site.tree, site.tree.table(table), site.home))?;
+                let outer = self.current.replace(scope);
+                let table = self.flat_ad(out, scope);
+                self.current = outer;
+                out.add_table(table?)
+            }
+            _ => return self.eval(site, id).map(Flat::Value),
+        };
+        Ok(Flat::Residual(out.add(node)))
+    }
+
+    fn flat_all(
+        &mut self,
+        out: &mut Tree,
+        site: Site<'a>,
+        ids: &[NodeId],
+    ) -> Result<(NodeIds, bool), Stop> {
+        let (mut flattened, mut all_known) = (NodeIds::new(), true);
+        for &id in ids {
+            let flat = self.flat(out, site, id)?;
+            all_known &= matches!(flat, Flat::Value(_));
+            flattened.push(expression(out, flat)?);
+        }
+        Ok((flattened, all_known))
+    }
+
+    fn flat_ad(&mut self, out: &mut Tree, ad: &'a Scope<'a>) -> Result<Table, Stop> {
+        let mut table = Table::default();
+        for attribute in &ad.table.attributes {
+            let value = self.flat_expression(out, ad.site(), attribute.value)?;
+            out.add_attribute(&mut table, ad.tree.bytes(attribute.name.span), value);
+        }
+        Ok(table)
+    }
+
+    /// A reference gives way to a value, and otherwise stays as it was written.
+    fn flat_reference(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+        if let Node::Reference(base, name, word) = *site.tree.node(id) {
+            match self.resolve(site, base, name, word)? {
+                Ok(Found::Attribute(scope, value))
+                    if !matches!(scope.tree.node(value), Node::Ad(_)) =>
+                {
+                    let flat = self.referring(scope, |this| this.flat(out, scope.site(), value))?;
+                    if let Flat::Value(_) = closed(out, flat)? {
+                        return Ok(flat);
+                    }
+                }
+                Ok(Found::Clock) => return self.follow(Found::Clock).map(Flat::Value),
+                Ok(_) | Err(Val::Undefined) => {}
+                Err(list @ Val::List(_)) => drop(self.select(list, site.tree.key(name), word)?),
+                Err(_) => return Ok(Flat::Value(Val::Error)),
+            }
+        }
+        Ok(Flat::Residual(out.import(site.tree, id)))
+    }
+}
+
+fn literal(out: &mut Tree, value: Val<'_>) -> Result<NodeId, Stop> {
+    let node = match value {
+        Val::Undefined => Node::Undefined,
+        Val::Error => Node::Error,
+        Val::Boolean(value) => Node::Boolean(value),
+        Val::Integer(value) => Node::Integer(value),
+        Val::Real(value) => Node::Real(value),
+        Val::RelTime(seconds) => Node::RelTime(crate::number::truncate_32(seconds).into()),
+        Val::AbsTime(instant) => Node::AbsTime(instant),
+        Val::String(bytes) => Node::String(out.add_text(bytes)),
+        // A computed list or ad cannot be part of a larger expression.
+        Val::List(_) | Val::Ad(_) => return Err(Stop::Abort),
+    };
+    Ok(out.add(node))
+}
+
+fn expression(out: &mut Tree, flat: Flat<'_>) -> Result<NodeId, Stop> {
+    match flat {
+        Flat::Value(value) => literal(out, value),
+        Flat::Residual(id) => Ok(id),
+        Flat::Chain(operator, constant, rest) => {
+            let constant = literal(out, constant)?;
+            Ok(out.add(Node::Binary(operator, constant, rest)))
+        }
+    }
+}
+
+/// Ends a chain, so that no constant merges with it.
+fn closed<'a>(out: &mut Tree, flat: Flat<'a>) -> Flattened<'a> {
+    if let Flat::Chain(..) = flat { expression(out, flat).map(Flat::Residual) } else { Ok(flat) }
+}
+
+fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>) -> Flattened<'a> {
+    use Binary::{Add, And, BitAnd, BitOr, BitXor, Multiply, Or};
+    let associative = matches!(operator, Add | Multiply | BitAnd | BitOr | BitXor | And | Or);
+    if let (Flat::Value(left), Flat::Value(right)) = (left, right) {
+        return Ok(Flat::Value(operators::binary(operator, left, right)));
+    }
+    if let (Flat::Value(known), other) | (other, Flat::Value(known)) = (left, right) {
+        match (operator, known.truth()) {
+            (Or, Some(true)) => return Ok(Flat::Value(Val::Boolean(true))),
+            (And, Some(false)) => return Ok(Flat::Value(Val::Boolean(false))),
+            (And, Some(true)) if matches!(other, Flat::Residual(_)) => return Ok(other),
+            _ => {}
+        }
+    }
+    Ok(match (left, right) {
+        (Flat::Value(constant), Flat::Residual(rest))
+        | (Flat::Residual(rest), Flat::Value(constant))
+            if associative =>
+        {
+            Flat::Chain(operator, constant, rest)
+        }
+        (Flat::Chain(chained, constant, rest), right) if chained == operator => match right {
+            Flat::Value(more) => {
+                Flat::Chain(operator, operators::binary(operator, constant, more), rest)
+            }
+            // The constant of a tighter chain is lost: `u + 1 + v * 2` becomes `1 + u + v`.
+            Flat::Residual(more) | Flat::Chain(_, _, more) => {
+                Flat::Chain(operator, constant, out.add(Node::Binary(operator, rest, more)))
+            }
+        },
+        _ => {
+            let node = Node::Binary(operator, expression(out, left)?, expression(out, right)?);
+            Flat::Residual(out.add(node))
+        }
+    })
+}

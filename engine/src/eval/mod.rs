@@ -1,0 +1,314 @@
+//! The evaluator.
+
+mod flatten;
+pub(crate) mod operators;
+mod references;
+mod scope;
+mod select;
+mod value;
+mod walk;
+
+use bumpalo::Bump;
+use typed_arena::Arena;
+
+use crate::functions::Call;
+use crate::limits::{
+    Limit, MAX_COMPUTED_BYTES, MAX_EVALUATION_DEPTH, MAX_REFERENCES, MAX_RESTARTS, descend,
+};
+use crate::operator::Binary;
+use crate::settings::Settings;
+use crate::tree::{Node, NodeId, Table, Tree};
+pub(crate) use scope::{Found, Scope, Site};
+pub(crate) use value::{Element, List, Val};
+
+/// Why an expression has no value. `isError` catches none of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// libclassad gives up too. A subscript or `evalInEachContext` turns this into `error`.
+    Abort,
+    /// A recursion that would overflow libclassad's stack.
+    Runaway,
+    Limit(Limit),
+}
+
+pub(crate) type Eval<'a> = Result<Val<'a>, Stop>;
+
+/// Bytes that a step's worth of time copies or scans.
+const BYTES_PER_STEP: usize = 16;
+
+pub(crate) struct Evaluator<'a> {
+    pub settings: &'a Settings,
+    pub arena: &'a Bump,
+    parsed: &'a std::cell::OnceCell<Arena<(Tree, Table)>>,
+    pub current: Option<&'a Scope<'a>>,
+    pub root: Option<&'a Scope<'a>>,
+    pub matched: Option<[&'a Scope<'a>; 2]>,
+    pub references_left: u32,
+    restarts: u32,
+    depth: u32,
+    steps_left: u64,
+    computed_bytes: usize,
+}
+
+/// The memory that an evaluator's values borrow. It allocates nothing until it is used.
+#[derive(Default)]
+pub(crate) struct Storage {
+    arena: Bump,
+    parsed: std::cell::OnceCell<Arena<(Tree, Table)>>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(settings: &'a Settings, storage: &'a Storage) -> Self {
+        Evaluator {
+            settings,
+            arena: &storage.arena,
+            parsed: &storage.parsed,
+            current: None,
+            root: None,
+            matched: None,
+            references_left: MAX_REFERENCES,
+            restarts: 0,
+            depth: 0,
+            steps_left: settings.step_limit,
+            computed_bytes: 0,
+        }
+    }
+
+    #[inline]
+    pub fn eval(&mut self, site: Site<'a>, id: NodeId) -> Eval<'a> {
+        Ok(match *site.tree.node(id) {
+            Node::Integer(value) => Val::Integer(value),
+            Node::Boolean(value) => Val::Boolean(value),
+            Node::String(span) => Val::String(site.tree.bytes(span)),
+            ref node => return self.nested(|this| this.compute(site, node)),
+        })
+    }
+
+    /// Counts one level of recursion, as a step and against the depth.
+    #[inline]
+    pub fn nested<T>(
+        &mut self,
+        level: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        self.spend(1)?;
+        if self.depth >= MAX_EVALUATION_DEPTH {
+            return Err(Stop::Runaway);
+        }
+        self.depth += 1;
+        let result = descend(self.depth, || level(self));
+        self.depth -= 1;
+        result
+    }
+
+    fn compute(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
+        Ok(match *node {
+            Node::Undefined => Val::Undefined,
+            Node::Error => Val::Error,
+            Node::Boolean(value) => Val::Boolean(value),
+            Node::Integer(value) => Val::Integer(value),
+            Node::Real(value) | Node::RelTime(value) => Val::Real(value),
+            Node::String(span) => Val::String(site.tree.bytes(span)),
+            Node::AbsTime(instant) => Val::AbsTime(instant),
+            Node::Reference(base, name, word) => match self.resolve(site, base, name, word)? {
+                Ok(found) => self.follow(found)?,
+                Err(other) => self.select(other, site.tree.key(name), word)?,
+            },
+            Node::Unary(operator, operand) => operators::unary(operator, self.eval(site, operand)?),
+            Node::Binary(operator, left, right) => self.binary(site, operator, left, right)?,
+            Node::Elvis(value, other) => match self.eval(site, value)? {
+                Val::Undefined => self.eval(site, other)?,
+                value => value,
+            },
+            Node::Conditional(test, then, other) => self.conditional(site, test, then, other)?,
+            Node::Subscript(base, index) => {
+                let (base, index) = (self.eval(site, base)?, self.eval(site, index)?);
+                self.subscript(base, index)?
+            }
+            Node::Parentheses(inner) => self.eval(site, inner)?,
+            Node::Call { function, name, arguments } => {
+                let call = Call { site, name, arguments: site.tree.ids(arguments) };
+                function.call(self, &call)?
+            }
+            Node::List(items) => self.list(List::Written(site, site.tree.ids(items)))?,
+            Node::Ad(table) => self.ad(Scope::new(site.tree, site.tree.table(table), site.home))?,
+            Node::Matched(side) => {
+                let ad = self.matched(side);
+                let in_place = site.home.is_some_and(|home| std::ptr::eq(home, ad.outermost()));
+                if in_place {
+                    Val::Ad(ad)
+                } else {
+                    self.ad(Scope::new(ad.tree, ad.table, site.home))?
+                }
+            }
+        })
+    }
+
+    #[inline]
+    fn binary(
+        &mut self,
+        site: Site<'a>,
+        operator: Binary,
+        left: NodeId,
+        right: NodeId,
+    ) -> Eval<'a> {
+        let left = self.eval(site, left)?;
+        match (operator, left.truth()) {
+            (Binary::And, Some(false)) => return Ok(Val::Boolean(false)),
+            (Binary::Or, Some(true)) => return Ok(Val::Boolean(true)),
+            _ => {}
+        }
+        let right = self.eval(site, right)?;
+        self.operate(operator, left, right)
+    }
+
+    #[inline]
+    pub fn operate(&mut self, operator: Binary, left: Val<'a>, right: Val<'a>) -> Eval<'a> {
+        if let Val::String(bytes) = left {
+            self.scan(bytes)?;
+        }
+        Ok(operators::binary(operator, left, right))
+    }
+
+    fn conditional(
+        &mut self,
+        site: Site<'a>,
+        test: NodeId,
+        then: NodeId,
+        other: NodeId,
+    ) -> Eval<'a> {
+        let test = self.eval(site, test)?;
+        if let Some(truth) = test.truth() {
+            return self.eval(site, if truth { then } else { other });
+        }
+        // Without a usable test both branches are evaluated, and either can abort.
+        self.eval(site, then)?;
+        self.eval(site, other)?;
+        Ok(if test.is_undefined() { Val::Undefined } else { Val::Error })
+    }
+
+    /// Evaluates a list's element. Names in it are sought from the current ad.
+    #[inline]
+    pub fn element(&mut self, element: Element<'a>) -> Eval<'a> {
+        self.spend(1)?;
+        match element {
+            Element::Written(site, id) => self.eval(site, id),
+            // A time that was put in a list has become a `relTime("…")` literal.
+            Element::Known(Val::RelTime(seconds)) => Ok(Val::Real(seconds)),
+            Element::Known(value) => Ok(value),
+        }
+    }
+
+    /// Starts an evaluation of its own in `scope`, in which an abort is only `error`.
+    pub fn restart(
+        &mut self,
+        scope: Option<&'a Scope<'a>>,
+        references: u32,
+        inside: impl FnOnce(&mut Self) -> Eval<'a>,
+    ) -> Eval<'a> {
+        if self.restarts >= MAX_RESTARTS {
+            return Err(Stop::Runaway);
+        }
+        let before = (self.current, self.root, self.references_left);
+        self.enter(scope, references);
+        self.restarts += 1;
+        let result = inside(self);
+        self.restarts -= 1;
+        (self.current, self.root, self.references_left) = before;
+        catching_abort(result)
+    }
+
+    pub fn enter(&mut self, scope: Option<&'a Scope<'a>>, references: u32) {
+        (self.current, self.root) = (scope, scope.map(Scope::outermost));
+        self.references_left = references;
+    }
+
+    /// Runs a caller's request in `scope`. `None` is an evaluation that aborted.
+    #[inline]
+    pub fn request<T>(
+        &mut self,
+        scope: &'a Scope<'a>,
+        inside: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<Option<T>, Limit> {
+        self.enter(Some(scope), MAX_REFERENCES);
+        match inside(self) {
+            Ok(result) => Ok(Some(result)),
+            Err(Stop::Abort | Stop::Runaway) => Ok(None),
+            Err(Stop::Limit(limit)) => Err(limit),
+        }
+    }
+
+    pub fn matched(&self, side: u8) -> &'a Scope<'a> {
+        self.matched.expect("only a match refers to its sides")[usize::from(side)]
+    }
+
+    #[inline]
+    pub fn spend(&mut self, steps: u64) -> Result<(), Stop> {
+        self.steps_left = self.steps_left.checked_sub(steps).ok_or(Stop::Limit(Limit::Steps))?;
+        Ok(())
+    }
+
+    /// Pays for reading a string.
+    #[inline]
+    pub fn scan(&mut self, bytes: &[u8]) -> Result<(), Stop> {
+        self.spend((bytes.len() / BYTES_PER_STEP) as u64)
+    }
+
+    /// Checks that a string of this length could still be kept.
+    #[inline]
+    pub fn room_for(&self, bytes: usize) -> Result<(), Stop> {
+        let fits = self.computed_bytes + bytes <= MAX_COMPUTED_BYTES;
+        if fits { Ok(()) } else { Err(Stop::Limit(Limit::Size)) }
+    }
+
+    #[inline]
+    fn claim(&mut self, bytes: usize) -> Result<(), Stop> {
+        self.room_for(bytes)?;
+        self.computed_bytes += bytes;
+        self.spend((bytes / BYTES_PER_STEP) as u64)
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) -> Result<&'a mut [u8], Stop> {
+        self.claim(bytes.len())?;
+        Ok(self.arena.alloc_slice_copy(bytes))
+    }
+
+    pub fn string(&mut self, bytes: &[u8]) -> Eval<'a> {
+        Ok(Val::String(self.bytes(bytes)?))
+    }
+
+    pub fn values(&mut self, values: &[Val<'a>]) -> Result<&'a [Val<'a>], Stop> {
+        self.claim(size_of_val(values))?;
+        Ok(self.arena.alloc_slice_copy(values))
+    }
+
+    pub fn list(&mut self, list: List<'a>) -> Eval<'a> {
+        self.claim(size_of_val(&list))?;
+        Ok(Val::List(self.arena.alloc(list)))
+    }
+
+    pub fn computed_list(&mut self, values: &[Val<'a>]) -> Eval<'a> {
+        let values = self.values(values)?;
+        self.list(List::Computed(values))
+    }
+
+    pub fn scope(&mut self, scope: Scope<'a>) -> Result<&'a Scope<'a>, Stop> {
+        self.claim(size_of_val(&scope))?;
+        Ok(self.arena.alloc(scope))
+    }
+
+    pub fn ad(&mut self, scope: Scope<'a>) -> Eval<'a> {
+        self.scope(scope).map(Val::Ad)
+    }
+
+    /// Keeps a tree that a function built for as long as values may point into it.
+    pub fn keep(&mut self, tree: Tree, table: Table) -> Result<&'a (Tree, Table), Stop> {
+        let nodes = tree.nodes.capacity() * size_of::<Node>();
+        self.claim(size_of::<(Tree, Table)>() + tree.text.capacity() + nodes)?;
+        Ok(self.parsed.get_or_init(Arena::new).alloc((tree, table)))
+    }
+}
+
+/// For the places where libclassad treats an abort as an ordinary `error`.
+pub(crate) fn catching_abort(result: Eval<'_>) -> Eval<'_> {
+    if matches!(result, Err(Stop::Abort)) { Ok(Val::Error) } else { result }
+}

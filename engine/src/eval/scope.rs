@@ -1,0 +1,141 @@
+//! Finding what a name stands for.
+//!
+//! Two scopes matter at once. Names are sought from the *current* ad, which changes as
+//! references are followed. An ad or list also remembers the ad that it was *written* in.
+
+use super::{Eval, Evaluator, Stop, Val};
+use crate::name::{Key, Word};
+use crate::tree::{Base, Name, NodeId, Table, Tree};
+
+/// An ad in its surroundings.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub tree: &'a Tree,
+    pub table: &'a Table,
+    pub parent: Option<&'a Scope<'a>>,
+    /// The ad of a match in which a name that is missing here is sought.
+    pub fallback: Option<u8>,
+}
+
+/// Where an expression was written.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub tree: &'a Tree,
+    pub home: Option<&'a Scope<'a>>,
+}
+
+pub(crate) enum Found<'a> {
+    Attribute(&'a Scope<'a>, NodeId),
+    /// A scoping word that stands for this ad.
+    Ad(&'a Scope<'a>),
+    Clock,
+    Missing,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(tree: &'a Tree, table: &'a Table, parent: Option<&'a Scope<'a>>) -> Self {
+        Scope { tree, table, parent, fallback: None }
+    }
+
+    /// The same attributes with nothing around them.
+    pub fn alone(&self) -> Self {
+        Scope::new(self.tree, self.table, None)
+    }
+
+    pub fn site(&'a self) -> Site<'a> {
+        Site { tree: self.tree, home: Some(self) }
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key<'_>) -> Option<NodeId> {
+        self.table.get(&self.tree.text, key)
+    }
+
+    /// This ad, then each one around it.
+    pub fn outwards(&'a self) -> impl Iterator<Item = &'a Scope<'a>> {
+        std::iter::successors(Some(self), |scope| scope.parent)
+    }
+
+    pub fn outermost(&'a self) -> &'a Scope<'a> {
+        self.outwards().last().unwrap_or(self)
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    #[inline]
+    pub fn find(&self, start: &'a Scope<'a>, key: Key<'_>, word: Word) -> Found<'a> {
+        if let Some(id) = start.get(key) {
+            return Found::Attribute(start, id);
+        }
+        match word {
+            Word::Own => return Found::Ad(start),
+            Word::My if self.settings.compatible() => return Found::Ad(start),
+            Word::Root => return self.root.map_or(Found::Missing, Found::Ad),
+            Word::Parent => return start.parent.map_or(Found::Missing, Found::Ad),
+            Word::CurrentTime if self.settings.compatible() => return Found::Clock,
+            _ => {}
+        }
+        let mut outer = start.outwards().skip(1);
+        outer
+            .find_map(|scope| Some(Found::Attribute(scope, scope.get(key)?)))
+            .unwrap_or(Found::Missing)
+    }
+
+    /// Looks up a reference. `Err` holds the value of a base that is not an ad.
+    #[inline]
+    pub fn resolve(
+        &mut self,
+        site: Site<'a>,
+        base: Base,
+        name: Name,
+        word: Word,
+    ) -> Result<Result<Found<'a>, Val<'a>>, Stop> {
+        let key = site.tree.key(name);
+        let start = match base {
+            Base::Current => self.current,
+            Base::Root => self.root,
+            Base::Of(id) => match self.eval(site, id)? {
+                Val::Ad(scope) => Some(scope),
+                other => return Ok(Err(other)),
+            },
+        };
+        let Some(start) = start else {
+            return if base == Base::Root { Err(Stop::Abort) } else { Ok(Ok(Found::Missing)) };
+        };
+        Ok(Ok(match (self.find(start, key, word), start.fallback) {
+            (Found::Missing, Some(side)) if base == Base::Current => {
+                self.find(self.matched(side), key, word)
+            }
+            (found, _) => found,
+        }))
+    }
+
+    #[inline]
+    pub fn follow(&mut self, found: Found<'a>) -> Eval<'a> {
+        match found {
+            Found::Missing => Ok(Val::Undefined),
+            Found::Attribute(scope, id) => {
+                self.referring(scope, |this| this.eval(scope.site(), id))
+            }
+            _ if self.references_left == 0 => Err(Stop::Abort),
+            Found::Ad(scope) => Ok(Val::Ad(scope)),
+            Found::Clock => Ok(Val::Integer(self.settings.clock())),
+        }
+    }
+
+    /// Runs `inside` one reference further on, in the ad that the reference led to.
+    #[inline]
+    pub fn referring<T>(
+        &mut self,
+        scope: &'a Scope<'a>,
+        inside: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        // There is no check for cycles: one aborts when it uses up this budget.
+        self.references_left = self.references_left.checked_sub(1).ok_or(Stop::Abort)?;
+        let before = self.current.replace(scope);
+        let result = inside(self);
+        self.current = before;
+        self.references_left += 1;
+        result
+    }
+}

@@ -1,0 +1,71 @@
+//! Subscripts, and selection from anything that is not an ad.
+
+use smallvec::SmallVec;
+
+use super::{Element, Eval, Evaluator, List, Site, Val};
+use crate::limits::MAX_REFERENCES;
+use crate::name::{Key, Word};
+use crate::number::truncate_32;
+
+impl<'a> Evaluator<'a> {
+    pub fn select(&mut self, base: Val<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
+        match base {
+            Val::Undefined => Ok(Val::Undefined),
+            Val::Ad(scope) => self.follow(self.find(scope, key, word)),
+            Val::List(list) => self.nested(|this| this.select_from_each(list, key, word)),
+            _ => Ok(Val::Error),
+        }
+    }
+
+    fn select_from_each(&mut self, list: &'a List<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
+        let mut values = SmallVec::<[Val<'a>; 8]>::new();
+        for element in list.elements() {
+            let base = self.element(element)?;
+            // The result holds copies, which no longer know where they were written.
+            values.push(match self.select(base, key, word)? {
+                Val::Ad(scope) => self.ad(scope.alone())?,
+                Val::List(&List::Written(site, ids)) => {
+                    self.list(List::Written(Site { home: None, ..site }, ids))?
+                }
+                value => self.as_element(value)?,
+            });
+        }
+        if self.references_left == 0 {
+            return Err(super::Stop::Abort);
+        }
+        let values = self.values(&values)?;
+        self.list(List::Gathered(values))
+    }
+
+    /// What a value becomes when it is put in a list.
+    pub fn as_element(&mut self, value: Val<'a>) -> Eval<'a> {
+        match value {
+            Val::RelTime(seconds) => Ok(Val::RelTime(truncate_32(seconds).into())),
+            Val::List(List::Computed(values)) => self.list(List::Gathered(values)),
+            value => Ok(value),
+        }
+    }
+
+    pub(super) fn subscript(&mut self, base: Val<'a>, index: Val<'a>) -> Eval<'a> {
+        match (base, index) {
+            (Val::Error, _) | (_, Val::Error) => Ok(Val::Error),
+            (Val::Undefined, _) | (_, Val::Undefined) => Ok(Val::Undefined),
+            (Val::Ad(scope), Val::String(name)) => {
+                self.scan(name)?;
+                let Some(id) = scope.get(Key::new(name)) else { return Ok(Val::Undefined) };
+                self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(scope.site(), id))
+            }
+            // Only the low 32 bits of an index count.
+            (Val::List(list), Val::Integer(index)) => match list.get(index as u32 as usize) {
+                // Unlike functions, a subscript evaluates an element where it was written.
+                Some(Element::Written(site, id)) => match self.references_left.checked_sub(1) {
+                    Some(left) => self.restart(site.home, left, |this| this.eval(site, id)),
+                    None => Ok(Val::Error),
+                },
+                Some(known) => self.element(known),
+                None => Ok(Val::Error),
+            },
+            _ => Ok(Val::Error),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Values during an evaluation. They borrow from the trees and from one arena, so copying
+//! one is free and none needs dropping.
+
+use super::scope::{Scope, Site};
+use crate::time::Instant;
+use crate::tree::NodeId;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Val<'a> {
+    Undefined,
+    Error,
+    Boolean(bool),
+    Integer(i64),
+    Real(f64),
+    RelTime(f64),
+    AbsTime(Instant),
+    String(&'a [u8]),
+    List(&'a List<'a>),
+    Ad(&'a Scope<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum List<'a> {
+    /// Its elements stay unevaluated until they are used.
+    Written(Site<'a>, &'a [NodeId]),
+    /// From `split` and its kin. To `is`, this is another type than the other two.
+    Computed(&'a [Val<'a>]),
+    /// From `list.name`, or a computed list that was put inside another.
+    Gathered(&'a [Val<'a>]),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Element<'a> {
+    Written(Site<'a>, NodeId),
+    Known(Val<'a>),
+}
+
+impl<'a> List<'a> {
+    pub fn len(&self) -> usize {
+        match self {
+            List::Written(_, ids) => ids.len(),
+            List::Computed(values) | List::Gathered(values) => values.len(),
+        }
+    }
+
+    pub fn get(&self, index: usize) -> Option<Element<'a>> {
+        match *self {
+            List::Written(site, ids) => ids.get(index).map(|&id| Element::Written(site, id)),
+            List::Computed(values) | List::Gathered(values) => {
+                values.get(index).map(|&value| Element::Known(value))
+            }
+        }
+    }
+
+    pub fn elements(&'a self) -> impl Iterator<Item = Element<'a>> + 'a {
+        (0..).map_while(|index| self.get(index))
+    }
+}
+
+impl Val<'_> {
+    /// A boolean, or a number taken as one.
+    #[inline]
+    pub fn truth(&self) -> Option<bool> {
+        match *self {
+            Val::Boolean(value) => Some(value),
+            Val::Integer(value) => Some(value != 0),
+            Val::Real(value) => Some(value != 0.0),
+            _ => None,
+        }
+    }
+
+    pub fn is_undefined(&self) -> bool {
+        matches!(self, Val::Undefined)
+    }
+
+    pub fn is_error(&self) -> bool {
+        matches!(self, Val::Error)
+    }
+
+    pub fn is_compound(&self) -> bool {
+        matches!(self, Val::List(_) | Val::Ad(_))
+    }
+}

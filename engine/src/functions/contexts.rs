@@ -1,0 +1,157 @@
+//! Functions that choose what is evaluated, or where.
+
+use smallvec::SmallVec;
+
+use super::Call;
+use super::convert::to_text;
+use super::pattern::Pattern;
+use crate::eval::{Element, Eval, Evaluator, Found, Scope, Site, Stop, Val, catching_abort};
+use crate::limits::MAX_REFERENCES;
+use crate::name::Key;
+use crate::parse;
+use crate::print::{Printer, Style};
+use crate::tree::{Node, NodeId, Table};
+
+pub(super) fn if_then_else<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
+    let test = evaluator.eval(call.site, call.arguments[0])?;
+    match test.truth() {
+        Some(truth) => evaluator.eval(call.site, call.arguments[if truth { 1 } else { 2 }]),
+        None => Ok(super::undefined_first(&[test])),
+    }
+}
+
+pub(super) fn eval<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
+    let value = call.argument(evaluator, 0)?;
+    let Some(text) = to_text(evaluator, value)? else { return Ok(Val::Error) };
+    evaluator.spend(text.len() as u64)?;
+    let left = evaluator.references_left.checked_sub(1).ok_or(Stop::Abort)?;
+    let Ok((tree, root)) = parse::expression(text, evaluator.settings) else {
+        return Ok(Val::Error);
+    };
+    let (tree, _) = evaluator.keep(tree, Table::default())?;
+    evaluator.references_left = left;
+    let result = evaluator.eval(Site { tree, home: evaluator.current }, root);
+    evaluator.references_left += 1;
+    result
+}
+
+pub(super) fn unparse<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
+    let (tree, argument) = (call.site.tree, call.arguments[0]);
+    if !matches!(tree.node(argument), Node::Reference(..)) {
+        return Ok(Val::Error);
+    }
+    // The argument's whole text is the name, so `MY.x` finds nothing.
+    let (mut name, mut text) = (Vec::new(), Vec::new());
+    Printer::new(&mut name, Style::Indented).expression(tree, argument);
+    evaluator.scan(&name)?;
+    if let Some(ad) = evaluator.current
+        && let Some(id) = ad.get(Key::new(&name))
+    {
+        Printer::new(&mut text, Style::Indented).within(evaluator.matched).expression(ad.tree, id);
+    }
+    evaluator.string(&text)
+}
+
+/// What an argument that is a reference stands for.
+enum Referent<'a> {
+    Expression(Element<'a>),
+    Nothing,
+    NoReference,
+}
+
+fn referent<'a>(
+    evaluator: &mut Evaluator<'a>,
+    site: Site<'a>,
+    id: NodeId,
+) -> Result<Referent<'a>, Stop> {
+    let Node::Reference(base, name, word) = *site.tree.node(id) else {
+        return Ok(Referent::NoReference);
+    };
+    let known = |value| Referent::Expression(Element::Known(value));
+    let found = match evaluator.resolve(site, base, name, word) {
+        Ok(Ok(Found::Attribute(scope, id))) => {
+            Ok(Referent::Expression(Element::Written(scope.site(), id)))
+        }
+        Ok(Ok(Found::Missing)) => Ok(Referent::Nothing),
+        Ok(Ok(found)) => evaluator.follow(found).map(known),
+        Ok(Err(list @ Val::List(_))) => {
+            evaluator.select(list, site.tree.key(name), word).map(known)
+        }
+        Ok(Err(_)) => Ok(Referent::Nothing),
+        Err(stop) => Err(stop),
+    };
+    if matches!(found, Err(Stop::Abort)) { Ok(Referent::Nothing) } else { found }
+}
+
+pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
+    let expression = match referent(evaluator, call.site, call.arguments[0])? {
+        Referent::Expression(expression) => expression,
+        Referent::Nothing => return Ok(Val::Undefined),
+        Referent::NoReference => return Ok(Val::Error),
+    };
+    let mut names = Vec::new();
+    evaluator.restart(evaluator.current, MAX_REFERENCES, |evaluator| {
+        // The search goes no further out than the current ad.
+        evaluator.root = evaluator.current;
+        names = evaluator.external_references(expression, true)?.into_sorted();
+        Ok(Val::Undefined)
+    })?;
+    let names = names.iter().map(|name| match name.split_at_checked("target.".len()) {
+        Some((prefix, rest)) if prefix.eq_ignore_ascii_case(b"target.") => rest,
+        _ => name,
+    });
+    if call.len() == 1 {
+        return evaluator.string(&bstr::join(",", names));
+    }
+    let Val::String(pattern) = call.argument(evaluator, 1)? else { return Err(Stop::Abort) };
+    let Some(pattern) = Pattern::new(evaluator, pattern, b"i")? else { return Ok(Val::Error) };
+    pattern.matches_any(evaluator, names).map(Val::Boolean)
+}
+
+/// Evaluates the first argument in each ad of the second. `Some` is the result when the
+/// second is no list.
+fn in_each_context<'a>(
+    evaluator: &mut Evaluator<'a>,
+    call: &Call<'a>,
+    mut take: impl FnMut(Val<'a>),
+) -> Result<Option<Val<'a>>, Stop> {
+    // A reference stands for the expression that it names in the caller's ad.
+    let expression = match referent(evaluator, call.site, call.arguments[0])? {
+        Referent::Expression(expression) => expression,
+        _ => Element::Written(call.site, call.arguments[0]),
+    };
+    let list = match catching_abort(call.argument(evaluator, 1))? {
+        Val::List(list) => list,
+        other => return Ok(Some(super::undefined_first(&[other]))),
+    };
+    for element in list.elements() {
+        let value = match catching_abort(evaluator.element(element))? {
+            Val::Ad(ad) => {
+                // Only here does a nested ad share the fallback of the matched ad around it.
+                let fallback = ad.outwards().find_map(|scope| scope.fallback);
+                let context = evaluator.scope(Scope { fallback, ..*ad })?;
+                evaluator.restart(Some(context), MAX_REFERENCES, |this| this.element(expression))?
+            }
+            other => super::undefined_first(&[other]),
+        };
+        take(evaluator.as_element(value)?);
+    }
+    Ok(None)
+}
+
+pub(super) fn eval_in_each_context<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
+    let mut values = SmallVec::<[Val<'a>; 8]>::new();
+    match in_each_context(evaluator, call, |value| values.push(value))? {
+        Some(no_list) => Ok(no_list),
+        None => evaluator.computed_list(&values),
+    }
+}
+
+pub(super) fn count_matches<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
+    let mut count = 0;
+    match in_each_context(evaluator, call, |value| count += i64::from(value.truth() == Some(true)))?
+    {
+        Some(Val::Error) => Ok(Val::Error),
+        _ => Ok(Val::Integer(count)),
+    }
+}

@@ -1,0 +1,130 @@
+//! Compiled regular expressions, kept between calls and paid for in steps.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::rc::Rc;
+use std::time::Instant;
+
+use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
+
+use crate::eval::{Evaluator, Stop};
+
+/// A pool's policies use a few dozen patterns. When the cache is full it starts again.
+const CACHED_PATTERNS: usize = 1024;
+const LONGEST_CACHED_PATTERN: usize = 4096;
+/// PCRE2 does not report its work, so a slow call is paid for by the clock.
+const NANOSECONDS_PER_STEP: u128 = 10;
+/// Quicker calls cost a fixed price, which keeps ordinary evaluations repeatable.
+const SLOW_NANOSECONDS: u128 = 200_000;
+const STEPS_PER_CALL: u64 = 20;
+const OPTIONS: [u8; 4] = *b"imsx";
+
+thread_local! {
+    /// Keyed by a byte of options followed by the pattern. `None` is a bad pattern.
+    static CACHE: RefCell<HashMap<Vec<u8>, Option<Pattern>>> = RefCell::default();
+}
+
+#[derive(Clone)]
+pub(super) struct Pattern(Rc<Regex>);
+
+fn paid<T>(evaluator: &mut Evaluator<'_>, work: impl FnOnce() -> T) -> Result<T, Stop> {
+    let start = Instant::now();
+    let result = work();
+    let slow = start.elapsed().as_nanos().saturating_sub(SLOW_NANOSECONDS);
+    evaluator.spend(STEPS_PER_CALL + (slow / NANOSECONDS_PER_STEP) as u64)?;
+    Ok(result)
+}
+
+impl Pattern {
+    /// `None` for a bad pattern. Of `options`, only lower-case `imsx` count.
+    pub fn new(
+        evaluator: &mut Evaluator<'_>,
+        pattern: &[u8],
+        options: &[u8],
+    ) -> Result<Option<Self>, Stop> {
+        let chosen = OPTIONS.map(|option| options.contains(&option));
+        let mut key = smallvec::SmallVec::<[u8; 64]>::from_slice(&chosen.map(u8::from));
+        key.extend_from_slice(pattern);
+        if let Some(cached) = CACHE.with_borrow(|cache| cache.get(&key[..]).cloned()) {
+            return Ok(cached);
+        }
+        let [caseless, multi_line, dot_all, extended] = chosen;
+        let mut builder = RegexBuilder::new();
+        builder.caseless(caseless).multi_line(multi_line).dotall(dot_all).extended(extended);
+        let compiled = paid(evaluator, || builder.build(&as_text(pattern)))?;
+        let compiled = compiled.ok().map(|regex| Pattern(Rc::new(regex)));
+        CACHE.with_borrow_mut(|cache| {
+            if cache.len() >= CACHED_PATTERNS {
+                cache.clear();
+            }
+            if pattern.len() <= LONGEST_CACHED_PATTERN {
+                cache.insert(key.into_vec(), compiled.clone());
+            }
+        });
+        Ok(compiled)
+    }
+
+    /// `None` when PCRE2 gives up.
+    pub fn matches(
+        &self,
+        evaluator: &mut Evaluator<'_>,
+        text: &[u8],
+    ) -> Result<Option<bool>, Stop> {
+        paid(evaluator, || self.0.is_match(text).ok())
+    }
+
+    pub fn matches_any<'t>(
+        &self,
+        evaluator: &mut Evaluator<'_>,
+        texts: impl Iterator<Item = &'t [u8]>,
+    ) -> Result<bool, Stop> {
+        for text in texts {
+            if self.matches(evaluator, text)? == Some(true) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn groups(&self) -> CaptureLocations {
+        self.0.capture_locations()
+    }
+
+    /// Seeks a match from `start`, filling `groups`. `None` when PCRE2 gives up.
+    pub fn find(
+        &self,
+        evaluator: &mut Evaluator<'_>,
+        text: &[u8],
+        start: usize,
+        groups: &mut CaptureLocations,
+    ) -> Result<Option<bool>, Stop> {
+        paid(evaluator, || self.0.captures_read_at(groups, text, start).ok().map(|m| m.is_some()))
+    }
+}
+
+/// The `pcre2` crate takes only UTF-8, so other bytes become `\xHH`.
+fn as_text(pattern: &[u8]) -> String {
+    let (mut text, mut escaped, mut quoted) = (String::new(), false, false);
+    for chunk in pattern.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                'Q' if escaped => quoted = true,
+                'E' if escaped => quoted = false,
+                _ => {}
+            }
+            escaped = character == '\\' && (quoted || !escaped);
+            text.push(character);
+        }
+        for byte in chunk.invalid() {
+            let (before, after) = match (quoted, escaped) {
+                (true, _) => ("\\E\\", "\\Q"),
+                (_, true) => ("", ""),
+                _ => ("\\", ""),
+            };
+            write!(text, "{before}x{byte:02x}{after}").expect("a string accepts every write");
+            escaped = false;
+        }
+    }
+    text
+}

@@ -1,0 +1,61 @@
+//! HTCondor's ClassAd language in safe Rust: parse, evaluate, match and print ads.
+//!
+//! The answers are those of HTCondor 25.7.2's daemons, oddities included, and differential
+//! fuzzing holds them to that. Where libclassad crashes, runs for ever or reads freed memory,
+//! this crate gives a defined answer.
+//!
+//! ```
+//! use classad::{Ad, Settings, Value};
+//!
+//! let ad: Ad = r#"[Cpus = 4; Memory = Cpus * 2048; Big = Memory > 4096 ? "yes" : "no"]"#.parse()?;
+//! assert_eq!(ad.evaluate("Big", &Settings::new())?, Value::from("yes"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Reader`] reads files of ads, [`Match`] pairs a job with a slot, and [`Settings`] holds the
+//! clock and whatever else lies outside an ad. Strings and names are bytes.
+//!
+//! # Limits
+//!
+//! | What | Limit | Past it |
+//! |---|---|---|
+//! | The text of one ad | 64 MiB | [`ParseError`] |
+//! | Brackets inside one another | 1,000 | [`ParseError`] |
+//! | Operators in one chain | 100,000 | [`ParseError`] |
+//! | References followed at once | 400 | the value `error` |
+//! | Steps of one call | 50 million, or as set | [`Limit::Steps`] |
+//! | Values in one result | 100,000 | [`Limit::Size`] |
+//! | Strings and lists computed in one call | 256 MiB | [`Limit::Size`] |
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod ad;
+mod error;
+mod eval;
+mod expr;
+mod functions;
+mod limits;
+mod matching;
+mod name;
+mod number;
+mod operator;
+mod parse;
+mod print;
+mod read;
+mod settings;
+mod time;
+mod tree;
+mod value;
+
+pub use ad::{Ad, References};
+pub use error::ParseError;
+pub use expr::Expr;
+pub use functions::function_names;
+pub use limits::Limit;
+pub use matching::{Match, Side};
+pub use parse::Form;
+pub use print::PrintError;
+pub use read::{ReadError, Reader, Record};
+pub use settings::{Dialect, Settings, UnknownZone, Users};
+pub use value::{Event, Value};

@@ -1,0 +1,115 @@
+//! Two ads that see each other.
+
+use std::sync::LazyLock;
+
+use crate::ad::{Ad, attribute_value};
+use crate::eval::{Evaluator, Found, Scope, Storage};
+use crate::limits::Limit;
+use crate::name::Key;
+use crate::settings::Settings;
+use crate::tree::Node;
+use crate::value::{Event, Value};
+
+/// One of the two ads of a [`Match`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// The first ad given.
+    Left,
+    /// The second.
+    Right,
+}
+
+/// Two ads side by side: in each, `MY` is the ad itself and `TARGET` the other one.
+///
+/// ```
+/// use classad::{Ad, Match, Settings, Side};
+///
+/// let job: Ad = "[Cpus = 2; Requirements = TARGET.Cpus >= MY.Cpus; Rank = Memory]".parse()?;
+/// let slot: Ad = "[Cpus = 8; Memory = 4096; Requirements = true]".parse()?;
+/// let settings = Settings::new();
+/// let pair = Match::new(&job, &slot, &settings);
+/// assert!(pair.is_symmetric()?);
+/// assert_eq!(pair.rank(Side::Left)?, 4096.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Match<'m> {
+    ads: [&'m Ad; 2],
+    settings: &'m Settings,
+}
+
+/// The ad around the two, which they can see through `root` and `parent`.
+static SURROUNDINGS: LazyLock<Ad> = LazyLock::new(|| {
+    let mut ad: Ad = "[
+        lCtx = [ad = .LEFT; my = .LEFT; other = .RIGHT; target = .RIGHT];
+        rCtx = [ad = .RIGHT; my = .RIGHT; other = .LEFT; target = .LEFT];
+        leftRankValue = LEFT.rank;
+        rightRankValue = RIGHT.rank;
+        symmetricMatch = RIGHT.requirements && LEFT.requirements;
+        leftMatchesRight = RIGHT.requirements;
+        rightMatchesLeft = LEFT.requirements;
+    ]"
+    .parse()
+    .expect("the text above is an ad");
+    for (side, name) in [(0, "LEFT"), (1, "RIGHT")] {
+        let value = ad.tree.add(Node::Matched(side));
+        ad.tree.add_attribute(&mut ad.table, name.as_bytes(), value);
+    }
+    ad
+});
+
+impl<'m> Match<'m> {
+    /// Pairs two ads. This costs nothing: the ads are neither copied nor changed.
+    pub fn new(left: &'m Ad, right: &'m Ad, settings: &'m Settings) -> Self {
+        Match { ads: [left, right], settings }
+    }
+
+    /// Whether each ad's `Requirements` accepts the other.
+    pub fn is_symmetric(&self) -> Result<bool, Limit> {
+        Ok(self.accepts(Side::Right)? && self.accepts(Side::Left)?)
+    }
+
+    /// Whether this side's `Requirements` is true or a number other than zero.
+    pub fn accepts(&self, side: Side) -> Result<bool, Limit> {
+        self.within(side, |evaluator, scope| {
+            let Some(id) = scope.get(Key::new(b"Requirements")) else { return Ok(false) };
+            let value =
+                evaluator.request(scope, |this| this.follow(Found::Attribute(scope, id)))?;
+            Ok(value.and_then(|value| value.truth()) == Some(true))
+        })
+    }
+
+    /// How much this side likes the other: its `Rank`, or zero if that is no number.
+    pub fn rank(&self, side: Side) -> Result<f64, Limit> {
+        Ok(self.evaluate(side, "Rank")?.as_f64().unwrap_or(0.0))
+    }
+
+    /// As [`Ad::evaluate`], with the other ad in view.
+    pub fn evaluate(&self, side: Side, name: impl AsRef<[u8]>) -> Result<Value, Limit> {
+        self.within(side, |evaluator, scope| attribute_value(evaluator, scope, name.as_ref()))
+    }
+
+    /// As [`Ad::walk`], with the other ad in view.
+    pub fn walk(&self, side: Side, report: impl FnMut(Event<'_>)) -> Result<(), Limit> {
+        self.within(side, |evaluator, scope| evaluator.walk_ad(scope, report))
+    }
+
+    fn within<T>(
+        &self,
+        side: Side,
+        ask: impl for<'a> FnOnce(&mut Evaluator<'a>, &'a Scope<'a>) -> T,
+    ) -> T {
+        let surroundings = SURROUNDINGS.scope();
+        let tree = surroundings.tree;
+        let contexts = [0, 1].map(|side| Scope::new(tree, tree.table(side), Some(&surroundings)));
+        let [left, right] = [0, 1].map(|side| Scope {
+            parent: Some(&contexts[side]),
+            fallback: self.settings.compatible().then_some(1 - side as u8),
+            ..self.ads[side].scope()
+        });
+        let storage = Storage::default();
+        let mut evaluator = Evaluator::new(self.settings, &storage);
+        evaluator.matched = Some([&left, &right]);
+        ask(&mut evaluator, if side == Side::Left { &left } else { &right })
+    }
+}

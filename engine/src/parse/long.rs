@@ -1,0 +1,73 @@
+//! The long form: one `Name = expression` a line.
+
+use super::EMPTY_NAME;
+use super::expression::Parser;
+use super::lexer::Syntax;
+use crate::error::Fault;
+use crate::number::{self, is_space, prefix_len};
+use crate::settings::Settings;
+use crate::tree::{Node, Span, Table, Tree};
+
+/// Room is reserved by the line, and this keeps a run of blank lines from claiming much.
+const SHORTEST_USUAL_LINE: usize = 8;
+
+pub(super) fn ad(text: &[u8], tree: &mut Tree, settings: &Settings) -> Result<Table, Fault> {
+    let lines = 1 + memchr::memchr_iter(b'\n', text).count().min(text.len() / SHORTEST_USUAL_LINE);
+    let mut table = Table::with_capacity(lines);
+    tree.nodes.reserve(lines * 2);
+    let mut next = 0;
+    for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
+        let start = next + prefix_len(&text[next..end], is_space);
+        let line = text[start..end].strip_suffix(b"\r").unwrap_or(&text[start..end]);
+        next = end + 1;
+        if !matches!(line.first(), None | Some(b'#')) {
+            attribute(line, start, &mut table, tree, settings)?;
+        }
+    }
+    Ok(table)
+}
+
+#[inline]
+fn attribute(
+    line: &[u8],
+    start: usize,
+    table: &mut Table,
+    tree: &mut Tree,
+    settings: &Settings,
+) -> Result<(), Fault> {
+    let equals = memchr::memchr(b'=', line).ok_or_else(|| {
+        Fault::new(start + line.len(), &"expected `=` after the attribute's name")
+    })?;
+    // Only spaces are trimmed from a name: a tab before the `=` is part of it.
+    let last = line[..equals].iter().rposition(|&byte| byte != b' ');
+    let name_len = 1 + last.ok_or_else(|| Fault::new(start, EMPTY_NAME))?;
+    if line[0] == b'\'' {
+        return Err(Fault::new(start, &"the long form has no quoted attribute names"));
+    }
+    let value_at = equals + 1 + usize::from(line.get(equals + 1) == Some(&b' '));
+    let (text, offset) = (&line[value_at..], start + value_at);
+    let value = match plain_literal(text, offset) {
+        Some(literal) => tree.add(literal),
+        None => Parser::new(text, offset, Syntax::Long, tree, settings).leading_expression()?,
+    };
+    table.insert(&tree.text, tree.name_at(Span::new(start, start + name_len)), value);
+    Ok(())
+}
+
+/// Nearly every real attribute is one of these, and needs no expression parser.
+#[inline]
+fn plain_literal(text: &[u8], offset: usize) -> Option<Node> {
+    match text {
+        [b'"', body @ .., b'"'] if memchr::memchr2(b'"', 0, body).is_none() => {
+            Some(Node::String(Span::new(offset + 1, offset + 1 + body.len())))
+        }
+        b"0" => Some(Node::Integer(0)),
+        b"0.0" => Some(Node::Real(0.0)),
+        [b'1'..=b'9', ..] if number::digits_len(text) == text.len() => {
+            number::integer(text, false).map(Node::Integer)
+        }
+        b"true" => Some(Node::Boolean(true)),
+        b"false" => Some(Node::Boolean(false)),
+        _ => None,
+    }
+}

@@ -1,0 +1,73 @@
+//! Text to trees, one module for each form.
+
+mod escape;
+mod expression;
+mod json;
+mod lexer;
+mod long;
+mod xml;
+
+use crate::error::Fault;
+use crate::limits::MAX_AD_BYTES;
+use crate::settings::Settings;
+use crate::tree::{NodeId, Table, Tree};
+use expression::Parser;
+use lexer::Syntax;
+
+/// The ways to write an ad.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Form {
+    /// `[a = 1; b = 2]`
+    New,
+    /// One `a = 1` a line, as `condor_q -long` prints.
+    Long,
+    /// `{"a": 1}`
+    Json,
+    /// `<c><a n="a"><i>1</i></a></c>`
+    Xml,
+}
+
+pub(crate) const TOO_LARGE: &&str = &"the ad is larger than the limit of 64 MiB";
+const TOO_DEEP: &&str = &"nested more than 1000 levels deep";
+const EMPTY_NAME: &&str = &"an attribute's name cannot be empty";
+
+pub(crate) fn ad(text: &[u8], form: Form, settings: &Settings) -> Result<(Tree, Table), Fault> {
+    let mut tree = tree_for(text, form)?;
+    let table = match form {
+        Form::New => Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_ad(),
+        Form::Long => long::ad(text, &mut tree, settings),
+        Form::Json => json::ad(text, &mut tree, settings),
+        Form::Xml => xml::ad(text, &mut tree, settings),
+    }?;
+    Ok((tree, table))
+}
+
+pub(crate) fn expression(text: &[u8], settings: &Settings) -> Result<(Tree, NodeId), Fault> {
+    let mut tree = tree_for(text, Form::New)?;
+    let root = Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_expression()?;
+    Ok((tree, root))
+}
+
+/// A tree that holds a copy of the text, so that most names and strings are spans of it.
+fn tree_for(text: &[u8], form: Form) -> Result<Tree, Fault> {
+    if text.len() > MAX_AD_BYTES {
+        return Err(Fault::new(0, TOO_LARGE));
+    }
+    let mut tree = Tree::default();
+    if form != Form::Xml {
+        // The slack takes the strings that have escapes.
+        tree.text.reserve_exact(text.len() + text.len() / 16 + 32);
+        tree.text.extend_from_slice(text);
+    }
+    if form == Form::New {
+        tree.nodes.reserve_exact((text.len() / 4 + 4).min(256));
+    }
+    Ok(tree)
+}
+
+/// Parses an expression that a JSON or XML value held. A fault is placed at `at`.
+fn embedded(text: &[u8], at: usize, tree: &mut Tree, settings: &Settings) -> Result<NodeId, Fault> {
+    let (inner, root) = expression(text, settings).map_err(|fault| Fault::new(at, fault.cause))?;
+    Ok(tree.import(&inner, root))
+}

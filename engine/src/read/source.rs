@@ -1,0 +1,137 @@
+//! The bytes of a file, however it was saved, with the line and column reached.
+
+use std::io::{self, Cursor, Read};
+
+use bstr::ByteSlice;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::error::characters;
+use crate::limits::MAX_AD_BYTES;
+
+const CHUNK: usize = 64 << 10;
+
+/// Compressions that are recognised only so that the message can name them.
+const UNSUPPORTED: [(&[u8], &str); 4] =
+    [(b"\x28\xB5\x2F\xFD", "zstd"), (b"\xFD7zX", "xz"), (b"BZh9", "bzip2"), (b"PK\x03\x04", "zip")];
+
+type Stream<'r> = Box<dyn Read + 'r>;
+
+pub(super) struct Source<'r> {
+    stream: Stream<'r>,
+    decoded: bool,
+    buffer: Vec<u8>,
+    start: usize,
+    ended: bool,
+    /// A failure to read. The bytes before it are still handed out.
+    pub failure: Option<io::Error>,
+    /// Whether the caller looked further ahead than one ad may reach.
+    pub overrun: bool,
+    pub line: u64,
+    pub column: u64,
+}
+
+/// The first bytes of a stream, and the stream with them put back.
+fn sniff(mut stream: Stream<'_>) -> io::Result<(Vec<u8>, Stream<'_>)> {
+    let mut first = Vec::new();
+    stream.by_ref().take(4).read_to_end(&mut first)?;
+    Ok((first.clone(), Box::new(Cursor::new(first).chain(stream))))
+}
+
+/// Undoes gzip, UTF-16 and a byte-order mark. Other bytes pass unchanged.
+fn decode(stream: Stream<'_>) -> io::Result<Stream<'_>> {
+    let (mut first, mut stream) = sniff(stream)?;
+    if first.starts_with(b"\x1F\x8B") {
+        (first, stream) = sniff(Box::new(MultiGzDecoder::new(stream)))?;
+    }
+    let refuse = |cause: String| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+    if let Some((_, name)) = UNSUPPORTED.iter().find(|(magic, _)| first == *magic) {
+        return refuse(format!("this file is compressed with {name}; unpack it, or use gzip"));
+    }
+    let missing_mark: &[u8] = match first[..] {
+        [0xFF, 0xFE, 0, 0] | [0, 0, 0xFE, 0xFF] => {
+            return refuse("this file is UTF-32; save it as UTF-8".into());
+        }
+        [1..=0x7F, 0, 1..=0x7F, 0] => b"\xFF\xFE",
+        [0, 1..=0x7F, 0, 1..=0x7F] => b"\xFE\xFF",
+        _ => b"",
+    };
+    let mut builder = DecodeReaderBytesBuilder::new();
+    Ok(Box::new(builder.utf8_passthru(true).strip_bom(true).build(missing_mark.chain(stream))))
+}
+
+impl<'r> Source<'r> {
+    pub fn new(stream: impl Read + 'r) -> Self {
+        Source {
+            stream: Box::new(stream),
+            decoded: false,
+            buffer: Vec::new(),
+            start: 0,
+            ended: false,
+            failure: None,
+            overrun: false,
+            line: 1,
+            column: 1,
+        }
+    }
+
+    /// What has been read and not yet consumed.
+    #[inline]
+    pub fn ahead(&self) -> &[u8] {
+        &self.buffer[self.start..]
+    }
+
+    /// Reads more. False at the end, and past the size of one ad.
+    fn fill(&mut self) -> bool {
+        self.overrun = self.ahead().len() > MAX_AD_BYTES;
+        if self.ended || self.overrun {
+            return false;
+        }
+        self.buffer.drain(..std::mem::take(&mut self.start));
+        let before = self.buffer.len();
+        self.failure = self.read_chunk().err();
+        self.ended = self.failure.is_some() || self.buffer.len() == before;
+        self.buffer.len() > before
+    }
+
+    fn read_chunk(&mut self) -> io::Result<usize> {
+        if !std::mem::replace(&mut self.decoded, true) {
+            self.stream = decode(std::mem::replace(&mut self.stream, Box::new(io::empty())))?;
+        }
+        self.stream.by_ref().take(CHUNK as u64).read_to_end(&mut self.buffer)
+    }
+
+    #[inline]
+    pub fn byte(&mut self, at: usize) -> Option<u8> {
+        while at >= self.ahead().len() && self.fill() {}
+        self.ahead().get(at).copied()
+    }
+
+    pub fn has(&mut self, at: usize, text: &[u8]) -> bool {
+        text.iter().enumerate().all(|(index, &byte)| self.byte(at + index) == Some(byte))
+    }
+
+    /// The place just after the next `text` from `at`, or the end of what can be read.
+    pub fn after(&mut self, mut at: usize, text: &[u8]) -> usize {
+        loop {
+            let ahead = self.ahead();
+            if let Some(found) = ahead.get(at..).and_then(|rest| rest.find(text)) {
+                return at + found + text.len();
+            }
+            at = at.max(ahead.len().saturating_sub(text.len()));
+            if !self.fill() {
+                return self.ahead().len();
+            }
+        }
+    }
+
+    pub fn consume(&mut self, count: usize) {
+        let passed = &self.buffer[self.start..self.start + count];
+        self.line += memchr::memchr_iter(b'\n', passed).count() as u64;
+        self.column = match passed.rfind_byte(b'\n') {
+            Some(newline) => 1 + characters(&passed[newline + 1..]),
+            None => self.column + characters(passed),
+        };
+        self.start += count;
+    }
+}

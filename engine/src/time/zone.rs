@@ -1,0 +1,67 @@
+//! The local time zone, answering as the C library does.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::Instant;
+use super::calendar::CYCLE_SECONDS;
+
+/// Transitions searched for a standard time. Zones alternate, so the first or second is one.
+const NEARBY_TRANSITIONS: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Zone(TimeZone);
+
+impl Zone {
+    pub const UTC: Zone = Zone(TimeZone::UTC);
+
+    pub fn named(name: &str) -> Option<Zone> {
+        TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok().map(Zone)
+    }
+
+    pub fn local(&self, seconds: i64) -> Instant {
+        Instant { seconds, offset: self.0.to_offset(equivalent(seconds)).seconds() }
+    }
+
+    /// The instant at which standard time, never daylight time, reads `wall`.
+    pub(super) fn standard_instant(&self, wall: i64) -> i64 {
+        let offset_at = |seconds| i64::from(self.local(seconds).offset);
+        let guess = wall.wrapping_sub(offset_at(wall));
+        let guess = wall.wrapping_sub(offset_at(guess));
+        let at = equivalent(guess);
+        let now = self.0.to_offset_info(at);
+        if now.dst().is_std() {
+            return wall.wrapping_sub(now.offset().seconds().into());
+        }
+        // In daylight time, the nearest standard time gives the offset.
+        let earlier = self.0.preceding(at).map(|change| change.timestamp().as_second() - 1);
+        let later = self.0.following(at).map(|change| change.timestamp().as_second());
+        let nearest = (earlier.take(NEARBY_TRANSITIONS).chain(later.take(NEARBY_TRANSITIONS)))
+            .filter(|&seconds| self.0.to_offset_info(equivalent(seconds)).dst().is_std())
+            .min_by_key(|seconds| seconds.abs_diff(at.as_second()));
+        wall.wrapping_sub(offset_at(nearest.unwrap_or(guess)))
+    }
+
+    /// The name of standard time at or next after this instant.
+    pub(super) fn standard_name(&self, seconds: i64) -> String {
+        let at = equivalent(seconds);
+        let now = self.0.to_offset_info(at);
+        let next =
+            || self.0.following(at).take(NEARBY_TRANSITIONS).find(|next| next.dst().is_std());
+        match now.dst().is_dst().then(next).flatten() {
+            Some(next) => next.abbreviation().into(),
+            None => now.abbreviation().into(),
+        }
+    }
+}
+
+/// An instant within jiff's range that has the same offset.
+fn equivalent(seconds: i64) -> Timestamp {
+    let (earliest, repeating_from) = (-10 * CYCLE_SECONDS, 10 * CYCLE_SECONDS);
+    let near = if seconds > repeating_from {
+        repeating_from + seconds % CYCLE_SECONDS
+    } else {
+        seconds.max(earliest)
+    };
+    Timestamp::from_second(near).expect("4,400 years are in range")
+}

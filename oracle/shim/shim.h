@@ -1,0 +1,84 @@
+/* The C face of libclassad: one question in, one canonical answer out. */
+#ifndef CLASSAD_SHIM_H
+#define CLASSAD_SHIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum shim_operation {
+    SHIM_EVALUATE,
+    SHIM_MATCH,
+    SHIM_PRINT_NEW,
+    SHIM_PRINT_LONG,
+    SHIM_PRINT_JSON,
+    SHIM_PRINT_XML,
+    SHIM_FLATTEN,
+    SHIM_REFERENCES,
+    SHIM_TREE,
+    SHIM_PARSE,
+    SHIM_MATCH_MANY
+};
+
+enum shim_form { SHIM_NEW, SHIM_LONG, SHIM_JSON, SHIM_XML };
+
+enum shim_phase {
+    SHIM_PARSING,
+    SHIM_EVALUATING,
+    SHIM_FORCING,
+    SHIM_NESTING,
+    SHIM_PRINTING,
+    SHIM_FLATTENING,
+    SHIM_REFERENCING,
+    SHIM_MATCHING,
+    SHIM_TEARDOWN
+};
+
+enum shim_status { SHIM_VALUE, SHIM_REJECTED, SHIM_TOO_LARGE, SHIM_THREW };
+
+enum shim_memory { SHIM_STOCK, SHIM_POISONED, SHIM_ZEROED };
+
+struct shim_text {
+    const uint8_t *bytes;
+    size_t length;
+};
+
+struct shim_ad {
+    uint32_t form;
+    struct shim_text text;
+};
+
+struct shim_question {
+    uint32_t operation;
+    bool strict;
+    uint32_t memory;
+    int64_t now;
+    struct shim_text zone;
+    struct shim_ad ad;
+    struct shim_ad partner;
+};
+
+/* Call once, first. The shim keeps `phase` up to date. Returns the library's version. */
+const char *shim_start(volatile uint32_t *phase);
+
+/* Returns a shim_status. `answer` is valid until the next call. */
+uint32_t shim_ask(const struct shim_question *question, struct shim_text *answer);
+
+/* Whether a fault at this address touched memory that a poisoned question had freed. */
+bool shim_was_freed(const void *address);
+
+/* Parsed ads that stay in the process, for timing matchmaking without parsing. */
+struct shim_parsed;
+struct shim_parsed *shim_parse(const struct shim_ad *ad);
+size_t shim_count_matches(struct shim_parsed *job, struct shim_parsed *const *slots, size_t count);
+void shim_free(struct shim_parsed *ad);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

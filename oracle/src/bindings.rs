@@ -1,0 +1,143 @@
+// Generated from shim/shim.h. To update: UPDATE_BINDINGS=1 ./dev test
+pub const SHIM_EVALUATE: shim_operation = 0;
+pub const SHIM_MATCH: shim_operation = 1;
+pub const SHIM_PRINT_NEW: shim_operation = 2;
+pub const SHIM_PRINT_LONG: shim_operation = 3;
+pub const SHIM_PRINT_JSON: shim_operation = 4;
+pub const SHIM_PRINT_XML: shim_operation = 5;
+pub const SHIM_FLATTEN: shim_operation = 6;
+pub const SHIM_REFERENCES: shim_operation = 7;
+pub const SHIM_TREE: shim_operation = 8;
+pub const SHIM_PARSE: shim_operation = 9;
+pub const SHIM_MATCH_MANY: shim_operation = 10;
+pub type shim_operation = ::std::os::raw::c_uint;
+pub const SHIM_NEW: shim_form = 0;
+pub const SHIM_LONG: shim_form = 1;
+pub const SHIM_JSON: shim_form = 2;
+pub const SHIM_XML: shim_form = 3;
+pub type shim_form = ::std::os::raw::c_uint;
+pub const SHIM_PARSING: shim_phase = 0;
+pub const SHIM_EVALUATING: shim_phase = 1;
+pub const SHIM_FORCING: shim_phase = 2;
+pub const SHIM_NESTING: shim_phase = 3;
+pub const SHIM_PRINTING: shim_phase = 4;
+pub const SHIM_FLATTENING: shim_phase = 5;
+pub const SHIM_REFERENCING: shim_phase = 6;
+pub const SHIM_MATCHING: shim_phase = 7;
+pub const SHIM_TEARDOWN: shim_phase = 8;
+pub type shim_phase = ::std::os::raw::c_uint;
+pub const SHIM_VALUE: shim_status = 0;
+pub const SHIM_REJECTED: shim_status = 1;
+pub const SHIM_TOO_LARGE: shim_status = 2;
+pub const SHIM_THREW: shim_status = 3;
+pub type shim_status = ::std::os::raw::c_uint;
+pub const SHIM_STOCK: shim_memory = 0;
+pub const SHIM_POISONED: shim_memory = 1;
+pub const SHIM_ZEROED: shim_memory = 2;
+pub type shim_memory = ::std::os::raw::c_uint;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct shim_text {
+    pub bytes: *const u8,
+    pub length: usize,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct shim_ad {
+    pub form: u32,
+    pub text: shim_text,
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct shim_question {
+    pub operation: u32,
+    pub strict: bool,
+    pub memory: u32,
+    pub now: i64,
+    pub zone: shim_text,
+    pub ad: shim_ad,
+    pub partner: shim_ad,
+}
+#[repr(C)]
+#[derive(Debug)]
+pub struct shim_parsed {
+    _unused: [u8; 0],
+}
+pub struct Shim {
+    __library: ::libloading::Library,
+    pub shim_start: unsafe extern "C" fn(
+        phase: *mut u32,
+    ) -> *const ::std::os::raw::c_char,
+    pub shim_ask: unsafe extern "C" fn(
+        question: *const shim_question,
+        answer: *mut shim_text,
+    ) -> u32,
+    pub shim_was_freed: unsafe extern "C" fn(
+        address: *const ::std::os::raw::c_void,
+    ) -> bool,
+    pub shim_parse: unsafe extern "C" fn(ad: *const shim_ad) -> *mut shim_parsed,
+    pub shim_count_matches: unsafe extern "C" fn(
+        job: *mut shim_parsed,
+        slots: *const *mut shim_parsed,
+        count: usize,
+    ) -> usize,
+    pub shim_free: unsafe extern "C" fn(ad: *mut shim_parsed),
+}
+impl Shim {
+    pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
+    where
+        P: AsRef<::std::ffi::OsStr>,
+    {
+        let path = path.as_ref();
+        let library = ::libloading::Library::new(path)?;
+        Self::from_library(library)
+    }
+    pub unsafe fn from_library<L>(library: L) -> Result<Self, ::libloading::Error>
+    where
+        L: Into<::libloading::Library>,
+    {
+        let __library = library.into();
+        let shim_start = __library.get(b"shim_start\0").map(|sym| *sym)?;
+        let shim_ask = __library.get(b"shim_ask\0").map(|sym| *sym)?;
+        let shim_was_freed = __library.get(b"shim_was_freed\0").map(|sym| *sym)?;
+        let shim_parse = __library.get(b"shim_parse\0").map(|sym| *sym)?;
+        let shim_count_matches = __library.get(b"shim_count_matches\0").map(|sym| *sym)?;
+        let shim_free = __library.get(b"shim_free\0").map(|sym| *sym)?;
+        Ok(Shim {
+            __library,
+            shim_start,
+            shim_ask,
+            shim_was_freed,
+            shim_parse,
+            shim_count_matches,
+            shim_free,
+        })
+    }
+    pub unsafe fn shim_start(&self, phase: *mut u32) -> *const ::std::os::raw::c_char {
+        (self.shim_start)(phase)
+    }
+    pub unsafe fn shim_ask(
+        &self,
+        question: *const shim_question,
+        answer: *mut shim_text,
+    ) -> u32 {
+        (self.shim_ask)(question, answer)
+    }
+    pub unsafe fn shim_was_freed(&self, address: *const ::std::os::raw::c_void) -> bool {
+        (self.shim_was_freed)(address)
+    }
+    pub unsafe fn shim_parse(&self, ad: *const shim_ad) -> *mut shim_parsed {
+        (self.shim_parse)(ad)
+    }
+    pub unsafe fn shim_count_matches(
+        &self,
+        job: *mut shim_parsed,
+        slots: *const *mut shim_parsed,
+        count: usize,
+    ) -> usize {
+        (self.shim_count_matches)(job, slots, count)
+    }
+    pub unsafe fn shim_free(&self, ad: *mut shim_parsed) {
+        (self.shim_free)(ad)
+    }
+}

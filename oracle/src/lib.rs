@@ -1,0 +1,53 @@
+//! HTCondor's libclassad, called in a supervised worker process.
+//!
+//! Small valid ads crash libclassad or keep it busy for ever. Here that is the answer to one
+//! question, and the next question is answered as usual.
+//!
+//! This crate is a part of `classad-diff`, which pins its exact version. It has no public
+//! interface of its own.
+
+#![doc(hidden)]
+
+#[rustfmt::skip]
+#[allow(warnings, clippy::all, unsafe_op_in_unsafe_fn)]
+mod bindings;
+mod client;
+mod counters;
+mod install;
+mod library;
+mod question;
+mod shim;
+mod symbols;
+mod wire;
+mod worker;
+
+use std::path::PathBuf;
+
+pub use client::Oracle;
+pub use counters::count_for_libfuzzer;
+pub use install::{Installation, KNOWN_RELEASES, REFERENCE, cache_directory, installed_releases};
+pub use library::{Library, ParsedAds};
+pub use question::{Answer, Form, Memory, Operation, Phase, Question, Status};
+pub use symbols::{Line, LineTable};
+pub use worker::serve_if_asked;
+
+/// libclassad could not be asked. This is never a finding.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Install(String),
+    #[error("cannot compile the shim for {}; it needs a C++20 compiler:\n{output}", prefix.display())]
+    Compile { prefix: PathBuf, output: String },
+    #[error("the libclassad worker failed: {0}")]
+    Worker(String),
+    #[error("no coverage: {0}")]
+    NoCoverage(String),
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: std::io::Error },
+}
+
+impl Error {
+    fn at(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Error {
+        move |cause| Error::File { path: path.into(), cause }
+    }
+}

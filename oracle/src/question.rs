@@ -1,0 +1,147 @@
+//! What libclassad is asked, and what comes back.
+
+use std::time::Duration;
+
+use crate::bindings as c;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Operation {
+    Evaluate = c::SHIM_EVALUATE,
+    Match = c::SHIM_MATCH,
+    PrintNew = c::SHIM_PRINT_NEW,
+    PrintLong = c::SHIM_PRINT_LONG,
+    PrintJson = c::SHIM_PRINT_JSON,
+    PrintXml = c::SHIM_PRINT_XML,
+    Flatten = c::SHIM_FLATTEN,
+    References = c::SHIM_REFERENCES,
+    Tree = c::SHIM_TREE,
+    Parse = c::SHIM_PARSE,
+    MatchMany = c::SHIM_MATCH_MANY,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Form {
+    New = c::SHIM_NEW,
+    Long = c::SHIM_LONG,
+    Json = c::SHIM_JSON,
+    Xml = c::SHIM_XML,
+}
+
+/// What the library finds in memory that it has not written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Memory {
+    /// Whatever was there.
+    Stock = c::SHIM_STOCK,
+    /// A pattern, and a use of freed memory is caught. This is slow.
+    Poisoned = c::SHIM_POISONED,
+    Zeroed = c::SHIM_ZEROED,
+}
+
+/// What the library was doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Parse,
+    Evaluate,
+    Force,
+    Nested,
+    Print,
+    Flatten,
+    References,
+    Match,
+    Teardown,
+}
+
+impl Phase {
+    pub(crate) fn from_shim(phase: u32) -> Phase {
+        match phase {
+            c::SHIM_PARSING => Phase::Parse,
+            c::SHIM_EVALUATING => Phase::Evaluate,
+            c::SHIM_FORCING => Phase::Force,
+            c::SHIM_NESTING => Phase::Nested,
+            c::SHIM_PRINTING => Phase::Print,
+            c::SHIM_FLATTENING => Phase::Flatten,
+            c::SHIM_REFERENCING => Phase::References,
+            c::SHIM_MATCHING => Phase::Match,
+            _ => Phase::Teardown,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Question<'a> {
+    pub operation: Operation,
+    pub strict: bool,
+    pub memory: Memory,
+    pub now: i64,
+    pub zone: &'a str,
+    /// Processor time, so that a busy machine causes no timeouts.
+    pub deadline: Duration,
+    pub form: Form,
+    pub ad: &'a [u8],
+    /// The second ad of a match. For `MatchMany`, any number, each ended by a zero byte.
+    pub partner: &'a [u8],
+    pub partner_form: Form,
+}
+
+impl<'a> Question<'a> {
+    /// Evaluates an ad in the new syntax, at the epoch in UTC.
+    pub fn new(ad: &'a [u8]) -> Self {
+        Question {
+            operation: Operation::Evaluate,
+            strict: false,
+            memory: Memory::Stock,
+            now: 0,
+            zone: "UTC",
+            deadline: Duration::from_secs(1),
+            form: Form::New,
+            ad,
+            partner: b"",
+            partner_form: Form::New,
+        }
+    }
+
+    pub(crate) fn for_shim(&self) -> c::shim_question {
+        c::shim_question {
+            operation: self.operation as u32,
+            strict: self.strict,
+            memory: self.memory as u32,
+            now: self.now,
+            zone: text(self.zone.as_bytes()),
+            ad: c::shim_ad { form: self.form as u32, text: text(self.ad) },
+            partner: c::shim_ad { form: self.partner_form as u32, text: text(self.partner) },
+        }
+    }
+}
+
+pub(crate) fn text(bytes: &[u8]) -> c::shim_text {
+    c::shim_text { bytes: bytes.as_ptr(), length: bytes.len() }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Value,
+    Rejected,
+    TooLarge,
+    Timeout,
+    /// An exception left the library.
+    Threw,
+    Signalled(i32),
+    Exited(i32),
+    /// A poisoned question touched memory that had been freed.
+    UsedFreedMemory,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub status: Status,
+    pub phase: Phase,
+    /// The canonical encoding, or an exception's message.
+    pub bytes: Vec<u8>,
+    /// At a death, the addresses on the stack, counted from the start of libclassad.
+    pub stack: Vec<u32>,
+    /// The breakpoints that this question was the first to reach.
+    pub reached: Vec<u32>,
+}

@@ -1,0 +1,99 @@
+//! The bytes between a client and its worker. Both are the same build on the same machine.
+
+use std::io::{self, Read};
+
+use crate::bindings as c;
+use crate::question::{Answer, Phase, Question, Status, text};
+
+/// Bytes that a batch of questions may take.
+pub const MAX_BATCH: usize = 512 << 20;
+
+pub const TIMEOUT: u32 = 10;
+pub const SIGNALLED: u32 = 11;
+pub const EXITED: u32 = 12;
+pub const USED_FREED_MEMORY: u32 = 13;
+
+pub fn put_words(out: &mut Vec<u8>, words: &[u32]) {
+    out.extend(words.iter().flat_map(|word| word.to_ne_bytes()));
+}
+
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word))
+}
+
+pub fn put_frame(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_words(out, &[bytes.len() as u32]);
+    out.extend_from_slice(bytes);
+}
+
+pub fn read_word(stream: &mut impl Read) -> io::Result<u32> {
+    let mut word = [0; 4];
+    stream.read_exact(&mut word)?;
+    Ok(u32::from_ne_bytes(word))
+}
+
+pub fn read_frame(stream: &mut impl Read) -> io::Result<Vec<u8>> {
+    let length = read_word(stream)? as usize;
+    if length > MAX_BATCH {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let mut bytes = vec![0; length];
+    stream.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn put_question(out: &mut Vec<u8>, question: &Question<'_>) {
+    let Question { operation, strict, memory, now, deadline, form, partner_form, .. } = *question;
+    let [early, late] = [now as u32, (now >> 32) as u32];
+    put_words(out, &[operation as u32, strict.into(), memory as u32, early, late]);
+    put_words(out, &[deadline.as_millis() as u32, form as u32, partner_form as u32]);
+    for part in [question.zone.as_bytes(), question.ad, question.partner] {
+        put_frame(out, part);
+    }
+}
+
+/// Takes one question off the front, with its deadline in milliseconds.
+pub fn take_question(bytes: &mut &[u8]) -> io::Result<(c::shim_question, u32)> {
+    let mut header = [0; 8];
+    for word in &mut header {
+        *word = read_word(bytes)?;
+    }
+    let [operation, strict, memory, early, late, deadline, form, partner_form] = header;
+    let mut part = || {
+        let length = read_word(bytes)? as usize;
+        bytes.split_off(..length).map(text).ok_or(io::Error::from(io::ErrorKind::InvalidData))
+    };
+    let question = c::shim_question {
+        operation,
+        strict: strict != 0,
+        memory,
+        now: i64::from(late) << 32 | i64::from(early),
+        zone: part()?,
+        ad: c::shim_ad { form, text: part()? },
+        partner: c::shim_ad { form: partner_form, text: part()? },
+    };
+    Ok((question, deadline))
+}
+
+/// An answer is its status, a signal or exit code, the phase, and then three frames.
+pub fn read_answer(stream: &mut impl Read) -> io::Result<Answer> {
+    let [status, code, phase] = [read_word(stream)?, read_word(stream)?, read_word(stream)?];
+    let status = match status {
+        c::SHIM_VALUE => Status::Value,
+        c::SHIM_REJECTED => Status::Rejected,
+        c::SHIM_TOO_LARGE => Status::TooLarge,
+        c::SHIM_THREW => Status::Threw,
+        TIMEOUT => Status::Timeout,
+        SIGNALLED => Status::Signalled(code as i32),
+        EXITED => Status::Exited(code as i32),
+        USED_FREED_MEMORY => Status::UsedFreedMemory,
+        _ => return Err(io::ErrorKind::InvalidData.into()),
+    };
+    Ok(Answer {
+        status,
+        phase: Phase::from_shim(phase),
+        bytes: read_frame(stream)?,
+        stack: words(&read_frame(stream)?).collect(),
+        reached: words(&read_frame(stream)?).collect(),
+    })
+}

@@ -1,0 +1,184 @@
+//! Forking, deadlines, and what a dying child leaves behind.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use super::breakpoints;
+use super::shared::{MAX_FRAMES, Shared};
+use crate::wire;
+
+/// How often, in processor time, a child checks its deadline and its client.
+const TICK_MICROSECONDS: i64 = 4000;
+const HANDLER_STACK_BYTES: usize = 256 << 10;
+
+/// Where libclassad's code lies in memory.
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub base: usize,
+    pub code_start: usize,
+    pub code_end: usize,
+}
+
+type WasFreed = unsafe extern "C" fn(*const c_void) -> bool;
+
+static CONTEXT: OnceLock<(&'static Shared, Image, WasFreed)> = OnceLock::new();
+static DEADLINE_MILLISECONDS: AtomicU32 = AtomicU32::new(0);
+/// The processor time at the current question's first tick, or zero before it.
+static FIRST_TICK: AtomicU64 = AtomicU64::new(0);
+
+impl Image {
+    pub fn of(file: &Path) -> io::Result<Image> {
+        unsafe extern "C" fn visit(
+            info: *mut libc::dl_phdr_info,
+            _: usize,
+            search: *mut c_void,
+        ) -> c_int {
+            // SAFETY: the loader passes a valid description, and `search` is the pair below.
+            let (info, (file, found)) =
+                unsafe { (&*info, &mut *search.cast::<(&Path, Option<Image>)>()) };
+            let name = OsStr::from_bytes(unsafe { CStr::from_ptr(info.dlpi_name) }.to_bytes());
+            let segments =
+                unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+            if Path::new(name).canonicalize().is_ok_and(|path| path == *file) {
+                let base = info.dlpi_addr as usize;
+                let code = segments
+                    .iter()
+                    .find(|s| s.p_type == libc::PT_LOAD && s.p_flags & libc::PF_X != 0);
+                *found = code.map(|code| Image {
+                    base,
+                    code_start: base + code.p_vaddr as usize,
+                    code_end: base + (code.p_vaddr + code.p_memsz) as usize,
+                });
+            }
+            0
+        }
+        let mut search: (&Path, Option<Image>) = (file, None);
+        // SAFETY: `visit` gets the pair that it expects.
+        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+        search.1.ok_or_else(|| io::Error::other(format!("{} was not loaded", file.display())))
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        (self.code_start..self.code_end).contains(&address)
+    }
+}
+
+pub fn exit(code: c_int) -> ! {
+    // SAFETY: it ends the process without running libclassad's destructors.
+    unsafe { libc::_exit(code) }
+}
+
+pub fn check(result: c_int) -> io::Result<c_int> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+pub fn client_is_gone() -> bool {
+    let mut socket = libc::pollfd { fd: 0, events: libc::POLLRDHUP, revents: 0 };
+    // SAFETY: it is given one valid `pollfd`.
+    unsafe { libc::poll(&raw mut socket, 1, 0) > 0 }
+}
+
+pub fn start_clock(deadline_milliseconds: u32) {
+    DEADLINE_MILLISECONDS.store(deadline_milliseconds, Relaxed);
+    FIRST_TICK.store(0, Relaxed);
+}
+
+/// Installs the handlers, which children inherit.
+pub fn prepare(shared: &'static Shared, image: Image, was_freed: WasFreed) -> io::Result<()> {
+    CONTEXT.get_or_init(|| (shared, image, was_freed));
+    let room = vec![0_u8; HANDLER_STACK_BYTES].leak();
+    let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
+    // SAFETY: the stack is leaked, and the handler has the type that `SA_SIGINFO` asks for.
+    unsafe {
+        // The first call loads the unwinder, which a handler could not do.
+        libc::backtrace([std::ptr::null_mut()].as_mut_ptr(), 1);
+        check(libc::sigaltstack(&raw const stack, std::ptr::null_mut()))?;
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_signal as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
+        libc::sigfillset(&raw mut action.sa_mask);
+        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGTRAP};
+        for signal in [SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGPROF] {
+            check(libc::sigaction(signal, &raw const action, std::ptr::null_mut()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs `work` in a child, and returns how that ended as a status and a code.
+pub fn in_child(work: impl FnOnce() -> bool) -> io::Result<(u32, u32)> {
+    let tick = libc::timeval { tv_sec: 0, tv_usec: TICK_MICROSECONDS };
+    let timer = libc::itimerval { it_interval: tick, it_value: tick };
+    let mut status = 0;
+    // SAFETY: the worker has one thread, so the child may do whatever its parent may.
+    unsafe {
+        let child = check(libc::fork())?;
+        if child == 0 {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            libc::setitimer(libc::ITIMER_PROF, &raw const timer, std::ptr::null_mut());
+            // What libclassad prints as it dies would pile up in the client's file.
+            libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO);
+            exit((!work()).into());
+        }
+        check(libc::waitpid(child, &raw mut status, 0))?;
+    }
+    Ok(if libc::WIFSIGNALED(status) {
+        (wire::SIGNALLED, libc::WTERMSIG(status) as u32)
+    } else {
+        (wire::EXITED, libc::WEXITSTATUS(status) as u32)
+    })
+}
+
+fn is_overdue() -> bool {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it is given a valid `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
+    let now = 1 + time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000;
+    let started = FIRST_TICK.compare_exchange(0, now, Relaxed, Relaxed).err().unwrap_or(now);
+    now - started >= DEADLINE_MILLISECONDS.load(Relaxed).into()
+}
+
+fn record_stack(shared: &Shared, image: Image) {
+    let mut frames = [std::ptr::null_mut(); MAX_FRAMES];
+    // SAFETY: the array has the room that it is said to have.
+    let count = unsafe { libc::backtrace(frames.as_mut_ptr(), MAX_FRAMES as c_int) };
+    for address in frames.iter().take(count as usize).map(|frame| frame.addr()) {
+        if image.contains(address) {
+            shared.stack.push((address - image.base) as u32);
+        }
+    }
+}
+
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let Some(&(shared, image, was_freed)) = CONTEXT.get() else { exit(1) };
+    // SAFETY: the kernel passes valid pointers, and every call here is async-signal-safe.
+    unsafe {
+        if signal == libc::SIGTRAP
+            && let Some(index) = breakpoints::resume(&mut *context.cast())
+        {
+            shared.hits.push(index);
+            // Time spent in breakpoints is not the library's.
+            return FIRST_TICK.store(0, Relaxed);
+        }
+        if signal == libc::SIGPROF {
+            if client_is_gone() {
+                exit(0);
+            }
+            if !shared.asking.load(Relaxed) || !is_overdue() {
+                return;
+            }
+            shared.verdict.store(wire::TIMEOUT, Relaxed);
+        } else if signal == libc::SIGSEGV && was_freed((*info).si_addr()) {
+            shared.verdict.store(wire::USED_FREED_MEMORY, Relaxed);
+        }
+        record_stack(shared, image);
+        // Delivered as soon as this handler returns.
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}

@@ -1,0 +1,460 @@
+//! Compares two engines on the user's own ads, and groups what changes by its cause.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{News, Recorder};
+use crate::canon::{self, Path, Step, Tolerance, Value};
+use crate::engines::{DEADLINE, Outcome, match_of};
+use crate::input::Item;
+use crate::program::{Form, Op, Program};
+use crate::syntax::{Kind, Mentions, Node, name_key};
+use crate::text::{clipped, printable};
+use crate::triage::{Class, Finding, Pair, Seen, Signature, Triage, Verdict};
+
+/// Ads held and sent at once.
+const BATCH_BYTES: usize = 1 << 20;
+const BATCH_ADS: usize = 256;
+const EXAMPLES: usize = 5;
+/// Explanations remembered at once.
+const REMEMBERED: usize = 1 << 14;
+
+/// What changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Effect {
+    Match,
+    Rank,
+    Attribute,
+    /// The expression is parsed into another tree, whatever its value today.
+    Tree,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub effect: Effect,
+    pub file: String,
+    pub line: u64,
+    /// The ad's `Name`, or a job's id.
+    pub name: Option<String>,
+    /// For a match or a rank: the other ad, as `file:line`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<String>,
+    pub path: Path,
+    pub left: String,
+    pub right: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Cause {
+    pub signature: Signature,
+    /// The smallest sub-expression that differs, and what each side makes of it.
+    pub expression: String,
+    pub left: String,
+    pub right: String,
+    pub ads: usize,
+    pub changes: BTreeMap<Effect, usize>,
+    pub attributes: BTreeSet<String>,
+    pub examples: Vec<Change>,
+    #[serde(skip)]
+    counted: HashSet<(String, u64, Option<String>)>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Checked {
+    pub engines: [String; 2],
+    pub ads: usize,
+    pub attributes: usize,
+    /// Attributes that depend on chance or on the machine, and ads that an engine cannot take.
+    pub not_compared: usize,
+    pub pairs: usize,
+    pub causes: Vec<Cause>,
+    pub differences: Vec<Change>,
+    pub errors: Vec<String>,
+}
+
+pub struct Checker<'c> {
+    hot: Pair,
+    triage: Triage,
+    tolerance: Tolerance,
+    recorder: Option<&'c Recorder>,
+    /// The ads to match against, grouped by their form.
+    partners: Vec<(Vec<Program>, Vec<Item>)>,
+    waiting: Vec<Item>,
+    /// Pools repeat the same few expressions thousands of times.
+    explained: HashMap<Program, Vec<Finding>>,
+    pub news: Vec<News>,
+    pub checked: Checked,
+}
+
+/// What an ad calls itself.
+fn name_of(program: &Program) -> Option<String> {
+    let settings = program.settings.native();
+    let ad = classad::Ad::parse(program.ads().0, program.settings.form.native(), &settings).ok()?;
+    let name = r#"Name ?: GlobalJobId ?: Node ?: strcat(ClusterId, ".", ProcId)"#.parse().ok()?;
+    Some(printable(ad.evaluate_expr(&name, &settings).ok()?.as_str()?))
+}
+
+/// The program with only the attributes that one of them uses. A tree needs no others.
+fn slice(tree: &Node, program: &Program, name: &[u8]) -> Program {
+    let mut mentions = Mentions { names: [name.to_ascii_lowercase()].into(), anything: false };
+    if program.settings.op != Op::Tree {
+        mentions.follow(&tree.children.iter().flat_map(Node::keyed).collect::<Vec<_>>());
+    }
+    let used = |ad: &Node| {
+        ad.children
+            .iter()
+            .filter(|attribute| mentions.covers(&name_key(&attribute.text)))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let ads: Vec<_> = tree.children.iter().map(|ad| Node::new(Kind::Ad, "", used(ad))).collect();
+    Program::new(
+        &program.settings.with(program.settings.op, Form::New),
+        Node::new(Kind::Program, "", ads).print(),
+    )
+}
+
+impl<'c> Checker<'c> {
+    pub fn new(pair: Pair, tolerance: Tolerance, recorder: Option<&'c Recorder>) -> Result<Self> {
+        let (triage, checked) =
+            (Triage::new(pair.fresh()?), Checked { engines: pair.labels(), ..Checked::default() });
+        let (partners, waiting, explained, news) = Default::default();
+        Ok(Checker {
+            hot: pair,
+            triage,
+            tolerance,
+            recorder,
+            partners,
+            waiting,
+            explained,
+            news,
+            checked,
+        })
+    }
+
+    pub fn add(&mut self, item: Item) -> Result<()> {
+        self.hot.require(&item.program.settings)?;
+        self.waiting.push(item);
+        let bytes: usize = self.waiting.iter().map(|item| item.program.text.len()).sum();
+        if bytes >= BATCH_BYTES || self.waiting.len() >= BATCH_ADS { self.flush() } else { Ok(()) }
+    }
+
+    /// Checks these ads alone, and matches every later ad against them.
+    pub fn set_partners(&mut self, partners: Vec<Item>) -> Result<()> {
+        for item in &partners {
+            self.hot.require(&item.program.settings.with(Op::Match, item.program.settings.form))?;
+        }
+        self.compare_alone(&partners)?;
+        for item in partners {
+            if self
+                .partners
+                .last()
+                .is_none_or(|(programs, _)| programs[0].settings != item.program.settings)
+            {
+                self.partners.push(Default::default());
+            }
+            let (programs, items) = self.partners.last_mut().expect("one was just added");
+            programs.push(item.program.clone());
+            items.push(item);
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush()?;
+        self.checked
+            .causes
+            .sort_by_key(|cause| (cause.changes.keys().next().copied(), usize::MAX - cause.ads));
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let items = std::mem::take(&mut self.waiting);
+        self.compare_alone(&items)?;
+        let partners = std::mem::take(&mut self.partners);
+        for (programs, others) in &partners {
+            self.compare_matches(&items, programs, others)?;
+        }
+        self.partners = partners;
+        Ok(())
+    }
+
+    fn compare_alone(&mut self, items: &[Item]) -> Result<()> {
+        let programs: Vec<_> = items.iter().map(|item| item.program.clone()).collect();
+        for (item, seen) in items.iter().zip(self.hot.observe(&programs, DEADLINE)?) {
+            self.checked.ads += 1;
+            self.checked.attributes += seen
+                .answers
+                .iter()
+                .find_map(|answer| attribute_count(&answer.outcome))
+                .unwrap_or(0);
+            self.checked.not_compared += self.hot.volatile(&item.program).count()
+                + usize::from(seen.has(&Outcome::Unsupported));
+            if seen.answers.iter().all(|answer| answer.outcome == Outcome::Rejected) {
+                self.checked.errors.extend(item.complaint());
+            }
+            self.compare(item, &item.program, &seen, Effect::Attribute)?;
+        }
+        let as_tree = |program: &Program| {
+            Program::new(&program.settings.with(Op::Tree, program.settings.form), &*program.text)
+        };
+        let trees: Vec<_> = programs
+            .iter()
+            .filter(|program| program.settings.op == Op::Evaluate)
+            .map(as_tree)
+            .collect();
+        if trees.len() == items.len() && trees.iter().all(|tree| self.hot.allows(&tree.settings)) {
+            for ((item, tree), seen) in
+                items.iter().zip(&trees).zip(self.hot.observe(&trees, DEADLINE)?)
+            {
+                if seen.outcomes().iter().all(|outcome| matches!(outcome, Outcome::Value(_))) {
+                    self.compare(item, tree, &seen, Effect::Tree)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn compare(
+        &mut self,
+        item: &Item,
+        program: &Program,
+        seen: &Seen,
+        effect: Effect,
+    ) -> Result<()> {
+        let Verdict::Differ(class) = self.hot.judge(program, seen, self.tolerance) else {
+            return Ok(());
+        };
+        let (name, file) = (name_of(&item.program), item.file.clone());
+        let change = |path, [left, right]: [String; 2]| Change {
+            effect,
+            file: file.clone(),
+            line: item.line,
+            name: name.clone(),
+            against: None,
+            path,
+            left,
+            right,
+        };
+        let mut differences = self.hot.differences(program, seen, self.tolerance);
+        if class != Class::Value || differences.is_empty() {
+            let findings = self.explain(program)?;
+            return self.report(
+                change(Path::default(), seen.outcomes().map(|outcome| outcome.describe())),
+                &findings,
+            );
+        }
+        if effect == Effect::Tree {
+            differences.iter_mut().for_each(|difference| difference.path.0.truncate(1));
+            differences.dedup_by(|later, earlier| later.path == earlier.path);
+        }
+        let tree = Node::of(program);
+        for difference in differences {
+            let mut findings =
+                match (&tree, difference.path.0.get(usize::from(program.settings.op == Op::Match)))
+                {
+                    (Some(tree), Some(Step::Name(name))) => {
+                        self.explain(&slice(tree, program, name))?
+                    }
+                    _ => Vec::new(),
+                };
+            if findings.is_empty() {
+                findings = self.explain(program)?;
+            }
+            let words = if effect == Effect::Tree {
+                ["one tree".into(), "another".into()]
+            } else {
+                difference.words()
+            };
+            self.report(change(difference.path, words), &findings)?;
+        }
+        Ok(())
+    }
+
+    fn compare_matches(
+        &mut self,
+        items: &[Item],
+        programs: &[Program],
+        others: &[Item],
+    ) -> Result<()> {
+        let ask = |engine: &mut Box<dyn crate::engines::Engine>| -> Result<Vec<_>> {
+            items.iter().map(|item| engine.match_many(&item.program, programs)).collect()
+        };
+        let [left, right] = &mut self.hot.engines;
+        let (left, right) = std::thread::scope(|scope| {
+            let left = scope.spawn(|| ask(left));
+            let right = ask(right);
+            (left.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), right)
+        });
+        let mut other_trees = HashMap::new();
+        for (item, outcomes) in items.iter().zip(left?.into_iter().zip(right?)) {
+            self.checked.pairs += others.len();
+            if outcomes.0 == outcomes.1
+                || outcomes.0 == Outcome::Rejected
+                || outcomes.1 == Outcome::Rejected
+            {
+                continue;
+            }
+            let (Some(left), Some(right)) = (outcomes.0.value(), outcomes.1.value()) else {
+                // One of the pairs was the death of them all.
+                for pair in
+                    others.iter().filter_map(|other| match_of(&item.program, &other.program))
+                {
+                    let seen = self.hot.observe(std::slice::from_ref(&pair), DEADLINE)?.remove(0);
+                    self.compare(item, &pair, &seen, Effect::Match)?;
+                }
+                continue;
+            };
+            let (name, tree) = (name_of(&item.program), Node::of(&item.program));
+            for difference in canon::differences(&left, &right, self.tolerance) {
+                let [Step::Index(partner), Step::Index(field), ..] = difference.path.0[..] else {
+                    continue;
+                };
+                let other = &others[partner];
+                let other_tree =
+                    other_trees.entry(partner).or_insert_with(|| Node::of(&other.program));
+                let (effect, attribute) = if field < 2 {
+                    (Effect::Match, "Requirements")
+                } else {
+                    (Effect::Rank, "Rank")
+                };
+                let pair = match (&tree, &other_tree) {
+                    (Some(ours), Some(theirs)) => {
+                        let both = Node::new(
+                            Kind::Program,
+                            "",
+                            [ours.children[0].clone(), theirs.children[0].clone()],
+                        );
+                        slice(
+                            &both,
+                            &Program::new(&item.program.settings.with(Op::Match, Form::New), []),
+                            attribute.as_bytes(),
+                        )
+                    }
+                    _ => match_of(&item.program, &other.program).unwrap_or_default(),
+                };
+                if self.hot.volatile(&pair).covers(attribute.as_bytes()) {
+                    self.checked.not_compared += 1;
+                    continue;
+                }
+                let steps = [if field % 2 == 0 { "MY" } else { "TARGET" }, attribute]
+                    .map(|step| Step::Name(step.into()));
+                let ([left, right], against) = (difference.words(), Some(other.place()));
+                let change = Change {
+                    effect,
+                    file: item.file.clone(),
+                    line: item.line,
+                    name: name.clone(),
+                    against,
+                    path: Path(steps.into()),
+                    left,
+                    right,
+                };
+                let findings = self.explain(&pair)?;
+                self.report(change, &findings)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The findings that change this program's answer.
+    fn explain(&mut self, program: &Program) -> Result<Vec<Finding>> {
+        if let Some(known) = self.explained.get(program) {
+            return Ok(known.clone());
+        }
+        let mut findings = self.triage.explain_patiently(program, self.tolerance)?;
+        if findings.first().is_some_and(|first| first.causal) {
+            findings.retain(|finding| finding.causal);
+        }
+        let mut signatures = HashSet::new();
+        for finding in &findings {
+            if let Some(recorder) = self.recorder {
+                self.news.extend(recorder.file(&mut self.triage, finding)?);
+            }
+        }
+        findings.retain(|finding| signatures.insert(finding.key.signature.clone()));
+        if self.explained.len() >= REMEMBERED {
+            self.explained.clear();
+        }
+        self.explained.insert(program.clone(), findings.clone());
+        Ok(findings)
+    }
+
+    /// A difference that triage could not repeat was left behind by an earlier program.
+    fn report(&mut self, change: Change, findings: &[Finding]) -> Result<()> {
+        for finding in findings {
+            let causes = &mut self.checked.causes;
+            let position = causes
+                .iter()
+                .position(|cause| cause.signature == finding.key.signature)
+                .unwrap_or(causes.len());
+            if position == causes.len() {
+                causes.push(Cause::new(finding));
+            }
+            causes[position].count(&change);
+        }
+        if findings.is_empty() {
+            self.checked.not_compared += 1
+        } else {
+            self.checked.differences.push(change)
+        }
+        Ok(())
+    }
+}
+
+/// The number of attributes in an encoded ad, from its first bytes.
+fn attribute_count(outcome: &Outcome) -> Option<usize> {
+    let Outcome::Value(bytes) = outcome else { return None };
+    let digits = bytes.strip_prefix(b"C")?.split(|&byte| byte == b',').next()?;
+    std::str::from_utf8(digits).ok()?.parse().ok()
+}
+
+/// A parse tree as fully parenthesised text.
+fn tree_text(tree: &Value) -> String {
+    let Value::List(parts) = tree else { return canon::literal(tree) };
+    let label = parts.first().and_then(Value::as_str).map(printable).unwrap_or_default();
+    match (&*label, &parts.iter().skip(1).map(tree_text).collect::<Vec<_>>()[..]) {
+        ("{}", items) => format!("{{{}}}", items.join(", ")),
+        (call, arguments) if call.ends_with("()") => {
+            format!("{}({})", &call[..call.len() - 2], arguments.join(", "))
+        }
+        ("[]", [base, index]) => format!("{base}[{index}]"),
+        (_, [base]) if label.starts_with('.') => format!("{base}{label}"),
+        (_, [operand]) => format!("({label}{operand})"),
+        (_, [left, right]) => format!("({left} {label} {right})"),
+        (_, [test, then, other]) => format!("({test} ? {then} : {other})"),
+        _ => label,
+    }
+}
+
+impl Cause {
+    fn new(finding: &Finding) -> Cause {
+        let words = |outcome: &Outcome| match outcome.value() {
+            Some(tree) if finding.program.settings.op == Op::Tree => clipped(tree_text(&tree), 300),
+            _ => outcome.describe(),
+        };
+        let [left, right] = finding.outcomes.each_ref().map(words);
+        let (changes, attributes, examples, counted) = Default::default();
+        let (signature, expression) =
+            (finding.key.signature.clone(), printable(&finding.expression));
+        Cause { signature, expression, left, right, ads: 0, changes, attributes, examples, counted }
+    }
+
+    fn count(&mut self, change: &Change) {
+        self.counted.insert((change.file.clone(), change.line, change.name.clone()));
+        self.ads = self.counted.len();
+        let seen_before = self.changes.entry(change.effect).or_default();
+        *seen_before += 1;
+        if *seen_before <= EXAMPLES {
+            self.examples.push(change.clone());
+            self.examples.sort_by_key(|example| example.effect);
+        }
+        let named =
+            if change.against.is_some() { change.path.0.last() } else { change.path.0.first() };
+        self.attributes.extend(named.map(|step| Path(vec![step.clone()]).to_string()));
+    }
+}

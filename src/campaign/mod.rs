@@ -1,0 +1,12 @@
+//! The loops that join generator, engines, triage and ledger.
+
+pub mod check;
+pub mod corpus;
+pub mod coverage;
+mod job;
+mod recorder;
+mod run;
+pub mod target;
+
+pub use recorder::{News, Recorder, Tally};
+pub use run::{Limit, Plan, Sample, Summary, Watcher, all_operations, run};

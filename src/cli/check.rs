@@ -1,0 +1,77 @@
+use std::io;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::options::{Asking, Inputs, Sides};
+use super::{Exit, complain, print_json};
+use crate::campaign::Recorder;
+use crate::campaign::check::Checker;
+use crate::input::{Reading, Source};
+use crate::ledger::Ledger;
+use crate::report::{write_check, write_news};
+
+/// Compare two engines on your own ads
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  classad-diff check --left libclassad@23.0.3 --right libclassad@25.7.2 slots.long --against jobs.long"
+)]
+pub struct Check {
+    #[command(flatten)]
+    sides: Sides,
+    /// Also compare how each ad matches and ranks each ad of this file
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+    /// Record the differences, reduced, in this ledger
+    #[arg(long, value_name = "DIR")]
+    ledger: Option<PathBuf>,
+    #[command(flatten)]
+    asking: Asking,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Check {
+    pub fn run(self, json: bool) -> Result<Exit> {
+        let (sources, settings) = (self.inputs.required()?, self.asking.for_ads()?);
+        let (pair, tolerance) = (self.sides.start()?, self.sides.tolerance());
+        let ledger = self.ledger.map(Ledger::create).transpose()?;
+        let recorder = ledger.map(|ledger| Recorder::new(ledger, pair.identities(), tolerance));
+        let mut checker = Checker::new(pair, tolerance, recorder.as_ref())?;
+        let mut errors = Vec::new();
+        if let Some(file) = self.against {
+            let (reading, mut partners) =
+                (Reading { settings: settings.clone(), ..Reading::default() }, Vec::new());
+            Source::File(file).read(&reading, &mut |item| {
+                item.map_or_else(
+                    |error| errors.push(format!("{error:#}")),
+                    |item| partners.push(item),
+                );
+                Ok(())
+            })?;
+            checker.set_partners(partners)?;
+        }
+        let reading = self.inputs.reading(settings);
+        for source in sources {
+            source.read(&reading, &mut |item| {
+                let item = item.map_err(|error| errors.push(format!("{error:#}")));
+                item.map_or(Ok(()), |item| checker.add(item))
+            })?;
+        }
+        checker.finish()?;
+        checker.news.iter().try_for_each(|news| write_news(&mut io::stderr(), news))?;
+        let checked = &mut checker.checked;
+        checked.errors.extend(errors);
+        checked.errors.iter().for_each(|error| complain(error));
+        if json {
+            print_json(checked)?
+        } else {
+            write_check(&mut io::stdout(), checked)?
+        }
+        Ok(if checked.errors.is_empty() {
+            Exit::of(!checked.differences.is_empty())
+        } else {
+            Exit::Failure
+        })
+    }
+}

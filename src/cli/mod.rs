@@ -1,0 +1,125 @@
+//! The command line: one file a subcommand, and no logic of its own.
+
+mod check;
+mod coverage;
+mod engines;
+mod eval;
+mod generate;
+mod ledger;
+mod options;
+mod reduce;
+mod run;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::engines::Spec;
+use crate::text::printable_lines;
+
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    format!("{} (reference: libclassad {})", env!("CARGO_PKG_VERSION"), classad_oracle::REFERENCE)
+});
+
+/// A differential fuzzer for HTCondor's ClassAd language
+#[derive(Parser)]
+#[command(name = "classad-diff", version = &**VERSION, after_help = "\
+An ENGINE is rust, libclassad, libclassad@VERSION, libclassad:PREFIX or exec:COMMAND.
+Exit status: 0 agreement or no news, 1 a difference or news, 2 could not do the job.
+
+Example:
+  classad-diff run --time 60s")]
+struct Cli {
+    /// Write one JSON document to standard output
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Eval(eval::Eval),
+    Check(check::Check),
+    Generate(generate::Generate),
+    Run(run::Run),
+    Reduce(reduce::Reduce),
+    Ledger(ledger::LedgerCommand),
+    Coverage(coverage::CoverageCommand),
+    Engines(engines::Engines),
+    /// Answer the adapter protocol on standard input and output
+    #[command(
+        after_help = "Example:\n  classad-diff run --count 1000 --left 'exec:classad-diff serve'"
+    )]
+    Serve {
+        #[arg(long, default_value = "rust")]
+        engine: Spec,
+    },
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(classad-diff completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Agreement = 0,
+    Difference = 1,
+    Failure = 2,
+}
+
+impl Exit {
+    fn of(difference: bool) -> Exit {
+        if difference { Exit::Difference } else { Exit::Agreement }
+    }
+}
+
+fn print_json(document: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(document)?)?)
+}
+
+fn complain(message: &str) {
+    // Nobody is left to tell if this fails.
+    let _ = writeln!(io::stderr(), "error: {}", printable_lines(message));
+}
+
+fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
+    match command {
+        Command::Eval(eval) => eval.run(json),
+        Command::Check(check) => check.run(json),
+        Command::Generate(generate) => generate.run(json),
+        Command::Run(run) => run.run(json),
+        Command::Reduce(reduce) => reduce.run(json),
+        Command::Ledger(ledger) => ledger.run(json),
+        Command::Coverage(coverage) => coverage.run(json),
+        Command::Engines(engines) => engines.run(json),
+        Command::Serve { engine } => {
+            crate::engines::serve(engine.start()?.as_mut(), io::stdin().lock(), io::stdout())
+                .map(|()| Exit::Agreement)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "classad-diff", &mut script);
+            Ok(io::stdout().write_all(&script).map(|()| Exit::Agreement)?)
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    crate::engines::be_own_worker();
+    let exit =
+        dispatch(Cli::parse()).unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
+            // The reader has all that it wants, as in `| head`.
+            Some(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::Agreement,
+            _ => {
+                complain(&format!("{error:#}"));
+                Exit::Failure
+            }
+        });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,67 @@
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::options::{Asking, Inputs, Sides};
+use super::{Exit, print_json};
+use crate::program::{FUZZING_NOW, Program};
+use crate::text::printable_lines;
+use crate::triage::Triage;
+
+/// Print the smallest program that shows the same difference
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  classad-diff reduce --left libclassad@23.0.3 -e '[Cpus = 4; Fits = Cpus ?: 1 > 8]'"
+)]
+pub struct Reduce {
+    #[command(flatten)]
+    sides: Sides,
+    #[command(flatten)]
+    asking: Asking,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Reduce {
+    pub fn run(self, json: bool) -> Result<Exit> {
+        let [source] = &self.inputs.required()?[..] else { bail!("`reduce` takes one input") };
+        let reading = self.inputs.reading(self.asking.for_ads()?);
+        let mut programs = source.programs(&reading)?;
+        // An artifact was found with the fuzzing clock.
+        if self.asking.now.is_none() {
+            let at_present =
+                programs.iter().filter(|program| program.settings.now == reading.settings.now);
+            let then = |program: &Program| Program {
+                settings: crate::program::Settings { now: FUZZING_NOW, ..program.settings.clone() },
+                text: program.text.clone(),
+            };
+            programs.extend(at_present.map(then).collect::<Vec<_>>());
+        }
+        let mut triage = Triage::new(self.sides.start()?);
+        for program in programs {
+            triage.pair.require(&program.settings)?;
+            let Some(finding) = triage.first_patiently(&program, self.sides.tolerance())? else {
+                continue;
+            };
+            let reduced = triage.reduce(&finding)?.to_bytes();
+            eprintln!("{} ({})", finding.key.signature, finding.key.variant);
+            if json {
+                let (key, reproducer) = (finding.key, String::from_utf8_lossy(&reduced));
+                print_json(
+                    &json!({"signature": key.signature, "variant": key.variant, "reproducer": reproducer}),
+                )?;
+            } else if io::stdout().is_terminal() {
+                writeln!(io::stdout(), "{}", printable_lines(reduced))?;
+            } else {
+                io::stdout().write_all(&[&reduced[..], b"\n"].concat())?;
+            }
+            return Ok(Exit::Difference);
+        }
+        eprintln!("The engines agree on this input, so there is nothing to reduce.");
+        if json {
+            print_json(&json!({"signature": null, "variant": null, "reproducer": null}))?;
+        }
+        Ok(Exit::Agreement)
+    }
+}

@@ -1,0 +1,164 @@
+//! HTCondor's C++ library, in a worker process.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use anyhow::Result;
+use classad_oracle::{self as oracle, Installation, LineTable, Operation, Oracle, Status};
+
+use super::outcome::signal_name;
+use super::worker_program::worker_program;
+use super::{Abilities, Answer, Death, Engine, Identity, Outcome, Question};
+use crate::program::{Dialect, Form, Op, Program};
+use crate::triage::Phase;
+
+pub struct Libclassad {
+    spec: String,
+    installation: Installation,
+    worker: Oracle,
+    /// Read once for all the workers of one installation.
+    table: Arc<OnceLock<Result<Arc<LineTable>, String>>>,
+    traced: Option<Arc<LineTable>>,
+}
+
+impl Libclassad {
+    pub fn start(spec: String, installation: Installation) -> Result<Libclassad> {
+        let worker = Oracle::start(&worker_program()?, &installation, &[])?;
+        Ok(Libclassad { spec, installation, worker, table: Arc::default(), traced: None })
+    }
+
+    fn translate(&self, answer: oracle::Answer) -> Answer {
+        let died = |outcome, cause| {
+            let death =
+                Death { cause, phase: Some(phase(answer.phase)), stack: answer.stack.clone() };
+            Answer { death: Some(Box::new(death)), ..Answer::from(outcome) }
+        };
+        let mut translated = match answer.status {
+            Status::Value => Outcome::Value(answer.bytes).into(),
+            Status::Rejected => Outcome::Rejected.into(),
+            Status::TooLarge => Outcome::TooLarge.into(),
+            Status::Timeout => died(Outcome::Timeout, "still running at the deadline".into()),
+            Status::Threw => died(
+                Outcome::Crashed,
+                format!("exception: {}", String::from_utf8_lossy(&answer.bytes)),
+            ),
+            Status::Signalled(signal) => died(Outcome::Crashed, signal_name(signal)),
+            Status::Exited(code) => died(Outcome::Crashed, format!("exit({code})")),
+            Status::UsedFreedMemory => died(Outcome::Unstable, "SIGSEGV on freed memory".into()),
+        };
+        if let Some(table) = &self.traced {
+            translated
+                .reached
+                .extend(answer.reached.iter().flat_map(|&breakpoint| table.lines_of(breakpoint)));
+        }
+        translated
+    }
+}
+
+fn phase(phase: oracle::Phase) -> Phase {
+    match phase {
+        oracle::Phase::Parse => Phase::Parse,
+        oracle::Phase::Evaluate => Phase::Evaluate,
+        oracle::Phase::Force => Phase::Force,
+        oracle::Phase::Nested => Phase::Nested,
+        oracle::Phase::Print => Phase::Print,
+        oracle::Phase::Flatten => Phase::Flatten,
+        oracle::Phase::References => Phase::References,
+        oracle::Phase::Match => Phase::Match,
+        oracle::Phase::Teardown => Phase::Teardown,
+    }
+}
+
+fn form(form: Form) -> oracle::Form {
+    match form {
+        Form::New => oracle::Form::New,
+        Form::Long => oracle::Form::Long,
+        Form::Json => oracle::Form::Json,
+        Form::Xml => oracle::Form::Xml,
+    }
+}
+
+fn for_oracle<'q>(&Question { program, deadline, memory }: &Question<'q>) -> oracle::Question<'q> {
+    let (settings, (ad, partner)) = (&program.settings, program.ads());
+    let operation = match settings.op {
+        Op::Evaluate => Operation::Evaluate,
+        Op::Match => Operation::Match,
+        Op::PrintNew => Operation::PrintNew,
+        Op::PrintLong => Operation::PrintLong,
+        Op::PrintJson => Operation::PrintJson,
+        Op::PrintXml => Operation::PrintXml,
+        Op::Flatten => Operation::Flatten,
+        Op::References => Operation::References,
+        Op::Tree => Operation::Tree,
+    };
+    let (strict, form) = (settings.dialect == Dialect::Strict, form(settings.form));
+    let (now, zone) = (settings.now, &*settings.tz);
+    oracle::Question {
+        operation,
+        strict,
+        memory,
+        now,
+        zone,
+        deadline,
+        form,
+        ad,
+        partner,
+        partner_form: form,
+    }
+}
+
+impl Engine for Libclassad {
+    fn identity(&self) -> Identity {
+        Identity {
+            name: "libclassad".into(),
+            version: self.worker.version().into(),
+            spec: self.spec.clone(),
+        }
+    }
+
+    fn abilities(&self) -> &Abilities {
+        static ALL: LazyLock<Abilities> = LazyLock::new(Abilities::all);
+        &ALL
+    }
+
+    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
+        let answers = self.worker.ask(&questions.iter().map(for_oracle).collect::<Vec<_>>())?;
+        Ok(answers.into_iter().map(|answer| self.translate(answer)).collect())
+    }
+
+    fn fresh(&self) -> Result<Box<dyn Engine>> {
+        let fresh = Libclassad::start(self.spec.clone(), self.installation.clone())?;
+        Ok(Box::new(Libclassad { table: self.table.clone(), ..fresh }))
+    }
+
+    fn can_poison(&self) -> bool {
+        true
+    }
+
+    fn trace_lines(&mut self) -> Result<Option<Arc<LineTable>>> {
+        let read =
+            || self.installation.line_table().map(Arc::new).map_err(|error| error.to_string());
+        let table = self.table.get_or_init(read).clone().map_err(anyhow::Error::msg)?;
+        self.worker = Oracle::start(&worker_program()?, &self.installation, &table.addresses)?;
+        self.traced = Some(table);
+        Ok(self.traced.clone())
+    }
+
+    fn describe_stack(&self, stack: &[u32]) -> Vec<String> {
+        self.installation.describe_stack(stack)
+    }
+
+    fn match_many(&mut self, ad: &Program, partners: &[Program]) -> Result<Outcome> {
+        // A zero byte ends each partner, as it ends a text for the library's own parser.
+        let texts =
+            partners.iter().filter_map(|partner| partner.text.split(|&byte| byte == 0).next());
+        let joined: Vec<u8> = texts.flat_map(|text| [text, b"\0"]).collect::<Vec<_>>().concat();
+        let question = oracle::Question {
+            operation: Operation::MatchMany,
+            partner: &joined,
+            partner_form: form(partners.first().map_or(Form::New, |partner| partner.settings.form)),
+            ..for_oracle(&Question::new(ad))
+        };
+        let answer = self.worker.ask(&[question])?.remove(0);
+        Ok(self.translate(answer).outcome)
+    }
+}

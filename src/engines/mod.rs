@@ -1,0 +1,139 @@
+//! An engine answers a question with an outcome. Nothing downstream knows which engine it is.
+
+mod adapter;
+mod libclassad;
+mod outcome;
+mod protocol;
+mod rust;
+mod serve;
+mod spec;
+mod worker_program;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use classad_oracle::LineTable;
+pub use classad_oracle::Memory;
+use serde::{Deserialize, Serialize};
+
+pub use outcome::{Answer, Death, Outcome};
+pub use protocol::Abilities;
+pub use rust::{Rust, capture_panics};
+pub use serve::serve;
+pub use spec::Spec;
+pub use worker_program::be_own_worker;
+
+use crate::canon::{self, Value};
+use crate::program::{Form, Op, Program, Settings};
+
+/// Processor time after which a program counts as endless. Real ads take milliseconds.
+pub const DEADLINE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Question<'q> {
+    pub program: &'q Program,
+    pub deadline: Duration,
+    /// Ignored by an engine that cannot poison its memory.
+    pub memory: Memory,
+}
+
+impl<'q> Question<'q> {
+    pub fn new(program: &'q Program) -> Self {
+        Question { program, deadline: DEADLINE, memory: Memory::Stock }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    pub version: String,
+    /// What `--left` or `--right` takes for it.
+    pub spec: String,
+}
+
+impl Identity {
+    /// What a ledger keeps its findings under. Ours is one engine through all its versions.
+    pub fn label(&self) -> String {
+        let label = if self.name == "rust" {
+            self.name.clone()
+        } else {
+            format!("{}@{}", self.name, self.version)
+        };
+        crate::text::printable(label)
+    }
+}
+
+/// An `Err` means that the engine could not be asked, which is never a finding.
+pub trait Engine: Send {
+    fn identity(&self) -> Identity;
+
+    fn abilities(&self) -> &Abilities;
+
+    /// One answer for each question.
+    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>>;
+
+    /// Another of the same engine, with no memory of what this one was asked.
+    fn fresh(&self) -> Result<Box<dyn Engine>>;
+
+    /// Whether it heeds `Question::memory`.
+    fn can_poison(&self) -> bool {
+        false
+    }
+
+    /// Makes answers say which source lines they reached. `None` if the engine has no such thing.
+    fn trace_lines(&mut self) -> Result<Option<Arc<LineTable>>> {
+        Ok(None)
+    }
+
+    /// The frames of a death, innermost first.
+    fn describe_stack(&self, _stack: &[u32]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Matches an ad against many. The value has, for each partner, a list of whether each
+    /// side accepts the other and of each side's rank; or `error` if it cannot be matched.
+    fn match_many(&mut self, ad: &Program, partners: &[Program]) -> Result<Outcome> {
+        let mut verdicts = Vec::new();
+        for partner in partners {
+            let answer = match_of(ad, partner).map(|pair| self.ask_one(&pair)).transpose()?;
+            verdicts.push(
+                answer.and_then(|outcome| verdicts_of(&outcome.value()?)).unwrap_or(Value::Error),
+            );
+        }
+        Ok(Outcome::Value(canon::encode(&Value::List(verdicts))))
+    }
+
+    fn ask_one(&mut self, program: &Program) -> Result<Outcome> {
+        Ok(self.ask(&[Question::new(program)])?.remove(0).outcome)
+    }
+}
+
+/// The program that matches two ads. Ads of different forms are both put in the new syntax.
+pub fn match_of(left: &Program, right: &Program) -> Option<Program> {
+    let form =
+        if left.settings.form == right.settings.form { left.settings.form } else { Form::New };
+    let text = |ad: &Program| {
+        if ad.settings.form == form {
+            return Some(bstr::join(
+                "\n",
+                ad.text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()),
+            ));
+        }
+        let parsed = classad::Ad::parse(&ad.text, ad.settings.form.native(), &ad.settings.native());
+        parsed.ok()?.print(form.native()).ok()
+    };
+    let settings: Settings = left.settings.with(Op::Match, form);
+    Some(Program::new(&settings, [text(left)?, text(right)?].join(&b"\n\n"[..])))
+}
+
+fn verdicts_of(answer: &Value) -> Option<Value> {
+    let part = |name: &str| canon::attribute(answer, name.as_bytes());
+    let rank = |side| {
+        let Value::Ad(attributes) = part(side)? else { return None };
+        let rank = attributes.iter().find(|(name, _)| name.eq_ignore_ascii_case(b"rank"));
+        Some(rank.map_or(Value::Undefined, |(_, value)| value.clone()))
+    };
+    let accepts = [part("rightMatchesLeft")?.clone(), part("leftMatchesRight")?.clone()];
+    Some(Value::List(accepts.into_iter().chain([rank("left")?, rank("right")?]).collect()))
+}

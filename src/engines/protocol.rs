@@ -1,0 +1,119 @@
+//! The JSON lines that adapters speak; see docs/adapters.md. Unknown fields are ignored.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use strum::VariantArray;
+
+use crate::program::{Dialect, Form, Op, Settings};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub protocol: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Introduction {
+    pub protocol: u32,
+    pub name: String,
+    pub version: String,
+    #[serde(flatten)]
+    pub abilities: Abilities,
+}
+
+/// What an engine can be asked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Abilities {
+    #[serde(deserialize_with = "known")]
+    pub operations: Vec<Op>,
+    #[serde(deserialize_with = "known", default = "only_default")]
+    pub forms: Vec<Form>,
+    #[serde(deserialize_with = "known", default = "only_default")]
+    pub dialects: Vec<Dialect>,
+    /// It takes the present from `now`. Otherwise what depends on the clock is not compared.
+    #[serde(default)]
+    pub clock: bool,
+    /// It takes the zone from `tz`. Otherwise it is asked only in UTC.
+    #[serde(default)]
+    pub zones: bool,
+}
+
+fn only_default<T: Default>() -> Vec<T> {
+    vec![T::default()]
+}
+
+/// Leaves out the words of later versions.
+fn known<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
+    let words = Vec::<String>::deserialize(from)?;
+    Ok(words.into_iter().filter_map(|word| serde_json::from_value(word.into()).ok()).collect())
+}
+
+impl Abilities {
+    pub fn all() -> Abilities {
+        let (operations, forms, dialects) =
+            (Op::VARIANTS.into(), Form::VARIANTS.into(), Dialect::VARIANTS.into());
+        Abilities { operations, forms, dialects, clock: true, zones: true }
+    }
+
+    pub fn allow(&self, settings: &Settings) -> bool {
+        self.operations.contains(&settings.op)
+            && self.forms.contains(&settings.form)
+            && self.dialects.contains(&settings.dialect)
+            && (self.zones || settings.tz == "UTC")
+    }
+}
+
+/// Bytes that travel as base64, since ClassAd text need not be UTF-8.
+#[derive(Default)]
+pub struct Bytes(pub Vec<u8>);
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        BASE64_STANDARD.encode(&self.0).serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Bytes, D::Error> {
+        BASE64_STANDARD
+            .decode(String::deserialize(from)?)
+            .map(Bytes)
+            .map_err(|_| D::Error::custom("not base64"))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub id: u64,
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub ad: Bytes,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partner: Option<Bytes>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Response {
+    pub id: u64,
+    #[serde(flatten)]
+    pub reply: Reply,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
+pub enum Reply {
+    Value {
+        value: Bytes,
+    },
+    Rejected,
+    TooLarge,
+    Timeout,
+    Unsupported,
+    Crashed {
+        #[serde(default)]
+        message: String,
+    },
+}

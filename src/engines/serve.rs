@@ -1,0 +1,50 @@
+//! The adapter's side of the protocol, for any engine of ours. It is the model to copy.
+
+use std::io::{BufRead, Write};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::protocol::{Bytes, Greeting, Introduction, Reply, Request, Response, VERSION};
+use super::{Engine, Identity, Outcome, Question, match_of};
+use crate::program::{Op, Program};
+
+fn send(output: &mut impl Write, frame: &impl Serialize) -> Result<()> {
+    writeln!(output, "{}", serde_json::to_string(frame)?)?;
+    Ok(output.flush()?)
+}
+
+/// Answers requests until the input ends.
+pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Write) -> Result<()> {
+    let mut lines = input.lines();
+    let greeting = lines.next().context("no greeting on standard input")??;
+    let Greeting { .. } = serde_json::from_str(&greeting).context("malformed greeting")?;
+    let Identity { name, version, .. } = engine.identity();
+    send(
+        &mut output,
+        &Introduction { protocol: VERSION, name, version, abilities: engine.abilities().clone() },
+    )?;
+
+    for line in lines {
+        let Request { id, settings, ad, partner } =
+            serde_json::from_str(&line?).context("malformed request")?;
+        let alone = |text: Bytes| Program::new(&settings.with(Op::Evaluate, settings.form), text.0);
+        let program = match partner {
+            Some(partner) => match_of(&alone(ad), &alone(partner)).context("malformed request")?,
+            None => Program::new(&settings, ad.0),
+        };
+        let answer = engine.ask(&[Question::new(&program)])?.remove(0);
+        let reply = match answer.outcome {
+            Outcome::Value(value) => Reply::Value { value: Bytes(value) },
+            Outcome::Rejected => Reply::Rejected,
+            Outcome::TooLarge => Reply::TooLarge,
+            Outcome::Timeout => Reply::Timeout,
+            Outcome::Unsupported => Reply::Unsupported,
+            Outcome::Crashed | Outcome::Panicked | Outcome::Unstable => Reply::Crashed {
+                message: answer.death.map(|death| death.cause).unwrap_or_default(),
+            },
+        };
+        send(&mut output, &Response { id, reply })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! How the command line names an engine.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Result, bail};
+use classad_oracle::Installation;
+
+use super::adapter::Adapter;
+use super::libclassad::Libclassad;
+use super::{Engine, Rust};
+use crate::text::printable;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Spec {
+    Rust,
+    Reference,
+    Release(String),
+    Prefix(PathBuf),
+    Command(String),
+}
+
+impl Spec {
+    pub fn start(&self) -> Result<Box<dyn Engine>> {
+        let installation = match self {
+            Spec::Rust => return Ok(Box::new(Rust::default())),
+            Spec::Command(command) => return Ok(Box::new(Adapter::start(command)?)),
+            Spec::Reference => Installation::reference(),
+            Spec::Release(release) => Installation::release(release),
+            Spec::Prefix(prefix) => Installation::at(prefix),
+        };
+        Ok(Box::new(Libclassad::start(self.to_string(), installation?)?))
+    }
+}
+
+impl FromStr for Spec {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Spec> {
+        let after = |prefix| text.strip_prefix(prefix).filter(|rest| !rest.trim().is_empty());
+        Ok(match (text, after("libclassad@"), after("libclassad:"), after("exec:")) {
+            ("rust", ..) => Spec::Rust,
+            ("libclassad", ..) => Spec::Reference,
+            (_, Some(release), ..) => Spec::Release(printable(release)),
+            (_, _, Some(prefix), _) => Spec::Prefix(prefix.into()),
+            (.., Some(command)) => Spec::Command(command.into()),
+            _ => bail!(
+                "an engine is rust, libclassad, libclassad@VERSION, libclassad:PREFIX or exec:COMMAND"
+            ),
+        })
+    }
+}
+
+impl fmt::Display for Spec {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Spec::Rust => write!(out, "rust"),
+            Spec::Reference => write!(out, "libclassad"),
+            Spec::Release(release) => write!(out, "libclassad@{release}"),
+            Spec::Prefix(prefix) => write!(out, "libclassad:{}", prefix.display()),
+            Spec::Command(command) => write!(out, "exec:{command}"),
+        }
+    }
+}

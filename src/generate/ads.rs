@@ -1,0 +1,264 @@
+//! Ads, the names in them, and the ways to reach into ads and lists.
+
+use super::Generator;
+use super::choices::Type::{self, *};
+use super::expressions::POSTFIX;
+
+const NAMES: [&str; 12] = ["a", "b", "c", "d", "e", "f", "x", "y", "Cpus", "Memory", "Name", "n_1"];
+const ODD_NAMES: [&str; 14] = [
+    "self",
+    "parent",
+    "root",
+    "MY",
+    "TARGET",
+    "other",
+    "CurrentTime",
+    "'a b'",
+    "'true'",
+    "'a'",
+    "'1'",
+    "'é'",
+    "'a\\'b'",
+    "size",
+];
+const TIME_FIELDS: [&str; 8] =
+    ["Year", "Month", "Day", "Hours", "Minutes", "Seconds", "Days", "Offset"];
+const UNKNOWN: [&str; 8] = ["u", "v", "w", "u", "TARGET.u", "MY.v", "u.x", ".w"];
+const SCOPES: [&str; 10] = [
+    "self",
+    "MY",
+    "MY",
+    "parent",
+    "root",
+    "toplevel",
+    "parent.parent",
+    "self.self",
+    "TARGET",
+    "ad",
+];
+
+impl Generator<'_> {
+    pub fn program(&mut self) {
+        if self.in_match {
+            // What each ad may use of the other is chosen first, and holds no references.
+            let shared = [("Cpus", Int), ("Name", Text), ("x", Any), ("y", Ads)];
+            for _ in 0..2 {
+                self.opposite = shared.into();
+                self.policy_ad(&shared);
+            }
+        } else {
+            self.ad(self.mix.depth, None);
+        }
+        if self.chance(self.mix.odd_spacing) {
+            self.put_any(&[" ", "// c", "/* c */"]);
+        }
+        if self.chance(self.mix.near_misses.saturating_mul(4)) {
+            self.damage();
+        }
+    }
+
+    /// Drops, doubles or inserts one byte.
+    pub fn damage(&mut self) {
+        let at = self.bytes.choose_index(self.out.len()).unwrap_or(0);
+        match (self.below(3), self.out.get(at).copied()) {
+            (0, Some(_)) if self.out.len() > 1 => drop(self.out.remove(at)),
+            (1, Some(byte)) => self.out.insert(at, byte),
+            _ => {
+                let byte = self.pick(b"()[]{},;:?.=!\"'\\/*-<>&#@ 0");
+                self.out.insert(at, byte);
+            }
+        }
+    }
+
+    fn policy_ad(&mut self, shared: &[(&'static str, Type)]) {
+        let opposite = std::mem::take(&mut self.opposite);
+        self.visible.clear();
+        self.nesting = 1;
+        self.put("[");
+        let own = [("a", Any), ("b", Any), ("Rank", Number), ("Requirements", Bool)];
+        for (index, &(name, kind)) in shared.iter().chain(&own).enumerate() {
+            if index == shared.len() {
+                self.opposite.clone_from(&opposite);
+            }
+            if name == "Requirements" || self.chance(170) {
+                self.attribute(name, kind, if index < shared.len() { 1 } else { self.mix.depth });
+                self.put(";");
+            }
+        }
+        self.put("]");
+    }
+
+    pub fn attribute_name(&mut self) -> &'static str {
+        if self.chance(self.mix.scopes / 6) { self.pick(&ODD_NAMES) } else { self.pick(&NAMES) }
+    }
+
+    fn attribute(&mut self, name: &'static str, wanted: Type, depth: u8) {
+        self.gap();
+        self.word(name);
+        self.put_any(&["=", " = "]);
+        self.defining(name, wanted, |this, kind| this.expression(kind, depth, 0));
+    }
+
+    /// Writes a definition, after which others may use the name.
+    pub fn defining(
+        &mut self,
+        name: &'static str,
+        wanted: Type,
+        write: impl FnOnce(&mut Self, Type),
+    ) {
+        let kind = if wanted == Any && self.chance(16) { Any } else { self.settle(wanted) };
+        write(self, kind);
+        self.visible.push((name, kind.broad()));
+    }
+
+    /// Writes an ad. If a type is wanted of it, returns the name of an attribute of that type.
+    pub fn ad(&mut self, depth: u8, wanted: Option<Type>) -> &'static str {
+        let count = if self.nesting == 0 {
+            2 + self.below(6)
+        } else {
+            self.below(3) + usize::from(wanted.is_some())
+        };
+        let time_like = self.nesting > 0 && wanted.is_none() && self.chance(30);
+        let mut names = [""; 8];
+        for index in 0..count {
+            names[index] = if time_like { self.pick(&TIME_FIELDS) } else { self.attribute_name() };
+            // A repeated name can close a cycle, so it is rare.
+            if names[..index].contains(&names[index]) && !self.chance(self.mix.odd_case / 8) {
+                names[index] = ["g", "h", "i", "j", "k", "l", "m", "o"][index];
+            }
+        }
+        let (names, outer) = (&names[..count], self.visible.clone());
+        self.visible.retain(|(name, _)| !names.contains(name));
+        self.nesting += 1;
+        self.put("[");
+        for (index, name) in names.iter().enumerate() {
+            if index > 0 {
+                self.put_any(&[";", "; "]);
+            }
+            let kind =
+                if time_like { Int } else { wanted.filter(|_| index + 1 == count).unwrap_or(Any) };
+            self.attribute(name, kind, depth);
+        }
+        if count > 0 && self.chance(self.mix.odd_spacing) {
+            self.put_any(&[";", ";;"]);
+        }
+        self.put("]");
+        self.nesting -= 1;
+        self.visible = outer;
+        names.last().copied().unwrap_or("a")
+    }
+
+    pub fn unknown_name(&mut self) {
+        self.put_any(&UNKNOWN);
+    }
+
+    pub fn reference(&mut self, wanted: Type) {
+        if !self.known_name(wanted) {
+            self.unknown_name();
+        }
+    }
+
+    /// Writes a use of an attribute of this type, or says that there is none.
+    pub fn known_name(&mut self, wanted: Type) -> bool {
+        if self.chance(self.mix.cycles) {
+            let name = if self.chance(40) { self.pick(&SCOPES) } else { self.attribute_name() };
+            self.scoped(name);
+            return true;
+        }
+        if wanted == Int && self.chance(6) {
+            self.word("CurrentTime");
+            return true;
+        }
+        let across = !self.opposite.is_empty() && self.chance(128);
+        let start = usize::from(self.byte());
+        let names = if across { &self.opposite } else { &self.visible };
+        let fits = |(_, kind): &&(&str, Type)| *kind == wanted || wanted == Any;
+        let Some(&(name, _)) =
+            names.iter().cycle().skip(start % names.len().max(1)).take(names.len()).find(fits)
+        else {
+            return false;
+        };
+        if across {
+            self.put_any(&[
+                "TARGET.",
+                "TARGET.",
+                "target.",
+                "other.",
+                "",
+                "",
+                ".LEFT.",
+                "RIGHT.",
+                "TARGET.TARGET.",
+            ]);
+            self.word(name);
+        } else {
+            self.scoped(name);
+        }
+        true
+    }
+
+    fn scoped(&mut self, name: &str) {
+        if !self.chance(self.mix.scopes) {
+            return self.word(name);
+        }
+        if self.chance(40) {
+            self.put(".");
+            return self.word(name);
+        }
+        let scope = self.pick(&SCOPES);
+        self.word(scope);
+        self.member(name);
+    }
+
+    /// `.name` or `["name"]`.
+    fn member(&mut self, name: &str) {
+        let subscript = self.chance(50);
+        self.put(if subscript { "[\"" } else { "." });
+        self.word(if subscript { name.trim_matches('\'') } else { name });
+        self.put(if subscript { "\"]" } else { "" });
+    }
+
+    /// Takes a value of the wanted type out of an ad or a list.
+    pub fn access(&mut self, wanted: Type, depth: u8) {
+        match self.weighted(&[(20, 0), (20, 1), (3, 2), (3, 3), (1, 4)]) {
+            0 => {
+                let name = self.ad(depth, Some(wanted));
+                self.member(name);
+            }
+            1 => {
+                let count = self.list_of(wanted, depth, 1);
+                let index = self.below(count);
+                self.put("[");
+                if self.chance(self.mix.boundaries) {
+                    self.expression(Small, depth, 0)
+                } else {
+                    self.put_number(index as i64)
+                }
+                self.put("]");
+            }
+            2 => {
+                let list = match wanted.broad() {
+                    Text => Strings,
+                    Int | Real => Numbers,
+                    Ad => Ads,
+                    _ => List,
+                };
+                self.expression(list, depth, POSTFIX);
+                self.put_any(&["[0]", "[0]", "[1]"]);
+            }
+            kind => {
+                let base = if kind == 4 {
+                    List
+                } else if matches!(wanted, List | Numbers | Strings | Ads) {
+                    Ads
+                } else {
+                    Ad
+                };
+                self.expression(base, depth, POSTFIX);
+                let name =
+                    if self.chance(80) { self.pick(&TIME_FIELDS) } else { self.attribute_name() };
+                self.member(name);
+            }
+        }
+    }
+}

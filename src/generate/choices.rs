@@ -1,0 +1,169 @@
+//! The generator's dice, and the mix of features that one program draws from.
+
+use super::Generator;
+use crate::program::Op;
+
+/// What an expression is wanted for. The kinds of text are strings with a meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Any,
+    Bool,
+    Int,
+    Real,
+    Number,
+    Small,
+    Seconds,
+    Abs,
+    Rel,
+    Ad,
+    Numbers,
+    Strings,
+    Ads,
+    List,
+    Scalar,
+    /// An argument that should be a bare name.
+    Reference,
+    Text,
+    Numeral,
+    Pattern,
+    Options,
+    Template,
+    Items,
+    NumberItems,
+    Delimiters,
+    Version,
+    Format,
+    Arguments,
+    OldEnvironment,
+    Environment,
+    Comparison,
+    Address,
+    Code,
+}
+
+impl Type {
+    /// The type of value that it is.
+    pub fn broad(self) -> Type {
+        match self {
+            Type::Small | Type::Seconds => Type::Int,
+            text if text as u8 >= Type::Text as u8 => Type::Text,
+            other => other,
+        }
+    }
+}
+
+/// Rates out of 256. Each program has only a few of them above zero: features that are all
+/// on at once hide one another.
+#[derive(Clone, Copy, Default)]
+pub struct Mix {
+    pub depth: u8,
+    pub odd_spacing: u8,
+    pub odd_case: u8,
+    pub boundaries: u8,
+    pub wrong_types: u8,
+    pub near_misses: u8,
+    pub cycles: u8,
+    pub scopes: u8,
+    pub calls: u8,
+    pub unknown_names: u8,
+    pub parentheses: u8,
+}
+
+impl Generator<'_> {
+    #[inline]
+    pub fn byte(&mut self) -> u8 {
+        self.bytes.bytes(1).map_or(0, |byte| byte[0])
+    }
+
+    /// Never, once the bytes have run out.
+    #[inline]
+    pub fn chance(&mut self, out_of_256: u8) -> bool {
+        out_of_256 > 0 && !self.byte() < out_of_256
+    }
+
+    /// For up to 256 choices.
+    #[inline]
+    pub fn below(&mut self, count: usize) -> usize {
+        (usize::from(self.byte()) * count) >> 8
+    }
+
+    #[inline]
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// The weights add up to at most 256.
+    #[inline]
+    pub fn weighted<T: Copy>(&mut self, choices: &[(u8, T)]) -> T {
+        let mut left = self.below(choices.iter().map(|(weight, _)| usize::from(*weight)).sum());
+        for &(weight, choice) in choices {
+            match left.checked_sub(weight.into()) {
+                Some(rest) => left = rest,
+                None => return choice,
+            }
+        }
+        choices[0].1
+    }
+
+    #[inline]
+    pub fn put(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    pub fn put_any(&mut self, choices: &[&str]) {
+        let text = self.pick(choices);
+        self.put(text);
+    }
+
+    /// Up to `most` pieces in a row.
+    pub fn put_some(&mut self, most: usize, choices: &[&str]) {
+        for _ in 0..self.below(most + 1) {
+            self.put_any(choices);
+        }
+    }
+
+    pub fn put_number(&mut self, number: i64) {
+        self.put(itoa::Buffer::new().format(number));
+    }
+
+    /// What may stand between two tokens.
+    #[inline]
+    pub fn gap(&mut self) {
+        if self.chance(self.mix.odd_spacing) {
+            self.put_any(&[
+                " ", " ", "  ", "\t", "/**/", "/* c */", " /*/*/", "/***/", "\x0b", "\x0c",
+            ]);
+        }
+    }
+
+    /// A name or keyword, whose case does not matter.
+    pub fn word(&mut self, word: &str) {
+        let start = self.out.len();
+        self.put(word);
+        if self.chance(self.mix.odd_case) {
+            match self.below(3) {
+                0 => self.out[start..].make_ascii_uppercase(),
+                1 => self.out[start..].make_ascii_lowercase(),
+                _ => self.out[start..=start].make_ascii_uppercase(),
+            }
+        }
+    }
+
+    pub fn choose_mix(&mut self, op: Op) -> Mix {
+        let mut sometimes = |programs: u8, rate: u8| if self.chance(programs) { rate } else { 0 };
+        let symbolic = matches!(op, Op::Flatten | Op::References);
+        Mix {
+            odd_spacing: sometimes(30, 50),
+            odd_case: sometimes(50, 90),
+            boundaries: 12 + sometimes(70, 90),
+            wrong_types: sometimes(110, 14) + sometimes(16, 50),
+            near_misses: sometimes(20, 16),
+            cycles: sometimes(2, 40),
+            scopes: 10 + sometimes(80, 70),
+            calls: 60 + sometimes(150, 110),
+            unknown_names: 3 + sometimes(if symbolic { 220 } else { 40 }, 50),
+            parentheses: sometimes(60, 40),
+            depth: self.weighted(&[(3, 1), (6, 2), (6, 3), (2, 4)]),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Expressions of a wanted type.
+
+use super::Generator;
+use super::choices::Type::{self, *};
+
+const CONDITIONAL: u8 = 0;
+const UNARY: u8 = 11;
+const ELVIS: u8 = 12;
+pub const POSTFIX: u8 = 13;
+
+/// A weight, the operators to choose from, their precedence, and their operands.
+type Operators = (u8, (&'static [&'static str], u8, Type, Type));
+
+const EQUALITY: &[&str] = &["==", "!=", "==", "!=", "=?=", "=!=", "is", "isnt"];
+const ORDER: &[&str] = &["<", "<=", ">", ">="];
+const SIGNS: &[&str] = &["+", "-"];
+
+#[rustfmt::skip]
+const GIVING_BOOL: &[Operators] = &[
+    (8, (&["&&"], 2, Bool, Bool)), (8, (&["||"], 1, Bool, Bool)),
+    (1, (&["&&"], 2, Number, Scalar)), (1, (&["||"], 1, Scalar, Number)),
+    (5, (ORDER, 7, Number, Number)), (2, (ORDER, 7, Text, Text)), (1, (ORDER, 7, Abs, Abs)),
+    (1, (ORDER, 7, Rel, Rel)), (1, (ORDER, 7, Bool, Bool)),
+    (4, (EQUALITY, 6, Number, Number)), (3, (EQUALITY, 6, Text, Text)), (1, (EQUALITY, 6, Abs, Abs)),
+    (1, (EQUALITY, 6, Rel, Rel)), (2, (EQUALITY, 6, Bool, Bool)), (3, (&["is", "isnt", "=?=", "=!="], 6, Any, Any)),
+];
+#[rustfmt::skip]
+const GIVING_INT: &[Operators] = &[
+    (9, (SIGNS, 9, Int, Int)), (9, (&["*", "*", "/", "%"], 10, Int, Int)), (1, (SIGNS, 9, Bool, Int)),
+    (3, (&["<<", ">>", ">>>"], 8, Int, Int)), (1, (&["&"], 5, Int, Int)), (1, (&["^"], 4, Int, Int)),
+    (1, (&["|"], 3, Int, Int)),
+];
+#[rustfmt::skip]
+const GIVING_REAL: &[Operators] = &[
+    (1, (SIGNS, 9, Real, Number)), (1, (SIGNS, 9, Number, Real)),
+    (1, (&["*", "/"], 10, Real, Number)), (1, (&["*", "/"], 10, Number, Real)),
+];
+const GIVING_ABS: &[Operators] = &[(2, (SIGNS, 9, Abs, Rel)), (1, (&["+"], 9, Rel, Abs))];
+#[rustfmt::skip]
+const GIVING_REL: &[Operators] = &[
+    (2, (SIGNS, 9, Rel, Rel)), (1, (&["-"], 9, Abs, Abs)), (2, (&["*", "/"], 10, Rel, Number)),
+    (1, (&["*"], 10, Number, Rel)),
+];
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Operator,
+    Leaf,
+    Unary,
+    Conditional,
+    IfThenElse,
+    Elvis,
+    Access,
+}
+
+impl Generator<'_> {
+    /// One of the types that a loose one allows.
+    pub fn settle(&mut self, wanted: Type) -> Type {
+        let narrower = match wanted {
+            Any => self.weighted(&[
+                (22, Scalar),
+                (2, List),
+                (1, Numbers),
+                (1, Strings),
+                (1, Ads),
+                (2, Ad),
+            ]),
+            Scalar => {
+                self.weighted(&[(7, Int), (7, Bool), (7, Text), (3, Real), (1, Abs), (1, Rel)])
+            }
+            Number => self.weighted(&[(12, Int), (7, Real), (1, Bool)]),
+            settled => return settled,
+        };
+        self.settle(narrower)
+    }
+
+    /// Writes an expression for a place that binds as tightly as `tightness`.
+    pub fn expression(&mut self, mut wanted: Type, depth: u8, tightness: u8) {
+        self.gap();
+        if self.chance(self.mix.wrong_types) {
+            if self.chance(100) {
+                let exceptional =
+                    self.weighted(&[(10, "undefined"), (4, "error"), (1, "unresolved(self,0)")]);
+                return self.word(exceptional);
+            }
+            wanted = Any;
+        }
+        if wanted == Any && depth > 0 && self.chance(16) && self.call(Any, depth) {
+            return;
+        }
+        let wanted = self.settle(wanted);
+        if self.chance(self.mix.parentheses) {
+            self.enclosed(true, |this| this.expression(wanted, depth, CONDITIONAL));
+        } else if wanted == Reference {
+            self.reference(Any);
+        } else if depth == 0 || (wanted.broad() != wanted && self.chance(200)) {
+            self.leaf(wanted, depth);
+        } else if !(self.chance(self.mix.calls) && self.call(wanted.broad(), depth)) {
+            self.compound(wanted, depth, tightness);
+        }
+        self.gap();
+    }
+
+    fn enclosed(&mut self, parenthesised: bool, inner: impl FnOnce(&mut Self)) {
+        self.put(if parenthesised { "(" } else { "" });
+        inner(self);
+        self.put(if parenthesised { ")" } else { "" });
+    }
+
+    /// Now and then the parentheses are left out, and the text means something else.
+    fn ranked(&mut self, rank: u8, tightness: u8, inner: impl FnOnce(&mut Self)) {
+        let needed = rank < tightness && (tightness == ELVIS || !self.chance(24));
+        self.enclosed(needed, inner);
+    }
+
+    fn symbol(&mut self, symbol: &str) {
+        let spaced = symbol.starts_with('i') || self.chance(128);
+        self.put(if spaced { " " } else { "" });
+        self.word(symbol);
+        self.put(if spaced { " " } else { "" });
+    }
+
+    fn compound(&mut self, wanted: Type, depth: u8, tightness: u8) {
+        let operators = match wanted.broad() {
+            Bool => GIVING_BOOL,
+            Int => GIVING_INT,
+            Real => GIVING_REAL,
+            Abs => GIVING_ABS,
+            Rel => GIVING_REL,
+            _ => &[],
+        };
+        let shapes = [
+            (30, Shape::Operator),
+            (4, Shape::Leaf),
+            (4, Shape::Unary),
+            (4, Shape::Conditional),
+            (2, Shape::IfThenElse),
+            (3, Shape::Elvis),
+            (2 + self.mix.scopes / 5, Shape::Access),
+        ];
+        let below = depth - 1;
+        match (self.weighted(&shapes), wanted.broad()) {
+            (Shape::Operator, _) if !operators.is_empty() => {
+                let (symbols, rank, left, right) = self.weighted(operators);
+                self.ranked(rank, tightness, |this| {
+                    this.expression(left, below, rank);
+                    let symbol = this.pick(symbols);
+                    this.symbol(symbol);
+                    this.expression(right, below, rank + 1);
+                });
+            }
+            (Shape::Unary, kind @ (Bool | Int | Real | Rel)) => {
+                self.ranked(UNARY, tightness, |this| {
+                    this.put_any(if kind == Bool {
+                        &["!"]
+                    } else if kind == Int {
+                        &["-", "~", "+", "- "]
+                    } else {
+                        SIGNS
+                    });
+                    this.expression(wanted, below, UNARY);
+                })
+            }
+            (Shape::Conditional, _) => self.ranked(CONDITIONAL, tightness, |this| {
+                let test = this.weighted(&[(8, Bool), (1, Number)]);
+                this.expression(test, below, CONDITIONAL + 1);
+                for symbol in ["?", ":"] {
+                    this.symbol(symbol);
+                    this.expression(wanted, below, CONDITIONAL);
+                }
+            }),
+            (Shape::IfThenElse, _) => {
+                self.word("ifThenElse");
+                for (before, kind) in [("(", Bool), (",", wanted), (",", wanted)] {
+                    self.put(before);
+                    self.expression(kind, below, CONDITIONAL);
+                }
+                self.put(")");
+            }
+            (Shape::Elvis, _) => {
+                let (symbol, rank) =
+                    self.weighted(&[(4, ("?:", ELVIS)), (1, ("? :", CONDITIONAL))]);
+                self.ranked(rank, tightness, |this| {
+                    if this.chance(128) {
+                        this.unknown_name()
+                    } else {
+                        this.expression(wanted, below, rank + 1)
+                    }
+                    this.symbol(symbol);
+                    this.expression(wanted, below, rank);
+                });
+            }
+            (Shape::Access, _) => self.access(wanted, below),
+            _ => self.leaf(wanted, depth),
+        }
+    }
+
+    fn leaf(&mut self, wanted: Type, depth: u8) {
+        if self.chance(self.mix.unknown_names) {
+            return self.unknown_name();
+        }
+        if self.chance(if wanted.broad() == wanted { 110 } else { 20 })
+            && self.known_name(wanted.broad())
+        {
+            return;
+        }
+        let below = depth.saturating_sub(1);
+        match wanted {
+            Ad => drop(self.ad(below, None)),
+            Numbers => self.list(Number, below),
+            Strings => self.list(Text, below),
+            Ads => self.list(Ad, below),
+            List => self.list(if depth == 0 { Scalar } else { Any }, below),
+            Code => self.code(depth),
+            _ => self.literal(wanted),
+        }
+    }
+
+    /// Writes a list and returns its length.
+    pub fn list_of(&mut self, element: Type, depth: u8, least: usize) -> usize {
+        let count = least + self.below(4);
+        self.put("{");
+        for index in 0..count {
+            self.put(if index > 0 { "," } else { "" });
+            self.expression(element, depth, CONDITIONAL);
+        }
+        self.put("}");
+        count
+    }
+
+    fn list(&mut self, element: Type, depth: u8) {
+        self.list_of(element, depth, 0);
+    }
+
+    /// An expression inside a string.
+    fn code(&mut self, depth: u8) {
+        let start = self.out.len();
+        self.expression(Any, depth.min(2), CONDITIONAL);
+        let code = self.out.split_off(start);
+        self.put("\"");
+        for byte in code {
+            self.put(if matches!(byte, b'"' | b'\\') { "\\" } else { "" });
+            self.out.push(byte);
+        }
+        self.put("\"");
+    }
+}

@@ -1,0 +1,11 @@
+//! Results as text for people.
+
+mod check;
+mod finding;
+mod progress;
+mod releases;
+
+pub use check::write_check;
+pub use finding::{write_entry, write_finding, write_news};
+pub use progress::{Progress, write_summary};
+pub use releases::write_table;

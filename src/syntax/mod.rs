@@ -1,0 +1,145 @@
+//! Programs as trees that can be cut up and written out again.
+//!
+//! This parser is separate from the engine's. It keeps every spelling, and it accepts more,
+//! such as `2K`, so that text which one engine rejects can still be taken apart.
+
+mod names;
+mod parse;
+mod print;
+mod token;
+
+pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
+pub use parse::{parse, parse_expression};
+pub use print::BINARY_OPERATORS;
+pub use token::{Token, TokenKind, first_ad_length, tokens};
+
+use crate::program::{Form, Op, Program};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Literal,
+    Name,
+    /// `.name`
+    Rooted,
+    Unary,
+    Binary,
+    /// `x ?: y`, or with the text `? :`, its looser form.
+    Elvis,
+    Conditional,
+    Select,
+    Subscript,
+    Call,
+    Group,
+    List,
+    Ad,
+    Attribute,
+    /// One ad, or the two of a match.
+    Program,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub kind: Kind,
+    /// The literal, operator or name as it was written.
+    pub text: Vec<u8>,
+    pub children: Vec<Node>,
+}
+
+/// The child to take at each level, from the root.
+pub type NodePath = Vec<usize>;
+
+impl Node {
+    pub fn new(kind: Kind, text: impl Into<Vec<u8>>, children: impl Into<Vec<Node>>) -> Node {
+        Node { kind, text: text.into(), children: children.into() }
+    }
+
+    pub fn literal(text: impl Into<Vec<u8>>) -> Node {
+        Node::new(Kind::Literal, text, [])
+    }
+
+    pub fn attribute(name: impl Into<Vec<u8>>, value: Node) -> Node {
+        Node::new(Kind::Attribute, name, [value])
+    }
+
+    pub fn group(self) -> Node {
+        Node::new(Kind::Group, "", [self])
+    }
+
+    /// The tree of a program in any form. The other forms are read by the Rust engine.
+    pub fn of(program: &Program) -> Option<Node> {
+        let (first, second) = program.ads();
+        let ads = if program.settings.op == Op::Match { vec![first, second] } else { vec![first] };
+        let read = |text: &[u8]| match program.settings.form {
+            Form::New => parse(text).ok(),
+            form => {
+                let ad =
+                    classad::Ad::parse(text, form.native(), &program.settings.native()).ok()?;
+                parse(&ad.print(classad::Form::New).ok()?).ok()
+            }
+        };
+        Some(Node::new(Kind::Program, "", ads.into_iter().map(read).collect::<Option<Vec<_>>>()?))
+    }
+
+    pub fn at(&self, path: &[usize]) -> &Node {
+        path.iter().fold(self, |node, &index| &node.children[index])
+    }
+
+    pub fn at_mut(&mut self, path: &[usize]) -> &mut Node {
+        path.iter().fold(self, |node, &index| &mut node.children[index])
+    }
+
+    pub fn replaced(&self, path: &[usize], with: Node) -> Node {
+        let mut copy = self.clone();
+        *copy.at_mut(path) = with;
+        copy
+    }
+
+    /// Visits this node and then everything below it.
+    pub fn visit<'n>(&'n self, visitor: &mut impl FnMut(&'n Node)) {
+        visitor(self);
+        self.children.iter().for_each(|child| child.visit(visitor));
+    }
+
+    pub fn visit_mut(&mut self, visitor: &mut impl FnMut(&mut Node)) {
+        self.children.iter_mut().for_each(|child| child.visit_mut(visitor));
+        visitor(self);
+    }
+
+    pub fn any(&self, test: &impl Fn(&Node) -> bool) -> bool {
+        test(self) || self.children.iter().any(|child| child.any(test))
+    }
+
+    pub fn size(&self) -> usize {
+        1 + self.children.iter().map(Node::size).sum::<usize>()
+    }
+
+    /// Every node's path, parents first.
+    pub fn paths(&self) -> Vec<NodePath> {
+        let (mut paths, mut waiting) = (Vec::new(), vec![(self, NodePath::new())]);
+        while let Some((node, path)) = waiting.pop() {
+            let children = node.children.iter().enumerate().rev();
+            waiting.extend(children.map(|(index, child)| (child, [&path[..], &[index]].concat())));
+            paths.push(path);
+        }
+        paths
+    }
+
+    /// The paths of a program's expressions, parents first.
+    pub fn expressions(&self) -> Vec<NodePath> {
+        let mut paths = self.paths();
+        paths.retain(|path| path.len() > 2 && self.at(path).kind != Kind::Attribute);
+        paths
+    }
+
+    pub fn is_call_of(&self, names: &[&str]) -> bool {
+        self.kind == Kind::Call && names.iter().any(|name| name_key(&self.text) == name.as_bytes())
+    }
+
+    pub fn is_operator(&self) -> bool {
+        matches!(self.kind, Kind::Unary | Kind::Binary | Kind::Elvis | Kind::Conditional)
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.kind == Kind::Literal && self.text.starts_with(b"\"")
+    }
+}

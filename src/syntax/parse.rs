@@ -1,0 +1,198 @@
+//! Tokens to trees.
+
+use super::print::precedence;
+use super::{Kind, Node, Token, TokenKind, tokens};
+
+/// Everything that walks a tree recurses. Taller programs are handled as text.
+const MAX_HEIGHT: usize = 600;
+
+/// The token at which the text stops making sense, and the one before it. `None` is an end.
+#[derive(Debug)]
+pub struct Unexpected<'t> {
+    pub after: Option<Token<'t>>,
+    pub token: Option<Token<'t>>,
+}
+
+struct Parser<'t> {
+    /// Each with whether it touches the one before.
+    tokens: Vec<(Token<'t>, bool)>,
+    next: usize,
+    height: usize,
+}
+
+pub fn parse(text: &[u8]) -> Result<Node, Unexpected<'_>> {
+    whole(text, |parser| parser.expect("[").and_then(|()| parser.ad()))
+}
+
+pub fn parse_expression(text: &[u8]) -> Result<Node, Unexpected<'_>> {
+    whole(text, Parser::expression)
+}
+
+fn whole<'t>(
+    text: &'t [u8],
+    rule: impl FnOnce(&mut Parser<'t>) -> Option<Node>,
+) -> Result<Node, Unexpected<'t>> {
+    let mut parser = Parser { tokens: Vec::new(), next: 0, height: 0 };
+    let mut touches = false;
+    for token in tokens(text) {
+        let significant = !matches!(token.kind, TokenKind::Space | TokenKind::Comment);
+        parser.tokens.extend(significant.then_some((token, touches)));
+        touches = significant;
+    }
+    rule(&mut parser).filter(|_| parser.peek().is_none()).ok_or_else(|| Unexpected {
+        after: parser.next.checked_sub(1).map(|index| parser.tokens[index].0),
+        token: parser.peek(),
+    })
+}
+
+impl<'t> Parser<'t> {
+    fn peek(&self) -> Option<Token<'t>> {
+        self.tokens.get(self.next).map(|(token, _)| *token)
+    }
+
+    fn take(&mut self, symbol: &str) -> bool {
+        self.take_if(|token| token.text == symbol.as_bytes()).is_some()
+    }
+
+    fn take_if(&mut self, test: impl FnOnce(&Token<'t>) -> bool) -> Option<&'t [u8]> {
+        let token = self.peek().filter(test)?;
+        self.next += 1;
+        Some(token.text)
+    }
+
+    fn expect(&mut self, symbol: &str) -> Option<()> {
+        self.take(symbol).then_some(())
+    }
+
+    fn name(&mut self) -> Option<&'t [u8]> {
+        self.take_if(|token| {
+            token.kind == TokenKind::QuotedName || super::is_plain_name(token.text)
+        })
+    }
+
+    fn rise(&mut self) -> Option<()> {
+        self.height += 1;
+        (self.height <= MAX_HEIGHT).then_some(())
+    }
+
+    fn expression(&mut self) -> Option<Node> {
+        let height = self.height;
+        self.rise()?;
+        let mut node = self.binary(1)?;
+        if self.take("?") {
+            node = if self.take(":") {
+                Node::new(Kind::Elvis, "? :", [node, self.expression()?])
+            } else {
+                let then = self.expression()?;
+                self.expect(":")?;
+                Node::new(Kind::Conditional, "?", [node, then, self.expression()?])
+            };
+        }
+        self.height = height;
+        Some(node)
+    }
+
+    fn binary(&mut self, loosest: u8) -> Option<Node> {
+        let mut left = self.unary()?;
+        while let Some(operator) =
+            self.take_if(|token| precedence(token.text).is_some_and(|rank| rank >= loosest))
+        {
+            self.rise()?;
+            let height = self.height;
+            left =
+                Node::new(Kind::Binary, operator, [left, self.binary(precedence(operator)? + 1)?]);
+            self.height = height;
+        }
+        Some(left)
+    }
+
+    fn unary(&mut self) -> Option<Node> {
+        let Some(operator) = self.take_if(|token| matches!(token.text, b"+" | b"-" | b"!" | b"~"))
+        else {
+            let primary = self.primary()?;
+            return self.postfix(primary);
+        };
+        if let (b"-", Some(&(Token { kind: TokenKind::Number, text }, true))) =
+            (operator, self.tokens.get(self.next))
+        {
+            self.next += 1;
+            return self.postfix(Node::literal([b"-", text].concat()));
+        }
+        self.rise()?;
+        Some(Node::new(Kind::Unary, operator, [self.unary()?]))
+    }
+
+    fn postfix(&mut self, mut base: Node) -> Option<Node> {
+        loop {
+            base = if self.take(".") {
+                Node::new(Kind::Select, self.name()?, [base])
+            } else if self.take("[") {
+                let index = self.expression()?;
+                self.expect("]")?;
+                Node::new(Kind::Subscript, "", [base, index])
+            } else if self.take("?:") {
+                self.rise()?;
+                // Some releases allow a unary operator here.
+                Node::new(Kind::Elvis, "?:", [base, self.unary()?])
+            } else {
+                return Some(base);
+            };
+            self.rise()?;
+        }
+    }
+
+    fn primary(&mut self) -> Option<Node> {
+        let is_literal = |token: &Token<'_>| {
+            let keywords = ["true", "false", "undefined", "error"];
+            matches!(token.kind, TokenKind::Number | TokenKind::String)
+                || keywords.iter().any(|word| token.text.eq_ignore_ascii_case(word.as_bytes()))
+        };
+        Some(if let Some(text) = self.take_if(is_literal) {
+            Node::literal(text)
+        } else if let Some(name) = self.name() {
+            if self.take("(") {
+                Node::new(Kind::Call, name, self.items(")")?)
+            } else {
+                Node::new(Kind::Name, name, [])
+            }
+        } else if self.take(".") {
+            Node::new(Kind::Rooted, self.name()?, [])
+        } else if self.take("(") {
+            let inner = self.expression()?;
+            self.expect(")")?;
+            inner.group()
+        } else if self.take("{") {
+            Node::new(Kind::List, "", self.items("}")?)
+        } else {
+            self.expect("[")?;
+            self.ad()?
+        })
+    }
+
+    fn items(&mut self, closing: &str) -> Option<Vec<Node>> {
+        let mut items = Vec::new();
+        while !self.take(closing) {
+            if !items.is_empty() && !(closing == ")" && self.take(";")) {
+                self.expect(",")?;
+            }
+            items.push(self.expression()?);
+        }
+        Some(items)
+    }
+
+    fn ad(&mut self) -> Option<Node> {
+        let mut attributes = Vec::new();
+        loop {
+            let mut separated = attributes.is_empty();
+            while self.take(";") {
+                separated = true;
+            }
+            if self.take("]") {
+                return Some(Node::new(Kind::Ad, "", attributes));
+            }
+            let name = separated.then(|| self.name())??;
+            self.expect("=")?;
+            attributes.push(Node::attribute(name, self.expression()?));
+        }
+    }
+}

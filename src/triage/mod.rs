@@ -1,0 +1,182 @@
+//! From "these two answers differ" to "this bug, in one line".
+//!
+//! Everything here works by asking about other programs, so it serves any two engines.
+
+mod confirm;
+mod isolate;
+mod locate;
+mod pair;
+mod precedence;
+mod probe;
+pub mod reduce;
+mod signature;
+mod spelling;
+#[cfg(test)]
+pub mod tests;
+mod through;
+mod volatile;
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use anyhow::Result;
+
+pub use confirm::Confirmed;
+pub use pair::{Pair, Seen, Verdict};
+#[cfg(feature = "internals")]
+pub use probe::Prober;
+pub use signature::{Class, Key, Phase, RULES, Signature, Variant};
+
+use crate::canon::Tolerance;
+use crate::engines::{DEADLINE, Outcome};
+use crate::program::{Form, Program, Settings};
+use crate::syntax::Node;
+
+/// The deadline while fuzzing and locating, where a program takes microseconds. A timeout
+/// becomes a finding only after it has also outlasted the full deadline.
+pub const SHORT_DEADLINE: Duration = Duration::from_millis(50);
+/// Differences sought behind one another in one program.
+const MOST_FINDINGS: usize = 24;
+
+/// One located difference.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub key: Key,
+    /// A program that shows this difference first.
+    pub program: Program,
+    /// The smallest expression that differs, and what each side makes of it.
+    pub expression: Vec<u8>,
+    pub outcomes: [Outcome; 2],
+    /// Whether it changes an answer of the program it was found in. One in a branch that
+    /// was not taken does not.
+    pub causal: bool,
+}
+
+/// A finding, and the program with that part made harmless.
+struct Located {
+    finding: Finding,
+    rest: Option<Program>,
+}
+
+pub struct Triage {
+    pub pair: Pair,
+    deadline: Duration,
+    /// Small probes recur from program to program.
+    agreeing: HashSet<Program>,
+    /// For each operator, how many others it groups differently with.
+    suspicion: HashMap<precedence::Operator, usize>,
+}
+
+impl Triage {
+    pub fn new(pair: Pair) -> Triage {
+        Triage {
+            pair,
+            deadline: SHORT_DEADLINE,
+            agreeing: HashSet::new(),
+            suspicion: HashMap::new(),
+        }
+    }
+
+    /// Every difference in a program, each with the ones before it neutralised. Those that
+    /// change its answer come first.
+    pub fn explain(&mut self, program: &Program, tolerance: Tolerance) -> Result<Vec<Finding>> {
+        let (mut findings, mut current) = (Vec::<Finding>::new(), program.clone());
+        let mut seen = self.observe(&current)?;
+        for _ in 0..MOST_FINDINGS {
+            let Verdict::Differ(class) = self.pair.judge(&current, &seen, tolerance) else { break };
+            let Some(Located { mut finding, rest }) = self.locate(&current, &seen, class)? else {
+                break;
+            };
+            let Some(rest) = rest.filter(|rest| *rest != current) else {
+                findings.push(finding);
+                break;
+            };
+            let behind = self.observe(&rest)?;
+            finding.causal = !self.pair.same_answers(&current, &seen, &behind, tolerance);
+            // Locating is exact. Rounding that changes nothing is not what was asked about.
+            if finding.causal || pair::classify(&finding.outcomes, tolerance).is_some() {
+                findings.push(finding);
+            }
+            (current, seen) = (rest, behind);
+        }
+        findings.sort_by_key(|finding| !finding.causal);
+        Ok(findings)
+    }
+
+    /// As `explain`, for a program that may be merely slow.
+    pub fn explain_patiently(
+        &mut self,
+        program: &Program,
+        tolerance: Tolerance,
+    ) -> Result<Vec<Finding>> {
+        let findings = self.explain(program, tolerance)?;
+        let mut trusted = !findings.is_empty();
+        for finding in
+            findings.iter().filter(|finding| finding.key.signature.class == Class::Timeout)
+        {
+            trusted &= self.outlasts_deadline(&finding.program)?;
+        }
+        if trusted {
+            Ok(findings)
+        } else {
+            self.patiently(|triage| triage.explain(program, tolerance))
+        }
+    }
+
+    /// The difference that matters most in a program that may be merely slow.
+    pub fn first_patiently(
+        &mut self,
+        program: &Program,
+        tolerance: Tolerance,
+    ) -> Result<Option<Finding>> {
+        Ok(self.explain_patiently(program, tolerance)?.into_iter().next())
+    }
+
+    fn outlasts_deadline(&mut self, program: &Program) -> Result<bool> {
+        Ok(self.patiently(|triage| triage.class_of(program))? == Some(Class::Timeout))
+    }
+
+    fn patiently<T>(&mut self, work: impl FnOnce(&mut Triage) -> T) -> T {
+        let usual = std::mem::replace(&mut self.deadline, DEADLINE);
+        let result = work(self);
+        self.deadline = usual;
+        result
+    }
+
+    /// The first difference in a program.
+    pub fn first(&mut self, program: &Program) -> Result<Option<Finding>> {
+        let seen = self.observe(program)?;
+        let Verdict::Differ(class) = self.pair.judge(program, &seen, Tolerance::Exact) else {
+            return Ok(None);
+        };
+        Ok(self.locate(program, &seen, class)?.map(|located| located.finding))
+    }
+
+    /// Whether a program shows this very difference first.
+    pub fn shows(&mut self, program: &Program, key: &Key) -> Result<bool> {
+        Ok(self.first(program)?.is_some_and(|finding| finding.key == *key))
+    }
+
+    /// The smallest program that shows the same difference.
+    pub fn reduce(&mut self, finding: &Finding) -> Result<Program> {
+        let reduced = reduce::program(&finding.program, &mut |candidate| {
+            self.shows(candidate, &finding.key)
+        })?;
+        let only_slow =
+            finding.key.signature.class == Class::Timeout && !self.outlasts_deadline(&reduced)?;
+        Ok(if only_slow { finding.program.clone() } else { reduced })
+    }
+
+    fn observe(&mut self, program: &Program) -> Result<Seen> {
+        self.pair.observe_carefully(program, self.deadline)
+    }
+
+    fn class_of(&mut self, program: &Program) -> Result<Option<Class>> {
+        let seen = self.observe(program)?;
+        Ok(self.pair.judge(program, &seen, Tolerance::Exact).class())
+    }
+}
+
+fn written(tree: &Node, settings: &Settings) -> Program {
+    Program::new(&settings.with(settings.op, Form::New), tree.print())
+}

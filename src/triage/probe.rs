@@ -1,0 +1,186 @@
+//! Asks for the value of one sub-expression, in its own scope, with nothing else in the way.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::pair::classify;
+use super::{Class, Phase, Triage, written};
+use crate::canon::{self, Tolerance, Value};
+use crate::engines::Outcome;
+use crate::program::{Op, Program, Settings};
+use crate::syntax::{Kind, Mentions, Node, is_scope_word};
+
+/// Agreeing probes remembered at once.
+const REMEMBERED: usize = 1 << 16;
+
+/// Builds probes of one program.
+pub struct Prober<'t> {
+    pub tree: &'t Node,
+    pub settings: &'t Settings,
+    /// The attributes of the program's ads, in order.
+    attributes: Vec<(Vec<u8>, &'t Node)>,
+    /// A name that the program does not use.
+    name: Vec<u8>,
+}
+
+/// A program with the expression as one more attribute, and only the attributes that it uses.
+#[derive(Clone)]
+pub struct Probe {
+    pub tree: Node,
+    /// The original nodes in it. An expression always weighs more than what it depends on.
+    pub weight: usize,
+    side: usize,
+    name: Vec<u8>,
+}
+
+/// What the two sides made of a probed expression.
+#[derive(Clone)]
+pub struct Reading {
+    pub program: Program,
+    pub class: Option<Class>,
+    pub outcomes: [Outcome; 2],
+    /// A phase that the answers themselves give away.
+    pub phase: Option<Phase>,
+}
+
+impl<'t> Prober<'t> {
+    pub fn new(tree: &'t Node, settings: &'t Settings) -> Self {
+        let (text, mut name) = (tree.print().to_ascii_lowercase(), b"_p".to_vec());
+        while text.contains_str(&name) {
+            name.push(b'p');
+        }
+        Prober {
+            tree,
+            settings,
+            attributes: tree.children.iter().flat_map(Node::keyed).collect(),
+            name,
+        }
+    }
+
+    /// For each attribute of the program, whether this expression may use it.
+    pub fn used_by(&self, mut mentions: Mentions) -> Vec<bool> {
+        mentions.follow(&self.attributes)
+    }
+
+    /// The position of a path's attribute among all of the program's.
+    pub fn position(&self, path: &[usize]) -> usize {
+        self.tree.children[..path[0]].iter().map(|ad| ad.children.len()).sum::<usize>() + path[1]
+    }
+
+    /// The nested ads around a path, outermost first.
+    fn frames(&self, path: &[usize]) -> Vec<&'t Node> {
+        (2..path.len())
+            .map(|length| self.tree.at(&path[..length]))
+            .filter(|node| node.kind == Kind::Ad)
+            .collect()
+    }
+
+    /// Probes `expression` as if it stood at `path`.
+    pub fn in_place(&self, path: &[usize], expression: Node) -> Probe {
+        let frames = self.frames(path);
+        let mut attributes = self.attributes.clone();
+        attributes.extend(frames.iter().flat_map(|frame| frame.keyed()));
+        let mut mentions = Mentions::default();
+        mentions.add(&expression);
+        let used = mentions.follow(&attributes);
+        let mut used = used.iter();
+        let mut slice = |ad: &Node| -> Vec<Node> {
+            ad.children.iter().filter(|_| used.next() == Some(&true)).cloned().collect()
+        };
+        let mut ads: Vec<_> = self.tree.children.iter().map(&mut slice).collect();
+        let inner: Vec<_> = frames.into_iter().map(&mut slice).collect();
+        let weight =
+            expression.size() + ads.iter().chain(&inner).flatten().map(Node::size).sum::<usize>();
+        let counts_levels =
+            mentions.anything || mentions.names.iter().any(|name| is_scope_word(name));
+        let mut probed = expression;
+        for mut frame in inner.into_iter().rev().filter(|frame| counts_levels || !frame.is_empty())
+        {
+            frame.push(Node::attribute(&*self.name, probed));
+            probed = Node::new(Kind::Select, &*self.name, [Node::new(Kind::Ad, "", frame)]);
+        }
+        ads[path[0]].push(Node::attribute(&*self.name, probed));
+        let ads: Vec<_> =
+            ads.into_iter().map(|attributes| Node::new(Kind::Ad, "", attributes)).collect();
+        Probe {
+            tree: Node::new(Kind::Program, "", ads),
+            weight,
+            side: path[0],
+            name: self.name.clone(),
+        }
+    }
+
+    /// Probes an expression of a nested ad as the encoding sees it: cut off from its parent.
+    pub fn cut_off(&self, path: &[usize]) -> Option<Probe> {
+        let mut alone = Node::new(Kind::Program, "", [(*self.frames(path).last()?).clone()]);
+        alone.children.resize(self.tree.children.len(), Node::new(Kind::Ad, "", []));
+        Some(Prober::new(&alone, self.settings).in_place(&[0, 0], self.tree.at(path).clone()))
+    }
+}
+
+impl Probe {
+    /// The same attributes around a harmless expression.
+    pub fn without_expression(&self) -> Probe {
+        let mut probe = self.clone();
+        if let Some(attribute) = probe.tree.children[self.side].children.last_mut() {
+            attribute.children = vec![Node::literal("0")];
+        }
+        probe
+    }
+
+    pub fn stands_alone(&self) -> bool {
+        self.tree.children.iter().map(|ad| ad.children.len()).sum::<usize>() == 1
+    }
+
+    pub fn pick(&self, answer: &Value, op: Op) -> Option<Value> {
+        let side: &[u8] = if self.side == 0 { b"left" } else { b"right" };
+        let ad = if op == Op::Match { canon::attribute(answer, side)? } else { answer };
+        canon::attribute(ad, &self.name).cloned()
+    }
+}
+
+impl Triage {
+    pub(super) fn read(&mut self, probe: &Probe, settings: &Settings) -> Result<Reading> {
+        let program = written(&probe.tree, settings);
+        let seen = self.observe(&program)?;
+        let picked = |outcome: Outcome| {
+            let value = outcome.value().and_then(|answer| probe.pick(&answer, settings.op));
+            value.map_or(outcome, |value| Outcome::Value(canon::encode(&value)))
+        };
+        let outcomes = seen.outcomes().map(picked);
+        let mut class = classify(&outcomes, Tolerance::Exact);
+        if class == Some(Class::Value)
+            && self.pair.judge(&program, &seen, Tolerance::Exact).class().is_none()
+        {
+            class = None;
+        }
+        let mut died_in = seen.answers.iter().filter_map(|answer| answer.death.as_ref()?.phase);
+        let phase = died_in.find(|phase| matches!(phase, Phase::Parse | Phase::Teardown));
+        Ok(Reading {
+            program,
+            class,
+            outcomes,
+            phase: phase.or(seen.crossed.then_some(Phase::ReadBack)),
+        })
+    }
+
+    /// The reading, if the two sides differ on this probe.
+    pub(super) fn differing(
+        &mut self,
+        probe: &Probe,
+        settings: &Settings,
+    ) -> Result<Option<Reading>> {
+        if self.agreeing.contains(&written(&probe.tree, settings)) {
+            return Ok(None);
+        }
+        let reading = self.read(probe, settings)?;
+        if reading.class.is_some() {
+            return Ok(Some(reading));
+        }
+        if self.agreeing.len() >= REMEMBERED {
+            self.agreeing.clear();
+        }
+        self.agreeing.insert(reading.program);
+        Ok(None)
+    }
+}

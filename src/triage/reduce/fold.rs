@@ -1,0 +1,48 @@
+//! Replaces an expression by a literal.
+
+use super::{Candidates, is_expression};
+use crate::canon::{self, Value};
+use crate::engines::{Question, Rust};
+use crate::program::{Op, Settings};
+use crate::syntax::{Kind, Node, parse_expression};
+use crate::triage::probe::Prober;
+use crate::triage::{SHORT_DEADLINE, written};
+
+pub fn to_zero<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
+    Box::new(is_expression(tree, path).then(|| tree.replaced(path, Node::literal("0"))).into_iter())
+}
+
+/// Tries the value that our engine gives, and the simplest of its kind. Whether the engines
+/// being compared agree with that is for the test to say.
+pub fn to_value<'t>(tree: &'t Node, path: &'t [usize], settings: &Settings) -> Candidates<'t> {
+    let value = (is_expression(tree, path) && tree.at(path).kind != Kind::Literal)
+        .then(|| value_at(tree, path, settings));
+    let texts = value.flatten().into_iter().flat_map(|value| {
+        let simplest = match value {
+            Value::Boolean(_) => "!0",
+            Value::Real(_) => ".5",
+            Value::String(_) => "\"\"",
+            Value::List(_) => "{}",
+            Value::Ad(_) => "[]",
+            Value::Undefined => "z",
+            Value::Error => "1/0",
+            Value::RelTime(_) => "relTime(1)",
+            Value::AbsTime { .. } => "absTime(1)",
+            _ => "1",
+        };
+        [simplest.into(), canon::literal(&value)]
+    });
+    Box::new(texts.filter_map(move |text: String| {
+        Some(tree.replaced(path, parse_expression(text.as_bytes()).ok()?))
+    }))
+}
+
+fn value_at(tree: &Node, path: &[usize], settings: &Settings) -> Option<Value> {
+    let settings = settings
+        .with(if settings.op == Op::Match { Op::Match } else { Op::Evaluate }, settings.form);
+    let probe = Prober::new(tree, &settings).in_place(path, tree.at(path).clone());
+    let program = written(&probe.tree, &settings);
+    let answer =
+        Rust::default().answer(&Question { deadline: SHORT_DEADLINE, ..Question::new(&program) });
+    probe.pick(&answer.outcome.value()?, settings.op)
+}

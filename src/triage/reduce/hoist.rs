@@ -1,0 +1,29 @@
+//! Puts an operand, or the code of an `eval`, in the place of what holds it.
+
+use super::{Candidates, is_expression};
+use crate::syntax::{Kind, Node, parse_expression, string_value};
+
+pub fn operands<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
+    let node = tree.at(path);
+    let mut hoisted = Vec::new();
+    if is_expression(tree, path) {
+        // Two levels down as well, since the level between may have the wrong kind.
+        let below =
+            node.children.iter().chain(node.children.iter().flat_map(|child| &child.children));
+        hoisted.extend(below.filter(|part| part.kind != Kind::Attribute).cloned());
+        let code = node
+            .children
+            .iter()
+            .filter(|_| node.is_call_of(&["eval"]))
+            .filter_map(|code| string_value(&code.text));
+        hoisted.extend(code.filter_map(|code| parse_expression(&code).ok()));
+    } else if path.len() == 1 {
+        // A nested ad may do as the whole one.
+        node.children.iter().for_each(|attribute| {
+            attribute.visit(&mut |part| {
+                hoisted.extend(Some(part).filter(|part| part.kind == Kind::Ad).cloned())
+            });
+        });
+    }
+    Box::new(hoisted.into_iter().map(move |part| tree.replaced(path, part)))
+}

@@ -1,0 +1,130 @@
+//! Reduces text that cannot be handled as a tree.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::{Keeps, chunks, first_kept};
+use crate::program::{Form, Program};
+use crate::syntax;
+
+/// Past this many tokens, only halves and quarters are tried until the text has shrunk.
+const FEW: usize = 200;
+
+fn split(text: &[u8], form: Form) -> Vec<&[u8]> {
+    match form {
+        // Tags, and the text between them.
+        Form::Xml => text.chunk_by(|&before, &after| before != b'>' && after != b'<').collect(),
+        Form::Long => {
+            text.lines_with_terminator().flat_map(syntax::tokens).map(|token| token.text).collect()
+        }
+        _ => syntax::tokens(text).map(|token| token.text).collect(),
+    }
+}
+
+fn nesting(token: &[u8]) -> i32 {
+    match token {
+        b"(" | b"[" | b"{" => 1,
+        b")" | b"]" | b"}" | [b'<', b'/', .., b'>'] => -1,
+        [b'<', b'a'..=b'z', .., b'/', b'>'] => 0,
+        [b'<', b'a'..=b'z', .., b'>'] => 1,
+        _ => 0,
+    }
+}
+
+/// The end of the token at `start`, or of the brackets that it opens.
+fn unit_end(tokens: &[&[u8]], start: usize) -> usize {
+    let mut depth = 0;
+    let closes = |token: &&[u8]| {
+        depth += nesting(token);
+        depth <= 0
+    };
+    tokens[start..].iter().position(closes).map_or(start + 1, |at| start + at + 1)
+}
+
+/// The end of the attribute, element or line that starts at `start`, with its separator.
+fn item_end(tokens: &[&[u8]], mut end: usize) -> usize {
+    while let Some(token) = tokens.get(end).filter(|token| nesting(token) >= 0) {
+        end = unit_end(tokens, end);
+        if matches!(*token, b";" | b"," | [.., b'\n']) {
+            break;
+        }
+    }
+    end
+}
+
+/// Texts in which something that starts at this token is gone or simpler.
+fn simpler_at(tokens: &[&[u8]], start: usize, form: Form) -> Vec<Vec<u8>> {
+    let with = |range: Range<usize>, new: &[u8]| {
+        [&tokens[..range.start], &[new], &tokens[range.end.min(tokens.len())..]].concat().concat()
+    };
+    let (unit, item) = (unit_end(tokens, start), item_end(tokens, start));
+    let zero: &[u8] = if form == Form::Xml { b"<un/>" } else { b"0" };
+    let mut texts = vec![
+        with(start..item, b""),
+        with(start..item_end(tokens, start + 1), b""),
+        with(start..unit, b""),
+    ];
+    texts.extend([
+        with(start..unit, zero),
+        with(start..item, zero),
+        with(start..start + 2, b""),
+        with(start..start + 3, b""),
+    ]);
+    texts.extend(
+        (unit > start + 1).then(|| with(start..unit, &tokens[start + 1..unit - 1].concat())),
+    );
+    let token = tokens[start];
+    texts.extend(
+        chunks(token.len())
+            .skip(1)
+            .map(|cut| with(start..start + 1, &[&token[..cut.start], &token[cut.end..]].concat())),
+    );
+    texts
+}
+
+pub fn text(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
+    let (settings, form) = (&start.settings, start.settings.form);
+    let mut tried = std::collections::HashSet::new();
+    let mut keeps_text =
+        |text: &Vec<u8>| Ok(tried.insert(text.clone()) && keeps(&Program::new(settings, &**text))?);
+    let mut best = start.text.clone();
+    loop {
+        let length_before = best.len();
+        loop {
+            let tokens = split(&best, form);
+            let cuts = chunks(tokens.len())
+                .take_while(|cut| tokens.len() > FEW && cut.len() * 16 > tokens.len());
+            let items = cuts.map(|cut| item_end(&tokens, cut.start)..item_end(&tokens, cut.end));
+            let texts = items
+                .filter(|cut| !cut.is_empty())
+                .map(|cut| [&tokens[..cut.start], &tokens[cut.end..]].concat().concat());
+            let Some(kept) = first_kept(texts, &mut keeps_text)? else { break };
+            best = kept;
+        }
+        let mut index = 0;
+        while let tokens = split(&best, form)
+            && index < tokens.len()
+        {
+            let shorter =
+                simpler_at(&tokens, index, form).into_iter().filter(|text| text.len() < best.len());
+            match first_kept(shorter, &mut keeps_text)? {
+                Some(kept) => best = kept,
+                None => index += 1,
+            }
+        }
+        if best.len() == length_before {
+            break;
+        }
+    }
+    // What is left of the user's names and strings becomes anonymous where it can.
+    for index in 0..best.len() {
+        let mut plainer = best.clone();
+        plainer[index] = if best[index].is_ascii_digit() { b'1' } else { b'a' };
+        if best[index].is_ascii_alphanumeric() && plainer != best && keeps_text(&plainer)? {
+            best = plainer;
+        }
+    }
+    Ok(Program::new(settings, best))
+}

@@ -1,0 +1,199 @@
+//! Locates a difference that lies in how a program is written: text that does not parse,
+//! or that gets other answers than its tree does when that is written out plainly.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::signature::literal_form;
+use super::{Class, Finding, Key, Located, Phase, Seen, Triage, reduce, written};
+use crate::canon::Tolerance;
+use crate::program::{Form, Program};
+use crate::syntax::{self, Node, Token, TokenKind, tokens};
+
+/// A construct, and the operands of its variant.
+type Name = (String, Vec<String>);
+
+/// What may be wrong with valid JSON or XML, each with the text that gives it away. The
+/// first that a reduced text still has is the one that matters.
+const JSON_FEATURES: [(&str, &[&str]); 7] = [
+    ("comment", &["/*", "//"]),
+    ("expression", &["\\/expr("]),
+    ("unicode-escape", &["\\u"]),
+    ("escape", &["\\"]),
+    ("adjacent-strings", &["\"\"\"", "\" \""]),
+    ("surplus-comma", &[",}", ",,", "{,"]),
+    ("array", &["["]),
+];
+const XML_FEATURES: [(&str, &[&str]); 10] = [
+    ("comment", &["<!--"]),
+    ("cdata", &["<![cdata["]),
+    ("declaration", &["<?", "<!"]),
+    ("entity", &["&"]),
+    ("line-end", &["\r"]),
+    ("single-quote", &["='"]),
+    ("empty-element", &["<c/>", "<l/>", "<c />", "<l />"]),
+    ("spacing", &[" >", " =", "= ", "  ", "\n", "\t"]),
+    ("expression", &["<e>"]),
+    ("escape", &["\\"]),
+];
+
+impl Triage {
+    pub(super) fn locate_in_spelling(
+        &mut self,
+        program: &Program,
+        tree: Option<&Node>,
+        seen: &Seen,
+        class: Class,
+    ) -> Result<Option<Located>> {
+        if !self.spelling_matters(program, tree, seen)? {
+            return Ok(None);
+        }
+        let rest = tree.map(|tree| written(tree, &program.settings));
+        let (small, (construct, operands)) = match malformed(program) {
+            Some(name) => (program.clone(), name),
+            None => {
+                let small = reduce::text(program, &mut |candidate| {
+                    let seen = self.observe(candidate)?;
+                    Ok(malformed(candidate).is_none()
+                        && self.pair.judge(candidate, &seen, Tolerance::Exact).class()
+                            == Some(class)
+                        && self.spelling_matters(candidate, Node::of(candidate).as_ref(), &seen)?)
+                })?;
+                let name = name(&small);
+                (small, name)
+            }
+        };
+        let outcomes = self.observe(&small)?.outcomes();
+        let key = Key::new(class, Phase::Parse, construct, operands, &outcomes);
+        let finding =
+            Finding { key, expression: small.text.clone(), program: small, outcomes, causal: true };
+        Ok(Some(Located { finding, rest }))
+    }
+
+    fn spelling_matters(
+        &mut self,
+        program: &Program,
+        tree: Option<&Node>,
+        seen: &Seen,
+    ) -> Result<bool> {
+        let Some(plain) = tree.map(|tree| written(tree, &program.settings)) else {
+            return Ok(true);
+        };
+        if plain == *program {
+            return Ok(false);
+        }
+        let plainly = self.observe(&plain)?;
+        let differs_plainly = self.pair.judge(&plain, &plainly, Tolerance::Exact).class().is_some();
+        Ok(!differs_plainly || !self.pair.same_answers(program, seen, &plainly, Tolerance::Exact))
+    }
+}
+
+/// JSON or XML that is not valid is named for what our reader says of it.
+fn malformed(program: &Program) -> Option<Name> {
+    let form = Some(program.settings.form).filter(|form| matches!(form, Form::Json | Form::Xml))?;
+    let error =
+        classad::Ad::parse(&program.text, form.native(), &program.settings.native()).err()?;
+    let words = error.cause().split([' ', ',']).filter(|word| !word.is_empty());
+    Some((format!("{form}:malformed"), vec![words.collect::<Vec<_>>().join("-").replace('`', "")]))
+}
+
+fn name(small: &Program) -> Name {
+    let (form, lower) = (small.settings.form, small.text.to_ascii_lowercase());
+    let feature = |features: &[(&'static str, &[&str])]| {
+        features
+            .iter()
+            .find(|(_, marks)| marks.iter().any(|mark| lower.contains_str(mark)))
+            .map(|(name, _)| *name)
+    };
+    let in_form = |name: &str| (format!("{form}:{name}"), Vec::new());
+    match form {
+        Form::New => {
+            let (first, second) = small.ads();
+            let fault = [first, second]
+                .into_iter()
+                .filter(|ad| !ad.is_empty())
+                .find_map(|ad| syntax::parse(ad).err());
+            fault.map_or_else(
+                || well_formed(&small.text),
+                |fault| unexpected(fault.token, fault.after),
+            )
+        }
+        Form::Long => {
+            let (name, value) = small.text.split_once_str("=").unwrap_or((&small.text, b""));
+            let (construct, operands) = match syntax::parse_expression(value) {
+                _ if !syntax::is_plain_name(name.trim_with(|letter| letter == ' ')) => {
+                    ("name".into(), Vec::new())
+                }
+                Err(fault) => unexpected(fault.token, fault.after),
+                Ok(_) => well_formed(value),
+            };
+            (in_form(&construct).0, operands)
+        }
+        Form::Json => {
+            let number = tokens(&small.text)
+                .find(|token| token.kind == TokenKind::Number && token.text.len() > 1);
+            match (feature(&JSON_FEATURES), number) {
+                (None, Some(number)) => {
+                    (in_form("number").0, vec![literal_form(number.text).1.into()])
+                }
+                (feature, _) => in_form(feature.unwrap_or("member")),
+            }
+        }
+        Form::Xml => in_form(feature(&XML_FEATURES).unwrap_or("element")),
+    }
+}
+
+fn token_class(token: Option<Token<'_>>) -> String {
+    let Some(Token { kind, text }) = token else { return "end".into() };
+    match (kind, text) {
+        (TokenKind::Symbol, b",") => "comma".into(),
+        (
+            TokenKind::Symbol,
+            b"(" | b")" | b"[" | b"]" | b"{" | b"}" | b";" | b"." | b"=" | b"?" | b":" | b"?:",
+        ) => text.to_str_lossy().into(),
+        (TokenKind::Symbol, _) => "operator".into(),
+        (TokenKind::Stray, b"\"" | b"'") => "open-quote".into(),
+        (TokenKind::Stray, b"/") => "open-comment".into(),
+        (TokenKind::Stray, _) => "stray-byte".into(),
+        _ => "operand".into(),
+    }
+}
+
+fn unexpected(token: Option<Token<'_>>, after: Option<Token<'_>>) -> Name {
+    (
+        format!("token:{}", token_class(token)),
+        vec![after.map_or("start".into(), |after| token_class(Some(after)))],
+    )
+}
+
+/// What a reduced text has that its plain form would not.
+fn well_formed(text: &[u8]) -> Name {
+    let find = |test: fn(&Token<'_>) -> bool| tokens(text).find(test);
+    if let Some(comment) = find(|token| token.kind == TokenKind::Comment) {
+        (
+            "comment".into(),
+            vec![if comment.text.starts_with(b"//") { "line" } else { "block" }.into()],
+        )
+    } else if find(|token| token.text == b";").is_some() {
+        ("token:;".into(), vec![if text.contains(&b'(') { "in-call" } else { "in-ad" }.into()])
+    } else if let Some(space) = find(|token| token.kind == TokenKind::Space) {
+        (
+            "spacing".into(),
+            vec![
+                if space.text.trim_with(|letter| letter == ' ').is_empty() {
+                    "space"
+                } else {
+                    "control"
+                }
+                .into(),
+            ],
+        )
+    } else if let Some(literal) =
+        find(|token| matches!(token.kind, TokenKind::String | TokenKind::Number))
+    {
+        let (kind, spelling) = literal_form(literal.text);
+        (format!("literal:{kind}"), vec![spelling.into()])
+    } else {
+        ("spacing".into(), vec!["none".into()])
+    }
+}

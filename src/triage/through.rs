@@ -1,0 +1,248 @@
+//! Looks through a suspect to a cause that its operands' values do not show.
+
+use anyhow::Result;
+
+use super::locate::Suspect;
+use super::probe::Prober;
+use super::volatile::is_source;
+use super::{Class, Finding, Phase, Triage};
+use crate::canon::{self, Value};
+use crate::engines::Outcome;
+use crate::program::{Op, Program};
+use crate::syntax::{Kind, Mentions, Node, NodePath, parse_expression};
+
+const STRINGIFYING: [&str; 16] = [
+    "string",
+    "strcat",
+    "join",
+    "toupper",
+    "tolower",
+    "strcmp",
+    "stricmp",
+    "versioncmp",
+    "versionlt",
+    "versionle",
+    "versiongt",
+    "versionge",
+    "versioneq",
+    "version_in_range",
+    "eval",
+    "unparse",
+];
+
+pub enum Behind {
+    Nothing,
+    /// Code that calls `random` was put together at run time.
+    Chance,
+    Finding(Box<Finding>),
+}
+
+/// Shows something about an expression that its encoding does not.
+#[derive(Clone, Copy)]
+enum Lens {
+    /// An abort is not `error`.
+    Abort,
+    /// A computed list is not a written one.
+    ListKind,
+    /// A list's elements are printed unevaluated.
+    Print,
+}
+
+impl Lens {
+    fn around(self, node: Node) -> Node {
+        let list = |items: Vec<Node>| Node::new(Kind::List, "", items);
+        match self {
+            Lens::Abort => Node::new(Kind::Call, "isError", [node]),
+            Lens::ListKind => Node::new(Kind::Binary, "is", [node, list(vec![])]),
+            Lens::Print => Node::new(Kind::Call, "string", [list(vec![node])]),
+        }
+    }
+
+    /// The sides must agree on this before the lens is trusted.
+    fn calibration(self) -> Node {
+        self.around(if let Lens::ListKind = self {
+            Node::new(Kind::List, "", [])
+        } else {
+            Node::literal("error")
+        })
+    }
+}
+
+fn found(finding: Option<Finding>) -> Behind {
+    finding.map_or(Behind::Nothing, |finding| Behind::Finding(Box::new(finding)))
+}
+
+impl Triage {
+    pub(super) fn look_through(
+        &mut self,
+        prober: &Prober<'_>,
+        suspect: &Suspect,
+    ) -> Result<Behind> {
+        let node = prober.tree.at(&suspect.path);
+        let evaluates = matches!(prober.settings.op, Op::Evaluate | Op::Match);
+        if !evaluates || suspect.class == Class::Acceptance || node.kind == Kind::Ad {
+            return Ok(Behind::Nothing);
+        }
+        let operands = node
+            .children
+            .iter()
+            .map(|operand| Ok(self.operand(prober, &suspect.path, operand)?.value()));
+        let operands: Vec<_> = operands.collect::<Result<_>>()?;
+        if let (true, [Some(Value::String(code))]) = (node.is_call_of(&["eval"]), &operands[..]) {
+            return self.through_eval(prober, suspect, code);
+        }
+        if node.is_call_of(&["evalineachcontext", "countmatches"]) && node.children.len() == 2 {
+            return self.through_contexts(prober, suspect).map(found);
+        }
+        if suspect.class != Class::Value {
+            return Ok(Behind::Nothing);
+        }
+        let has = |test: fn(&Value) -> bool| operands.iter().flatten().any(test);
+        let prints = node.is_call_of(&STRINGIFYING);
+        let lenses = [
+            (Lens::Abort, has(|value| *value == Value::Error)),
+            (
+                Lens::ListKind,
+                node.kind == Kind::Binary && has(|value| matches!(value, Value::List(_))),
+            ),
+            (
+                Lens::Print,
+                node.is_call_of(&["unparse"])
+                    || (prints && has(|v| matches!(v, Value::List(_) | Value::Ad(_)))),
+            ),
+        ];
+        for (lens, _) in lenses.into_iter().filter(|(_, applies)| *applies) {
+            if let Some(finding) = self.through_lens(prober, suspect, lens)? {
+                return Ok(found(Some(finding)));
+            }
+        }
+        // Fourteen functions convert their operands as `string` does.
+        let converts = prints && !node.is_call_of(&["string", "unparse"]);
+        for operand in node.children.iter().filter(|_| converts) {
+            let converted = Node::new(Kind::Call, "string", [operand.clone()]);
+            if let Some(finding) = self.instead(prober, suspect, converted)? {
+                return Ok(found(Some(finding)));
+            }
+        }
+        Ok(Behind::Nothing)
+    }
+
+    /// The finding that another expression gives in the suspect's place.
+    fn instead(
+        &mut self,
+        prober: &Prober<'_>,
+        suspect: &Suspect,
+        other: Node,
+    ) -> Result<Option<Finding>> {
+        let probe = prober.in_place(&suspect.path, other);
+        if self.differing(&probe, prober.settings)?.is_none() {
+            return Ok(None);
+        }
+        Ok(self.locate_in_tree(&probe.tree, prober.settings, None)?.map(|(finding, _)| finding))
+    }
+
+    fn through_eval(
+        &mut self,
+        prober: &Prober<'_>,
+        suspect: &Suspect,
+        code: &[u8],
+    ) -> Result<Behind> {
+        let Ok(parsed) = parse_expression(code) else {
+            let text = [b"[a=", code, b"\n]"].concat();
+            return self
+                .first(&Program::new(&prober.settings.with(Op::Evaluate, Default::default()), text))
+                .map(found);
+        };
+        let clock_is_set = self.pair.clock_is_set();
+        let used = prober.in_place(&suspect.path, parsed.clone()).tree;
+        if used.any(&|node| is_source(node, clock_is_set)) {
+            return Ok(Behind::Chance);
+        }
+        // Code that evaluates more code could lead back here for ever.
+        if used.any(&|node| node.is_call_of(&["eval"])) {
+            return Ok(Behind::Nothing);
+        }
+        self.instead(prober, suspect, parsed).map(found)
+    }
+
+    /// Seeks an operation of the first argument that differs on the values of one context.
+    fn through_contexts(
+        &mut self,
+        prober: &Prober<'_>,
+        suspect: &Suspect,
+    ) -> Result<Option<Finding>> {
+        let [body, contexts] = &prober.tree.at(&suspect.path).children[..] else { return Ok(None) };
+        let in_each = |part: &Node| {
+            Node::new(Kind::Call, "evalInEachContext", [part.clone().group(), contexts.clone()])
+        };
+        for part in body.paths().iter().rev().map(|path| body.at(path)) {
+            if !(part.is_operator() || part.kind == Kind::Call)
+                || part.is_call_of(&["evalineachcontext", "countmatches"])
+            {
+                continue;
+            }
+            let mut columns = Vec::new();
+            for operand in &part.children {
+                if let Some(Value::List(column)) =
+                    self.operand(prober, &suspect.path, &in_each(operand))?.value()
+                {
+                    columns.push(column);
+                }
+            }
+            for row in 0..columns.iter().map(Vec::len).min().unwrap_or(0) {
+                let literal = |column: &Vec<Value>| {
+                    parse_expression(canon::literal(&column[row]).as_bytes()).ok()
+                };
+                let folded =
+                    Node { children: columns.iter().filter_map(literal).collect(), ..part.clone() };
+                if folded.children.len() == part.children.len()
+                    && let Some(finding) = self.instead(prober, suspect, folded)?
+                {
+                    return Ok(Some(finding));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Seeks the lightest expression under the suspect that differs through a lens.
+    fn through_lens(
+        &mut self,
+        prober: &Prober<'_>,
+        suspect: &Suspect,
+        lens: Lens,
+    ) -> Result<Option<Finding>> {
+        if self
+            .differing(&prober.in_place(&suspect.path, lens.calibration()), prober.settings)?
+            .is_some()
+        {
+            return Ok(None);
+        }
+        let mut mentions = Mentions::default();
+        mentions.add(prober.tree.at(&suspect.path));
+        let used = prober.used_by(mentions);
+        let under = |path: &NodePath| {
+            (path.starts_with(&suspect.path) || used[prober.position(path)])
+                && !suspect.path.starts_with(path)
+        };
+        let paths = prober.tree.expressions().into_iter().rev().filter(under);
+        let mut probes: Vec<_> = paths
+            .map(|path| (prober.in_place(&path, lens.around(prober.tree.at(&path).clone())), path))
+            .collect();
+        let printing = matches!(lens, Lens::Print);
+        probes.sort_by_key(
+            |(probe, path)| if printing { prober.tree.at(path).size() } else { probe.weight },
+        );
+        for (probe, path) in probes {
+            if let Some(reading) = self.differing(&probe, prober.settings)?
+                && reading.outcomes.iter().all(|outcome| matches!(outcome, Outcome::Value(_)))
+            {
+                let phase = if printing { Phase::Print } else { Phase::Evaluate };
+                return self
+                    .sign(prober, Suspect { path, reading, class: Class::Value }, Some(phase))
+                    .map(Some);
+            }
+        }
+        Ok(None)
+    }
+}
