@@ -242,6 +242,11 @@ impl<'c> Checker<'c> {
         };
         let mut differences = self.hot.differences(program, seen, self.tolerance);
         if class != Class::Value || differences.is_empty() {
+            // A timeout has already outlasted the full deadline.
+            if class == Class::Timeout {
+                let findings = self.triage.explain(program, self.tolerance)?;
+                self.remember(program, findings)?;
+            }
             let findings = self.explain(program)?;
             return self.report(
                 change(Path::default(), seen.outcomes().map(|outcome| outcome.describe())),
@@ -363,10 +368,14 @@ impl<'c> Checker<'c> {
 
     /// The findings that change this program's answer.
     fn explain(&mut self, program: &Program) -> Result<Vec<Finding>> {
-        if let Some(known) = self.explained.get(program) {
-            return Ok(known.clone());
+        if !self.explained.contains_key(program) {
+            let findings = self.triage.explain_patiently(program, self.tolerance)?;
+            self.remember(program, findings)?;
         }
-        let mut findings = self.triage.explain_patiently(program, self.tolerance)?;
+        Ok(self.explained[program].clone())
+    }
+
+    fn remember(&mut self, program: &Program, mut findings: Vec<Finding>) -> Result<()> {
         if findings.first().is_some_and(|first| first.causal) {
             findings.retain(|finding| finding.causal);
         }
@@ -380,8 +389,8 @@ impl<'c> Checker<'c> {
         if self.explained.len() >= REMEMBERED {
             self.explained.clear();
         }
-        self.explained.insert(program.clone(), findings.clone());
-        Ok(findings)
+        self.explained.insert(program.clone(), findings);
+        Ok(())
     }
 
     /// A difference that triage could not repeat was left behind by an earlier program.

@@ -3,53 +3,15 @@
 use anyhow::Result;
 use fastrand::Rng;
 
+use super::credit::{Credit, HOT_DEADLINE};
 use super::run::{Plan, Shared};
-use crate::engines::Outcome;
+
 use crate::generate;
 use crate::program::{Form, Op, Program, Settings};
-use crate::triage::{Pair, SHORT_DEADLINE, Seen, Triage, Verdict};
+use crate::triage::{Pair,  Triage, Verdict};
 
 /// Out of 256 programs, how many are edits of ones that reached new lines.
 const MUTANTS: u8 = 6;
-/// Locating an endless or overflowing cycle costs as much as this many ordinary programs
-/// would in twenty times the time, which holds that work to a twentieth of a run.
-const RUNAWAY_PRICE: u64 = 120_000;
-/// The same for a use of freed memory or any other quick death.
-const DEATH_PRICE: u64 = 2_000;
-const STARTING_CREDIT: u64 = 12 * RUNAWAY_PRICE;
-
-/// Rations the triage of deaths by the number of programs tried, not by the clock.
-pub struct Credit(u64);
-
-impl Default for Credit {
-    fn default() -> Credit {
-        Credit(STARTING_CREDIT)
-    }
-}
-
-impl Credit {
-    pub fn earn(&mut self, programs: u64) {
-        self.0 = STARTING_CREDIT.min(self.0 + programs);
-    }
-
-    pub fn affords(&mut self, seen: &Seen) -> bool {
-        let overflowed = |death: &crate::engines::Death| death.stack.len() > 64;
-        let price = match seen
-            .answers
-            .iter()
-            .find_map(|answer| Some((&answer.outcome, answer.death.as_deref()?)))
-        {
-            None | Some((Outcome::Panicked, _)) => 0,
-            Some((outcome, death)) if *outcome == Outcome::Timeout || overflowed(death) => {
-                RUNAWAY_PRICE
-            }
-            Some(_) => DEATH_PRICE,
-        };
-        let left = self.0.checked_sub(price);
-        self.0 = left.unwrap_or(self.0);
-        left.is_some()
-    }
-}
 
 pub struct Job<'j> {
     plan: &'j Plan,
@@ -124,7 +86,7 @@ impl<'j> Job<'j> {
             settings = if self.hot.allows(&varied) { varied } else { settings };
         }
         let programs: Vec<_> = (0..size).map(|index| self.next_program(&settings, index)).collect();
-        let observed = self.hot.observe(&programs, SHORT_DEADLINE)?;
+        let observed = self.hot.observe(&programs, HOT_DEADLINE)?;
         self.credit.earn(size as u64);
         let (mut tried, mut skipped) = (0, 0);
         for (program, seen) in programs.into_iter().zip(observed) {
@@ -132,13 +94,11 @@ impl<'j> Job<'j> {
                 Verdict::Agree => {}
                 // What is left of the batch goes uncounted.
                 Verdict::Differ(_) if self.shared.is_over() => break,
-                Verdict::Differ(_) if self.credit.affords(&seen) => {
-                    match self.shared.recorder.investigate(&mut self.triage, &program)? {
-                        Some(news) => news.iter().for_each(|news| self.shared.announce(news)),
-                        None => skipped += 1,
-                    }
-                }
-                _ => skipped += 1,
+                Verdict::Differ(_) => match self.credit.investigate(self.shared.recorder, &mut self.triage, &program, &seen)? {
+                    Some(news) => news.iter().for_each(|news| self.shared.announce(news)),
+                    None => skipped += 1,
+                },
+                Verdict::Skipped => skipped += 1,
             }
             tried += 1;
             if seen.answers.iter().any(|answer| !answer.reached.is_empty()) {

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod corpus;
 pub mod coverage;
+mod credit;
 mod job;
 mod recorder;
 mod run;

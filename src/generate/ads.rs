@@ -220,7 +220,7 @@ impl Generator<'_> {
 
     /// Takes a value of the wanted type out of an ad or a list.
     pub fn access(&mut self, wanted: Type, depth: u8) {
-        match self.weighted(&[(20, 0), (20, 1), (3, 2), (3, 3), (1, 4)]) {
+        match self.weighted(&[(80, 0), (80, 1), (12, 2), (12, 3), (1, 4)]) {
             0 => {
                 let name = self.ad(depth, Some(wanted));
                 self.member(name);

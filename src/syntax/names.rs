@@ -82,25 +82,18 @@ impl Mentions {
                     (is_one_of(&SCOPE_WORDS, &key) && !selected_from) || is_one_of(&VERDICTS, &key);
                 self.names.insert(key);
             }
-            // A string may be a subscript, or code for `eval`.
-            Kind::Literal if node.is_string() => {
-                let key = name_key(&node.text);
-                self.names.extend(
-                    key.split(|byte| !is_word_byte(byte))
-                        .filter(|word| !word.is_empty())
-                        .map(Vec::from),
-                );
-                self.names.insert(key);
+            // It seeks the fields of a time in the ads around the one that it is given.
+            Kind::Call if node.is_call_of(&["formattime"]) => {
+                self.names.extend(["year", "month", "day", "hours", "minutes", "seconds"].map(Vec::from));
             }
             Kind::Call if node.is_call_of(&["eval"]) => {
-                let simple = |code: &Node| {
-                    let words = code.text.split(|byte| !is_word_byte(byte));
-                    code.is_string()
-                        && !words
-                            .into_iter()
-                            .any(|word| is_scope_word(word) || is_one_of(&["eval"], word))
-                };
-                self.anything |= !node.children.iter().all(simple);
+                for argument in &node.children {
+                    let code = string_value(&argument.text).filter(|_| argument.is_string());
+                    match code.as_deref().map(super::parse_expression) {
+                        Some(Ok(code)) => self.add(&code),
+                        _ => self.anything = true,
+                    }
+                }
             }
             _ => {}
         }

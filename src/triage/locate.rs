@@ -49,9 +49,11 @@ impl Triage {
         {
             blamed = self.locate_in_tree(&tree, &plain, None)?;
         }
-        if blamed.is_none() {
-            blamed = self.locate_in_tree(&tree, &program.settings, Some(seen))?;
-        }
+        let blamed = match (blamed, program.settings.op.printed_form()) {
+            (None, Some(_)) => self.locate_in_print(&tree, &program.settings, seen)?,
+            (None, None) => self.locate_in_tree(&tree, &program.settings, Some(seen))?,
+            (blamed, _) => blamed,
+        };
         Ok(blamed.map(|(finding, rest)| Located {
             finding,
             rest: rest.map(|rest| written(&rest, &program.settings)),
@@ -111,8 +113,9 @@ impl Triage {
                 continue;
             };
             // In a cycle, the lightest probe is a mere way in.
-            let by_its_own_doing = probe.stands_alone()
-                || match class {
+            let runs_away = matches!(class, Class::Crash | Class::Timeout) && probe.tree.may_have_cycle();
+            let by_its_own_doing = match class {
+                    _ if runs_away || probe.stands_alone() => !runs_away,
                     Class::Value
                         if reading.outcomes.iter().all(|outcome| outcome.value().is_some()) =>
                     {

@@ -7,6 +7,7 @@ mod isolate;
 mod locate;
 mod pair;
 mod precedence;
+mod printing;
 mod probe;
 pub mod reduce;
 mod signature;
@@ -167,7 +168,7 @@ impl Triage {
         Ok(if only_slow { finding.program.clone() } else { reduced })
     }
 
-    fn observe(&mut self, program: &Program) -> Result<Seen> {
+        pub fn observe(&mut self, program: &Program) -> Result<Seen> {
         self.pair.observe_carefully(program, self.deadline)
     }
 

@@ -80,12 +80,16 @@ impl<'t> Prober<'t> {
         let frames = self.frames(path);
         let mut attributes = self.attributes.clone();
         attributes.extend(frames.iter().flat_map(|frame| frame.keyed()));
+        // Leaving out the attributes that hold the expression cuts every cycle through it.
+        let holders: Vec<_> = (2..=path.len()).map(|length| self.tree.at(&path[..length])).collect();
+        let is_other = |attribute: &Node| !holders.iter().any(|holder| std::ptr::eq(*holder, attribute));
+        attributes.retain(|(_, attribute)| is_other(attribute));
         let mut mentions = Mentions::default();
         mentions.add(&expression);
-        let used = mentions.follow(&attributes);
-        let mut used = used.iter();
+        let mut used = mentions.follow(&attributes).into_iter();
         let mut slice = |ad: &Node| -> Vec<Node> {
-            ad.children.iter().filter(|_| used.next() == Some(&true)).cloned().collect()
+            let others = ad.children.iter().filter(|attribute| is_other(attribute));
+            others.filter(|_| used.next() == Some(true)).cloned().collect()
         };
         let mut ads: Vec<_> = self.tree.children.iter().map(&mut slice).collect();
         let inner: Vec<_> = frames.into_iter().map(&mut slice).collect();
@@ -112,9 +116,10 @@ impl<'t> Prober<'t> {
 
     /// Probes an expression of a nested ad as the encoding sees it: cut off from its parent.
     pub fn cut_off(&self, path: &[usize]) -> Option<Probe> {
-        let mut alone = Node::new(Kind::Program, "", [(*self.frames(path).last()?).clone()]);
+        let length = (2..path.len()).rfind(|&length| self.tree.at(&path[..length]).kind == Kind::Ad)?;
+        let mut alone = Node::new(Kind::Program, "", [self.tree.at(&path[..length]).clone()]);
         alone.children.resize(self.tree.children.len(), Node::new(Kind::Ad, "", []));
-        Some(Prober::new(&alone, self.settings).in_place(&[0, 0], self.tree.at(path).clone()))
+        Some(Prober::new(&alone, self.settings).in_place(&[0, path[length]],  self.tree.at(path).clone()))
     }
 }
 

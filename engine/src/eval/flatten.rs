@@ -101,11 +101,15 @@ impl<'a> Evaluator<'a> {
                     let chosen = self.flat(out, site, if truth { then } else { other })?;
                     return closed(out, chosen);
                 }
-                test => Node::Conditional(
-                    expression(out, test)?,
-                    self.flat_expression(out, site, then)?,
-                    self.flat_expression(out, site, other)?,
-                ),
+                flat => {
+                    // A test that comes to `undefined` stays as it was written.
+                    let test = if let Flat::Value(_) = flat { out.import(site.tree, test) } else { expression(out, flat)? };
+                    match (self.flat(out, site, then)?, self.flat_expression(out, site, other)?) {
+                        // A computed list or ad drops out, and leaves `test ?: other`.
+                        (Flat::Value(value), other) if value.is_compound() => Node::Elvis(test, other),
+                        (then, other) => Node::Conditional(test, expression(out, then)?, other),
+                    }
+                }
             },
             Node::Call { function: FunctionId::UNKNOWN, .. } => return Ok(Flat::Value(Val::Error)),
             Node::Call { function, name, arguments } => {
@@ -221,6 +225,8 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
             (Or, Some(true)) => return Ok(Flat::Value(Val::Boolean(true))),
             (And, Some(false)) => return Ok(Flat::Value(Val::Boolean(false))),
             (And, Some(true)) if matches!(other, Flat::Residual(_)) => return Ok(other),
+            // Beside a computed list or ad, the whole operation is lost.
+            _ if known.is_compound() && !associative => return Ok(Flat::Value(Val::Undefined)),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::mem::discriminant;
 
-use super::{List, Val};
+use super::Val;
 use crate::name::caseless_order;
 use crate::number::truncate_32;
 use crate::operator::{Binary, Unary};
@@ -70,11 +70,12 @@ fn identical(left: Val<'_>, right: Val<'_>) -> Option<bool> {
         (Val::String(left), Val::String(right)) => left == right,
         // A computed list and a written one count as different types.
         (Val::List(left), Val::List(right))
-            if matches!(left, List::Computed(_)) != matches!(right, List::Computed(_)) =>
+            if left.is_shared() != right.is_shared() =>
         {
             false
         }
-        (Val::List(_), Val::List(_)) | (Val::Ad(_), Val::Ad(_)) => return None,
+        (Val::Ad(left), Val::Ad(right)) if left.copied != right.copied => false,
+(Val::List(_), Val::List(_)) | (Val::Ad(_), Val::Ad(_)) => return None,
         _ => discriminant(&left) == discriminant(&right),
     })
 }

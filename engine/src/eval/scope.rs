@@ -15,6 +15,8 @@ pub(crate) struct Scope<'a> {
     pub parent: Option<&'a Scope<'a>>,
     /// The ad of a match in which a name that is missing here is sought.
     pub fallback: Option<u8>,
+    /// It came from `ad["name"]`, which makes it another type to `is`.
+    pub copied: bool,
 }
 
 /// Where an expression was written.
@@ -34,7 +36,7 @@ pub(crate) enum Found<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(tree: &'a Tree, table: &'a Table, parent: Option<&'a Scope<'a>>) -> Self {
-        Scope { tree, table, parent, fallback: None }
+        Scope { tree, table, parent, fallback: None, copied: false }
     }
 
     /// The same attributes with nothing around them.
@@ -81,33 +83,33 @@ impl<'a> Evaluator<'a> {
             .unwrap_or(Found::Missing)
     }
 
-    /// Looks up a reference. `Err` holds the value of a base that is not an ad.
+    /// Where a reference's search starts. `Err` holds the value of a base that is not an ad.
     #[inline]
-    pub fn resolve(
-        &mut self,
-        site: Site<'a>,
-        base: Base,
-        name: Name,
-        word: Word,
-    ) -> Result<Result<Found<'a>, Val<'a>>, Stop> {
-        let key = site.tree.key(name);
-        let start = match base {
+    pub fn start(&mut self, site: Site<'a>, base: Base) -> Result<Result<Option<&'a Scope<'a>>, Val<'a>>, Stop> {
+        Ok(Ok(match base {
             Base::Current => self.current,
-            Base::Root => self.root,
+            Base::Root => Some(self.root.ok_or(Stop::Abort)?),
             Base::Of(id) => match self.eval(site, id)? {
                 Val::Ad(scope) => Some(scope),
                 other => return Ok(Err(other)),
             },
-        };
-        let Some(start) = start else {
-            return if base == Base::Root { Err(Stop::Abort) } else { Ok(Ok(Found::Missing)) };
-        };
-        Ok(Ok(match (self.find(start, key, word), start.fallback) {
-            (Found::Missing, Some(side)) if base == Base::Current => {
-                self.find(self.matched(side), key, word)
-            }
-            (found, _) => found,
         }))
+    }
+
+    /// As `find`, but a bare name is also sought in the other ad of a match.
+    #[inline]
+    pub fn seek(&self, start: &'a Scope<'a>, base: Base, key: Key<'_>, word: Word) -> Found<'a> {
+        match (self.find(start, key, word), start.fallback) {
+            (Found::Missing, Some(side)) if base == Base::Current => self.find(self.matched(side), key, word),
+            (found, _) => found,
+        }
+    }
+
+    /// Looks up a reference. `Err` holds the value of a base that is not an ad.
+    #[inline]
+    pub fn resolve(&mut self, site: Site<'a>, base: Base, name: Name, word: Word) -> Result<Result<Found<'a>, Val<'a>>, Stop> {
+        let start = self.start(site, base)?;
+        Ok(start.map(|start| start.map_or(Found::Missing, |start| self.seek(start, base, site.tree.key(name), word))))
     }
 
     #[inline]

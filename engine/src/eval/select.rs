@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Element, Eval, Evaluator, List, Site, Val};
+use super::{Element, Eval, Evaluator, List, Scope, Site, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
 use crate::number::truncate_32;
@@ -24,7 +24,7 @@ impl<'a> Evaluator<'a> {
             // The result holds copies, which no longer know where they were written.
             values.push(match self.select(base, key, word)? {
                 Val::Ad(scope) => self.ad(scope.alone())?,
-                Val::List(&List::Written(site, ids)) => {
+                Val::List(&(List::Written(site, ids) | List::Copied(site, ids))) => {
                     self.list(List::Written(Site { home: None, ..site }, ids))?
                 }
                 value => self.as_element(value)?,
@@ -42,6 +42,8 @@ impl<'a> Evaluator<'a> {
         match value {
             Val::RelTime(seconds) => Ok(Val::RelTime(truncate_32(seconds).into())),
             Val::List(List::Computed(values)) => self.list(List::Gathered(values)),
+            Val::List(&List::Copied(site, ids)) => self.list(List::Written(site, ids)),
+            Val::Ad(ad) if ad.copied => self.ad(ad.alone()),
             value => Ok(value),
         }
     }
@@ -53,7 +55,14 @@ impl<'a> Evaluator<'a> {
             (Val::Ad(scope), Val::String(name)) => {
                 self.scan(name)?;
                 let Some(id) = scope.get(Key::new(name)) else { return Ok(Val::Undefined) };
-                self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(scope.site(), id))
+                let value = self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(scope.site(), id))?;
+                // A list or an ad comes out as a copy, which no longer knows where it was written.
+                match value {
+                    Val::Ad(ad) => self.ad(Scope { copied: true, ..ad.alone() }),
+                    Val::List(&List::Written(site, ids)) => self.list(List::Copied(Site { home: None, ..site }, ids)),
+                    Val::List(List::Gathered(values)) => self.list(List::Computed(values)),
+                    value => Ok(value),
+                }
             }
             // Only the low 32 bits of an index count.
             (Val::List(list), Val::Integer(index)) => match list.get(index as u32 as usize) {

@@ -23,7 +23,9 @@ pub(crate) enum Val<'a> {
 pub(crate) enum List<'a> {
     /// Its elements stay unevaluated until they are used.
     Written(Site<'a>, &'a [NodeId]),
-    /// From `split` and its kin. To `is`, this is another type than the other two.
+    /// From `ad["name"]`. To `is`, this and the next are another type than the other two.
+    Copied(Site<'a>, &'a [NodeId]),
+    /// From `split` and its kin.
     Computed(&'a [Val<'a>]),
     /// From `list.name`, or a computed list that was put inside another.
     Gathered(&'a [Val<'a>]),
@@ -38,18 +40,22 @@ pub(crate) enum Element<'a> {
 impl<'a> List<'a> {
     pub fn len(&self) -> usize {
         match self {
-            List::Written(_, ids) => ids.len(),
+            List::Written(_, ids) | List::Copied(_, ids) => ids.len(),
             List::Computed(values) | List::Gathered(values) => values.len(),
         }
     }
 
     pub fn get(&self, index: usize) -> Option<Element<'a>> {
         match *self {
-            List::Written(site, ids) => ids.get(index).map(|&id| Element::Written(site, id)),
+            List::Written(site, ids) | List::Copied(site, ids) => ids.get(index).map(|&id| Element::Written(site, id)),
             List::Computed(values) | List::Gathered(values) => {
                 values.get(index).map(|&value| Element::Known(value))
             }
         }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        matches!(self, List::Copied(..) | List::Computed(_))
     }
 
     pub fn elements(&'a self) -> impl Iterator<Item = Element<'a>> + 'a {

@@ -7,7 +7,7 @@ use super::convert::to_text;
 use super::pattern::Pattern;
 use crate::eval::{Element, Eval, Evaluator, Found, Scope, Site, Stop, Val, catching_abort};
 use crate::limits::MAX_REFERENCES;
-use crate::name::Key;
+use crate::name::{Key, Word};
 use crate::parse;
 use crate::print::{Printer, Style};
 use crate::tree::{Node, NodeId, Table};
@@ -68,16 +68,24 @@ fn referent<'a>(
         return Ok(Referent::NoReference);
     };
     let known = |value| Referent::Expression(Element::Known(value));
-    let found = match evaluator.resolve(site, base, name, word) {
-        Ok(Ok(Found::Attribute(scope, id))) => {
-            Ok(Referent::Expression(Element::Written(scope.site(), id)))
+    let key = site.tree.key(name);
+    let found = match evaluator.start(site, base) {
+        Ok(Ok(Some(start))) => {
+            let found = evaluator.seek(start, base, key, word);
+            // The ad in which the search ended stays current for the rest of the attribute.
+            evaluator.current = Some(match found {
+                Found::Attribute(scope, _) => scope,
+                Found::Missing if word == Word::Plain || !evaluator.settings.compatible() && matches!(word, Word::My | Word::CurrentTime) => start.outermost(),
+                _ => start,
+            });
+            match found {
+                Found::Attribute(scope, id) => Ok(Referent::Expression(Element::Written(scope.site(), id))),
+                Found::Missing => Ok(Referent::Nothing),
+                found => evaluator.follow(found).map(known),
+            }
         }
-        Ok(Ok(Found::Missing)) => Ok(Referent::Nothing),
-        Ok(Ok(found)) => evaluator.follow(found).map(known),
-        Ok(Err(list @ Val::List(_))) => {
-            evaluator.select(list, site.tree.key(name), word).map(known)
-        }
-        Ok(Err(_)) => Ok(Referent::Nothing),
+        Ok(Err(list @ Val::List(_))) => evaluator.select(list, key, word).map(known),
+        Ok(_) => Ok(Referent::Nothing),
         Err(stop) => Err(stop),
     };
     if matches!(found, Err(Stop::Abort)) { Ok(Referent::Nothing) } else { found }
@@ -91,8 +99,6 @@ pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
     };
     let mut names = Vec::new();
     evaluator.restart(evaluator.current, MAX_REFERENCES, |evaluator| {
-        // The search goes no further out than the current ad.
-        evaluator.root = evaluator.current;
         names = evaluator.external_references(expression, true)?.into_sorted();
         Ok(Val::Undefined)
     })?;
@@ -104,7 +110,8 @@ pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
         return evaluator.string(&bstr::join(",", names));
     }
     let Val::String(pattern) = call.argument(evaluator, 1)? else { return Err(Stop::Abort) };
-    let Some(pattern) = Pattern::new(evaluator, pattern, b"i")? else { return Ok(Val::Error) };
+    // Only here does an empty match not count.
+    let Some(pattern) = Pattern::new(evaluator, &[b"(*NOTEMPTY)", pattern].concat(), b"i")? else { return Ok(Val::Error) };
     pattern.matches_any(evaluator, names).map(Val::Boolean)
 }
 

@@ -59,10 +59,9 @@ pub(super) fn random<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval
     let [bound] = call.all(evaluator, [Val::Real(1.0)])?;
     let bits = evaluator.settings.random_bits();
     match bound {
-        Val::Integer(..=0) | Val::Real(..=0.0) => Err(Stop::Abort),
-        Val::Integer(bound) => {
-            Ok(Val::Integer(((i128::from(bits) * i128::from(bound)) >> 64) as i64))
-        }
+        // An integer bound is cut to 32 bits.
+        Val::Integer(bound) if bound as i32 > 0 => Ok(Val::Integer(((bits >> 32) * u64::from(bound as u32) >> 32) as i64)),
+        Val::Integer(_) | Val::Real(..=0.0) => Err(Stop::Abort),
         Val::Real(bound) => Ok(Val::Real((bits >> 11) as f64 / (1_u64 << 53) as f64 * bound)),
         _ => Ok(Val::Error),
     }

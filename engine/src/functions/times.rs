@@ -4,7 +4,7 @@ use super::convert::to_integer;
 use super::{Call, undefined_first};
 use crate::eval::{Eval, Evaluator, Scope, Stop, Val};
 use crate::limits::MAX_REFERENCES;
-use crate::name::Key;
+use crate::name::{Key, Word};
 use crate::number::{truncate_32, write_text};
 use crate::time::{self, Civil, DAY, Instant, split_duration};
 use crate::tree::{Node, Table, Tree};
@@ -140,8 +140,9 @@ fn typed_ad<'a>(evaluator: &mut Evaluator<'a>, kind: &str, fields: &[(&str, Node
 /// Reads an ad like `splitTime`'s. A field that is no integer is zero, as C counts it.
 fn civil_from<'a>(evaluator: &mut Evaluator<'a>, ad: &'a Scope<'a>) -> Result<Civil, Stop> {
     let mut field = |name: &str, default: i32| {
-        let Some(id) = ad.get(Key::new(name.as_bytes())) else { return Ok(default) };
-        let value = evaluator.restart(Some(ad), MAX_REFERENCES, |this| this.eval(ad.site(), id))?;
+        // The fields are sought in the ads around it too.
+        let found = evaluator.find(ad, Key::new(name.as_bytes()), Word::Plain);
+        let value = evaluator.restart(Some(ad), MAX_REFERENCES + 1, |this| this.follow(found))?;
         Ok(if let Val::Integer(value) = value { value as i32 } else { default })
     };
     Ok(Civil {

@@ -28,27 +28,30 @@ pub(crate) fn parse_absolute(text: &[u8], zone: &Zone) -> Option<Instant> {
     let (mut rest, offset) = split_offset(text).map_or((text, None), |(r, east)| (r, Some(east)));
     let skip_gap = |rest: &mut &[u8]| *rest = &rest[prefix_len(rest, |b| !b.is_ascii_digit())..];
     skip_gap(&mut rest);
-    let year = two_digits(rest.get(..2)?)? * 100 + two_digits(rest.get(2..4)?)?;
-    rest = &rest[4..];
+    // A field has a fixed width, and is the number that it starts with: `1-01` is the year 1.
+    let take = |rest: &mut &[u8], width| {
+        let field = rest.split_off(..width)?;
+        number::integer(&field[..number::digits_len(field)], false).map(|value| value as i32)
+    };
+    let year = take(&mut rest, 4)?;
     // A missing day is day 0, the last of the month before.
     let mut fields = [1, 0, 0, 0, 0];
     for field in &mut fields {
         skip_gap(&mut rest);
         if !rest.is_empty() {
-            *field = two_digits(rest.get(..2)?)?;
-            rest = &rest[2..];
+            *field = take(&mut rest, 2)?;
         }
     }
     skip_gap(&mut rest);
     let [month, day, hour, minute, second] = fields;
     let wall = Civil { year: year.into(), month, day, hour, minute, second }.seconds();
-    let standard = zone.standard_instant(wall);
     // The second before the epoch is C's sign of failure.
-    if !rest.is_empty() || standard == -1 {
-        return None;
-    }
-    let offset = offset.unwrap_or_else(|| zone.local(standard).offset);
-    Some(Instant { seconds: wall - i64::from(offset), offset })
+    let standard = zone.standard_instant(wall).filter(|&seconds| seconds != -1 && rest.is_empty())?;
+    // Daylight saving is taken to be one hour, even where it is not.
+    let seconds = standard - i64::from(zone.is_daylight(standard)) * i64::from(HOUR);
+    let local = zone.local(standard).offset;
+    let offset = offset.unwrap_or(local);
+    Some(Instant { seconds: seconds + i64::from(local - offset), offset })
 }
 
 /// The text is read from its end, where the seconds are.
@@ -105,9 +108,9 @@ pub(crate) fn write_absolute(out: &mut Vec<u8>, instant: Instant) {
     let Civil { year, month, day, hour, minute, second } = instant.civil();
     // A zero offset prints as `-00:00`.
     let sign = if instant.offset > 0 { '+' } else { '-' };
-    let east = instant.offset.wrapping_abs();
+    let east = i64::from(instant.offset).abs();
     write_text(out, format_args!("{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}"));
-    write_text(out, format_args!("{sign}{:02}:{:02}", east / HOUR, east / MINUTE % 60));
+    write_text(out, format_args!("{sign}{:02}:{:02}", east / 3600, east / 60 % 60));
 }
 
 pub(crate) fn write_relative(out: &mut Vec<u8>, duration: f64) {

@@ -23,15 +23,17 @@ impl Zone {
         Instant { seconds, offset: self.0.to_offset(equivalent(seconds)).seconds() }
     }
 
-    /// The instant at which standard time, never daylight time, reads `wall`.
-    pub(super) fn standard_instant(&self, wall: i64) -> i64 {
+    /// The instant at which standard time, never daylight time, reads `wall`. `None` if a
+    /// change of standard time skipped it.
+    pub(super) fn standard_instant(&self, wall: i64) -> Option<i64> {
         let offset_at = |seconds| i64::from(self.local(seconds).offset);
         let guess = wall.wrapping_sub(offset_at(wall));
         let guess = wall.wrapping_sub(offset_at(guess));
         let at = equivalent(guess);
         let now = self.0.to_offset_info(at);
         if now.dst().is_std() {
-            return wall.wrapping_sub(now.offset().seconds().into());
+            let instant = wall.wrapping_sub(now.offset().seconds().into());
+            return (offset_at(instant) == offset_at(guess) || self.is_daylight(instant)).then_some(instant);
         }
         // In daylight time, the nearest standard time gives the offset.
         let earlier = self.0.preceding(at).map(|change| change.timestamp().as_second() - 1);
@@ -39,7 +41,11 @@ impl Zone {
         let nearest = (earlier.take(NEARBY_TRANSITIONS).chain(later.take(NEARBY_TRANSITIONS)))
             .filter(|&seconds| self.0.to_offset_info(equivalent(seconds)).dst().is_std())
             .min_by_key(|seconds| seconds.abs_diff(at.as_second()));
-        wall.wrapping_sub(offset_at(nearest.unwrap_or(guess)))
+        Some(wall.wrapping_sub(offset_at(nearest.unwrap_or(guess))))
+    }
+
+    pub(super) fn is_daylight(&self, seconds: i64) -> bool {
+        self.0.to_offset_info(equivalent(seconds)).dst().is_dst()
     }
 
     /// The name of standard time at or next after this instant.

@@ -15,7 +15,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Library, wire};
+use crate::{Library, Memory, wire};
 use shared::Shared;
 
 pub(crate) const ARGUMENT: &str = "--libclassad-worker";
@@ -71,6 +71,7 @@ fn answer_questions(
         shared.flush_if_due(&mut socket)?;
         let (question, deadline) = shared.next_question(&mut socket)?;
         signals::start_clock(deadline);
+        shared.wants_stack.store(question.memory == Memory::Poisoned as u32, Relaxed);
         shared.asking.store(true, Relaxed);
         // SAFETY: the question's texts lie in the shared batch, which stays put until the next one.
         let (status, bytes) = unsafe { library.ask_raw(&question) };

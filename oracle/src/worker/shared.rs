@@ -39,6 +39,8 @@ impl<const CAPACITY: usize> Log<CAPACITY> {
 pub struct Shared {
     pub phase: AtomicU32,
     pub asking: AtomicBool,
+    /// Unwinding costs more than the death itself, and only a poisoned question is evidence.
+    pub wants_stack: AtomicBool,
     /// A status that a signal handler chose, or zero.
     pub verdict: AtomicU32,
     batch_len: AtomicUsize,
