@@ -36,7 +36,10 @@ const SAVINGS: [u64; 3] = [3, 20, 20];
 pub struct Credit([u64; 3]);
 
 fn account(seen: &Seen) -> Option<Account> {
-    let died = seen.answers.iter().find(|answer| answer.death.is_some() && answer.outcome != Outcome::Panicked);
+    let died = seen
+        .answers
+        .iter()
+        .find(|answer| answer.death.is_some() && answer.outcome != Outcome::Panicked);
     Some(match (&died?.outcome, died?.death.as_ref()?.phase) {
         (Outcome::Timeout, _) => Account::Runaway,
         (Outcome::Crashed, None) => Account::Adapter,
@@ -50,11 +53,19 @@ impl Credit {
     }
 
     fn affords(&self, account: Option<Account>) -> bool {
-        account.map(|account| account as usize).is_none_or(|at| self.0[at] + PRICES[at] <= PRICES[at] * SAVINGS[at])
+        account
+            .map(|account| account as usize)
+            .is_none_or(|at| self.0[at] + PRICES[at] <= PRICES[at] * SAVINGS[at])
     }
 
     /// As `Recorder::investigate`; also `None` if the program was passed over.
-    pub fn investigate(&mut self, recorder: &Recorder, triage: &mut Triage, program: &Program, seen: &Seen) -> Result<Option<Vec<News>>> {
+    pub fn investigate(
+        &mut self,
+        recorder: &Recorder,
+        triage: &mut Triage,
+        program: &Program,
+        seen: &Seen,
+    ) -> Result<Option<Vec<News>>> {
         // A wrong value may have come from freed memory, which only a careful look shows.
         let charged = match account(seen) {
             None => account(&triage.observe(program)?),

@@ -8,7 +8,7 @@ use super::run::{Plan, Shared};
 
 use crate::generate;
 use crate::program::{Form, Op, Program, Settings};
-use crate::triage::{Pair,  Triage, Verdict};
+use crate::triage::{Pair, Triage, Verdict};
 
 /// Out of 256 programs, how many are edits of ones that reached new lines.
 const MUTANTS: u8 = 6;
@@ -94,7 +94,12 @@ impl<'j> Job<'j> {
                 Verdict::Agree => {}
                 // What is left of the batch goes uncounted.
                 Verdict::Differ(_) if self.shared.is_over() => break,
-                Verdict::Differ(_) => match self.credit.investigate(self.shared.recorder, &mut self.triage, &program, &seen)? {
+                Verdict::Differ(_) => match self.credit.investigate(
+                    self.shared.recorder,
+                    &mut self.triage,
+                    &program,
+                    &seen,
+                )? {
                     Some(news) => news.iter().for_each(|news| self.shared.announce(news)),
                     None => skipped += 1,
                 },

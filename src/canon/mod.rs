@@ -6,7 +6,7 @@ mod decode;
 mod describe;
 mod encode;
 #[cfg(test)]
-pub mod tests;
+mod tests;
 
 pub use classad::Value;
 pub use compare::{Difference, Path, Step, Tolerance, differences};

@@ -1,1 +1,93 @@
-//! Tests.
+use std::collections::BTreeSet;
+
+use classad::Value;
+use fastrand::Rng;
+use strum::VariantArray;
+
+use super::*;
+use crate::syntax::{BINARY_OPERATORS, Node, name_key};
+
+fn sample(seed: u64, count: usize, form: Form) -> Vec<Program> {
+    let (mut random, settings) =
+        (Rng::with_seed(seed), Settings::default().with(Op::Evaluate, form));
+    (0..count).map(|_| program(&mut random, &settings)).collect()
+}
+
+fn parsed(program: &Program) -> Option<classad::Ad> {
+    classad::Ad::parse(&program.text, program.settings.form.native(), &program.settings.native())
+        .ok()
+}
+
+#[test]
+fn a_seed_decides_the_programs() {
+    assert_eq!(sample(1, 50, Form::New), sample(1, 50, Form::New));
+    assert_ne!(sample(1, 50, Form::New), sample(2, 50, Form::New));
+    assert!(sample(1, 5000, Form::New).iter().all(|program| !program.text.contains(&b'\n')));
+}
+
+#[test]
+fn most_programs_parse_and_most_attributes_are_no_error() {
+    for &form in Form::VARIANTS {
+        let ads: Vec<_> = sample(1, 3000, form).iter().filter_map(parsed).collect();
+        assert!(ads.len() >= 2700, "{form}: {}", ads.len());
+        let values = ads
+            .iter()
+            .flat_map(|ad| ad.names().map(|name| ad.evaluate(name, &Settings::default().native())));
+        let is_error: Vec<_> = values.map(|value| value == Ok(Value::Error)).collect();
+        assert!(is_error.iter().filter(|&&error| error).count() * 3 < is_error.len(), "{form}");
+    }
+}
+
+#[test]
+fn every_function_and_operator_is_reached() {
+    let listed: BTreeSet<_> = functions::FUNCTIONS.iter().map(|function| function.0).collect();
+    assert_eq!(listed, classad::function_names().collect());
+    let mut seen = BTreeSet::new();
+    for tree in sample(1, 5000, Form::New).iter().filter_map(Node::of) {
+        tree.visit(&mut |node| _ = seen.insert(name_key(&node.text)));
+    }
+    for word in listed
+        .iter()
+        .chain(BINARY_OPERATORS.iter().copied().flatten())
+        .chain(&["?:", "? :", "~", "parent"])
+    {
+        assert!(seen.contains(word.to_lowercase().as_bytes()), "{word}");
+    }
+}
+
+#[test]
+fn a_tree_prints_as_text_with_the_same_tree_and_meaning() {
+    for program in sample(3, 5000, Form::New) {
+        let (Some(ad), Some(tree)) = (parsed(&program), Node::of(&program)) else { continue };
+        let printed = Program::new(&program.settings, tree.print());
+        assert_eq!(Node::of(&printed), Some(tree));
+        assert_eq!(parsed(&printed).map(|ad| ad.to_string()), Some(ad.to_string()));
+    }
+}
+
+#[test]
+fn most_mutants_parse_and_differ() {
+    let mut random = Rng::with_seed(1);
+    let originals: Vec<_> = sample(1, 1000, Form::New)
+        .into_iter()
+        .filter(|program| parsed(program).is_some())
+        .collect();
+    let good = originals.iter().filter(|original| {
+        mutate(original, &mut random)
+            .is_some_and(|mutant| mutant != **original && parsed(&mutant).is_some())
+    });
+    assert!(good.count() * 10 >= originals.len() * 9);
+}
+
+#[test]
+fn the_small_cases_and_the_seeds_all_parse() {
+    let small = small_cases().into_iter().map(|text| Program::new(&Settings::default(), text));
+    let seeds = crate::campaign::corpus::seeds();
+    assert_eq!(seeds.len(), std::fs::read_dir("corpus/seeds").unwrap().count());
+    for program in small
+        .chain(seeds)
+        .filter(|program| !bstr::ByteSlice::contains_str(&program.text[..], "Time(\""))
+    {
+        assert!(Node::of(&program).is_some(), "{}", String::from_utf8_lossy(&program.text));
+    }
+}

@@ -84,7 +84,8 @@ impl Mentions {
             }
             // It seeks the fields of a time in the ads around the one that it is given.
             Kind::Call if node.is_call_of(&["formattime"]) => {
-                self.names.extend(["year", "month", "day", "hours", "minutes", "seconds"].map(Vec::from));
+                self.names
+                    .extend(["year", "month", "day", "hours", "minutes", "seconds"].map(Vec::from));
             }
             Kind::Call if node.is_call_of(&["eval"]) => {
                 for argument in &node.children {

@@ -68,7 +68,14 @@ impl Triage {
         let key =
             Key::new(class, phase, in_form(name, settings.op), vec![operand.into()], &outcomes);
         Ok(Some((
-            Finding { key, expression: small.print(), program, outcomes, causal: true },
+            Finding {
+                key,
+                expression: small.print(),
+                program,
+                outcomes,
+                causal: true,
+                minimal: false,
+            },
             rest,
         )))
     }

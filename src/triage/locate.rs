@@ -107,22 +107,24 @@ impl Triage {
         }
         probes.sort_by_key(|(_, probe)| probe.weight);
         for (path, probe) in probes {
-            let Some(reading) =
-                self.differing(&probe, prober.settings)?.filter(|r| r.class == Some(class))
-            else {
-                continue;
+            // Garbage from memory can pass for any class further out.
+            let fits = |found: &Class| {
+                *found == class || (*found == Class::Unstable && class != Class::Acceptance)
             };
+            let Some(reading) = self.differing(&probe, prober.settings)? else { continue };
+            let Some(class) = reading.class.filter(fits) else { continue };
             // In a cycle, the lightest probe is a mere way in.
-            let runs_away = matches!(class, Class::Crash | Class::Timeout) && probe.tree.may_have_cycle();
+            let runs_away =
+                matches!(class, Class::Crash | Class::Timeout) && probe.tree.may_have_cycle();
             let by_its_own_doing = match class {
-                    _ if runs_away || probe.stands_alone() => !runs_away,
-                    Class::Value
-                        if reading.outcomes.iter().all(|outcome| outcome.value().is_some()) =>
-                    {
-                        !prober.tree.at(path).children.is_empty() || !probe.tree.may_have_cycle()
-                    }
-                    _ => self.differing(&probe.without_expression(), prober.settings)?.is_none(),
-                };
+                _ if runs_away || probe.stands_alone() => !runs_away,
+                Class::Value
+                    if reading.outcomes.iter().all(|outcome| outcome.value().is_some()) =>
+                {
+                    !prober.tree.at(path).children.is_empty() || !probe.tree.may_have_cycle()
+                }
+                _ => self.differing(&probe.without_expression(), prober.settings)?.is_none(),
+            };
             return Ok(by_its_own_doing.then(|| Suspect { path: path.clone(), reading, class }));
         }
         Ok(None)
@@ -186,6 +188,7 @@ impl Triage {
             expression: node.print(),
             outcomes: reading.outcomes,
             causal: true,
+            minimal: false,
         })
     }
 

@@ -36,6 +36,7 @@ use crate::syntax::Node;
 /// The deadline while fuzzing and locating, where a program takes microseconds. A timeout
 /// becomes a finding only after it has also outlasted the full deadline.
 pub const SHORT_DEADLINE: Duration = Duration::from_millis(50);
+const REDUCING_DEADLINE: Duration = Duration::from_millis(20);
 /// Differences sought behind one another in one program.
 const MOST_FINDINGS: usize = 24;
 
@@ -51,6 +52,7 @@ pub struct Finding {
     /// Whether it changes an answer of the program it was found in. One in a branch that
     /// was not taken does not.
     pub causal: bool,
+    minimal: bool,
 }
 
 /// A finding, and the program with that part made harmless.
@@ -160,16 +162,28 @@ impl Triage {
 
     /// The smallest program that shows the same difference.
     pub fn reduce(&mut self, finding: &Finding) -> Result<Program> {
-        let reduced = reduce::program(&finding.program, &mut |candidate| {
-            self.shows(candidate, &finding.key)
-        })?;
+        let mut keeps = |candidate: &Program| self.shows(candidate, &finding.key);
+        // Text that was located by reducing it is as small as it gets.
+        let reduced = if finding.minimal {
+            reduce::settings(finding.program.clone(), &mut keeps)
+        } else {
+            reduce::program(&finding.program, &mut keeps)
+        }?;
         let only_slow =
             finding.key.signature.class == Class::Timeout && !self.outlasts_deadline(&reduced)?;
         Ok(if only_slow { finding.program.clone() } else { reduced })
     }
 
-        pub fn observe(&mut self, program: &Program) -> Result<Seen> {
+    pub fn observe(&mut self, program: &Program) -> Result<Seen> {
         self.pair.observe_carefully(program, self.deadline)
+    }
+
+    /// A reducer meets a timeout again and again, so it waits only for a moment.
+    fn observe_for(&mut self, program: &Program, class: Class) -> Result<Seen> {
+        if class != Class::Timeout || self.deadline == DEADLINE {
+            return self.observe(program);
+        }
+        Ok(self.pair.observe(std::slice::from_ref(program), REDUCING_DEADLINE)?.remove(0))
     }
 
     fn class_of(&mut self, program: &Program) -> Result<Option<Class>> {

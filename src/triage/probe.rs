@@ -81,8 +81,10 @@ impl<'t> Prober<'t> {
         let mut attributes = self.attributes.clone();
         attributes.extend(frames.iter().flat_map(|frame| frame.keyed()));
         // Leaving out the attributes that hold the expression cuts every cycle through it.
-        let holders: Vec<_> = (2..=path.len()).map(|length| self.tree.at(&path[..length])).collect();
-        let is_other = |attribute: &Node| !holders.iter().any(|holder| std::ptr::eq(*holder, attribute));
+        let holders: Vec<_> =
+            (2..=path.len()).map(|length| self.tree.at(&path[..length])).collect();
+        let is_other =
+            |attribute: &Node| !holders.iter().any(|holder| std::ptr::eq(*holder, attribute));
         attributes.retain(|(_, attribute)| is_other(attribute));
         let mut mentions = Mentions::default();
         mentions.add(&expression);
@@ -116,10 +118,14 @@ impl<'t> Prober<'t> {
 
     /// Probes an expression of a nested ad as the encoding sees it: cut off from its parent.
     pub fn cut_off(&self, path: &[usize]) -> Option<Probe> {
-        let length = (2..path.len()).rfind(|&length| self.tree.at(&path[..length]).kind == Kind::Ad)?;
+        let length =
+            (2..path.len()).rfind(|&length| self.tree.at(&path[..length]).kind == Kind::Ad)?;
         let mut alone = Node::new(Kind::Program, "", [self.tree.at(&path[..length]).clone()]);
         alone.children.resize(self.tree.children.len(), Node::new(Kind::Ad, "", []));
-        Some(Prober::new(&alone, self.settings).in_place(&[0, path[length]],  self.tree.at(path).clone()))
+        Some(
+            Prober::new(&alone, self.settings)
+                .in_place(&[0, path[length]], self.tree.at(path).clone()),
+        )
     }
 }
 

@@ -53,10 +53,11 @@ impl Triage {
             Some(name) => (program.clone(), name),
             None => {
                 let small = reduce::text(program, &mut |candidate| {
-                    let seen = self.observe(candidate)?;
-                    Ok(malformed(candidate).is_none()
-                        && self.pair.judge(candidate, &seen, Tolerance::Exact).class()
-                            == Some(class)
+                    if malformed(candidate).is_some() {
+                        return Ok(false);
+                    }
+                    let seen = self.observe_for(candidate, class)?;
+                    Ok(self.pair.judge(candidate, &seen, Tolerance::Exact).class() == Some(class)
                         && self.spelling_matters(candidate, Node::of(candidate).as_ref(), &seen)?)
                 })?;
                 let name = name(&small);
@@ -64,9 +65,16 @@ impl Triage {
             }
         };
         let outcomes = self.observe(&small)?.outcomes();
+        let minimal = malformed(&small).is_none();
         let key = Key::new(class, Phase::Parse, construct, operands, &outcomes);
-        let finding =
-            Finding { key, expression: small.text.clone(), program: small, outcomes, causal: true };
+        let finding = Finding {
+            key,
+            expression: small.text.clone(),
+            program: small,
+            outcomes,
+            causal: true,
+            minimal,
+        };
         Ok(Some(Located { finding, rest }))
     }
 

@@ -97,6 +97,22 @@ impl Triage {
         if suspect.class != Class::Value {
             return Ok(Behind::Nothing);
         }
+        // Whether garbage on the stack shows depends on what was evaluated just before.
+        let literal = |value: &Option<Value>| {
+            parse_expression(canon::literal(value.as_ref()?).as_bytes()).ok()
+        };
+        if let (Kind::Call, Some(children)) = (&node.kind, operands.iter().map(literal).collect()) {
+            let folded = prober.in_place(&suspect.path, Node { children, ..node.clone() });
+            if self
+                .differing(&folded, prober.settings)?
+                .is_some_and(|reading| reading.class == Some(Class::Unstable))
+            {
+                return Ok(found(
+                    self.locate_in_tree(&folded.tree, prober.settings, None)?
+                        .map(|(finding, _)| finding),
+                ));
+            }
+        }
         let has = |test: fn(&Value) -> bool| operands.iter().flatten().any(test);
         let prints = node.is_call_of(&STRINGIFYING);
         let lenses = [

@@ -103,10 +103,16 @@ impl<'a> Evaluator<'a> {
                 }
                 flat => {
                     // A test that comes to `undefined` stays as it was written.
-                    let test = if let Flat::Value(_) = flat { out.import(site.tree, test) } else { expression(out, flat)? };
+                    let test = if let Flat::Value(_) = flat {
+                        out.import(site.tree, test)
+                    } else {
+                        expression(out, flat)?
+                    };
                     match (self.flat(out, site, then)?, self.flat_expression(out, site, other)?) {
                         // A computed list or ad drops out, and leaves `test ?: other`.
-                        (Flat::Value(value), other) if value.is_compound() => Node::Elvis(test, other),
+                        (Flat::Value(value), other) if value.is_compound() => {
+                            Node::Elvis(test, other)
+                        }
                         (then, other) => Node::Conditional(test, expression(out, then)?, other),
                     }
                 }
@@ -218,13 +224,26 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
     use Binary::{Add, And, BitAnd, BitOr, BitXor, Multiply, Or};
     let associative = matches!(operator, Add | Multiply | BitAnd | BitOr | BitXor | And | Or);
     if let (Flat::Value(left), Flat::Value(right)) = (left, right) {
-        return Ok(Flat::Value(operators::binary(operator, left, right)));
+        // Nothing short-circuits here, so `false && "a"` is an error.
+        let unusable =
+            |value: Val<'_>| value.truth().is_none() && !value.is_undefined() && !value.is_error();
+        let spoilt = matches!(operator, And | Or) && (unusable(left) || unusable(right));
+        return Ok(Flat::Value(if spoilt {
+            Val::Error
+        } else {
+            operators::binary(operator, left, right)
+        }));
     }
     if let (Flat::Value(known), other) | (other, Flat::Value(known)) = (left, right) {
         match (operator, known.truth()) {
             (Or, Some(true)) => return Ok(Flat::Value(Val::Boolean(true))),
             (And, Some(false)) => return Ok(Flat::Value(Val::Boolean(false))),
-            (And, Some(true)) if matches!(other, Flat::Residual(_)) => return Ok(other),
+            // The other side's constant is lost with it: `1 + u && true` becomes `u`.
+            (And, Some(true)) => {
+                if let Flat::Residual(rest) | Flat::Chain(_, _, rest) = other {
+                    return Ok(Flat::Residual(rest));
+                }
+            }
             // Beside a computed list or ad, the whole operation is lost.
             _ if known.is_compound() && !associative => return Ok(Flat::Value(Val::Undefined)),
             _ => {}
@@ -235,7 +254,8 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
         | (Flat::Residual(rest), Flat::Value(constant))
             if associative =>
         {
-            Flat::Chain(operator, constant, rest)
+            let as_logical = constant.truth().filter(|_| operator == Or).map(Val::Boolean);
+            Flat::Chain(operator, as_logical.unwrap_or(constant), rest)
         }
         (Flat::Chain(chained, constant, rest), right) if chained == operator => match right {
             Flat::Value(more) => {

@@ -69,13 +69,9 @@ fn identical(left: Val<'_>, right: Val<'_>) -> Option<bool> {
         (Val::AbsTime(left), Val::AbsTime(right)) => left == right,
         (Val::String(left), Val::String(right)) => left == right,
         // A computed list and a written one count as different types.
-        (Val::List(left), Val::List(right))
-            if left.is_shared() != right.is_shared() =>
-        {
-            false
-        }
+        (Val::List(left), Val::List(right)) if left.is_shared() != right.is_shared() => false,
         (Val::Ad(left), Val::Ad(right)) if left.copied != right.copied => false,
-(Val::List(_), Val::List(_)) | (Val::Ad(_), Val::Ad(_)) => return None,
+        (Val::List(_), Val::List(_)) | (Val::Ad(_), Val::Ad(_)) => return None,
         _ => discriminant(&left) == discriminant(&right),
     })
 }

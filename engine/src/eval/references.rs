@@ -143,7 +143,9 @@ impl<'a> Evaluator<'a> {
         let start = start.ok_or(Stop::Abort)?;
         match self.find(start, key, word) {
             Found::Missing if !search.wanted.is_internal() => search.names.insert(key.bytes),
-            Found::Missing | Found::Clock => {}
+            // The ad in which this search ended stays current for the rest of the attribute.
+            Found::Missing => self.current = Some(self.dead_end(start, word)),
+            Found::Clock => {}
             Found::Ad(ad) => self.referring(start, |this| this.search_ad(ad, search))?,
             Found::Attribute(scope, id) => {
                 if search.wanted.is_internal()

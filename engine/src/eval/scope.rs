@@ -85,7 +85,11 @@ impl<'a> Evaluator<'a> {
 
     /// Where a reference's search starts. `Err` holds the value of a base that is not an ad.
     #[inline]
-    pub fn start(&mut self, site: Site<'a>, base: Base) -> Result<Result<Option<&'a Scope<'a>>, Val<'a>>, Stop> {
+    pub fn start(
+        &mut self,
+        site: Site<'a>,
+        base: Base,
+    ) -> Result<Result<Option<&'a Scope<'a>>, Val<'a>>, Stop> {
         Ok(Ok(match base {
             Base::Current => self.current,
             Base::Root => Some(self.root.ok_or(Stop::Abort)?),
@@ -100,16 +104,31 @@ impl<'a> Evaluator<'a> {
     #[inline]
     pub fn seek(&self, start: &'a Scope<'a>, base: Base, key: Key<'_>, word: Word) -> Found<'a> {
         match (self.find(start, key, word), start.fallback) {
-            (Found::Missing, Some(side)) if base == Base::Current => self.find(self.matched(side), key, word),
+            (Found::Missing, Some(side)) if base == Base::Current => {
+                self.find(self.matched(side), key, word)
+            }
             (found, _) => found,
         }
     }
 
+    /// The ad in which a fruitless search ends.
+    pub fn dead_end(&self, start: &'a Scope<'a>, word: Word) -> &'a Scope<'a> {
+        if word == Word::Parent { start } else { start.outermost() }
+    }
+
     /// Looks up a reference. `Err` holds the value of a base that is not an ad.
     #[inline]
-    pub fn resolve(&mut self, site: Site<'a>, base: Base, name: Name, word: Word) -> Result<Result<Found<'a>, Val<'a>>, Stop> {
+    pub fn resolve(
+        &mut self,
+        site: Site<'a>,
+        base: Base,
+        name: Name,
+        word: Word,
+    ) -> Result<Result<Found<'a>, Val<'a>>, Stop> {
         let start = self.start(site, base)?;
-        Ok(start.map(|start| start.map_or(Found::Missing, |start| self.seek(start, base, site.tree.key(name), word))))
+        Ok(start.map(|start| {
+            start.map_or(Found::Missing, |start| self.seek(start, base, site.tree.key(name), word))
+        }))
     }
 
     #[inline]

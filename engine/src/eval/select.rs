@@ -55,11 +55,14 @@ impl<'a> Evaluator<'a> {
             (Val::Ad(scope), Val::String(name)) => {
                 self.scan(name)?;
                 let Some(id) = scope.get(Key::new(name)) else { return Ok(Val::Undefined) };
-                let value = self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(scope.site(), id))?;
+                let value =
+                    self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(scope.site(), id))?;
                 // A list or an ad comes out as a copy, which no longer knows where it was written.
                 match value {
                     Val::Ad(ad) => self.ad(Scope { copied: true, ..ad.alone() }),
-                    Val::List(&List::Written(site, ids)) => self.list(List::Copied(Site { home: None, ..site }, ids)),
+                    Val::List(&List::Written(site, ids)) => {
+                        self.list(List::Copied(Site { home: None, ..site }, ids))
+                    }
                     Val::List(List::Gathered(values)) => self.list(List::Computed(values)),
                     value => Ok(value),
                 }
@@ -68,7 +71,13 @@ impl<'a> Evaluator<'a> {
             (Val::List(list), Val::Integer(index)) => match list.get(index as u32 as usize) {
                 // Unlike functions, a subscript evaluates an element where it was written.
                 Some(Element::Written(site, id)) => match self.references_left.checked_sub(1) {
-                    Some(left) => self.restart(site.home, left, |this| this.eval(site, id)),
+                    Some(left) => {
+                        let root = self.root;
+                        self.restart(site.home, left, |this| {
+                            this.root = root;
+                            this.eval(site, id)
+                        })
+                    }
                     None => Ok(Val::Error),
                 },
                 Some(known) => self.element(known),

@@ -47,7 +47,9 @@ impl<'a> List<'a> {
 
     pub fn get(&self, index: usize) -> Option<Element<'a>> {
         match *self {
-            List::Written(site, ids) | List::Copied(site, ids) => ids.get(index).map(|&id| Element::Written(site, id)),
+            List::Written(site, ids) | List::Copied(site, ids) => {
+                ids.get(index).map(|&id| Element::Written(site, id))
+            }
             List::Computed(values) | List::Gathered(values) => {
                 values.get(index).map(|&value| Element::Known(value))
             }

@@ -7,7 +7,7 @@ use super::convert::to_text;
 use super::pattern::Pattern;
 use crate::eval::{Element, Eval, Evaluator, Found, Scope, Site, Stop, Val, catching_abort};
 use crate::limits::MAX_REFERENCES;
-use crate::name::{Key, Word};
+use crate::name::Key;
 use crate::parse;
 use crate::print::{Printer, Style};
 use crate::tree::{Node, NodeId, Table};
@@ -75,11 +75,13 @@ fn referent<'a>(
             // The ad in which the search ended stays current for the rest of the attribute.
             evaluator.current = Some(match found {
                 Found::Attribute(scope, _) => scope,
-                Found::Missing if word == Word::Plain || !evaluator.settings.compatible() && matches!(word, Word::My | Word::CurrentTime) => start.outermost(),
+                Found::Missing => evaluator.dead_end(start, word),
                 _ => start,
             });
             match found {
-                Found::Attribute(scope, id) => Ok(Referent::Expression(Element::Written(scope.site(), id))),
+                Found::Attribute(scope, id) => {
+                    Ok(Referent::Expression(Element::Written(scope.site(), id)))
+                }
                 Found::Missing => Ok(Referent::Nothing),
                 found => evaluator.follow(found).map(known),
             }
@@ -111,7 +113,9 @@ pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
     }
     let Val::String(pattern) = call.argument(evaluator, 1)? else { return Err(Stop::Abort) };
     // Only here does an empty match not count.
-    let Some(pattern) = Pattern::new(evaluator, &[b"(*NOTEMPTY)", pattern].concat(), b"i")? else { return Ok(Val::Error) };
+    let Some(pattern) = Pattern::new(evaluator, &[b"(*NOTEMPTY)", pattern].concat(), b"i")? else {
+        return Ok(Val::Error);
+    };
     pattern.matches_any(evaluator, names).map(Val::Boolean)
 }
 

@@ -167,7 +167,9 @@ impl Moment<'_> {
             b'V' => number(self.iso_week().1, 2),
             b'p' | b'P' => Field::Text(if hour > 11 { "PM" } else { "AM" }.into()),
             // libclassad hands over no offset and no daylight flag, which these three show.
-            b's' => Field::Text(self.zone.standard_instant(self.civil.seconds()).unwrap_or(-1).to_string()),
+            b's' => Field::Text(
+                self.zone.standard_instant(self.civil.seconds()).unwrap_or(-1).to_string(),
+            ),
             b'z' => number(0, 4),
             b'Z' => Field::Text(self.zone.standard_name(self.named_at)),
             _ => return None,

@@ -46,7 +46,8 @@ pub(crate) fn parse_absolute(text: &[u8], zone: &Zone) -> Option<Instant> {
     let [month, day, hour, minute, second] = fields;
     let wall = Civil { year: year.into(), month, day, hour, minute, second }.seconds();
     // The second before the epoch is C's sign of failure.
-    let standard = zone.standard_instant(wall).filter(|&seconds| seconds != -1 && rest.is_empty())?;
+    let standard =
+        zone.standard_instant(wall).filter(|&seconds| seconds != -1 && rest.is_empty())?;
     // Daylight saving is taken to be one hour, even where it is not.
     let seconds = standard - i64::from(zone.is_daylight(standard)) * i64::from(HOUR);
     let local = zone.local(standard).offset;
@@ -117,6 +118,9 @@ pub(crate) fn write_relative(out: &mut Vec<u8>, duration: f64) {
     if duration < 0.0 {
         out.push(b'-');
     }
+    // C shows the sign of a NaN, and one that x86 computes is negative.
+    let not_a_number: &[u8] =
+        if duration.is_nan() && duration.is_sign_positive() { b"nan" } else { b"-nan" };
     let duration = duration.abs();
     let [days, hours, minutes, seconds] = split_duration(truncate_32(duration).into());
     match (days, hours, minutes) {
@@ -127,7 +131,7 @@ pub(crate) fn write_relative(out: &mut Vec<u8>, duration: f64) {
     }
     let (start, seconds) = (out.len(), seconds as f64 + (duration - duration.floor()));
     if seconds.is_nan() {
-        return out.extend_from_slice(if duration.is_nan() { b"nan" } else { b"-nan" });
+        return out.extend_from_slice(not_a_number);
     }
     number::write_general(out, seconds, 6, b'e');
     // Only whole seconds end up padded: `01:02`, but `01:2.5`.

@@ -33,7 +33,8 @@ impl Zone {
         let now = self.0.to_offset_info(at);
         if now.dst().is_std() {
             let instant = wall.wrapping_sub(now.offset().seconds().into());
-            return (offset_at(instant) == offset_at(guess) || self.is_daylight(instant)).then_some(instant);
+            return (offset_at(instant) == offset_at(guess) || self.is_daylight(instant))
+                .then_some(instant);
         }
         // In daylight time, the nearest standard time gives the offset.
         let earlier = self.0.preceding(at).map(|change| change.timestamp().as_second() - 1);

@@ -176,7 +176,9 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         } else if signal == libc::SIGSEGV && was_freed((*info).si_addr()) {
             shared.verdict.store(wire::USED_FREED_MEMORY, Relaxed);
         }
-        if shared.wants_stack.load(Relaxed) { record_stack(shared, image); }
+        if shared.wants_stack.load(Relaxed) {
+            record_stack(shared, image);
+        }
         // Delivered as soon as this handler returns.
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);

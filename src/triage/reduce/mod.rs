@@ -44,7 +44,7 @@ pub fn program(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
     settings(best, keeps)
 }
 
-fn settings(mut best: Program, keeps: Keeps<'_, Program>) -> Result<Program> {
+pub fn settings(mut best: Program, keeps: Keeps<'_, Program>) -> Result<Program> {
     let resets: [fn(&mut Settings, Settings); 3] = [
         |settings, usual| settings.tz = usual.tz,
         |settings, usual| settings.now = usual.now,

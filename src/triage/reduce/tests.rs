@@ -1,1 +1,71 @@
-//! Tests.
+use bstr::ByteSlice;
+
+use super::*;
+
+fn reduced(text: &str, keeps: impl Fn(&str) -> bool) -> String {
+    let start = Program::from_bytes(text.as_bytes(), &Settings::default()).unwrap();
+    assert!(keeps(&start.text.to_str_lossy()));
+    program(&start, &mut |candidate| Ok(keeps(&candidate.text.to_str_lossy())))
+        .unwrap()
+        .to_bytes()
+        .to_str_lossy()
+        .into()
+}
+
+fn gives(text: &str, wanted: classad::Value) -> bool {
+    let any = |ad: classad::Ad| {
+        ad.names().any(|name| ad.evaluate(name, &classad::Settings::new()) == Ok(wanted.clone()))
+    };
+    text.parse().is_ok_and(any)
+}
+
+#[test]
+fn attributes_are_dropped_and_operands_hoisted() {
+    assert_eq!(
+        reduced("[x=1; Big = 3 + size({-(7 % 5)}); y={2}]", |text| text.contains('%')),
+        "[a=0%0]"
+    );
+}
+
+#[test]
+fn references_are_inlined_and_parts_folded() {
+    let keeps = |text: &str| text.contains("pow(") && gives(text, (-7).into());
+    assert_eq!(
+        reduced(
+            "[Base = 1 - 3; Power = size(\"abc\"); Result = POW(Base, 3) + pow(Power, 0) - 1]",
+            keeps
+        )
+        .len(),
+        "[a=pow(-2,3)]".len()
+    );
+}
+
+#[test]
+fn names_and_strings_that_the_bug_does_not_need_are_gone() {
+    let keeps = |text: &str| {
+        text.contains("==")
+            && text.contains('@')
+            && text.contains("TARGET")
+            && !gives(text, false.into())
+    };
+    let small =
+        reduced("[Owner = \"alice@example.org\"; Start = Owner == TARGET.AccountingGroup]", keeps);
+    assert_eq!(small, "[a=\"@\"==TARGET]");
+}
+
+#[test]
+fn needless_settings_are_reset() {
+    assert_eq!(
+        reduced("//! dialect=strict now=5 tz=America/Chicago\n[Nothing=~1]", |text| text
+            .contains('~')),
+        "[a=~0]"
+    );
+}
+
+#[test]
+fn text_that_does_not_parse_is_reduced_by_tokens() {
+    let keeps = |text: &str| {
+        text.starts_with('[') && text.ends_with(']') && text.contains("={") && text.contains(",}")
+    };
+    assert_eq!(reduced("[Secret = \"x\"; Items={1, f(2, 3),}; z = 4]", keeps), "[={,}]");
+}

@@ -1,0 +1,54 @@
+//! The Rust engine and the canon decoder by themselves, on raw bytes. A panic is the finding.
+
+use classad::{Ad, Form, Reader, Settings};
+
+use crate::canon;
+use crate::program::FUZZING_NOW;
+
+const STEPS: u64 = 200_000;
+
+pub fn check_alone(bytes: &[u8]) {
+    if let Some(value) = canon::decode(bytes) {
+        let again = canon::encode(&value);
+        assert_eq!(
+            canon::decode(&again).as_ref().map(canon::encode),
+            Some(again),
+            "decoding must undo encoding"
+        );
+    }
+    let settings =
+        Settings::new().with_now(FUZZING_NOW).with_step_limit(STEPS).with_random(|| 1 << 62);
+    for ad in Reader::new(bytes, &settings) {
+        match ad {
+            Ok(ad) => check_round_trips(&ad, &settings),
+            Err(error) => assert!(!error.to_string().is_empty()),
+        }
+    }
+}
+
+fn check_round_trips(ad: &Ad, settings: &Settings) {
+    let values = |ad: &Ad| ad.evaluate_all(settings).ok().as_ref().map(canon::encode);
+    // Printing may add parentheses or respell a literal, which text made from an expression shows.
+    let text = ad.to_string().to_ascii_lowercase();
+    let shows_spelling =
+        ["str", "join", "upper", "lower", "version", "unparse", "unresolved", "eval"]
+            .iter()
+            .any(|word| text.contains(word));
+    for form in [Form::New, Form::Long, Form::Json, Form::Xml] {
+        let Ok(printed) = ad.print(form) else { continue };
+        let again = match Ad::parse(&printed, form, settings) {
+            Ok(again) => again,
+            // The added parentheses count towards the limit.
+            Err(error) if error.cause().contains("1000 levels") => continue,
+            Err(error) => panic!("{form:?} does not read back: {error}"),
+        };
+        assert_eq!(ad.len(), again.len(), "{form:?} loses an attribute");
+        if let (false, Some(before), Some(after)) = (shows_spelling, values(ad), values(&again)) {
+            assert_eq!(
+                bstr::BStr::new(&before),
+                bstr::BStr::new(&after),
+                "{form:?} changes a value"
+            );
+        }
+    }
+}

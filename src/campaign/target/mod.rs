@@ -1,0 +1,204 @@
+//! What the libFuzzer targets do with an input.
+
+mod alone;
+mod mode;
+mod mutator;
+
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use arbitrary::{Arbitrary, Unstructured};
+
+pub use alone::check_alone;
+pub use mutator::{cross, mutate};
+
+use super::Recorder;
+use super::credit::{Credit, HOT_DEADLINE};
+use crate::canon::Tolerance;
+use crate::engines::{DEADLINE, capture_panics};
+use crate::ledger::Ledger;
+use crate::program::{Program, Settings};
+use crate::report::{write_finding, write_news};
+use crate::text::printable_lines;
+use crate::triage::{Key, Pair, Triage};
+use mode::{Mode, Options};
+
+/// A fuzzer's input. `cargo fuzz fmt` shows it as the ClassAd text that it is.
+pub struct Text<'t>(pub &'t [u8]);
+
+impl<'t> Arbitrary<'t> for Text<'t> {
+    fn arbitrary(bytes: &mut Unstructured<'t>) -> arbitrary::Result<Self> {
+        bytes.bytes(bytes.len()).map(Text)
+    }
+}
+
+impl fmt::Debug for Text<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&printable_lines(self.0))
+    }
+}
+
+/// Declares a differential target for an operation, given as `--op` takes it.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! differential_target {
+    ($op:literal) => {
+        libfuzzer_sys::fuzz_target!(|input: $crate::target::Text<'_>| $crate::target::compare(
+            $op, input.0
+        ));
+        $crate::structured_mutator!($op);
+    };
+}
+
+/// Declares the mutator and the crossover for an operation's programs.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! structured_mutator {
+    ($op:literal) => {
+        libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+            $crate::target::mutate($op, data, size, max_size, seed, libfuzzer_sys::fuzzer_mutate)
+        });
+        libfuzzer_sys::fuzz_crossover!(|first: &[u8], second: &[u8], out: &mut [u8], seed: u32| {
+            $crate::target::cross($op, first, second, out, seed)
+        });
+    };
+}
+
+struct Session {
+    options: Options,
+    defaults: Settings,
+    hot: Pair,
+    triage: Triage,
+    recorder: Option<Recorder>,
+    credit: Credit,
+    /// While minimising: the bug of the file that it started from.
+    sought: Option<Key>,
+    /// While minimising: that file, reduced.
+    reduced: Option<Vec<u8>>,
+}
+
+/// Started by the first input, since `cmin` and `tmin` also run parents that get none.
+static SESSION: Mutex<Option<Session>> = Mutex::new(None);
+
+fn defaults(op: &str) -> Settings {
+    let mut settings = Settings::default();
+    settings.set("op", op).expect("a target names an operation");
+    settings
+}
+
+fn with_session<T>(op: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> T {
+    let mut session = SESSION.lock().unwrap_or_else(PoisonError::into_inner);
+    let result = match &mut *session {
+        Some(session) => work(session),
+        empty => Session::start(op).and_then(|session| work(empty.insert(session))),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {}", printable_lines(format!("{error:#}")));
+        // Exiting the usual way would have libFuzzer save this input as a crash.
+        signal_hook::low_level::exit(2)
+    })
+}
+
+/// Compares the engines on one input, and ends the process if libFuzzer is to keep it.
+pub fn compare(op: &str, bytes: &[u8]) {
+    if with_session(op, |session| session.fails_on(bytes)) {
+        std::process::abort();
+    }
+}
+
+impl Session {
+    fn start(op: &str) -> Result<Session> {
+        capture_panics();
+        let (options, defaults) = (Options::from_environment()?, defaults(op));
+        let mut hot = Pair::start(&options.left, &options.right)?;
+        hot.require(&defaults)?;
+        let triage = Triage::new(hot.fresh()?);
+        let mut recorder = None;
+        if matches!(options.mode, Mode::Fuzzing | Mode::Measuring) {
+            super::run::trace(&mut hot, &crate::report::Progress::default());
+        }
+        if options.mode == Mode::Fuzzing {
+            recorder = Some(Recorder::new(
+                Ledger::create(&options.ledger)?,
+                hot.identities(),
+                options.tolerance,
+            ));
+        }
+        let mut session = Session {
+            options,
+            defaults,
+            hot,
+            triage,
+            recorder,
+            credit: Credit::default(),
+            sought: None,
+            reduced: None,
+        };
+        if let Mode::Minimising(file) = &session.options.mode {
+            let program = Program::from_bytes(&std::fs::read(file)?, &session.defaults)?;
+            if let Some(finding) = session.culprit(&program)? {
+                session.reduced =
+                    Some(session.triage.reduce(&finding)?.to_bytes_for(&session.defaults));
+                session.sought = Some(finding.key);
+            }
+        }
+        Ok(session)
+    }
+
+    /// The finding that an artifact was saved for: one that the ledger does not excuse.
+    fn culprit(&mut self, program: &Program) -> Result<Option<crate::triage::Finding>> {
+        let (ledger, pair) = (Ledger::open(&self.options.ledger)?, self.hot.labels());
+        let findings = self.triage.explain_patiently(program, self.options.tolerance)?;
+        Ok(findings.into_iter().min_by_key(|finding| ledger.standing(&pair, &finding.key)))
+    }
+
+    fn fails_on(&mut self, bytes: &[u8]) -> Result<bool> {
+        let tolerance = self.options.tolerance;
+        let program = match Program::from_bytes(bytes, &self.defaults) {
+            Err(error) if self.options.mode == Mode::Replaying => return Err(error),
+            Ok(program) if self.hot.allows(&program.settings) => program,
+            _ => return Ok(false),
+        };
+        match &self.options.mode {
+            Mode::Replaying => return self.replay(&program, tolerance),
+            Mode::Minimising(_) => {
+                return self
+                    .sought
+                    .as_ref()
+                    .map_or(Ok(false), |key| self.triage.shows(&program, key));
+            }
+            Mode::Fuzzing | Mode::Measuring => {}
+        }
+        let seen = self.hot.observe(std::slice::from_ref(&program), HOT_DEADLINE)?.remove(0);
+        for answer in &seen.answers {
+            // What dies stays out of the corpus, since its mutants would mostly die too.
+            let lines = answer.reached.iter().filter(|_| answer.death.is_none());
+            lines.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
+        }
+        self.credit.earn(1);
+        let Some(recorder) = &self.recorder else { return Ok(false) };
+        if self.hot.judge(&program, &seen, tolerance).class().is_none() {
+            return Ok(false);
+        }
+        let news = self
+            .credit
+            .investigate(recorder, &mut self.triage, &program, &seen)?
+            .unwrap_or_default();
+        news.iter().try_for_each(|news| write_news(&mut std::io::stderr(), news))?;
+        Ok(!news.is_empty() && !self.options.keep_going)
+    }
+
+    /// Fails on any difference, known or not, and writes nothing.
+    fn replay(&mut self, program: &Program, tolerance: Tolerance) -> Result<bool> {
+        let seen = self.hot.observe_carefully(program, DEADLINE)?;
+        if self.hot.judge(program, &seen, tolerance).class().is_none() {
+            return Ok(false);
+        }
+        let findings = self.triage.explain_patiently(program, tolerance)?;
+        findings.iter().try_for_each(|finding| {
+            write_finding(&mut std::io::stderr(), finding, &self.hot.labels())
+        })?;
+        Ok(!findings.is_empty())
+    }
+}

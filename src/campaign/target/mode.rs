@@ -1,0 +1,68 @@
+//! What libFuzzer has been asked to do, and the environment variables that steer a target.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::canon::Tolerance;
+use crate::engines::Spec;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Fuzzing,
+    /// Running the files that were named.
+    Replaying,
+    /// `cargo fuzz tmin`, which accepts any crash: only this file's bug may be one.
+    Minimising(PathBuf),
+    /// `cargo fuzz cmin` and `coverage`, which want features and no findings.
+    Measuring,
+}
+
+impl Mode {
+    pub fn current() -> Mode {
+        let (flags, paths): (Vec<_>, Vec<_>) =
+            env::args_os().skip(1).partition(|word| word.as_encoded_bytes().starts_with(b"-"));
+        let has = |flag: &str| {
+            flags.iter().any(|given| given.as_encoded_bytes().starts_with(flag.as_bytes()))
+        };
+        match paths.iter().find(|path| Path::new(path).is_file()) {
+            Some(file) if has("-minimize_crash_internal_step=1") => Mode::Minimising(file.into()),
+            _ if has("-merge=1") || has("-merge_inner=") || has("-set_cover_merge=1") => {
+                Mode::Measuring
+            }
+            _ if env::var_os("LLVM_PROFILE_FILE").is_some() => Mode::Measuring,
+            Some(_) => Mode::Replaying,
+            None => Mode::Fuzzing,
+        }
+    }
+}
+
+pub struct Options {
+    pub mode: Mode,
+    pub left: Spec,
+    pub right: Spec,
+    pub ledger: PathBuf,
+    pub keep_going: bool,
+    pub tolerance: Tolerance,
+}
+
+impl Options {
+    pub fn from_environment() -> Result<Options> {
+        let set = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
+        let is_on = |name| set(name).is_some_and(|value| value != "0");
+        let engine = |name, default| {
+            set(name).map_or(Ok(default), |spec| spec.to_string_lossy().parse().context(name))
+        };
+        Ok(Options {
+            mode: Mode::current(),
+            left: engine("CLASSAD_DIFF_LEFT", Spec::Rust)?,
+            right: engine("CLASSAD_DIFF_RIGHT", Spec::Reference)?,
+            // cargo-fuzz runs from any folder of the checkout.
+            ledger: set("CLASSAD_DIFF_LEDGER")
+                .map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("findings"), Into::into),
+            keep_going: is_on("CLASSAD_DIFF_KEEP_GOING"),
+            tolerance: Tolerance::exact_if(is_on("CLASSAD_DIFF_EXACT")),
+        })
+    }
+}
