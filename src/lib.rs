@@ -9,6 +9,7 @@
 mod campaign;
 mod canon;
 mod cli;
+mod conformance;
 mod engines;
 mod files;
 mod generate;

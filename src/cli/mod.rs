@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand, and no logic of its own.
 
 mod check;
+mod conformance;
 mod coverage;
 mod engines;
 mod eval;
@@ -48,6 +49,7 @@ enum Command {
     Run(run::Run),
     Reduce(reduce::Reduce),
     Ledger(ledger::LedgerCommand),
+    Conformance(conformance::Conformance),
     Coverage(coverage::CoverageCommand),
     Engines(engines::Engines),
     /// Answer the adapter protocol on standard input and output
@@ -96,6 +98,7 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
         Command::Run(run) => run.run(json),
         Command::Reduce(reduce) => reduce.run(json),
         Command::Ledger(ledger) => ledger.run(json),
+        Command::Conformance(conformance) => conformance.run(json),
         Command::Coverage(coverage) => coverage.run(json),
         Command::Engines(engines) => engines.run(json),
         Command::Serve { engine } => {

@@ -1,0 +1,25 @@
+//! Two engines that are wrong in the same way agree. This corpus catches that: its answers
+//! are written down from the manual. docs/conformance.md specifies it.
+
+mod add;
+mod entry;
+mod expected;
+mod expected_failures;
+mod hex_float;
+mod json;
+mod junit;
+mod load;
+mod pack;
+mod report;
+mod run;
+mod score;
+mod tree;
+
+pub use add::add;
+pub use expected_failures::ExpectedFailures;
+pub use junit::junit;
+pub use load::Corpus;
+pub use pack::pack;
+pub use report::{contradictions, text};
+pub use score::{Conclusion, Report};
+pub use tree::{CHECKOUT_CORPUS, Origin};
