@@ -34,15 +34,25 @@ fn libclassad_passes_every_normative_entry_and_fails_each_contradicted_one() {
         let name = entry["name"].as_str().unwrap();
         if !entry["source"].as_str().unwrap().starts_with("Not in the manual") {
             assert_eq!(entry["status"] == "provisional", entry["verdict"] == "mismatch", "{name}");
-            assert_eq!(entry["status"] == "provisional", name.starts_with("contradicted-"), "{name}");
+            assert_eq!(
+                entry["status"] == "provisional",
+                name.starts_with("contradicted-"),
+                "{name}"
+            );
         }
-        assert!(entry["read_back"] == true || entry["status"] == "provisional" || name.starts_with("reject-"), "{name}");
+        assert!(
+            entry["read_back"] == true
+                || entry["status"] == "provisional"
+                || name.starts_with("reject-"),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn the_documented_contradictions_are_what_the_tool_writes() {
-    let table = Scratch::empty().text(0, &["run", "--engine", "libclassad", "--corpus", CORPUS, "--contradictions"]);
+    let table = Scratch::empty()
+        .text(0, &["run", "--engine", "libclassad", "--corpus", CORPUS, "--contradictions"]);
     assert!(table.contains("| `[value = pow(-2, 3)]` | `int(-8)` | `int(-7)` |"), "{table}");
     let page = include_str!("../docs/conformance-results.md");
     assert!(page.ends_with(&table), "end docs/conformance-results.md with:\n{table}");
@@ -51,7 +61,8 @@ fn the_documented_contradictions_are_what_the_tool_writes() {
 #[test]
 fn the_built_in_corpus_is_the_checkout_s_and_is_large_enough() {
     let scratch = Scratch::empty();
-    let (built_in, checkout) = (scratch.json(0, &["run"]), scratch.json(0, &["check", "--corpus", CORPUS]));
+    let (built_in, checkout) =
+        (scratch.json(0, &["run"]), scratch.json(0, &["check", "--corpus", CORPUS]));
     assert_eq!(built_in["corpus"], "(built in)");
     assert_eq!(built_in["digest"], checkout["digest"]);
     assert_eq!(checkout["digest_checked"], false, "no digest is committed");
@@ -84,7 +95,8 @@ fn every_committed_list_of_expected_failures_names_normative_entries() {
     assert!(!lists.is_empty());
     for list in lists {
         // The Rust engine passes them all, so each name is an unexpected pass and none is refused.
-        let report = Scratch::empty().json(1, &["run", "--expected-failures", list.to_str().unwrap()]);
+        let report =
+            Scratch::empty().json(1, &["run", "--expected-failures", list.to_str().unwrap()]);
         assert_ne!(report["unexpected_passes"], 0);
     }
 }
@@ -92,22 +104,36 @@ fn every_committed_list_of_expected_failures_names_normative_entries() {
 #[test]
 fn add_starts_an_entry_that_loads_once_its_author_has_filled_it_in() {
     let scratch = Scratch::with_entry();
-    scratch.command(&["check", "--ledger", "findings", "--form", "json", "-e", r#"{"a":"\u00e9"}"#]).assert().code(1);
-    let findings: Value = serde_json::from_slice(&scratch.command(&["ledger", "list", "--json"]).unwrap().stdout).unwrap();
+    scratch
+        .command(&["check", "--ledger", "findings", "--form", "json", "-e", r#"{"a":"\u00e9"}"#])
+        .assert()
+        .code(1);
+    let findings: Value =
+        serde_json::from_slice(&scratch.command(&["ledger", "list", "--json"]).unwrap().stdout)
+            .unwrap();
     let add = ["add", findings[0]["signature"].as_str().unwrap(), "--name", "escape"];
     assert_eq!(scratch.json(0, &add)["entry"], "corpus/conformance/escape");
     assert!(scratch.read("corpus/conformance/escape/input.ad").starts_with("//! form=json\n"));
     let refusal = scratch.refusal(&["check"]);
-    assert!(refusal.contains("`source` must be") && refusal.contains("a: no value yet"), "{refusal}");
+    assert!(
+        refusal.contains("`source` must be") && refusal.contains("a: no value yet"),
+        "{refusal}"
+    );
 
-    let mut about: Value = serde_json::from_str(&scratch.read("corpus/conformance/escape/entry.json")).unwrap();
+    let mut about: Value =
+        serde_json::from_str(&scratch.read("corpus/conformance/escape/entry.json")).unwrap();
     about["source"] = json!("Not in the manual; RFC 8259");
     scratch.write("corpus/conformance/escape/entry.json", &about.to_string());
-    scratch.write("corpus/conformance/escape/expected.json", r#"{"values": {"a": {"string": "\u00e9"}}}"#);
+    scratch.write(
+        "corpus/conformance/escape/expected.json",
+        r#"{"values": {"a": {"string": "\u00e9"}}}"#,
+    );
     assert_eq!(scratch.json(0, &["check"])["provisional_entries"], 1);
 
     assert!(scratch.refusal(&add).contains("exists"));
-    assert!(scratch.refusal(&[add[0], add[1], "--name", "../outside"]).contains("lower-case letters"));
+    assert!(
+        scratch.refusal(&[add[0], add[1], "--name", "../outside"]).contains("lower-case letters")
+    );
     assert!(scratch.refusal(&["add", "value/evaluate/nothing"]).contains("no entry"));
 }
 
@@ -115,6 +141,9 @@ fn add_starts_an_entry_that_loads_once_its_author_has_filled_it_in() {
 fn every_subcommand_s_help_has_an_example() {
     for subcommand in ["run", "check", "add", "digest", "pack"] {
         let help = Scratch::empty().text(0, &[subcommand, "--help"]);
-        assert!(help.contains(&format!("Example:\n  classad-diff conformance {subcommand}")), "{help}");
+        assert!(
+            help.contains(&format!("Example:\n  classad-diff conformance {subcommand}")),
+            "{help}"
+        );
     }
 }

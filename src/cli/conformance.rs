@@ -5,7 +5,9 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Exit, print_json};
-use crate::conformance::{self, CHECKOUT_CORPUS, Conclusion, Corpus, ExpectedFailures, Origin, Report};
+use crate::conformance::{
+    self, CHECKOUT_CORPUS, Conclusion, Corpus, ExpectedFailures, Origin, Report,
+};
 use crate::engines::Spec;
 use crate::files::write_atomically;
 use crate::ledger::Ledger;
@@ -25,19 +27,29 @@ pub struct Conformance {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Put every entry to an engine, and report each difference
-    #[command(after_help = "Example:\n  classad-diff conformance run --engine libclassad@24.0.10 --junit report.xml")]
+    #[command(
+        after_help = "Example:\n  classad-diff conformance run --engine libclassad@24.0.10 --junit report.xml"
+    )]
     Run(Run),
     /// Load the corpus, and report every fault in it
-    #[command(after_help = "Example:\n  classad-diff conformance check --corpus corpus/conformance")]
+    #[command(
+        after_help = "Example:\n  classad-diff conformance check --corpus corpus/conformance"
+    )]
     Check,
     /// Start a provisional entry from a finding
-    #[command(after_help = "Example:\n  classad-diff conformance add value/evaluate/call:pow --name pow-of-a-string")]
+    #[command(
+        after_help = "Example:\n  classad-diff conformance add value/evaluate/call:pow --name pow-of-a-string"
+    )]
     Add(Add),
     /// Print the corpus's SHA-256 digest
-    #[command(after_help = "Example:\n  classad-diff conformance digest --corpus corpus > corpus.sha256")]
+    #[command(
+        after_help = "Example:\n  classad-diff conformance digest --corpus corpus > corpus.sha256"
+    )]
     Digest,
     /// Write a reproducible archive of the corpus, its digest and its specification
-    #[command(after_help = "Example:\n  classad-diff conformance pack --output classad-conformance.tar.gz")]
+    #[command(
+        after_help = "Example:\n  classad-diff conformance pack --output classad-conformance.tar.gz"
+    )]
     Pack {
         /// The gzipped tar to write
         #[arg(long, short, value_name = "FILE", default_value = "classad-conformance.tar.gz")]
@@ -114,7 +126,10 @@ impl Conformance {
 
 impl Run {
     fn run(self, corpus: &Corpus, json: bool) -> Result<Exit> {
-        ensure!(!(json && self.contradictions), "--contradictions prints Markdown; leave out --json");
+        ensure!(
+            !(json && self.contradictions),
+            "--contradictions prints Markdown; leave out --json"
+        );
         let mut engine = self.engine.start()?;
         let report = match self.expected_failures.as_deref() {
             Some(path) if self.update => {
@@ -127,13 +142,27 @@ impl Run {
                 Report::run(corpus, engine.as_mut(), &list)
             }
         };
-        self.junit.iter().try_for_each(|path| write_atomically(path, conformance::junit(&report).as_bytes()))?;
-        let text = if self.contradictions { conformance::contradictions(&report) } else { conformance::text(&report) };
+        self.junit
+            .iter()
+            .try_for_each(|path| write_atomically(path, conformance::junit(&report).as_bytes()))?;
+        let text = if self.contradictions {
+            conformance::contradictions(&report)
+        } else {
+            conformance::text(&report)
+        };
         // A reader that stops early, as `head` does, must not turn a failure into a pass.
-        let is_closed = |error: &anyhow::Error| error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe);
-        print(json, &report, &text).or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })?;
+        let is_closed = |error: &anyhow::Error| {
+            error
+                .downcast_ref()
+                .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+        };
+        print(json, &report, &text)
+            .or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })?;
         if report.conclusion != Conclusion::Pass {
-            eprintln!("To accept this result as the engine's expected failures:\n  {}", self.updating_command(corpus, &report));
+            eprintln!(
+                "To accept this result as the engine's expected failures:\n  {}",
+                self.updating_command(corpus, &report)
+            );
         }
         Ok(match report.conclusion {
             Conclusion::Pass => Exit::Agreement,
@@ -144,20 +173,33 @@ impl Run {
 
     fn updating_command(&self, corpus: &Corpus, report: &Report<'_>) -> String {
         let (folder, list) = match &corpus.origin {
-            Origin::Folder(_) => (format!(" --corpus {}", shell_word(&report.summary.corpus)), report.expected_failures.clone()),
-            Origin::BuiltIn => (String::new(), self.expected_failures.as_ref().map(|path| path.display().to_string())),
+            Origin::Folder(_) => (
+                format!(" --corpus {}", shell_word(&report.summary.corpus)),
+                report.expected_failures.clone(),
+            ),
+            Origin::BuiltIn => (
+                String::new(),
+                self.expected_failures.as_ref().map(|path| path.display().to_string()),
+            ),
         };
-        let (engine, list) = (shell_word(&self.engine.to_string()), shell_word(list.as_deref().unwrap_or("expected-failures.txt")));
-        printable(format!("classad-diff conformance run --engine {engine}{folder} --expected-failures {list} --update"))
+        let (engine, list) = (
+            shell_word(&self.engine.to_string()),
+            shell_word(list.as_deref().unwrap_or("expected-failures.txt")),
+        );
+        printable(format!(
+            "classad-diff conformance run --engine {engine}{folder} --expected-failures {list} --update"
+        ))
     }
 }
 
 impl Add {
     fn run(self, origin: Origin, json: bool) -> Result<()> {
-        let corpus = if let Origin::Folder(folder) = origin { folder } else { CHECKOUT_CORPUS.into() };
+        let corpus =
+            if let Origin::Folder(folder) = origin { folder } else { CHECKOUT_CORPUS.into() };
         let ledger = Ledger::open_existing(&self.ledger)?;
         let finding = ledger.find_one(&self.signature, self.pair.as_deref())?;
-        let folder = conformance::add(&corpus, finding, self.name, self.source)?.display().to_string();
+        let folder =
+            conformance::add(&corpus, finding, self.name, self.source)?.display().to_string();
         let next = "Cite the manual in entry.json, derive expected.json from it, then run `conformance check`.";
         print(json, &json!({"entry": folder}), &format!("started {}\n{next}\n", printable(&folder)))
     }

@@ -15,7 +15,12 @@ use crate::program::{Op, Program};
 use crate::text::printable;
 
 /// Returns the new folder.
-pub fn add(corpus: &Path, finding: &ledger::Entry, name: Option<String>, source: Option<String>) -> Result<PathBuf> {
+pub fn add(
+    corpus: &Path,
+    finding: &ledger::Entry,
+    name: Option<String>,
+    source: Option<String>,
+) -> Result<PathBuf> {
     let program = finding.first_case().program()?;
     let (op, form) = (program.settings.op, program.settings.form);
     ensure!(
@@ -30,7 +35,8 @@ pub fn add(corpus: &Path, finding: &ledger::Entry, name: Option<String>, source:
     let (input, partner) = program.ads();
     let (input, partner) = (Program::new(&settings, input), Program::new(&settings, partner));
     let description = format!("From the finding {signature}.");
-    let about = About { description, source: source.unwrap_or_default(), status: Status::Provisional };
+    let about =
+        About { description, source: source.unwrap_or_default(), status: Status::Provisional };
     let values = match op {
         Op::Match => json!({
             "left": {"ad": blanks(&input)}, "right": {"ad": blanks(&partner)},
@@ -53,12 +59,19 @@ pub fn add(corpus: &Path, finding: &ledger::Entry, name: Option<String>, source:
 }
 
 fn name_for(signature: &str) -> String {
-    let words = signature.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words = signature
+        .split(|character: char| !character.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_lowercase()
 }
 
 /// A `null` for each attribute, if the ad parses.
 fn blanks(ad: &Program) -> Object {
-    let parsed = classad::Ad::parse(&ad.text, ad.settings.form.native(), &ad.settings.native()).ok();
-    parsed.iter().flat_map(|ad| ad.names()).map(|name| (String::from_utf8_lossy(name).into(), Json::Null)).collect()
+    let parsed =
+        classad::Ad::parse(&ad.text, ad.settings.form.native(), &ad.settings.native()).ok();
+    parsed
+        .iter()
+        .flat_map(|ad| ad.names())
+        .map(|name| (String::from_utf8_lossy(name).into(), Json::Null))
+        .collect()
 }

@@ -57,7 +57,11 @@ impl About {
         let file = json::object(bytes, &["description", "source", "status"], faults)?;
         let [description, source] = ["description", "source"].map(|field| {
             let text = file.get(field).and_then(|text| text.as_str()).unwrap_or_default();
-            faults.extend(text.trim().is_empty().then(|| format!("`{field}` must be a string that is not blank")));
+            faults.extend(
+                text.trim()
+                    .is_empty()
+                    .then(|| format!("`{field}` must be a string that is not blank")),
+            );
             text.to_owned()
         });
         let status = match file.get("status").map(|status| status.as_str()) {
@@ -77,9 +81,13 @@ impl About {
 }
 
 fn read_input(bytes: &[u8], faults: &mut Vec<String>) -> Option<Program> {
-    let program = Program::from_bytes(bytes, &Settings::default()).map_err(|error| faults.push(format!("{error:#}"))).ok()?;
+    let program = Program::from_bytes(bytes, &Settings::default())
+        .map_err(|error| faults.push(format!("{error:#}")))
+        .ok()?;
     if program.settings.op != Op::Evaluate {
-        faults.push(format!("the `//!` line may set only form, dialect, now and tz; a match has a {PARTNER}"));
+        faults.push(format!(
+            "the `//!` line may set only form, dialect, now and tz; a match has a {PARTNER}"
+        ));
     }
     Some(program)
 }
@@ -98,7 +106,10 @@ fn is_match_result(values: &Value) -> bool {
         ("rightMatchesLeft", "bool"),
         ("symmetricMatch", "bool"),
     ];
-    attributes.iter().map(|(name, value)| (&name[..], canon::kind(value))).eq(shape.map(|(name, kind)| (name.as_bytes(), kind)))
+    attributes
+        .iter()
+        .map(|(name, value)| (&name[..], canon::kind(value)))
+        .eq(shape.map(|(name, kind)| (name.as_bytes(), kind)))
 }
 
 /// Reads one file, and puts its path before each of its faults.
@@ -123,8 +134,11 @@ impl Entry {
         let input = read_file(tree, path(INPUT), faults, read_input);
         let expected = read_file(tree, path(EXPECTED), faults, Expected::read);
         let is_match = tree.files.contains_key(path(PARTNER).as_bytes());
-        let partner = is_match.then(|| read_file(tree, path(PARTNER), faults, read_partner)).flatten();
-        if is_match && matches!(&expected, Some(Expected::Values(values)) if !is_match_result(values)) {
+        let partner =
+            is_match.then(|| read_file(tree, path(PARTNER), faults, read_partner)).flatten();
+        if is_match
+            && matches!(&expected, Some(Expected::Values(values)) if !is_match_result(values))
+        {
             let shape = "the ads left and right, and the booleans leftMatchesRight, rightMatchesLeft and symmetricMatch";
             faults.push(format!("{}: a match expects {shape}", path(EXPECTED)));
         }

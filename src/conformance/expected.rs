@@ -29,7 +29,10 @@ impl Expected {
             (Some(Json::Object(values)), None) if !values.is_empty() => {
                 return Some(Expected::Values(ad(values, "", faults)));
             }
-            _ => faults.push("must hold either `values`, with at least one attribute, or `\"rejected\": true`".into()),
+            _ => faults.push(
+                "must hold either `values`, with at least one attribute, or `\"rejected\": true`"
+                    .into(),
+            ),
         }
         None
     }
@@ -49,7 +52,8 @@ fn ad(attributes: &Object, prefix: &str, faults: &mut Vec<String>) -> Value {
 }
 
 fn value(json: &Json, path: &str, faults: &mut Vec<String>) -> Value {
-    let only_field = json.as_object().filter(|object| object.len() == 1).and_then(|object| object.iter().next());
+    let only_field =
+        json.as_object().filter(|object| object.len() == 1).and_then(|object| object.iter().next());
     let read = match only_field.map(|(kind, content)| (kind.as_str(), content)) {
         None if json == "undefined" => Ok(Value::Undefined),
         None if json == "error" => Ok(Value::Error),
@@ -75,11 +79,20 @@ fn value(json: &Json, path: &str, faults: &mut Vec<String>) -> Value {
 }
 
 /// Reads a number, and refuses it unless spelling it again gives the same text.
-fn number<T: Copy>(json: &Json, noun: &str, read: fn(&str) -> Option<T>, spell: fn(T) -> String) -> Result<T, String> {
+fn number<T: Copy>(
+    json: &Json,
+    noun: &str,
+    read: fn(&str) -> Option<T>,
+    spell: fn(T) -> String,
+) -> Result<T, String> {
     let text = json.as_str().ok_or_else(|| format!("{json} must be a JSON string"))?;
     let number = read(text).ok_or_else(|| format!("{json} is not {noun}"))?;
     let spelling = spell(number);
-    if spelling == text { Ok(number) } else { Err(format!("{json} is a second spelling; write \"{spelling}\"")) }
+    if spelling == text {
+        Ok(number)
+    } else {
+        Err(format!("{json} is a second spelling; write \"{spelling}\""))
+    }
 }
 
 fn integer<T: Copy + FromStr + ToString>(json: &Json) -> Result<T, String> {
@@ -88,17 +101,28 @@ fn integer<T: Copy + FromStr + ToString>(json: &Json) -> Result<T, String> {
 }
 
 fn real(json: &Json) -> Result<f64, String> {
-    number(json, "a real such as \"0x1.8p+0\", \"nan\", \"inf\" or \"-inf\"", hex_float::read_leniently, hex_float::spell)
+    number(
+        json,
+        "a real such as \"0x1.8p+0\", \"nan\", \"inf\" or \"-inf\"",
+        hex_float::read_leniently,
+        hex_float::spell,
+    )
 }
 
 fn absolute_time(json: &Json) -> Result<Value, String> {
     match (json.get("seconds"), json.get("offset"), json.as_object().map(Object::len)) {
-        (Some(seconds), Some(offset), Some(2)) => Ok(Value::AbsTime { seconds: integer(seconds)?, offset: integer(offset)? }),
+        (Some(seconds), Some(offset), Some(2)) => {
+            Ok(Value::AbsTime { seconds: integer(seconds)?, offset: integer(offset)? })
+        }
         _ => Err("an abstime has the fields seconds and offset, and no others".into()),
     }
 }
 
 fn bytes(base64: &str) -> Result<Vec<u8>, String> {
     let bytes = BASE64_STANDARD.decode(base64).map_err(|_| "not standard, padded base64")?;
-    if str::from_utf8(&bytes).is_ok() { Err("a second spelling; UTF-8 is written as a `string`".into()) } else { Ok(bytes) }
+    if str::from_utf8(&bytes).is_ok() {
+        Err("a second spelling; UTF-8 is written as a `string`".into())
+    } else {
+        Ok(bytes)
+    }
 }

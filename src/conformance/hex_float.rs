@@ -28,7 +28,8 @@ pub fn read_leniently(text: &str) -> Option<f64> {
     let (digits, exponent) = hexadecimal.split_once('p')?;
     let (lead, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let fraction = format!("{:0<FRACTION_DIGITS$}", fraction.trim_end_matches('0'));
-    let fraction = u64::from_str_radix(&fraction, 16).ok().filter(|_| fraction.len() == FRACTION_DIGITS)?;
+    let fraction =
+        u64::from_str_radix(&fraction, 16).ok().filter(|_| fraction.len() == FRACTION_DIGITS)?;
     let biased = match (lead, i64::from(exponent.parse::<i32>().ok()?) + BIAS) {
         ("0", _) if fraction == 0 => 0,
         ("0", 1) => 0,

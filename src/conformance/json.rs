@@ -11,12 +11,19 @@ pub type Object = Map<String, Json>;
 
 /// Reads a file that is one object with no fields but `known`. What is wrong joins `faults`.
 pub fn object(bytes: &[u8], known: &[&str], faults: &mut Vec<String>) -> Option<Object> {
-    let parsed = serde_json::from_slice(bytes)
-        .and_then(|json| RepeatedKeys(faults).deserialize(&mut serde_json::Deserializer::from_slice(bytes)).map(|()| json));
+    let parsed = serde_json::from_slice(bytes).and_then(|json| {
+        RepeatedKeys(faults)
+            .deserialize(&mut serde_json::Deserializer::from_slice(bytes))
+            .map(|()| json)
+    });
     match parsed {
         Ok(Json::Object(object)) => {
             let unknown = object.keys().filter(|key| !known.contains(&key.as_str()));
-            faults.extend(unknown.map(|key| format!("unknown field `{key}`; the fields are {}", known.join(", "))));
+            faults.extend(
+                unknown.map(|key| {
+                    format!("unknown field `{key}`; the fields are {}", known.join(", "))
+                }),
+            );
             return Some(object);
         }
         Ok(_) => faults.push("must be a JSON object".into()),
@@ -51,7 +58,14 @@ impl<'de> Visitor<'de> for RepeatedKeys<'_> {
         out.write_str("JSON")
     }
 
-    pass_over!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    pass_over!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
         while elements.next_element_seed(RepeatedKeys(self.0))?.is_some() {}

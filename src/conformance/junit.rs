@@ -8,7 +8,8 @@ use crate::text::printable;
 
 /// XML has no spelling for control characters, U+FFFE or U+FFFF.
 fn xml(text: &str) -> String {
-    escape(printable(text).replace('\u{FFFE}', "\\u{fffe}").replace('\u{FFFF}', "\\u{ffff}")).into_owned()
+    escape(printable(text).replace('\u{FFFE}', "\\u{fffe}").replace('\u{FFFF}', "\\u{ffff}"))
+        .into_owned()
 }
 
 fn element(row: &Row<'_>) -> Option<&'static str> {
@@ -24,13 +25,17 @@ fn test_case(suite: &str, row: &Row<'_>) -> String {
     let Some(element) = element(row) else { return format!("{start}/>\n") };
     let message = row.headline().unwrap_or("provisional, agrees");
     let details = row.details().iter().map(|line| xml(line)).collect::<Vec<_>>().join("\n");
-    format!("{start}>\n      <{element} message=\"{message}\">{details}</{element}>\n    </testcase>\n")
+    format!(
+        "{start}>\n      <{element} message=\"{message}\">{details}</{element}>\n    </testcase>\n"
+    )
 }
 
 fn test_suite(report: &Report<'_>, name: &str, normative: bool) -> String {
-    let rows: Vec<_> = report.entries.iter().filter(|row| row.about.is_normative() == normative).collect();
+    let rows: Vec<_> =
+        report.entries.iter().filter(|row| row.about.is_normative() == normative).collect();
     let count = |kind| rows.iter().filter(|row| element(row) == Some(kind)).count();
-    let (tests, [failures, errors, skipped]) = (rows.len(), ["failure", "error", "skipped"].map(count));
+    let (tests, [failures, errors, skipped]) =
+        (rows.len(), ["failure", "error", "skipped"].map(count));
     let mut suite = format!(
         "  <testsuite name=\"{name}\" tests=\"{tests}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\">\n"
     );
@@ -40,7 +45,9 @@ fn test_suite(report: &Report<'_>, name: &str, normative: bool) -> String {
         ("digest_checked", report.summary.digest_checked.to_string()),
     ];
     suite += "    <properties>\n";
-    suite.extend(properties.map(|(name, value)| format!("      <property name=\"{name}\" value=\"{}\"/>\n", xml(&value))));
+    suite.extend(properties.map(|(name, value)| {
+        format!("      <property name=\"{name}\" value=\"{}\"/>\n", xml(&value))
+    }));
     suite += "    </properties>\n";
     suite.extend(rows.iter().map(|row| test_case(name, row)));
     suite + "  </testsuite>\n"
@@ -48,5 +55,7 @@ fn test_suite(report: &Report<'_>, name: &str, normative: bool) -> String {
 
 pub fn junit(report: &Report<'_>) -> String {
     let suites = test_suite(report, "normative", true) + &test_suite(report, "provisional", false);
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"classad-conformance\">\n{suites}</testsuites>\n")
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"classad-conformance\">\n{suites}</testsuites>\n"
+    )
 }

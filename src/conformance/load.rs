@@ -37,9 +37,16 @@ impl Corpus {
         let digest = tree.digest();
         let verified = origin.verify(&digest);
         let mut faults: Vec<_> = tree.faults.iter().cloned().chain(layout_faults(&tree)).collect();
-        let names = tree.folders.iter().filter(|path| !path.contains(&b'/')).map(|name| name.to_str_lossy());
-        let entries: Vec<_> = names.filter_map(|name| Entry::read(&name, &tree, &mut faults)).collect();
-        faults.extend(tree.folders.is_empty().then(|| "the corpus is empty: it has no entry folder".into()));
+        let names = tree
+            .folders
+            .iter()
+            .filter(|path| !path.contains(&b'/'))
+            .map(|name| name.to_str_lossy());
+        let entries: Vec<_> =
+            names.filter_map(|name| Entry::read(&name, &tree, &mut faults)).collect();
+        faults.extend(
+            tree.folders.is_empty().then(|| "the corpus is empty: it has no entry folder".into()),
+        );
         faults.sort();
         faults.extend(verified.as_ref().err().map(|error| format!("{error:#}")));
         refuse_faults(&origin, &faults)?;
@@ -48,7 +55,8 @@ impl Corpus {
             let entries = entries.iter().filter(|entry| entry.about.is_normative() == normative);
             (entries.clone().count(), entries.map(Entry::value_count).sum())
         };
-        let ((normative_entries, normative_values), (provisional_entries, provisional_values)) = (count(true), count(false));
+        let ((normative_entries, normative_values), (provisional_entries, provisional_values)) =
+            (count(true), count(false));
         let summary = Summary {
             corpus: origin.to_string(),
             digest,
@@ -82,13 +90,19 @@ fn layout_faults(tree: &Tree) -> impl Iterator<Item = String> {
             None if path == README => return None,
             None => "a stray file; beside the entries there is only README.md".into(),
             Some(file) if allowed.iter().any(|name| name.as_bytes() == file) => return None,
-            Some(file) if file == RESERVED.as_bytes() => "this name is reserved for a later version".into(),
+            Some(file) if file == RESERVED.as_bytes() => {
+                "this name is reserved for a later version".into()
+            }
             Some(_) => format!("a stray file; an entry holds only {}", allowed.join(", ")),
         };
         Some(format!("{}: {fault}", printable(path)))
     });
     let folders = tree.folders.iter().filter(|path| !is_entry_name(path)).map(|path| {
-        let fault = if path.contains(&b'/') { "a stray folder; an entry holds only files" } else { NAME_RULE };
+        let fault = if path.contains(&b'/') {
+            "a stray folder; an entry holds only files"
+        } else {
+            NAME_RULE
+        };
         format!("{}: {fault}", printable(path))
     });
     files.chain(folders)

@@ -11,8 +11,14 @@ use crate::text::{counted, printable};
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let size = |entries, values| format!("{} with {}", counted(entries, "entry"), counted(values, "value"));
-        let checked = if self.digest_checked { "checked against the published one" } else { "not checked: none is published" };
+        let size = |entries, values| {
+            format!("{} with {}", counted(entries, "entry"), counted(values, "value"))
+        };
+        let checked = if self.digest_checked {
+            "checked against the published one"
+        } else {
+            "not checked: none is published"
+        };
         writeln!(out, "corpus       {}", self.corpus)?;
         writeln!(out, "digest       {} ({checked})", self.digest)?;
         writeln!(out, "normative    {}", size(self.normative_entries, self.normative_values))?;
@@ -23,7 +29,11 @@ impl fmt::Display for Summary {
 impl fmt::Display for Mismatch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let space = if self.path.0.is_empty() { "" } else { " " };
-        write!(out, "{}{space}{}: expected {}, got {}", self.direction, self.path, self.expected, self.actual)
+        write!(
+            out,
+            "{}{space}{}: expected {}, got {}",
+            self.direction, self.path, self.expected, self.actual
+        )
     }
 }
 
@@ -45,7 +55,9 @@ impl Row<'_> {
     /// Printable lines: the source, then every difference.
     pub fn details(&self) -> Vec<String> {
         let source = [format!("source: {}", self.about.source)].into_iter();
-        let lines = source.chain(self.differences.iter().map(Mismatch::to_string)).chain(self.not_asked_because.clone());
+        let lines = source
+            .chain(self.differences.iter().map(Mismatch::to_string))
+            .chain(self.not_asked_because.clone());
         lines.map(printable).collect()
     }
 }
@@ -53,7 +65,8 @@ impl Row<'_> {
 pub fn text(report: &Report<'_>) -> String {
     let mut lines = Vec::new();
     // What decides the run comes last, where a terminal leaves it in view.
-    let (normative, provisional): (Vec<_>, Vec<_>) = report.entries.iter().partition(|row| row.about.is_normative());
+    let (normative, provisional): (Vec<_>, Vec<_>) =
+        report.entries.iter().partition(|row| row.about.is_normative());
     for row in provisional.iter().chain(&normative) {
         let Some(headline) = row.headline() else { continue };
         lines.push(format!("{headline}: {}", row.name));
@@ -62,12 +75,21 @@ pub fn text(report: &Report<'_>) -> String {
     lines.extend((!lines.is_empty()).then(String::new));
     lines.push(format!("{}engine       {}", report.summary, report.engine.label()));
     if let Some(place) = &report.expected_failures {
-        lines.push(format!("list         {place}: {} excused, {} listed but passing", report.excused, report.unexpected_passes));
+        lines.push(format!(
+            "list         {place}: {} excused, {} listed but passing",
+            report.excused, report.unexpected_passes
+        ));
     }
     let count = |verdict| provisional.iter().filter(|row| row.verdict == verdict).count();
-    let [agree, differ, not_asked] = [Verdict::Passed, Verdict::Mismatch, Verdict::NotAsked].map(count);
-    lines.push(format!("not counted  {agree} provisional agree, {differ} differ, {not_asked} could not be asked"));
-    lines.push(format!("result       {} passed, {} failed, {} could not be asked\n", report.passed, report.failed, report.not_asked));
+    let [agree, differ, not_asked] =
+        [Verdict::Passed, Verdict::Mismatch, Verdict::NotAsked].map(count);
+    lines.push(format!(
+        "not counted  {agree} provisional agree, {differ} differ, {not_asked} could not be asked"
+    ));
+    lines.push(format!(
+        "result       {} passed, {} failed, {} could not be asked\n",
+        report.passed, report.failed, report.not_asked
+    ));
     lines.join("\n")
 }
 
@@ -78,16 +100,25 @@ fn code(text: impl AsRef<[u8]>) -> String {
 
 /// Each value for which the engine does not give the answer that the entry has from the manual.
 pub fn contradictions(report: &Report<'_>) -> String {
-    let mut table = format!("| Entry | Input | The manual | {} |\n|---|---|---|---|\n", code(report.engine.label()));
+    let mut table = format!(
+        "| Entry | Input | The manual | {} |\n|---|---|---|---|\n",
+        code(report.engine.label())
+    );
     for row in report.entries.iter().filter(|row| row.about.cites_the_manual()) {
         let ads = [&row.entry.input].into_iter().chain(&row.entry.partner);
-        let input = code(bstr::join(" ", ads.flat_map(|ad| ad.text.lines().map(<[u8]>::trim_ascii))));
+        let input =
+            code(bstr::join(" ", ads.flat_map(|ad| ad.text.lines().map(<[u8]>::trim_ascii))));
         let is_repeat = |late: &Mismatch| {
-            let same = |early: &Mismatch| early.direction == Direction::Read && early.path == late.path;
+            let same =
+                |early: &Mismatch| early.direction == Direction::Read && early.path == late.path;
             late.direction != Direction::Read && row.differences.iter().any(same)
         };
         for difference in row.differences.iter().filter(|difference| !is_repeat(difference)) {
-            let place = if row.entry.value_count() > 1 || difference.path.0.len() > 1 { format!(" at {}", code(difference.path.to_string())) } else { String::new() };
+            let place = if row.entry.value_count() > 1 || difference.path.0.len() > 1 {
+                format!(" at {}", code(difference.path.to_string()))
+            } else {
+                String::new()
+            };
             let when = if difference.direction == Direction::Read { "" } else { ", once printed" };
             let (expected, actual) = (code(&difference.expected), code(&difference.actual));
             table += &format!("| {} | {input}{place} | {expected} | {actual}{when} |\n", row.name);

@@ -40,7 +40,8 @@ pub struct Trial {
 impl Trial {
     pub fn of(entry: &Entry, engine: &mut dyn Engine) -> Trial {
         let mut trial = Trial::default();
-        trial.obstacle = trial.both_directions(entry, engine).err().map(|error| format!("{error:#}"));
+        trial.obstacle =
+            trial.both_directions(entry, engine).err().map(|error| format!("{error:#}"));
         trial
     }
 
@@ -48,11 +49,15 @@ impl Trial {
         let ads: Vec<_> = [&entry.input].into_iter().chain(&entry.partner).cloned().collect();
         let outcome = evaluate(engine, &ads)?;
         self.compare(Direction::Read, &entry.expected, &outcome);
-        let has_ad = matches!((&entry.expected, &outcome), (Expected::Values(_), Outcome::Value(_)));
-        let Some(form) = printed_form(engine, &entry.input).filter(|_| has_ad) else { return Ok(()) };
+        let has_ad =
+            matches!((&entry.expected, &outcome), (Expected::Values(_), Outcome::Value(_)));
+        let Some(form) = printed_form(engine, &entry.input).filter(|_| has_ad) else {
+            return Ok(());
+        };
         let mut printed = Vec::new();
         for ad in &ads {
-            let printing = Program::new(&ad.settings.with(Op::printing(form), ad.settings.form), &*ad.text);
+            let printing =
+                Program::new(&ad.settings.with(Op::printing(form), ad.settings.form), &*ad.text);
             let outcome = ask(engine, &printing)?;
             let Some(Value::String(text)) = outcome.value() else {
                 self.whole_mismatch(Direction::Print, "the ad's text", &outcome);
@@ -72,7 +77,12 @@ impl Trial {
             (Expected::Values(expected), Some(actual @ Value::Ad(_))) => {
                 for difference in canon::differences(expected, &actual, Tolerance::Exact) {
                     let [expected, actual] = difference.words();
-                    self.mismatches.push(Mismatch { direction, path: difference.path, expected, actual });
+                    self.mismatches.push(Mismatch {
+                        direction,
+                        path: difference.path,
+                        expected,
+                        actual,
+                    });
                 }
             }
             (Expected::Values(_), _) => self.whole_mismatch(direction, "an ad", outcome),
@@ -88,23 +98,35 @@ impl Trial {
 /// The input's own form, or failing that the new syntax, if the engine both prints and reads it.
 fn printed_form(engine: &dyn Engine, input: &Program) -> Option<Form> {
     let abilities = engine.abilities();
-    let both_ways = |form: &Form| abilities.operations.contains(&Op::printing(*form)) && abilities.forms.contains(form);
+    let both_ways = |form: &Form| {
+        abilities.operations.contains(&Op::printing(*form)) && abilities.forms.contains(form)
+    };
     [input.settings.form, Form::New].into_iter().find(both_ways)
 }
 
 fn evaluate(engine: &mut dyn Engine, ads: &[Program]) -> Result<Outcome> {
     match ads {
-        [left, right] => ask(engine, &match_of(left, right).context("the two ads cannot be paired")?),
+        [left, right] => {
+            ask(engine, &match_of(left, right).context("the two ads cannot be paired")?)
+        }
         _ => ask(engine, &ads[0]),
     }
 }
 
 fn ask(engine: &mut dyn Engine, program: &Program) -> Result<Outcome> {
     let settings = &program.settings;
-    let needs = || format!("op={} form={} dialect={} tz={}", settings.op, settings.form, settings.dialect, settings.tz);
+    let needs = || {
+        format!(
+            "op={} form={} dialect={} tz={}",
+            settings.op, settings.form, settings.dialect, settings.tz
+        )
+    };
     ensure!(engine.abilities().allow(settings), "the engine does not offer {}", needs());
     // Only an entry that reads the clock sets it.
-    ensure!(engine.abilities().clock || settings.now == FUZZING_NOW, "the engine's clock cannot be set");
+    ensure!(
+        engine.abilities().clock || settings.now == FUZZING_NOW,
+        "the engine's clock cannot be set"
+    );
     match engine.ask_one(program)? {
         Outcome::Unsupported => bail!("the engine answered `unsupported` to {}", needs()),
         outcome => Ok(outcome),

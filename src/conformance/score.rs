@@ -64,7 +64,16 @@ impl<'c> Row<'c> {
             (true, None) => Verdict::Passed,
         };
         let Entry { name, about, .. } = entry;
-        Row { entry, name, about, verdict, listed: false, read_back, differences: mismatches, not_asked_because: obstacle }
+        Row {
+            entry,
+            name,
+            about,
+            verdict,
+            listed: false,
+            read_back,
+            differences: mismatches,
+            not_asked_because: obstacle,
+        }
     }
 
     /// What this entry alone would make of the run.
@@ -80,7 +89,8 @@ impl<'c> Row<'c> {
 
 impl<'c> Report<'c> {
     pub fn run(corpus: &'c Corpus, engine: &mut dyn Engine, list: &ExpectedFailures) -> Report<'c> {
-        let rows = corpus.entries.iter().map(|entry| Row::new(entry, Trial::of(entry, engine))).collect();
+        let rows =
+            corpus.entries.iter().map(|entry| Row::new(entry, Trial::of(entry, engine))).collect();
         Report::tally(engine.identity(), &corpus.summary, rows, list)
     }
 
@@ -89,14 +99,25 @@ impl<'c> Report<'c> {
         Report::tally(self.engine, self.summary, self.entries, list)
     }
 
-    fn tally(engine: Identity, summary: &'c Summary, mut rows: Vec<Row<'c>>, list: &ExpectedFailures) -> Report<'c> {
+    fn tally(
+        engine: Identity,
+        summary: &'c Summary,
+        mut rows: Vec<Row<'c>>,
+        list: &ExpectedFailures,
+    ) -> Report<'c> {
         rows.iter_mut().for_each(|row| row.listed = list.holds(row.name));
-        let count = |counts: fn(&Row<'_>) -> bool| rows.iter().filter(|row| row.about.is_normative() && counts(row)).count();
-        let reached = |conclusion: &Conclusion| rows.iter().any(|row| row.conclusion() == *conclusion);
+        let count = |counts: fn(&Row<'_>) -> bool| {
+            rows.iter().filter(|row| row.about.is_normative() && counts(row)).count()
+        };
+        let reached =
+            |conclusion: &Conclusion| rows.iter().any(|row| row.conclusion() == *conclusion);
         Report {
             engine,
             summary,
-            conclusion: [Conclusion::Fail, Conclusion::Incomplete].into_iter().find(reached).unwrap_or(Conclusion::Pass),
+            conclusion: [Conclusion::Fail, Conclusion::Incomplete]
+                .into_iter()
+                .find(reached)
+                .unwrap_or(Conclusion::Pass),
             passed: count(|row| row.verdict == Verdict::Passed),
             failed: count(|row| row.verdict == Verdict::Mismatch),
             not_asked: count(|row| row.verdict == Verdict::NotAsked),
@@ -109,6 +130,9 @@ impl<'c> Report<'c> {
 
     /// The normative entries that did not pass.
     pub fn shortfalls(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter(|row| row.about.is_normative() && row.verdict != Verdict::Passed).map(|row| row.name)
+        self.entries
+            .iter()
+            .filter(|row| row.about.is_normative() && row.verdict != Verdict::Passed)
+            .map(|row| row.name)
     }
 }

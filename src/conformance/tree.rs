@@ -65,9 +65,14 @@ impl Origin {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
             other => other.with_context(|| format!("cannot read {}", path.display()))?,
         };
-        let is_digest = |text: &&[u8]| text.len() == digest.len() && text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        let is_digest = |text: &&[u8]| {
+            text.len() == digest.len()
+                && text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        };
         let published = published.strip_suffix(b"\n").filter(is_digest);
-        let published = published.with_context(|| format!("{} must hold a lowercase digest and a newline", path.display()))?;
+        let published = published.with_context(|| {
+            format!("{} must hold a lowercase digest and a newline", path.display())
+        })?;
         ensure!(
             published == digest.as_bytes(),
             "digest mismatch: {self} has {digest}, but {} says {}; unpack the archive again",
@@ -89,7 +94,8 @@ impl fmt::Display for Origin {
 
 impl Tree {
     fn add_built_in(&mut self, folder: &Dir<'_>) {
-        self.files.extend(folder.files().map(|file| (bytes_of(file.path()), file.contents().to_vec())));
+        self.files
+            .extend(folder.files().map(|file| (bytes_of(file.path()), file.contents().to_vec())));
         for inner in folder.dirs() {
             self.folders.insert(bytes_of(inner.path()));
             self.add_built_in(inner);
@@ -97,11 +103,17 @@ impl Tree {
     }
 
     fn add_folder(&mut self, root: &Path) -> Result<()> {
-        ensure!(root.is_dir(), "there is no corpus at {}; --corpus takes the folder that holds the entries", root.display());
+        ensure!(
+            root.is_dir(),
+            "there is no corpus at {}; --corpus takes the folder that holds the entries",
+            root.display()
+        );
         for item in WalkDir::new(root).min_depth(1) {
             let item = item.with_context(|| format!("cannot read {}", root.display()))?;
             let path = bytes_of(item.path().strip_prefix(root)?);
-            let mut refuse = |fault: &dyn fmt::Display| self.faults.push(format!("{}: {fault}", printable(&path)));
+            let mut refuse = |fault: &dyn fmt::Display| {
+                self.faults.push(format!("{}: {fault}", printable(&path)))
+            };
             match item.file_type() {
                 kind if kind.is_symlink() => refuse(&"a symbolic link; put the file itself there"),
                 kind if kind.is_dir() => _ = self.folders.insert(path),

@@ -34,7 +34,11 @@ fn an_unpacked_archive_is_checked_against_its_digest() {
     assert_eq!(scratch.read("conformance.md"), include_str!("../../docs/conformance.md"));
     assert_eq!(scratch.read("corpus.sha256"), scratch.text(0, &["digest"]));
     for corpus in ["corpus", "corpus/", "./corpus/."] {
-        assert_eq!(scratch.json(0, &["run", "--corpus", corpus])["digest_checked"], true, "{corpus}");
+        assert_eq!(
+            scratch.json(0, &["run", "--corpus", corpus])["digest_checked"],
+            true,
+            "{corpus}"
+        );
     }
     let mut inside = scratch.command(&["conformance", "run", "--corpus", "."]);
     let report = inside.current_dir(scratch.path("corpus")).unwrap().stdout;
@@ -45,7 +49,10 @@ fn an_unpacked_archive_is_checked_against_its_digest() {
 fn a_changed_byte_in_an_unpacked_archive_is_an_error() {
     let scratch = unpacked();
     // White space, so that only the digest can notice.
-    scratch.write("corpus/fn-pow/input.ad", &scratch.read("corpus/fn-pow/input.ad").replacen(' ', "\t", 1));
+    scratch.write(
+        "corpus/fn-pow/input.ad",
+        &scratch.read("corpus/fn-pow/input.ad").replacen(' ', "\t", 1),
+    );
     for subcommand in ["run", "check", "pack"] {
         assert!(scratch.refusal(&[subcommand, "--corpus", "corpus"]).contains("digest mismatch"));
     }
@@ -70,6 +77,7 @@ fn the_archive_depends_only_on_names_and_contents() {
     file.set_modified(SystemTime::now()).unwrap();
     file.set_permissions(Permissions::from_mode(0o700)).unwrap();
     scratch.text(0, &["pack", "--corpus", "corpus", "--output", "again.tar.gz"]);
-    let [first, again] = ["packed.tar.gz", "again.tar.gz"].map(|archive| fs::read(scratch.path(archive)).unwrap());
+    let [first, again] =
+        ["packed.tar.gz", "again.tar.gz"].map(|archive| fs::read(scratch.path(archive)).unwrap());
     assert!(first == again);
 }

@@ -63,8 +63,16 @@ fn links_and_special_files_are_refused() {
     let scratch = Scratch::with_entry();
     symlink("input.ad", scratch.path("corpus/conformance/one/partner.ad")).unwrap();
     symlink("one", scratch.path("corpus/conformance/two")).unwrap();
-    assert!(Command::new("mkfifo").arg(scratch.path("corpus/conformance/pipe")).status().unwrap().success());
-    for fault in ["one/partner.ad: a symbolic link", "two: a symbolic link", "pipe: not a regular file"] {
+    assert!(
+        Command::new("mkfifo")
+            .arg(scratch.path("corpus/conformance/pipe"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    for fault in
+        ["one/partner.ad: a symbolic link", "two: a symbolic link", "pipe: not a regular file"]
+    {
         assert_refused(&scratch, fault);
         assert!(scratch.refusal(&["digest"]).contains(fault));
     }
@@ -79,7 +87,10 @@ fn faults_in_entry_json_are_refused() {
         (r#"{"description": " ", "source": "s"}"#, "`description` must be a string"),
         (r#"{"description": "d", "source": "s", "status": "draft"}"#, "`status` is"),
         (r#"{"description": "d", "source": "s", "status": null}"#, "`status` is"),
-        (r#"{"description": "d", "source": "Not in the manual"}"#, "an answer that is not in the manual must be provisional"),
+        (
+            r#"{"description": "d", "source": "Not in the manual"}"#,
+            "an answer that is not in the manual must be provisional",
+        ),
         (r#"["d", "s"]"#, "must be a JSON object"),
         ("{", "not JSON"),
     ] {
@@ -142,7 +153,11 @@ fn a_value_in_any_other_spelling_is_refused() {
         ("1", "a value is"),
         ("null", "no value yet"),
     ] {
-        assert_file_refused("one/expected.json", &format!(r#"{{"values": {{"a": {value}}}}}"#), fault);
+        assert_file_refused(
+            "one/expected.json",
+            &format!(r#"{{"values": {{"a": {value}}}}}"#),
+            fault,
+        );
     }
 }
 

@@ -12,7 +12,8 @@ const SCRIPTED: [&str; 3] = ["run", "--engine", "exec:sh engine.sh"];
 
 /// Writes an adapter that gives these replies in turn, and keeps its requests in `asked`.
 fn script(scratch: &Scratch, operations: &[&str], replies: &[Value]) {
-    let introduction = json!({"protocol": 1, "name": "scripted", "version": "1", "operations": operations});
+    let introduction =
+        json!({"protocol": 1, "name": "scripted", "version": "1", "operations": operations});
     let mut script = format!("read -r greeting; echo '{introduction}'\n");
     for reply in replies {
         script += "read -r request || exit; echo \"$request\" >> asked\n";
@@ -35,7 +36,12 @@ fn every_difference_is_reported_with_its_path_entry_and_source() {
     let scratch = Scratch::with_entry();
     let expected = r#"{"values": {"kind": {"real": "0x1p+0"}, "zero": {"real": "0x0p+0"}, "gone": "error",
         "close": {"real": "0x1.0000000000001p+0"}, "deep": {"ad": {"b": {"list": [{"bytes": "/w=="}]}}}}}"#;
-    scratch.entry("wrong", ABOUT, r#"[kind = 1; zero = -0.0; close = 1.0; extra = 1; deep = [b = {"\376"}]]"#, expected);
+    scratch.entry(
+        "wrong",
+        ABOUT,
+        r#"[kind = 1; zero = -0.0; close = 1.0; extra = 1; deep = [b = {"\376"}]]"#,
+        expected,
+    );
     let text = scratch.text(1, &["run"]);
     for line in [
         "MISMATCH: wrong\n  source: Manual: Literals\n",
@@ -49,12 +55,19 @@ fn every_difference_is_reported_with_its_path_entry_and_source() {
     ] {
         assert!(text.contains(line), "wanted {line} in {text}");
     }
-    assert_eq!(scratch.json(1, &["run"])["entries"][1]["differences"][1]["path"], json!(["deep", "b", 0]));
+    assert_eq!(
+        scratch.json(1, &["run"])["entries"][1]["differences"][1]["path"],
+        json!(["deep", "b", 0])
+    );
 }
 
 #[test]
 fn a_rejection_must_be_expected_and_must_happen() {
-    for (input, expected, status) in [("[a", r#"{"rejected": true}"#, 0), ("[]", r#"{"rejected": true}"#, 1), ("[a", A_IS_ONE, 1)] {
+    for (input, expected, status) in [
+        ("[a", r#"{"rejected": true}"#, 0),
+        ("[]", r#"{"rejected": true}"#, 1),
+        ("[a", A_IS_ONE, 1),
+    ] {
         let scratch = Scratch::empty();
         scratch.entry("one", ABOUT, input, expected);
         assert_eq!(scratch.json(status, &["run"])["failed"], status);
@@ -77,20 +90,32 @@ fn an_engine_is_not_told_the_status_and_is_not_asked_to_print_if_it_cannot() {
     script(&scratch, &["evaluate"], &[value("C1,1,aI1;"), value("C1,1,aI1;")]);
     assert_eq!(scratch.json(0, &SCRIPTED)["entries"][0]["read_back"], false);
     let asked = scratch.read("asked");
-    let mut requests: Vec<Value> = asked.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut requests: Vec<Value> =
+        asked.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     requests.iter_mut().for_each(|request| request["id"] = Value::Null);
     assert!(requests.len() == 2 && requests[0] == requests[1], "{asked}");
 }
 
 #[test]
 fn what_is_read_back_is_compared_with_the_entry() {
-    for (first, second, wrong) in [(1, 2, json!(["read-back"])), (2, 1, json!(["read"])), (2, 2, json!(["read", "read-back"]))] {
+    for (first, second, wrong) in [
+        (1, 2, json!(["read-back"])),
+        (2, 1, json!(["read"])),
+        (2, 2, json!(["read", "read-back"])),
+    ] {
         let scratch = Scratch::with_entry();
-        let replies = [value(&format!("C1,1,aI{first};")), value("S7,printed"), value(&format!("C1,1,aI{second};"))];
+        let replies = [
+            value(&format!("C1,1,aI{first};")),
+            value("S7,printed"),
+            value(&format!("C1,1,aI{second};")),
+        ];
         script(&scratch, &["evaluate", "print-new"], &replies);
         let report = scratch.json(1, &SCRIPTED);
         let differences = report["entries"][0]["differences"].as_array().unwrap();
-        assert_eq!(differences.iter().map(|difference| difference["direction"].clone()).collect::<Value>(), wrong);
+        assert_eq!(
+            differences.iter().map(|difference| difference["direction"].clone()).collect::<Value>(),
+            wrong
+        );
         assert!(scratch.read("asked").contains(&BASE64_STANDARD.encode("printed")));
     }
 }
@@ -98,14 +123,23 @@ fn what_is_read_back_is_compared_with_the_entry() {
 #[test]
 fn a_crash_while_printing_is_a_mismatch() {
     let scratch = Scratch::with_entry();
-    script(&scratch, &["evaluate", "print-new"], &[value("C1,1,aI1;"), json!({"outcome": "crashed"})]);
+    script(
+        &scratch,
+        &["evaluate", "print-new"],
+        &[value("C1,1,aI1;"), json!({"outcome": "crashed"})],
+    );
     assert!(scratch.text(1, &SCRIPTED).contains("print: expected the ad's text, got crashed"));
 }
 
 #[test]
 fn an_entry_that_could_not_be_asked_is_no_mismatch_and_no_pass() {
     let scratch = Scratch::with_entry();
-    for (name, setting) in [("clock", "now=5"), ("dialect", "dialect=strict"), ("form", "form=xml"), ("zone", "tz=Asia/Tokyo")] {
+    for (name, setting) in [
+        ("clock", "now=5"),
+        ("dialect", "dialect=strict"),
+        ("form", "form=xml"),
+        ("zone", "tz=Asia/Tokyo"),
+    ] {
         scratch.entry(name, ABOUT, &format!("//! {setting}\n[a = 1]"), A_IS_ONE);
     }
     script(&scratch, &["evaluate"], &[json!({"outcome": "unsupported"})]);
@@ -120,8 +154,11 @@ fn a_listed_failure_is_excused_until_it_passes() {
     let (scratch, list) = (Scratch::with_entry(), "corpus/expected-failures/rust.txt");
     scratch.entry("two", ABOUT, "[a = 2]", A_IS_ONE);
     scratch.write(list, "# Known.\n");
-    let hint = scratch.command(&["conformance", "run"]).assert().code(1).get_output().stderr.clone();
-    assert!(String::from_utf8(hint).unwrap().contains(&format!("--expected-failures {list} --update")));
+    let hint =
+        scratch.command(&["conformance", "run"]).assert().code(1).get_output().stderr.clone();
+    assert!(
+        String::from_utf8(hint).unwrap().contains(&format!("--expected-failures {list} --update"))
+    );
     scratch.text(0, &["run", "--expected-failures", list, "--update"]);
     assert_eq!(scratch.read(list), "# Known.\ntwo\n");
     assert_eq!(scratch.json(0, &["run"])["excused"], 1);
@@ -146,8 +183,15 @@ fn an_entry_s_text_stays_text_in_every_report() {
     assert!([&text, &xml, &table].iter().all(|report| !report.contains('\x1b')));
     assert!(table.contains(r#"`[a = "\x60\|\u{1b}"]`"#), "{table}");
     assert!(xml.contains(r"&lt;/failure&gt;&amp;\u{1b}[2J\u{ffff}"), "{xml}");
-    assert!(xml.contains(r#"name="normative" tests="2" failures="1" errors="0" skipped="0""#), "{xml}");
-    assert!(xml.contains(r#"name="provisional" tests="1" failures="0" errors="0" skipped="1""#), "{xml}");
+    assert!(
+        xml.contains(r#"name="normative" tests="2" failures="1" errors="0" skipped="0""#),
+        "{xml}"
+    );
+    assert!(
+        xml.contains(r#"name="provisional" tests="1" failures="0" errors="0" skipped="1""#),
+        "{xml}"
+    );
     let mut reader = quick_xml::Reader::from_str(&xml);
-    while reader.read_event().expect("the report is well formed") != quick_xml::events::Event::Eof {}
+    while reader.read_event().expect("the report is well formed") != quick_xml::events::Event::Eof {
+    }
 }

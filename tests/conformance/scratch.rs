@@ -25,7 +25,9 @@ impl Scratch {
     }
 
     pub fn entry(&self, name: &str, about: &str, input: &str, expected: &str) {
-        for (file, content) in [("entry.json", about), ("input.ad", input), ("expected.json", expected)] {
+        for (file, content) in
+            [("entry.json", about), ("input.ad", input), ("expected.json", expected)]
+        {
             self.write(&format!("corpus/conformance/{name}/{file}"), content);
         }
     }
