@@ -172,7 +172,8 @@ impl<'t> Parser<'t> {
     fn items(&mut self, closing: &str) -> Option<Vec<Node>> {
         let mut items = Vec::new();
         while !self.take(closing) {
-            if !items.is_empty() && !(closing == ")" && self.take(";")) {
+            let separated = items.is_empty() || (closing == ")" && self.take(";"));
+            if !separated {
                 self.expect(",")?;
             }
             items.push(self.expression()?);

@@ -51,8 +51,8 @@ impl Triage {
 /// The finding as `unstable`, if a side's answer changes from one asking to the next.
 fn varying(fresh: &mut Pair, finding: &Finding, first: &Seen) -> Result<Option<Confirmed>> {
     let outside =
-        |engine: &Box<dyn Engine>| !engine.can_poison() && engine.identity().spec != "rust";
-    if finding.key.signature.class == Class::Timeout || !fresh.engines.iter().any(outside) {
+        |engine: &dyn Engine| !engine.can_poison() && engine.identity().spec != "rust";
+    if finding.key.signature.class == Class::Timeout || !fresh.engines.iter().any(|engine| outside(engine.as_ref())) {
         return Ok(None);
     }
     for _ in 0..REPEATS {

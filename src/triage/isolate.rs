@@ -29,9 +29,12 @@ impl Triage {
         settings: &Settings,
         class: Class,
     ) -> Result<Option<Blamed>> {
-        let mut keeps =
-            |candidate: &Node| Ok(self.class_of(&written(candidate, settings))? == Some(class));
-        let small = reduce::structure(tree.clone(), &mut keeps)?;
+        let mut small = reduce::structure(tree.clone(), &mut |candidate| self.has_class(&written(candidate, settings), class))?;
+        // In its haste, that may have settled for something merely slow.
+        if self.class_of(&written(&small, settings))? != Some(class) {
+            let mut keeps = |candidate: &Node| Ok(self.class_of(&written(candidate, settings))? == Some(class));
+            small = reduce::structure(tree.clone(), &mut keeps)?;
+        }
         let rest = Some(without_attributes_of(tree, &small));
         let prober = Prober::new(&small, settings);
         if let Some(suspect) = self.lightest(&prober, &small.expressions(), class)? {

@@ -36,7 +36,7 @@ use crate::syntax::Node;
 /// The deadline while fuzzing and locating, where a program takes microseconds. A timeout
 /// becomes a finding only after it has also outlasted the full deadline.
 pub const SHORT_DEADLINE: Duration = Duration::from_millis(50);
-const REDUCING_DEADLINE: Duration = Duration::from_millis(20);
+const REDUCING_DEADLINE: Duration = Duration::from_millis(4);
 /// Differences sought behind one another in one program.
 const MOST_FINDINGS: usize = 24;
 
@@ -162,7 +162,12 @@ impl Triage {
 
     /// The smallest program that shows the same difference.
     pub fn reduce(&mut self, finding: &Finding) -> Result<Program> {
-        let mut keeps = |candidate: &Program| self.shows(candidate, &finding.key);
+        // Malformed text is signed without asking anything, which saves waiting twice.
+        let (class, malformed) = (finding.key.signature.class, spelling::malformed(&finding.program));
+        let mut keeps = |candidate: &Program| match malformed.is_some() && class == Class::Timeout {
+            true => Ok(spelling::malformed(candidate) == malformed && self.has_class(candidate, class)?),
+            false => self.shows(candidate, &finding.key),
+        };
         // Text that was located by reducing it is as small as it gets.
         let reduced = if finding.minimal {
             reduce::settings(finding.program.clone(), &mut keeps)
@@ -184,6 +189,11 @@ impl Triage {
             return self.observe(program);
         }
         Ok(self.pair.observe(std::slice::from_ref(program), REDUCING_DEADLINE)?.remove(0))
+    }
+
+    fn has_class(&mut self, program: &Program, class: Class) -> Result<bool> {
+        let seen = self.observe_for(program, class)?;
+        Ok(self.pair.judge(program, &seen, Tolerance::Exact).class() == Some(class))
     }
 
     fn class_of(&mut self, program: &Program) -> Result<Option<Class>> {

@@ -97,7 +97,7 @@ impl Triage {
 }
 
 /// JSON or XML that is not valid is named for what our reader says of it.
-fn malformed(program: &Program) -> Option<Name> {
+pub fn malformed(program: &Program) -> Option<Name> {
     let form = Some(program.settings.form).filter(|form| matches!(form, Form::Json | Form::Xml))?;
     let error =
         classad::Ad::parse(&program.text, form.native(), &program.settings.native()).err()?;

@@ -61,7 +61,7 @@ pub(super) fn random<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval
     match bound {
         // An integer bound is cut to 32 bits.
         Val::Integer(bound) if bound as i32 > 0 => {
-            Ok(Val::Integer(((bits >> 32) * u64::from(bound as u32) >> 32) as i64))
+            Ok(Val::Integer((((bits >> 32) * u64::from(bound as u32)) >> 32) as i64))
         }
         Val::Integer(_) | Val::Real(..=0.0) => Err(Stop::Abort),
         Val::Real(bound) => Ok(Val::Real((bits >> 11) as f64 / (1_u64 << 53) as f64 * bound)),

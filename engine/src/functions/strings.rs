@@ -181,9 +181,10 @@ pub(super) fn split<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<
 pub(super) fn split_at_sign<'a>(
     evaluator: &mut Evaluator<'a>,
     call: &Call<'a>,
-    without_sign: fn(&[u8]) -> (&[u8], &[u8]),
+    name_comes_first: bool,
 ) -> Eval<'a> {
     let Val::String(name) = call.argument(evaluator, 0)? else { return Ok(Val::Error) };
-    let (before, after) = name.split_once_str("@").unwrap_or_else(|| without_sign(name));
+    let without_sign: (&[u8], &[u8]) = if name_comes_first { (name, b"") } else { (b"", name) };
+    let (before, after) = name.split_once_str("@").unwrap_or(without_sign);
     evaluator.computed_list(&[Val::String(before), Val::String(after)])
 }

@@ -81,8 +81,8 @@ pub(super) static FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 94] = [
     ("versionEQ", 2..=2, |e, c| strings::version_test(e, c, "versionEQ", Ordering::is_eq)),
     ("version_in_range", 3..=3, strings::version_in_range),
     ("split", 1..=2, strings::split),
-    ("splitUserName", 1..=1, |e, c| strings::split_at_sign(e, c, |name| (name, b""))),
-    ("splitSlotName", 1..=1, |e, c| strings::split_at_sign(e, c, |name| (b"", name))),
+    ("splitUserName", 1..=1, |e, c| strings::split_at_sign(e, c, true)),
+    ("splitSlotName", 1..=1, |e, c| strings::split_at_sign(e, c, false)),
 
     ("regexp", 2..=3, regex::regexp),
     ("regexpMember", 2..=3, regex::regexp_member),
