@@ -10,8 +10,8 @@ pub(crate) const MAX_HEIGHT: u32 = 100_000;
 pub(crate) const MAX_REFERENCES: u32 = 400;
 /// Expressions being evaluated at once. This stops the cycles that `MAX_REFERENCES` misses.
 pub(crate) const MAX_EVALUATION_DEPTH: u32 = 2 * MAX_HEIGHT;
-/// Evaluations inside one another that each start with fresh `MAX_REFERENCES`.
-pub(crate) const MAX_RESTARTS: u32 = 2000;
+/// Subscripts and list elements being evaluated at once, which `MAX_REFERENCES` does not count.
+pub(crate) const MAX_RESTARTS: u32 = 4000;
 /// About half a second, and more than libclassad does in one.
 pub(crate) const DEFAULT_STEPS: u64 = 50_000_000;
 /// The strings and lists that one evaluation computes.
@@ -34,11 +34,11 @@ pub enum Limit {
 }
 
 /// Runs one level of a recursion, moving to a fresh stack when this one runs low.
-#[inline]
+#[inline(always)]
 pub(crate) fn descend<T>(depth: u32, level: impl FnOnce() -> T) -> T {
     // Unoptimised and sanitised frames are several kilobytes each.
-    const LEVELS_BETWEEN_CHECKS: u32 = 16;
-    const RESERVE: usize = 512 << 10;
+    const LEVELS_BETWEEN_CHECKS: u32 = 32;
+    const RESERVE: usize = 768 << 10;
     const SEGMENT: usize = 8 << 20;
     if depth % LEVELS_BETWEEN_CHECKS == LEVELS_BETWEEN_CHECKS - 1 {
         grow(RESERVE, SEGMENT, level)

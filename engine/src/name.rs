@@ -24,6 +24,8 @@ pub(crate) enum Word {
     Parent,
     Root,
     CurrentTime,
+    /// An ordinary name, which a match defines. It is told apart only for speed.
+    Target,
 }
 
 impl Word {
@@ -35,6 +37,7 @@ impl Word {
             4 if is(b"self") => Word::Own,
             4 if is(b"root") => Word::Root,
             6 if is(b"parent") => Word::Parent,
+            6 if is(b"target") => Word::Target,
             8 if is(b"toplevel") => Word::Root,
             11 if is(b"currenttime") => Word::CurrentTime,
             _ => Word::Plain,
@@ -64,7 +67,22 @@ pub(crate) fn hash(name: &[u8]) -> u32 {
 
 #[inline]
 pub(crate) fn same(left: &[u8], right: &[u8]) -> bool {
-    left == right || left.eq_ignore_ascii_case(right)
+    if left.len() != right.len() {
+        return false;
+    }
+    // Names are nearly always spelled alike, and most fit in two words.
+    let alike = match left.len() {
+        8..=16 => {
+            left.first_chunk::<8>() == right.first_chunk()
+                && left.last_chunk::<8>() == right.last_chunk()
+        }
+        4..8 => {
+            left.first_chunk::<4>() == right.first_chunk()
+                && left.last_chunk::<4>() == right.last_chunk()
+        }
+        _ => false,
+    };
+    alike || left.eq_ignore_ascii_case(right)
 }
 
 /// The order of C's `strcasecmp`.

@@ -87,12 +87,19 @@ pub(crate) struct Attribute {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
     pub attributes: Vec<Attribute>,
-    /// An open-addressed index of positions plus one. Empty while a scan is quicker.
+    /// An open-addressed index. A slot holds a position plus one, under the top bits of the
+    /// hash, so that a miss touches no attribute. Empty while a scan is quicker.
     slots: Vec<u32>,
 }
 
 impl Table {
     const LONGEST_SCAN: usize = 12;
+
+    /// The bits of a slot that a position may take.
+    #[inline]
+    fn position_bits(&self) -> u32 {
+        self.slots.len() as u32 - 1
+    }
 
     pub fn with_capacity(count: usize) -> Table {
         let mut table = Table { attributes: Vec::with_capacity(count), slots: Vec::new() };
@@ -100,7 +107,7 @@ impl Table {
         table
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&self, text: &[u8], key: Key<'_>) -> Result<usize, usize> {
         let named = |attribute: &Attribute| {
             attribute.name.hash == key.hash
@@ -109,14 +116,17 @@ impl Table {
         if self.slots.is_empty() {
             return self.attributes.iter().position(named).ok_or(0);
         }
-        let mask = self.slots.len() - 1;
-        let mut slot = key.hash as usize & mask;
+        let mask = self.position_bits();
+        let mut slot = key.hash & mask;
         loop {
-            match (self.slots[slot] as usize).checked_sub(1) {
-                None => return Err(slot),
-                Some(position) if named(&self.attributes[position]) => return Ok(position),
-                Some(_) => slot = (slot + 1) & mask,
+            let held = self.slots[slot as usize];
+            let Some(position) = ((held & mask) as usize).checked_sub(1) else {
+                return Err(slot as usize);
+            };
+            if (held ^ key.hash) & !mask == 0 && named(&self.attributes[position]) {
+                return Ok(position);
             }
+            slot = (slot + 1) & mask;
         }
     }
 
@@ -134,7 +144,7 @@ impl Table {
                 self.attributes.push(Attribute { name, value });
                 let count = self.attributes.len();
                 if count * 2 <= self.slots.len() {
-                    self.slots[slot] = count as u32;
+                    self.slots[slot] = name.hash & !self.position_bits() | count as u32;
                 } else if count > Self::LONGEST_SCAN {
                     self.reindex(count);
                 }
@@ -159,7 +169,7 @@ impl Table {
             while self.slots[slot] != 0 {
                 slot = (slot + 1) & mask;
             }
-            self.slots[slot] = position as u32 + 1;
+            self.slots[slot] = attribute.name.hash & !(mask as u32) | (position as u32 + 1);
         }
     }
 }

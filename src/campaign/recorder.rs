@@ -38,7 +38,7 @@ pub struct Recorder {
 struct State {
     ledger: Ledger,
     tallies: BTreeMap<Signature, Tally>,
-    /// Findings that a job is confirming, or that turned out to be known under another class.
+    /// Findings that a job is confirming.
     claimed: HashSet<Key>,
 }
 
@@ -98,6 +98,7 @@ impl Recorder {
             return Ok(None);
         };
         let mut state = self.state();
+        state.claimed.remove(&finding.key);
         let standing = state.ledger.record(&confirmed, &self.engines)?;
         state.count(&confirmed.key.signature, standing);
         let case = Case::new(&confirmed, &self.engines);

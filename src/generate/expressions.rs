@@ -80,7 +80,7 @@ impl Generator<'_> {
         if self.chance(self.mix.wrong_types) {
             if self.chance(100) {
                 let exceptional =
-                    self.weighted(&[(10, "undefined"), (4, "error"), (1, "unresolved(self,0)")]);
+                    self.weighted(&[(10, "undefined"), (4, "error"), (1, "absTime(0,-1)")]);
                 return self.word(exceptional);
             }
             wanted = Any;

@@ -15,7 +15,7 @@ const VALUES: [&str; 26] = [
     "true",
     "2.5",
     "[a=1]",
-    "unresolved(self,0)",
+    "absTime(0,-1)",
     "relTime(61.5)",
     "absTime(5,60)",
     "0",
@@ -76,7 +76,7 @@ pub fn small_cases() -> Vec<Vec<u8>> {
     }
     // An abort is told from an error only by what is around it.
     let attribute = |(name, case): (char, &String)| {
-        if case.contains("unresolved(self") {
+        if case.contains("absTime(0,-1)") {
             format!("{name}=isError({case})")
         } else {
             format!("{name}={case}")

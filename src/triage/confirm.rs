@@ -5,12 +5,12 @@ use anyhow::Result;
 
 use super::{Class, Finding, Key, Pair, Seen, Triage};
 use crate::canon::Tolerance;
-use crate::engines::{Answer, DEADLINE, Engine, Outcome};
+use crate::engines::{Answer, DEADLINE, Outcome};
 use crate::program::Program;
 
 /// Frames kept as evidence: enough for a recursion to show.
 const FRAMES: usize = 8;
-/// Askings of an engine that cannot poison its memory, to see whether its answer varies.
+/// Askings to see whether an answer varies.
 const REPEATS: usize = 3;
 
 /// A finding that is real, reduced and ready to record.
@@ -30,15 +30,13 @@ impl Triage {
         let seen = fresh.observe_carefully(&finding.program, DEADLINE)?;
         let class = fresh.judge(&finding.program, &seen, Tolerance::Exact).class();
         let timed_out = |class| class == Some(Class::Timeout);
-        if let Some(confirmed) = varying(&mut fresh, finding, &seen)? {
-            return Ok(Some(confirmed));
-        }
         if class.is_none() || timed_out(class) != timed_out(Some(finding.key.signature.class)) {
-            return Ok(None);
+            return self.varying(&mut fresh, finding, &seen);
         }
-        let program = self.reduce(finding)?;
-        let seen = fresh.observe_carefully(&program, self.deadline)?;
-        Ok(Some(confirmed(&fresh, finding.key.clone(), program, &seen)))
+        let reduced = Finding { program: self.reduce(finding)?, ..finding.clone() };
+        let seen = fresh.observe_carefully(&reduced.program, self.deadline)?;
+        let varying = self.varying(&mut fresh, &reduced, &seen)?;
+        Ok(varying.or_else(|| Some(confirmed(&fresh, reduced.key, reduced.program, &seen))))
     }
 
     /// What the engines say today of a reproducer that is kept as it is.
@@ -46,41 +44,48 @@ impl Triage {
         let seen = self.observe(&program)?;
         Ok(confirmed(&self.pair, key, program, &seen))
     }
-}
 
-/// The finding as `unstable`, if a side's answer changes from one asking to the next.
-fn varying(fresh: &mut Pair, finding: &Finding, first: &Seen) -> Result<Option<Confirmed>> {
-    let outside =
-        |engine: &dyn Engine| !engine.can_poison() && engine.identity().spec != "rust";
-    if finding.key.signature.class == Class::Timeout || !fresh.engines.iter().any(|engine| outside(engine.as_ref())) {
-        return Ok(None);
-    }
-    for _ in 0..REPEATS {
-        let mut again = fresh.observe_carefully(&finding.program, DEADLINE)?;
-        if fresh.same_answers(&finding.program, first, &again, Tolerance::Exact) {
-            continue;
+    /// The finding as `unstable`, if a side's answer changes from one asking to the next.
+    fn varying(
+        &mut self,
+        fresh: &mut Pair,
+        finding: &Finding,
+        first: &Seen,
+    ) -> Result<Option<Confirmed>> {
+        if matches!(finding.key.signature.class, Class::Timeout | Class::Unstable)
+            || first.has(&Outcome::Timeout)
+        {
+            return Ok(None);
         }
-        for (now, before) in again.answers.iter_mut().zip(&first.answers) {
-            if now.outcome != before.outcome {
-                let cause = format!(
-                    "answered {}, then {}",
-                    before.outcome.describe(),
-                    now.outcome.describe()
-                );
-                *now = Answer::died(Outcome::Unstable, cause);
+        for turn in 0..REPEATS {
+            // Garbage that holds an address changes only from one process to another.
+            let asked = if turn == 0 { &mut self.pair } else { &mut *fresh };
+            let mut again = asked.observe_carefully(&finding.program, DEADLINE)?;
+            if fresh.same_answers(&finding.program, first, &again, Tolerance::Exact) {
+                continue;
             }
+            for (now, before) in again.answers.iter_mut().zip(&first.answers) {
+                if now.outcome != before.outcome {
+                    let cause = format!(
+                        "answered {}, then {}",
+                        before.outcome.describe(),
+                        now.outcome.describe()
+                    );
+                    *now = Answer::died(Outcome::Unstable, cause);
+                }
+            }
+            let Key { signature, variant } = finding.key.clone();
+            let key = Key::new(
+                Class::Unstable,
+                signature.phase,
+                signature.construct,
+                variant.operands,
+                &again.outcomes(),
+            );
+            return Ok(Some(confirmed(fresh, key, finding.program.clone(), &again)));
         }
-        let Key { signature, variant } = finding.key.clone();
-        let key = Key::new(
-            Class::Unstable,
-            signature.phase,
-            signature.construct,
-            variant.operands,
-            &again.outcomes(),
-        );
-        return Ok(Some(confirmed(fresh, key, finding.program.clone(), &again)));
+        Ok(None)
     }
-    Ok(None)
 }
 
 fn confirmed(pair: &Pair, key: Key, program: Program, seen: &Seen) -> Confirmed {

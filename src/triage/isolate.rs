@@ -29,10 +29,13 @@ impl Triage {
         settings: &Settings,
         class: Class,
     ) -> Result<Option<Blamed>> {
-        let mut small = reduce::structure(tree.clone(), &mut |candidate| self.has_class(&written(candidate, settings), class))?;
+        let mut small = reduce::structure(tree.clone(), &mut |candidate| {
+            self.has_class(&written(candidate, settings), class)
+        })?;
         // In its haste, that may have settled for something merely slow.
         if self.class_of(&written(&small, settings))? != Some(class) {
-            let mut keeps = |candidate: &Node| Ok(self.class_of(&written(candidate, settings))? == Some(class));
+            let mut keeps =
+                |candidate: &Node| Ok(self.class_of(&written(candidate, settings))? == Some(class));
             small = reduce::structure(tree.clone(), &mut keeps)?;
         }
         let rest = Some(without_attributes_of(tree, &small));

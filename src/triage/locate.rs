@@ -136,6 +136,9 @@ impl Triage {
         prober: &Prober<'_>,
         suspect: Suspect,
     ) -> Result<Option<Blamed>> {
+        if let Some(blamed) = self.blame_malformed_operand(prober, &suspect)? {
+            return Ok(Some(blamed));
+        }
         if let Some(blamed) = self.blame_precedence(prober, &suspect)? {
             return Ok(Some(blamed));
         }

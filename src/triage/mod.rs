@@ -18,7 +18,7 @@ mod through;
 mod volatile;
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -37,6 +37,8 @@ use crate::syntax::Node;
 /// becomes a finding only after it has also outlasted the full deadline.
 pub const SHORT_DEADLINE: Duration = Duration::from_millis(50);
 const REDUCING_DEADLINE: Duration = Duration::from_millis(4);
+/// Deadlines that locating or reducing one program may take. A cycle makes every question slow.
+const PATIENCE: u32 = 100;
 /// Differences sought behind one another in one program.
 const MOST_FINDINGS: usize = 24;
 
@@ -64,6 +66,8 @@ struct Located {
 pub struct Triage {
     pub pair: Pair,
     deadline: Duration,
+    /// When the present piece of work is given up.
+    tired_at: Option<Instant>,
     /// Small probes recur from program to program.
     agreeing: HashSet<Program>,
     /// For each operator, how many others it groups differently with.
@@ -75,6 +79,7 @@ impl Triage {
         Triage {
             pair,
             deadline: SHORT_DEADLINE,
+            tired_at: None,
             agreeing: HashSet::new(),
             suspicion: HashMap::new(),
         }
@@ -83,6 +88,22 @@ impl Triage {
     /// Every difference in a program, each with the ones before it neutralised. Those that
     /// change its answer come first.
     pub fn explain(&mut self, program: &Program, tolerance: Tolerance) -> Result<Vec<Finding>> {
+        self.with_patience(|triage| triage.look_behind(program, tolerance))
+    }
+
+    /// Once the time is up, every question is answered as unsupported, so the work unwinds.
+    fn with_patience<T>(&mut self, work: impl FnOnce(&mut Triage) -> T) -> T {
+        self.tired_at = Some(Instant::now() + self.deadline * PATIENCE);
+        let result = work(self);
+        self.tired_at = None;
+        result
+    }
+
+    fn is_tired(&self) -> bool {
+        self.tired_at.is_some_and(|time| Instant::now() > time)
+    }
+
+    fn look_behind(&mut self, program: &Program, tolerance: Tolerance) -> Result<Vec<Finding>> {
         let (mut findings, mut current) = (Vec::<Finding>::new(), program.clone());
         let mut seen = self.observe(&current)?;
         for _ in 0..MOST_FINDINGS {
@@ -90,6 +111,10 @@ impl Triage {
             let Some(Located { mut finding, rest }) = self.locate(&current, &seen, class)? else {
                 break;
             };
+            // What was located in a hurry may be wrongly named.
+            if self.is_tired() {
+                break;
+            }
             let Some(rest) = rest.filter(|rest| *rest != current) else {
                 findings.push(finding);
                 break;
@@ -122,8 +147,35 @@ impl Triage {
         if trusted {
             Ok(findings)
         } else {
-            self.patiently(|triage| triage.explain(program, tolerance))
+            self.patiently(|triage| triage.explain_or_admit(program, tolerance))
         }
+    }
+
+    /// A difference is reported even when there was no time to locate it.
+    fn explain_or_admit(
+        &mut self,
+        program: &Program,
+        tolerance: Tolerance,
+    ) -> Result<Vec<Finding>> {
+        let started = Instant::now();
+        let findings = self.explain(program, tolerance)?;
+        let gave_up = findings.is_empty() && started.elapsed() > self.deadline * PATIENCE;
+        let Some(class) = gave_up.then(|| self.class_of(program)).transpose()?.flatten() else {
+            return Ok(findings);
+        };
+        let (outcomes, name) = (
+            self.observe(program)?.outcomes(),
+            format!("unlocated:{}", crate::text::short_hash(&program.text)),
+        );
+        let key = Key::new(
+            class,
+            Phase::of(program.settings.op),
+            name,
+            vec!["unknown".into()],
+            &outcomes,
+        );
+        let (program, expression) = (program.clone(), program.text.clone());
+        Ok(vec![Finding { key, program, expression, outcomes, causal: true, minimal: true }])
     }
 
     /// The difference that matters most in a program that may be merely slow.
@@ -157,35 +209,48 @@ impl Triage {
 
     /// Whether a program shows this very difference first.
     pub fn shows(&mut self, program: &Program, key: &Key) -> Result<bool> {
-        Ok(self.first(program)?.is_some_and(|finding| finding.key == *key))
+        Ok(self.first(program)?.is_some_and(|finding| finding.key == *key) && !self.is_tired())
     }
 
     /// The smallest program that shows the same difference.
     pub fn reduce(&mut self, finding: &Finding) -> Result<Program> {
-        // Malformed text is signed without asking anything, which saves waiting twice.
-        let (class, malformed) = (finding.key.signature.class, spelling::malformed(&finding.program));
-        let mut keeps = |candidate: &Program| match malformed.is_some() && class == Class::Timeout {
-            true => Ok(spelling::malformed(candidate) == malformed && self.has_class(candidate, class)?),
-            false => self.shows(candidate, &finding.key),
-        };
-        // Text that was located by reducing it is as small as it gets.
-        let reduced = if finding.minimal {
-            reduce::settings(finding.program.clone(), &mut keeps)
-        } else {
-            reduce::program(&finding.program, &mut keeps)
-        }?;
+        let reduced = self.with_patience(|triage| triage.shrink(finding))?;
         let only_slow =
             finding.key.signature.class == Class::Timeout && !self.outlasts_deadline(&reduced)?;
         Ok(if only_slow { finding.program.clone() } else { reduced })
     }
 
+    fn shrink(&mut self, finding: &Finding) -> Result<Program> {
+        // Malformed text is signed without asking anything, which saves waiting twice.
+        let (class, malformed) =
+            (finding.key.signature.class, spelling::malformed(&finding.program));
+        let mut keeps =
+            |candidate: &Program| match malformed.is_some() && class == Class::Timeout {
+                true => Ok(spelling::malformed(candidate) == malformed
+                    && self.has_class(candidate, class)?),
+                false => self.shows(candidate, &finding.key),
+            };
+        // Text that was located by reducing it is as small as it gets.
+        if finding.minimal {
+            reduce::settings(finding.program.clone(), &mut keeps)
+        } else {
+            reduce::program(&finding.program, &mut keeps)
+        }
+    }
+
     pub fn observe(&mut self, program: &Program) -> Result<Seen> {
+        if self.is_tired() {
+            return Ok(Seen {
+                answers: [Outcome::Unsupported.into(), Outcome::Unsupported.into()],
+                crossed: false,
+            });
+        }
         self.pair.observe_carefully(program, self.deadline)
     }
 
     /// A reducer meets a timeout again and again, so it waits only for a moment.
     fn observe_for(&mut self, program: &Program, class: Class) -> Result<Seen> {
-        if class != Class::Timeout || self.deadline == DEADLINE {
+        if class != Class::Timeout || self.deadline == DEADLINE || self.is_tired() {
             return self.observe(program);
         }
         Ok(self.pair.observe(std::slice::from_ref(program), REDUCING_DEADLINE)?.remove(0))

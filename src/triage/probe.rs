@@ -188,6 +188,9 @@ impl Triage {
         if reading.class.is_some() {
             return Ok(Some(reading));
         }
+        if self.is_tired() {
+            return Ok(None);
+        }
         if self.agreeing.len() >= REMEMBERED {
             self.agreeing.clear();
         }

@@ -4,11 +4,16 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::signature::literal_form;
+use super::locate::{Blamed, Suspect};
+use super::probe::{Prober, Reading};
+use super::signature::{construct, literal_form};
 use super::{Class, Finding, Key, Located, Phase, Seen, Triage, reduce, written};
 use crate::canon::Tolerance;
+use crate::engines::{Outcome, Question, Rust};
 use crate::program::{Form, Program};
-use crate::syntax::{self, Node, Token, TokenKind, tokens};
+use crate::syntax::{self, Kind, Node, Token, TokenKind, tokens};
+
+const MALFORMED: &str = "malformed";
 
 /// A construct, and the operands of its variant.
 type Name = (String, Vec<String>);
@@ -78,6 +83,44 @@ impl Triage {
         Ok(Some(Located { finding, rest }))
     }
 
+    /// One side accepts an expression although both reject an operand of it.
+    pub(super) fn blame_malformed_operand(
+        &mut self,
+        prober: &Prober<'_>,
+        suspect: &Suspect,
+    ) -> Result<Option<Blamed>> {
+        let (node, Reading { program, outcomes, .. }) =
+            (prober.tree.at(&suspect.path), suspect.reading.clone());
+        for operand in node
+            .children
+            .iter()
+            .filter(|_| suspect.class == Class::Acceptance && node.kind != Kind::Ad)
+        {
+            if self.operand(prober, &suspect.path, operand)? == Outcome::Rejected {
+                let key = Key::new(
+                    suspect.class,
+                    Phase::Parse,
+                    construct(node),
+                    vec![MALFORMED.into()],
+                    &outcomes,
+                );
+                let finding = Finding {
+                    key,
+                    program,
+                    expression: node.print(),
+                    outcomes,
+                    causal: true,
+                    minimal: false,
+                };
+                return Ok(Some((
+                    finding,
+                    Some(prober.tree.replaced(&suspect.path, Node::literal("undefined"))),
+                )));
+            }
+        }
+        Ok(None)
+    }
+
     fn spelling_matters(
         &mut self,
         program: &Program,
@@ -114,7 +157,13 @@ fn name(small: &Program) -> Name {
             .map(|(name, _)| *name)
     };
     let in_form = |name: &str| (format!("{form}:{name}"), Vec::new());
+    let rejected = || Rust::default().answer(&Question::new(small)).outcome == Outcome::Rejected;
+    let has = |symbol: &[u8]| tokens(&small.text).any(|token| token.text == symbol);
     match form {
+        // The conditional is needed, so the fault is in what it makes of a broken branch.
+        Form::New | Form::Long if has(b"?") && (has(b":") || has(b"?:")) && rejected() => {
+            ("conditional".into(), vec![MALFORMED.into()])
+        }
         Form::New => {
             let (first, second) = small.ads();
             let fault = [first, second]

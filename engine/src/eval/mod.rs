@@ -8,6 +8,8 @@ mod select;
 mod value;
 mod walk;
 
+use std::ptr;
+
 use bumpalo::Bump;
 use typed_arena::Arena;
 
@@ -15,9 +17,10 @@ use crate::functions::Call;
 use crate::limits::{
     Limit, MAX_COMPUTED_BYTES, MAX_EVALUATION_DEPTH, MAX_REFERENCES, MAX_RESTARTS, descend,
 };
+use crate::name::{Key, Word};
 use crate::operator::Binary;
 use crate::settings::Settings;
-use crate::tree::{Node, NodeId, Table, Tree};
+use crate::tree::{Base, Node, NodeId, Table, Tree};
 pub(crate) use scope::{Found, Scope, Site};
 pub(crate) use value::{Element, List, Val};
 
@@ -26,9 +29,22 @@ pub(crate) use value::{Element, List, Val};
 pub(crate) enum Stop {
     /// libclassad gives up too. A subscript or `evalInEachContext` turns this into `error`.
     Abort,
+    /// An abort in the `x` of `x.name`, on its way up through references. It leaves `undefined`
+    /// behind, which the few places that ignore an abort take for the value.
+    AbortInBase,
     /// A recursion that would overflow libclassad's stack.
     Runaway,
     Limit(Limit),
+}
+
+impl Stop {
+    pub fn plain(self) -> Stop {
+        if self == Stop::AbortInBase { Stop::Abort } else { self }
+    }
+
+    fn in_base(self) -> Stop {
+        if self == Stop::Abort { Stop::AbortInBase } else { self }
+    }
 }
 
 pub(crate) type Eval<'a> = Result<Val<'a>, Stop>;
@@ -44,6 +60,8 @@ pub(crate) struct Evaluator<'a> {
     pub root: Option<&'a Scope<'a>>,
     pub matched: Option<[&'a Scope<'a>; 2]>,
     pub references_left: u32,
+    /// The instant whose local time was last looked up, which `formatTime`'s `%Z` shows.
+    pub last_local: Option<i64>,
     restarts: u32,
     depth: u32,
     steps_left: u64,
@@ -67,6 +85,7 @@ impl<'a> Evaluator<'a> {
             root: None,
             matched: None,
             references_left: MAX_REFERENCES,
+            last_local: None,
             restarts: 0,
             depth: 0,
             steps_left: settings.step_limit,
@@ -74,18 +93,21 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eval(&mut self, site: Site<'a>, id: NodeId) -> Eval<'a> {
         Ok(match *site.tree.node(id) {
             Node::Integer(value) => Val::Integer(value),
             Node::Boolean(value) => Val::Boolean(value),
             Node::String(span) => Val::String(site.tree.bytes(span)),
-            ref node => return self.nested(|this| this.compute(site, node)),
+            // The two commonest kinds have small frames of their own.
+            ref node @ Node::Reference(..) => return self.reference(site, node),
+            Node::Binary(operator, left, right) => return self.binary(site, operator, left, right),
+            ref node => return self.other(site, node),
         })
     }
 
     /// Counts one level of recursion, as a step and against the depth.
-    #[inline]
+    #[inline(always)]
     pub fn nested<T>(
         &mut self,
         level: impl FnOnce(&mut Self) -> Result<T, Stop>,
@@ -100,6 +122,37 @@ impl<'a> Evaluator<'a> {
         result
     }
 
+    #[inline(never)]
+    fn other(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
+        self.nested(|this| this.compute(site, node)).map_err(Stop::plain)
+    }
+
+    #[inline(never)]
+    fn reference(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
+        let Node::Reference(base, name, word) = *node else { return self.other(site, node) };
+        if word == Word::Target
+            && base == Base::Current
+            && let Some(ad) = self.opposite(site.tree.key(name))
+        {
+            return Ok(Val::Ad(ad));
+        }
+        self.nested(|this| match this.resolve(site, base, name, word).map_err(Stop::in_base)? {
+            Ok(found) => this.follow(found),
+            Err(other) => this.select(other, site.tree.key(name), word).map_err(Stop::in_base),
+        })
+    }
+
+    /// What `TARGET` comes to in one of the matched ads, without the two look-ups behind it.
+    #[inline]
+    fn opposite(&self, target: Key<'_>) -> Option<&'a Scope<'a>> {
+        let ([left, right], current) = (self.matched?, self.current?);
+        let other =
+            if ptr::eq(current, left) { right } else { ptr::eq(current, right).then_some(left)? };
+        let usual_root = ptr::eq(self.root?, current.outermost());
+        (usual_root && self.references_left >= 2 && current.get(target).is_none()).then_some(other)
+    }
+
+    #[inline(always)]
     fn compute(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
         Ok(match *node {
             Node::Undefined => Val::Undefined,
@@ -109,10 +162,7 @@ impl<'a> Evaluator<'a> {
             Node::Real(value) | Node::RelTime(value) => Val::Real(value),
             Node::String(span) => Val::String(site.tree.bytes(span)),
             Node::AbsTime(instant) => Val::AbsTime(instant),
-            Node::Reference(base, name, word) => match self.resolve(site, base, name, word)? {
-                Ok(found) => self.follow(found)?,
-                Err(other) => self.select(other, site.tree.key(name), word)?,
-            },
+            Node::Reference(..) => self.reference(site, node)?,
             Node::Unary(operator, operand) => operators::unary(operator, self.eval(site, operand)?),
             Node::Binary(operator, left, right) => self.binary(site, operator, left, right)?,
             Node::Elvis(value, other) => match self.eval(site, value)? {
@@ -133,7 +183,7 @@ impl<'a> Evaluator<'a> {
             Node::Ad(table) => self.ad(Scope::new(site.tree, site.tree.table(table), site.home))?,
             Node::Matched(side) => {
                 let ad = self.matched(side);
-                let in_place = site.home.is_some_and(|home| std::ptr::eq(home, ad.outermost()));
+                let in_place = site.home.is_some_and(|home| ptr::eq(home, ad.outermost()));
                 if in_place {
                     Val::Ad(ad)
                 } else {
@@ -143,7 +193,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    #[inline]
+    #[inline(never)]
     fn binary(
         &mut self,
         site: Site<'a>,
@@ -151,14 +201,17 @@ impl<'a> Evaluator<'a> {
         left: NodeId,
         right: NodeId,
     ) -> Eval<'a> {
-        let left = self.eval(site, left)?;
-        match (operator, left.truth()) {
-            (Binary::And, Some(false)) => return Ok(Val::Boolean(false)),
-            (Binary::Or, Some(true)) => return Ok(Val::Boolean(true)),
-            _ => {}
-        }
-        let right = self.eval(site, right)?;
-        self.operate(operator, left, right)
+        self.nested(|this| {
+            let left = this.eval(site, left)?;
+            match (operator, left.truth()) {
+                (Binary::And, Some(false)) => return Ok(Val::Boolean(false)),
+                (Binary::Or, Some(true)) => return Ok(Val::Boolean(true)),
+                _ => {}
+            }
+            let right = this.eval(site, right)?;
+            this.operate(operator, left, right)
+        })
+        .map_err(Stop::plain)
     }
 
     #[inline]
@@ -191,7 +244,14 @@ impl<'a> Evaluator<'a> {
     pub fn element(&mut self, element: Element<'a>) -> Eval<'a> {
         self.spend(1)?;
         match element {
-            Element::Written(site, id) => self.eval(site, id),
+            // A list's elements can lead back to the list with no reference being followed.
+            Element::Written(..) if self.restarts >= MAX_RESTARTS => Err(Stop::Runaway),
+            Element::Written(site, id) => {
+                self.restarts += 1;
+                let value = self.eval(site, id);
+                self.restarts -= 1;
+                value
+            }
             // A time that was put in a list has become a `relTime("…")` literal.
             Element::Known(Val::RelTime(seconds)) => Ok(Val::Real(seconds)),
             Element::Known(value) => Ok(value),
@@ -230,9 +290,10 @@ impl<'a> Evaluator<'a> {
         inside: impl FnOnce(&mut Self) -> Result<T, Stop>,
     ) -> Result<Option<T>, Limit> {
         self.enter(Some(scope), MAX_REFERENCES);
+        self.last_local = None;
         match inside(self) {
             Ok(result) => Ok(Some(result)),
-            Err(Stop::Abort | Stop::Runaway) => Ok(None),
+            Err(Stop::Abort | Stop::AbortInBase | Stop::Runaway) => Ok(None),
             Err(Stop::Limit(limit)) => Err(limit),
         }
     }
@@ -310,5 +371,14 @@ impl<'a> Evaluator<'a> {
 
 /// For the places where libclassad treats an abort as an ordinary `error`.
 pub(crate) fn catching_abort(result: Eval<'_>) -> Eval<'_> {
-    if matches!(result, Err(Stop::Abort)) { Ok(Val::Error) } else { result }
+    if matches!(result, Err(Stop::Abort | Stop::AbortInBase)) { Ok(Val::Error) } else { result }
+}
+
+/// For the places where it does not look whether the evaluation aborted.
+pub(crate) fn ignoring_abort(result: Eval<'_>) -> Eval<'_> {
+    if matches!(result, Err(Stop::AbortInBase)) {
+        Ok(Val::Undefined)
+    } else {
+        catching_abort(result)
+    }
 }

@@ -84,6 +84,11 @@ fn as_number(value: Val<'_>) -> Val<'_> {
 #[inline]
 fn compare<'a>(operator: Binary, left: Val<'a>, right: Val<'a>) -> Val<'a> {
     let order = match (left, right) {
+        (Val::String(left), Val::String(right))
+            if matches!(operator, Binary::Equal | Binary::NotEqual) =>
+        {
+            left.eq_ignore_ascii_case(right).then_some(Ordering::Equal)
+        }
         (Val::Integer(left), Val::Integer(right)) => Some(left.cmp(&right)),
         (Val::String(left), Val::String(right)) => Some(caseless_order(left, right)),
         (Val::Integer(left), Val::Real(right)) => (left as f64).partial_cmp(&right),

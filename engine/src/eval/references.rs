@@ -97,11 +97,11 @@ impl<'a> Evaluator<'a> {
         if search.wanted == Wanted::InternalOfBase {
             return Ok(());
         }
-        let current = self.current.unwrap_or(ad);
-        for (_, id) in ad.tree.in_library_order(ad.table) {
-            self.referring(current, |this| this.search(ad.site(), id, search))?;
-        }
-        Ok(())
+        self.references_left = self.references_left.checked_sub(1).ok_or(Stop::Abort)?;
+        let mut attributes = ad.tree.in_library_order(ad.table).into_iter();
+        let result = attributes.try_for_each(|(_, id)| self.search(ad.site(), id, search));
+        self.references_left += 1;
+        result
     }
 
     fn search_reference(

@@ -48,7 +48,7 @@ impl<'a> Scope<'a> {
         Site { tree: self.tree, home: Some(self) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: Key<'_>) -> Option<NodeId> {
         self.table.get(&self.tree.text, key)
     }
@@ -64,7 +64,7 @@ impl<'a> Scope<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, start: &'a Scope<'a>, key: Key<'_>, word: Word) -> Found<'a> {
         if let Some(id) = start.get(key) {
             return Found::Attribute(start, id);
@@ -84,7 +84,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Where a reference's search starts. `Err` holds the value of a base that is not an ad.
-    #[inline]
+    #[inline(always)]
     pub fn start(
         &mut self,
         site: Site<'a>,
@@ -101,7 +101,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// As `find`, but a bare name is also sought in the other ad of a match.
-    #[inline]
+    #[inline(always)]
     pub fn seek(&self, start: &'a Scope<'a>, base: Base, key: Key<'_>, word: Word) -> Found<'a> {
         match (self.find(start, key, word), start.fallback) {
             (Found::Missing, Some(side)) if base == Base::Current => {
@@ -117,7 +117,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Looks up a reference. `Err` holds the value of a base that is not an ad.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(
         &mut self,
         site: Site<'a>,
@@ -131,7 +131,7 @@ impl<'a> Evaluator<'a> {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, found: Found<'a>) -> Eval<'a> {
         match found {
             Found::Missing => Ok(Val::Undefined),
@@ -145,7 +145,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Runs `inside` one reference further on, in the ad that the reference led to.
-    #[inline]
+    #[inline(always)]
     pub fn referring<T>(
         &mut self,
         scope: &'a Scope<'a>,

@@ -75,7 +75,7 @@ impl<'a> Evaluator<'a> {
                         let root = self.root;
                         self.restart(site.home, left, |this| {
                             this.root = root;
-                            this.eval(site, id)
+                            super::ignoring_abort(this.eval(site, id))
                         })
                     }
                     None => Ok(Val::Error),

@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 use super::Call;
 use super::convert::to_text;
 use super::pattern::Pattern;
-use crate::eval::{Element, Eval, Evaluator, Found, Scope, Site, Stop, Val, catching_abort};
+use crate::eval::{
+    Element, Eval, Evaluator, Found, Scope, Site, Stop, Val, catching_abort, ignoring_abort,
+};
 use crate::limits::MAX_REFERENCES;
 use crate::name::Key;
 use crate::parse;
@@ -90,7 +92,11 @@ fn referent<'a>(
         Ok(_) => Ok(Referent::Nothing),
         Err(stop) => Err(stop),
     };
-    if matches!(found, Err(Stop::Abort)) { Ok(Referent::Nothing) } else { found }
+    if matches!(found, Err(Stop::Abort | Stop::AbortInBase)) {
+        Ok(Referent::Nothing)
+    } else {
+        found
+    }
 }
 
 pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
@@ -99,17 +105,18 @@ pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
         Referent::Nothing => return Ok(Val::Undefined),
         Referent::NoReference => return Ok(Val::Error),
     };
-    let mut names = Vec::new();
-    evaluator.restart(evaluator.current, MAX_REFERENCES, |evaluator| {
-        names = evaluator.external_references(expression, true)?.into_sorted();
-        Ok(Val::Undefined)
-    })?;
+    let current = evaluator.current;
+    let names = match evaluator.external_references(expression, true).map_err(Stop::plain) {
+        Err(Stop::Abort) => Vec::new(),
+        names => names?.into_sorted(),
+    };
+    evaluator.current = current;
     let names = names.iter().map(|name| match name.split_at_checked("target.".len()) {
         Some((prefix, rest)) if prefix.eq_ignore_ascii_case(b"target.") => rest,
         _ => name,
     });
     if call.len() == 1 {
-        return evaluator.string(&bstr::join(",", names));
+        return evaluator.string(&bstr::join(",", names.skip_while(|name| name.is_empty())));
     }
     let Val::String(pattern) = call.argument(evaluator, 1)? else { return Err(Stop::Abort) };
     // Only here does an empty match not count.
@@ -131,7 +138,7 @@ fn in_each_context<'a>(
         Referent::Expression(expression) => expression,
         _ => Element::Written(call.site, call.arguments[0]),
     };
-    let list = match catching_abort(call.argument(evaluator, 1))? {
+    let list = match ignoring_abort(call.argument(evaluator, 1))? {
         Val::List(list) => list,
         other => return Ok(Some(super::undefined_first(&[other]))),
     };

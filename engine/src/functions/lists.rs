@@ -68,8 +68,23 @@ pub(super) fn size<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     } as i64))
 }
 
+/// Once it has been compared with a real, an integer stays a real for the later elements.
+fn compare<'a>(
+    evaluator: &mut Evaluator<'a>,
+    test: Binary,
+    element: Val<'a>,
+    against: &mut Val<'a>,
+) -> Eval<'a> {
+    if let (Val::Real(_), Val::Integer(integer), false) =
+        (element, *against, matches!(test, Binary::Is | Binary::Isnt))
+    {
+        *against = Val::Real(integer as f64);
+    }
+    evaluator.operate(test, element, *against)
+}
+
 pub(super) fn member<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>, test: Binary) -> Eval<'a> {
-    let (sought, list) = match (test, call.values(evaluator)?) {
+    let (mut sought, list) = match (test, call.values(evaluator)?) {
         (_, [_, Val::Undefined]) | (Binary::Equal, [Val::Undefined, _]) => {
             return Ok(Val::Undefined);
         }
@@ -79,7 +94,7 @@ pub(super) fn member<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>, test: B
     };
     for element in list.elements() {
         let value = evaluator.element(element)?;
-        if evaluator.operate(test, value, sought)?.truth() == Some(true) {
+        if compare(evaluator, test, value, &mut sought)?.truth() == Some(true) {
             return Ok(Val::Boolean(true));
         }
     }
@@ -105,10 +120,10 @@ pub(super) fn compare_each<'a>(
         Val::List(list) => list,
         other => return Ok(undefined_first(&[other])),
     };
-    let against = call.argument(evaluator, 2)?;
+    let mut against = call.argument(evaluator, 2)?;
     for element in list.elements() {
         let value = evaluator.element(element)?;
-        match evaluator.operate(test, value, against)? {
+        match compare(evaluator, test, value, &mut against)? {
             Val::Boolean(truth) if truth == decisive => return Ok(Val::Boolean(decisive)),
             Val::Boolean(_) => {}
             // An undefined comparison ends even `anyCompare` with false.

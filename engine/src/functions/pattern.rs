@@ -11,7 +11,7 @@ use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
 use crate::eval::{Evaluator, Stop};
 
 /// A pool's policies use a few dozen patterns. When the cache is full it starts again.
-const CACHED_PATTERNS: usize = 1024;
+const CACHED_PATTERNS: usize = 4096;
 const LONGEST_CACHED_PATTERN: usize = 4096;
 /// PCRE2 does not report its work, so a slow call is paid for by the clock.
 const NANOSECONDS_PER_STEP: u128 = 10;

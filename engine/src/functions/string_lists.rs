@@ -169,7 +169,7 @@ pub(super) fn subset<'a>(
 
 pub(super) fn intersect<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let values = match call.all(evaluator, [Val::String(b""); 3]) {
-        Err(Stop::Abort) => return Ok(Val::Error),
+        Err(Stop::Abort | Stop::AbortInBase) => return Ok(Val::Error),
         values => values?,
     };
     let [Val::String(left), Val::String(right), Val::String(delimiters)] = values else {

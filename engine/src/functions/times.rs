@@ -9,8 +9,13 @@ use crate::number::{truncate_32, write_text};
 use crate::time::{self, Civil, DAY, Instant, split_duration};
 use crate::tree::{Node, Table, Tree};
 
-pub(super) fn now(evaluator: &Evaluator<'_>) -> Instant {
-    evaluator.settings.zone.local(evaluator.settings.clock())
+fn local(evaluator: &mut Evaluator<'_>, seconds: i64) -> Instant {
+    evaluator.last_local = Some(seconds);
+    evaluator.settings.zone.local(seconds)
+}
+
+pub(super) fn now(evaluator: &mut Evaluator<'_>) -> Instant {
+    local(evaluator, evaluator.settings.clock())
 }
 
 pub(super) fn day_time<'a>(evaluator: &mut Evaluator<'a>, _: &Call<'a>) -> Eval<'a> {
@@ -42,7 +47,7 @@ pub(super) fn abs_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Ev
         (_, None, _) => Val::Error,
         (Val::Integer(_), _, Some(-1)) => return Err(Stop::Abort),
         (_, Some(seconds), Some(offset)) => Val::AbsTime(Instant { seconds, offset }),
-        (_, Some(seconds), None) => Val::AbsTime(evaluator.settings.zone.local(seconds)),
+        (_, Some(seconds), None) => Val::AbsTime(local(evaluator, seconds)),
     })
 }
 
@@ -70,7 +75,7 @@ pub(super) fn field<'a>(
     Ok(match (call.argument(evaluator, 0)?, of_instant, of_duration) {
         // The local zone counts, not the value's own offset.
         (Val::AbsTime(instant), Some(field), _) => {
-            Val::Integer(field(&evaluator.settings.zone.local(instant.seconds).civil()))
+            Val::Integer(field(&local(evaluator, instant.seconds).civil()))
         }
         (Val::RelTime(seconds), _, Some(part)) => {
             Val::Integer(split_duration(truncate_32(seconds).into())[part])
@@ -79,11 +84,11 @@ pub(super) fn field<'a>(
     })
 }
 
-fn instant(evaluator: &Evaluator<'_>, value: Val<'_>) -> Option<Instant> {
+fn instant(evaluator: &mut Evaluator<'_>, value: Val<'_>) -> Option<Instant> {
     match value {
         Val::AbsTime(instant) => Some(instant),
-        Val::Integer(seconds) => Some(evaluator.settings.zone.local(seconds)),
-        Val::Real(seconds) => Some(evaluator.settings.zone.local(truncate_32(seconds).into())),
+        Val::Integer(seconds) => Some(local(evaluator, seconds)),
+        Val::Real(seconds) => Some(local(evaluator, truncate_32(seconds).into())),
         _ => None,
     }
 }
@@ -160,10 +165,9 @@ pub(super) fn format_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) ->
     const GROWTH: usize = 1024;
     let clock = evaluator.settings.clock();
     let time = if call.len() == 0 { Val::Integer(clock) } else { call.argument(evaluator, 0)? };
-    let (civil, named_at) = match (time, instant(evaluator, time)) {
-        (Val::Ad(ad), _) => (civil_from(evaluator, ad)?, clock),
-        (Val::AbsTime(instant), _) => (instant.civil(), clock),
-        (_, Some(instant)) => (instant.civil(), instant.seconds),
+    let civil = match (time, instant(evaluator, time)) {
+        (Val::Ad(ad), _) => civil_from(evaluator, ad)?,
+        (_, Some(instant)) => instant.civil(),
         _ => return Ok(Val::Error),
     };
     let format = if call.len() == 2 { call.argument(evaluator, 1)? } else { Val::String(b"%c") };
@@ -171,7 +175,13 @@ pub(super) fn format_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) ->
     evaluator.room_for(format.len() * GROWTH)?;
     evaluator.spend(format.len() as u64)?;
     let mut text = Vec::with_capacity(64);
-    time::strftime(&mut text, format, civil, &evaluator.settings.zone, named_at);
+    time::strftime(
+        &mut text,
+        format,
+        civil,
+        &evaluator.settings.zone,
+        evaluator.last_local.unwrap_or(clock),
+    );
     evaluator.string(&text)
 }
 

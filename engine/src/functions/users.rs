@@ -2,7 +2,7 @@
 
 use super::string_lists::items;
 use super::{Call, undefined_first};
-use crate::eval::{Eval, Evaluator, Stop, Val, catching_abort};
+use crate::eval::{Eval, Evaluator, Stop, Val, catching_abort, ignoring_abort};
 
 pub(super) fn user_home<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     // Alone among the functions, this aborts on a wrong number of arguments.
@@ -11,7 +11,7 @@ pub(super) fn user_home<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> E
         2 => catching_abort(call.argument(evaluator, 1))?,
         _ => return Err(Stop::Abort),
     };
-    let user = catching_abort(call.argument(evaluator, 0))?;
+    let user = ignoring_abort(call.argument(evaluator, 0))?;
     if let (Val::String(user), Some(users)) = (user, &evaluator.settings.users)
         && let Some(home) = users.home(user)
     {

@@ -74,7 +74,7 @@ const NAME_BYTES: [bool; 256] = {
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8], offset: usize, syntax: Syntax, compatible: bool) -> Self {
         // As in C, a zero byte ends the text.
-        let source = &source[..memchr::memchr(0, source).unwrap_or(source.len())];
+        let source = crate::expr::before_nul(source);
         Lexer {
             source,
             offset,

@@ -61,7 +61,9 @@ fn tree_for(text: &[u8], form: Form) -> Result<Tree, Fault> {
         tree.text.extend_from_slice(text);
     }
     if form == Form::New {
+        // Sizes that the allocator keeps at hand, and that a small ad does not outgrow.
         tree.nodes.reserve_exact((text.len() / 4 + 4).min(256));
+        tree.children.reserve_exact((text.len() / 8).min(128));
     }
     Ok(tree)
 }

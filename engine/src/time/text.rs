@@ -1,5 +1,7 @@
 //! Reading and writing `absTime` and `relTime` text.
 
+use bstr::ByteSlice;
+
 use super::{Civil, DAY, HOUR, Instant, MINUTE, Zone, split_duration};
 use crate::number::{self, is_space, prefix_len, truncate_32, write_text};
 
@@ -14,8 +16,12 @@ fn two_digits(pair: &[u8]) -> Option<i32> {
 
 /// Splits off a final `Z`, `±hhmm` or `±hh:mm`.
 fn split_offset(text: &[u8]) -> Option<(&[u8], i32)> {
+    if let [rest @ .., b'Z' | b'z'] =
+        text.trim_end_with(|letter| letter.is_ascii() && is_space(letter as u8))
+    {
+        return Some((rest, 0));
+    }
     let (rest, sign, hours, minutes) = match *text {
-        [ref rest @ .., b'Z' | b'z'] => return Some((rest, 0)),
         [ref rest @ .., sign @ (b'+' | b'-'), a, b, b':', c, d]
         | [ref rest @ .., sign @ (b'+' | b'-'), a, b, c, d] => (rest, sign, [a, b], [c, d]),
         _ => return None,
