@@ -9,7 +9,10 @@ import base64
 import importlib
 import json
 import os
+import re
 import sys
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 # No configuration file, no search for this host's address, and no cache: it changes answers.
@@ -24,8 +27,10 @@ from classad2 import ClassAd, ClassAdException, ExprTree, Value  # noqa: E402
 
 # The canonical encoding writes `E` for a value inside more ads and lists than this.
 MAX_NESTING = 64
-# Each list element costs an evaluation of the whole list, so a larger value would look like a hang.
+# Python is slow enough over a larger value for it to look like a hang.
 MAX_NODES = 3000
+# The binding puts the ad that it evaluates on the left, so these words see another match.
+SEES_SIDES = re.compile("left|right|ctx|adc[lr]|parent|root|toplevel", re.IGNORECASE)
 
 
 class Unsupported(Exception):
@@ -49,44 +54,51 @@ def boolean(value: bool) -> bytes:
     return b"B1" if value else b"B0"
 
 
-def reference(name: str) -> str:
-    return "'" + "".join(f"\\{byte:03o}" for byte in name.encode()) + "'"
+@dataclass(frozen=True)
+class Place:
+    """An expression and the ads that it is evaluated in."""
+
+    tree: ExprTree
+    scope: ClassAd
+    target: ClassAd | None = None
+
+    def evaluate(self) -> object:
+        return self.tree.eval(self.scope, self.target)
+
+    def literal(self) -> ExprTree:
+        """It keeps the value's kind, though not a relative time's fraction."""
+        return self.tree.simplify(self.scope, self.target)
+
+    def within(self, pattern: str) -> "Place":
+        """An expression about this one's value, which it calls `v`."""
+        holder = ClassAd()
+        holder["v"] = self.literal()
+        return Place(ExprTree(pattern), holder)
+
+    def is_scope_of_its_list(self) -> bool:
+        """A list that reaches Python has forgotten where it was written."""
+        text = repr(self.scope).lower()
+        only_scope = self.target is None and text.count("[ ") == 1 and "eval" not in text
+        return only_scope or repr(self.tree).startswith("{")
 
 
-def inspect(literal: ExprTree, question: str) -> object:
-    """Asks the library about a value, called `v`, for what Python's types leave out."""
-    holder = ClassAd()
-    holder["v"] = literal
-    return ExprTree(question).eval(holder)
-
-
-def integer(literal: ExprTree, question: str) -> int:
-    answer = inspect(literal, question)
-    if type(answer) is not int:
-        raise Unsupported
-    return answer
-
-
-def scalar(literal: ExprTree, printed: str) -> bytes:
-    if printed.startswith("absTime"):
-        # A `datetime` has lost the offset.
-        offset = integer(literal, "splitTime(v).Offset")
-        return b"A%.17g,%d;" % (integer(literal, "int(v)"), offset)
-    try:
-        value = literal.eval()
-    except UnicodeDecodeError as error:
-        return b"S" + counted(error.object)
+def scalar(value: object, place: Place) -> bytes:
     if isinstance(value, Value):
         return b"U" if value is Value.Undefined else b"E"
     if isinstance(value, bool):
         return boolean(value)
     if isinstance(value, int):
         return b"I%d;" % value
-    if isinstance(value, float):
-        return (b"G%.17g;" if printed.startswith("relTime") else b"R%.17g;") % value
     if isinstance(value, str):
         return b"S" + counted(value.encode())
-    raise Unsupported
+    if isinstance(value, float):
+        is_time = repr(place.literal()).startswith("relTime")
+        return (b"G%.17g;" if is_time else b"R%.17g;") % value
+    # A `datetime` has lost its offset, and all but 32 bits of its seconds.
+    seconds, offset = (place.within(part).evaluate() for part in ["int(v)", "splitTime(v).Offset"])
+    if not isinstance(value, datetime) or type(seconds) is not int or type(offset) is not int:
+        raise Unsupported
+    return b"A%.17g,%d;" % (seconds, offset)
 
 
 class Encoder:
@@ -96,48 +108,48 @@ class Encoder:
         self.nodes = 0
 
     def ad(self, ad: ClassAd, target: ClassAd | None = None, depth: int = 1) -> bytes:
-        return record(
-            {
-                name: self.value(ad.lookup(name), reference(name), ad, target, depth)
-                for name in names(ad)
-            }
-        )
+        places = {name: Place(ad.lookup(name), ad, target) for name in ad}
+        return record({name: self.evaluated(place, depth) for name, place in places.items()})
 
-    def value(
-        self, tree: ExprTree, path: str, scope: ClassAd, target: ClassAd | None, depth: int
-    ) -> bytes:
+    def evaluated(self, place: Place, depth: int) -> bytes:
+        if depth > MAX_NESTING:
+            return b"E"
+        try:
+            value = place.evaluate()
+        except ClassAdException:
+            return b"E"
+        except UnicodeDecodeError as error:
+            if not repr(place.literal()).startswith('"'):
+                raise
+            return b"S" + counted(error.object)
+        return self.converted(value, place, "", depth)
+
+    def converted(self, value: object, place: Place, subscripts: str, depth: int) -> bytes:
+        """Encodes what the binding made of a value, or of the element at `subscripts` in it."""
         self.nodes += 1
         if self.nodes > MAX_NODES:
             raise Unsupported
         if depth > MAX_NESTING:
             return b"E"
-        try:
-            # `eval` would give a float for a relative time and for a real alike.
-            literal = tree.simplify(scope, target)
-        except ClassAdException:
-            return b"E"
-        printed = repr(literal)
-        if printed.startswith("["):
-            return self.ad(cut_off(literal.eval()), None, depth + 1)
-        if not printed.startswith("{"):
-            return scalar(literal, printed)
-        # The list's copy has lost its scope. A subscript evaluates an element where it was written.
-        paths = [f"{path}[{index}]" for index in range(integer(literal, "size(v)"))]
-        elements = (self.value(ExprTree(path), path, scope, target, depth + 1) for path in paths)
-        return b"L%d," % len(paths) + b"".join(elements)
-
-
-def names(ad: ClassAd) -> list[str]:
-    try:
-        return list(ad)
-    # This is how the binding fails on a name that is not UTF-8.
-    except SystemError as error:
-        raise Unsupported from error
+        if isinstance(value, ClassAd):
+            return self.ad(cut_off(value), None, depth + 1)
+        if isinstance(value, list):
+            return b"L%d," % len(value) + b"".join(
+                self.converted(element, place, f"{subscripts}[{index}]", depth + 1)
+                for index, element in enumerate(value)
+            )
+        if isinstance(value, ExprTree):
+            if not place.is_scope_of_its_list():
+                raise Unsupported
+            return self.evaluated(Place(value, place.scope, place.target), depth)
+        if subscripts and isinstance(value, float | datetime):
+            return self.evaluated(place.within("v" + subscripts), depth)
+        return scalar(value, place)
 
 
 def cut_off(nested: ClassAd) -> ClassAd:
     alone = ClassAd()
-    for name in names(nested):
+    for name in nested:
         alone[name] = nested.lookup(name)
     return alone
 
@@ -160,6 +172,8 @@ def parse(encoded: str) -> ClassAd:
 
 
 def match(left: ClassAd, right: ClassAd) -> bytes:
+    if SEES_SIDES.search(repr(left) + repr(right)):
+        raise Unsupported
     return record(
         {
             "left": Encoder().ad(left, right),
@@ -182,8 +196,9 @@ def answer(request: dict[str, Any]) -> dict[str, str]:
             value = Encoder().ad(ad)
     except Rejected:
         return {"outcome": "rejected"}
-    # The binding takes programs only as UTF-8.
-    except (Unsupported, UnicodeError):
+    # The binding carries only UTF-8: other bytes in a name or a list raise `SystemError`.
+    # It also raises where the library would give up on a match.
+    except (Unsupported, UnicodeError, SystemError, ClassAdException):
         return {"outcome": "unsupported"}
     return {"outcome": "value", "value": base64.b64encode(value).decode()}
 
