@@ -5,6 +5,7 @@ pub mod corpus;
 pub mod coverage;
 mod credit;
 mod job;
+pub mod nightly;
 mod recorder;
 mod run;
 pub mod target;

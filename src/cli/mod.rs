@@ -7,8 +7,10 @@ mod engines;
 mod eval;
 mod generate;
 mod ledger;
+mod nightly;
 mod options;
 mod reduce;
+mod report;
 mod run;
 
 use std::io::{self, Write};
@@ -51,6 +53,8 @@ enum Command {
     Ledger(ledger::LedgerCommand),
     Conformance(conformance::Conformance),
     Coverage(coverage::CoverageCommand),
+    Nightly(nightly::Nightly),
+    Report(report::Report),
     Engines(engines::Engines),
     /// Answer the adapter protocol on standard input and output
     #[command(
@@ -100,6 +104,8 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
         Command::Ledger(ledger) => ledger.run(json),
         Command::Conformance(conformance) => conformance.run(json),
         Command::Coverage(coverage) => coverage.run(json),
+        Command::Nightly(nightly) => nightly.run(json),
+        Command::Report(report) => report.run(json),
         Command::Engines(engines) => engines.run(json),
         Command::Serve { engine } => {
             crate::engines::serve(engine.start()?.as_mut(), io::stdin().lock(), io::stdout())

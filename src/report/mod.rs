@@ -2,10 +2,15 @@
 
 mod check;
 mod finding;
+mod html;
+mod html_plot;
+mod markdown;
+mod page;
 mod progress;
 mod releases;
 
 pub use check::write_check;
 pub use finding::{write_entry, write_finding, write_news};
+pub use page::Page;
 pub use progress::{Progress, write_summary};
 pub use releases::write_table;

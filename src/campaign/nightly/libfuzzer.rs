@@ -1,0 +1,130 @@
+//! The checkout's libFuzzer targets, as many at a time as there are jobs. They record their
+//! findings in the ledger themselves, so a target that ends early has failed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use anyhow::{Result, ensure};
+
+use super::child::Child;
+use super::{Health, Outcome, Shift};
+use crate::canon::Tolerance;
+use crate::text::counted;
+
+/// Shares `time` among the targets, and notes a stage for each.
+pub fn fuzz_all(shift: &mut Shift<'_>, time: Duration) {
+    let targets = match build(shift) {
+        Ok(targets) => targets,
+        Err(error) => return shift.note("libFuzzer", Err(error)),
+    };
+    let jobs = shift.schedule.jobs;
+    let waves = targets.len().div_ceil(jobs);
+    // To libFuzzer, zero seconds means for ever.
+    let seconds = (time.as_secs() / waves as u64).max(1);
+    // The last wave is filled with second turns, so that no core idles.
+    let turns: Vec<_> = targets.iter().cycle().take(waves * jobs).enumerate().collect();
+    let mut programs = BTreeMap::<&str, Vec<Result<usize>>>::new();
+    for wave in turns.chunks(jobs).take_while(|_| !shift.is_interrupted()) {
+        let names: Vec<_> = wave.iter().map(|(_, target)| target.as_str()).collect();
+        shift.watcher.note(&format!("libFuzzer: {} for {seconds} s", names.join(", ")));
+        let results = in_parallel(wave, |&(turn, target)| fuzz(shift, target, turn, seconds));
+        for (name, result) in names.into_iter().zip(results) {
+            programs.entry(name).or_default().push(result);
+        }
+    }
+    let fuzzed: Vec<&str> = programs.keys().copied().collect();
+    let minimised = |wave: &[&str]| in_parallel(wave, |target| minimise(shift, target));
+    let kept: Vec<_> = fuzzed.chunks(jobs).flat_map(minimised).collect();
+    for ((target, turns), kept) in programs.into_iter().zip(kept) {
+        shift.note(&format!("target {target}"), describe(turns.into_iter().sum(), kept));
+    }
+}
+
+fn describe(programs: Result<usize>, kept: Result<usize>) -> Outcome {
+    Ok((Health::Ok, format!("{}; corpus: {} kept", counted(programs?, "program"), kept?)))
+}
+
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        let results = threads.into_iter().map(|thread| thread.join());
+        results.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}
+
+fn cargo_fuzz<'s>(shift: &'s Shift<'_>, log: &str, words: &[&str]) -> Result<Child<'s>> {
+    let (schedule, mut child) = (shift.schedule, shift.child(log, "cargo"));
+    child.command.arg("fuzz").args(words);
+    child.command.envs([
+        ("CLASSAD_DIFF_KEEP_GOING", OsString::from("1")),
+        ("CLASSAD_DIFF_LEDGER", path::absolute(&schedule.ledger)?.into()),
+        ("CLASSAD_DIFF_LEFT", schedule.left.to_string().into()),
+        ("CLASSAD_DIFF_RIGHT", schedule.right.to_string().into()),
+        ("CLASSAD_DIFF_EXACT", u8::from(schedule.tolerance == Tolerance::Exact).to_string().into()),
+        // It spares the targets building a worker.
+        ("CLASSAD_DIFF_WORKER", env::current_exe()?.into()),
+    ]);
+    Ok(child)
+}
+
+fn build(shift: &Shift<'_>) -> Result<Vec<String>> {
+    let listed = String::from_utf8(cargo_fuzz(shift, "list", &["list"])?.output(&[0])?)?;
+    ensure!(!listed.trim().is_empty(), "`cargo fuzz list` names no target");
+    shift.watcher.note("libFuzzer: building the targets");
+    cargo_fuzz(shift, "build", &["build", "-s", "none"])?.output(&[0])?;
+    Ok(listed.split_whitespace().map(Into::into).collect())
+}
+
+fn folder(shift: &Shift<'_>, kind: &str, target: &str) -> Result<PathBuf> {
+    let folder = path::absolute(shift.schedule.out.join(kind).join(target))?;
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+fn run<'s>(shift: &'s Shift<'_>, log: &str, target: &str, corpora: &[&Path]) -> Result<Child<'s>> {
+    let mut artifacts = OsString::from("-artifact_prefix=");
+    artifacts.push(folder(shift, "artifacts", target)?.join(""));
+    let mut child = cargo_fuzz(shift, log, &["run", "-s", "none", target])?;
+    child.command.args(corpora).arg("--").arg(artifacts);
+    Ok(child)
+}
+
+/// Returns the number of programs tried.
+fn fuzz(shift: &Shift<'_>, target: &str, turn: usize, seconds: u64) -> Result<usize> {
+    let seed = fastrand::Rng::with_seed(shift.schedule.seed.rotate_left(16) ^ turn as u64).u32(1..1 << 31);
+    let mut child = run(shift, &format!("{target}-{turn}"), target, &[&folder(shift, "corpus/targets", target)?])?;
+    child.command.args([format!("-max_total_time={seconds}"), format!("-seed={seed}")]);
+    child.command.args(["-print_final_stats=1", "-print_funcs=0", "-verbosity=0"]);
+    child.output(&[0])?;
+    let log = child.end_of_log()?;
+    let count = log.lines().find_map(|line| line.strip_prefix("stat::number_of_executed_units:"));
+    Ok(count.and_then(|count| count.trim().parse().ok()).unwrap_or(0))
+}
+
+/// `cargo fuzz cmin` hides its failures, and swaps folders in a way that a kill can cut short.
+/// This merges into an empty folder, and only then deletes what was left out of it.
+fn minimise(shift: &Shift<'_>, target: &str) -> Result<usize> {
+    let corpus = folder(shift, "corpus/targets", target)?;
+    // A killed night may have left one.
+    fs::remove_dir_all(folder(shift, "merging", target)?)?;
+    let merged = folder(shift, "merging", target)?;
+    let mut child = run(shift, &format!("{target}-merge"), target, &[&merged, &corpus])?;
+    child.command.arg("-merge=1");
+    child.output(&[0])?;
+    let mut kept = HashSet::new();
+    for file in fs::read_dir(&merged)?.collect::<Result<Vec<_>, _>>()? {
+        fs::rename(file.path(), corpus.join(file.file_name()))?;
+        kept.insert(file.file_name());
+    }
+    fs::remove_dir(merged)?;
+    let files = fs::read_dir(&corpus)?.collect::<Result<Vec<_>, _>>()?;
+    // libFuzzer carries on past inputs that kill a merge, so a broken target keeps nothing.
+    ensure!(!kept.is_empty() || files.is_empty(), "minimising kept nothing, so the corpus stays as it is");
+    for file in files.iter().filter(|file| !kept.contains(&file.file_name())) {
+        fs::remove_file(file.path())?;
+    }
+    Ok(kept.len())
+}

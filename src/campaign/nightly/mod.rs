@@ -1,0 +1,228 @@
+//! A night's work: recheck the ledger, run the conformance corpus, fuzz, and say what is new.
+//!
+//! A stage that cannot run is noted and the night goes on. Findings and corpus reach the disk
+//! as they are found, so the night may be killed at any point.
+
+mod baseline;
+mod child;
+mod libfuzzer;
+mod working_corpus;
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+pub use baseline::{Novelty, news_since};
+
+use super::{Limit, Plan, Recorder, Summary, Watcher, all_operations, corpus};
+use crate::canon::Tolerance;
+use crate::engines::Spec;
+use crate::ledger::{Ledger, recheck};
+use crate::program::Settings;
+use crate::text::counted;
+use crate::triage::Pair;
+use baseline::Baseline;
+use child::Child;
+
+/// What to do tonight.
+pub struct Schedule {
+    pub left: Spec,
+    pub right: Spec,
+    pub tolerance: Tolerance,
+    pub time: Duration,
+    pub seed: u64,
+    pub jobs: usize,
+    pub ledger: PathBuf,
+    /// Holds the corpora, the logs and the report.
+    pub out: PathBuf,
+    pub libfuzzer: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    /// It ran, and found something that is not news to the ledger but deserves a look.
+    Attention,
+    /// It could not run.
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stage {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+}
+
+/// What a night did, as `night.json` holds it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Night {
+    pub started: String,
+    pub seconds: f64,
+    pub seed: u64,
+    pub interrupted: bool,
+    pub stages: Vec<Stage>,
+    pub news: Vec<Novelty>,
+    /// The part of the fuzzing that measures libclassad's coverage.
+    pub run: Option<Summary>,
+}
+
+impl Night {
+    pub fn failed(&self) -> bool {
+        self.stages.iter().any(|stage| stage.health == Health::Failed)
+    }
+}
+
+type Outcome = Result<(Health, String)>;
+
+/// A night in progress.
+struct Shift<'s> {
+    schedule: &'s Schedule,
+    watcher: &'s dyn Watcher,
+    interrupt: &'s AtomicBool,
+    stages: Vec<Stage>,
+}
+
+fn attention_if(needed: bool) -> Health {
+    if needed { Health::Attention } else { Health::Ok }
+}
+
+impl Shift<'_> {
+    fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+
+    fn note(&mut self, name: &str, outcome: Outcome) {
+        let (health, detail) = match outcome {
+            Ok(done) => done,
+            Err(error) if self.is_interrupted() => (Health::Attention, format!("{error:#}")),
+            Err(error) => (Health::Failed, format!("{error:#}")),
+        };
+        self.watcher.note(&format!("{name}: {detail}"));
+        self.stages.push(Stage { name: name.into(), health, detail });
+    }
+
+    fn stage(&mut self, name: &str, work: impl FnOnce(&Self) -> Outcome) {
+        if !self.is_interrupted() {
+            let outcome = work(self);
+            self.note(name, outcome);
+        }
+    }
+
+    fn pair(&self) -> Result<Pair> {
+        Pair::start(&self.schedule.left, &self.schedule.right)
+    }
+
+    fn child(&self, log: &str, program: impl Into<PathBuf>) -> Child<'_> {
+        Child::new(program.into(), self.schedule.out.join("logs").join(log), self.interrupt)
+    }
+
+    fn recheck(&self) -> Outcome {
+        let results = recheck(&mut Ledger::open(&self.schedule.ledger)?, Some(self.pair()?), false)?;
+        let mut detail = format!("{} replayed", counted(results.len(), "reproducer"));
+        for result in &results {
+            if let Some(what) = result.describe() {
+                detail += &format!("\n{} ({}): {what}", result.signature, result.variant);
+            }
+        }
+        Ok((attention_if(results.iter().any(|result| result.needs_attention())), detail))
+    }
+
+    fn conformance(&self) -> Outcome {
+        #[derive(Deserialize)]
+        struct Score {
+            passed: u64,
+            failed: u64,
+        }
+        let engine = self.schedule.left.to_string();
+        let mut child = self.child("conformance", std::env::current_exe()?);
+        child.command.args(["conformance", "run", "--json", "--engine", &engine]);
+        let Score { passed, failed } = serde_json::from_slice(&child.output(&[0, 1])?)?;
+        Ok((attention_if(failed > 0), format!("{engine}: {passed} passed, {failed} failed")))
+    }
+
+    fn fuzz(&self, time: Duration) -> Result<(Summary, String)> {
+        let Schedule { seed, jobs, tolerance, ledger, out, .. } = self.schedule;
+        let (folder, pair, defaults) = (out.join("corpus/run"), self.pair()?, Settings::default());
+        pair.require(&defaults)?;
+        fs::create_dir_all(&folder)?;
+        let (operations, carried) = (all_operations(&defaults, &pair), corpus::load(&folder, &defaults)?);
+        let inherited = carried.len();
+        let plan = Plan {
+            corpus: corpus::fitted(carried, &operations),
+            operations,
+            vary_settings: true,
+            limit: Limit::Time(time),
+            seed: *seed,
+            jobs: *jobs,
+        };
+        let recorder = Recorder::new(Ledger::open(ledger)?, pair.identities(), *tolerance);
+        let pair = working_corpus::collecting(pair, &folder);
+        let summary = super::run(&plan, pair, &recorder, self.watcher, self.interrupt)?;
+        let mut detail = format!(
+            "{} in {:.0} s, {} not compared in full; corpus: {inherited} carried over",
+            counted(summary.programs as usize, "program"),
+            summary.seconds,
+            summary.skipped
+        );
+        if !self.is_interrupted() {
+            detail += &format!(", {} kept", working_corpus::minimise(self.pair()?, &folder)?);
+        }
+        Ok((summary, detail))
+    }
+}
+
+/// Two nights in one folder would report each other's news.
+fn occupy(schedule: &Schedule) -> Result<File> {
+    let out = &schedule.out;
+    let folder = fs::create_dir_all(out.join("logs")).and_then(|()| File::open(out));
+    let folder = folder.with_context(|| format!("cannot create {}", out.display()))?;
+    if let Err(fs::TryLockError::WouldBlock) = folder.try_lock() {
+        bail!("another nightly run is using {}; give this one its own --out", out.display());
+    }
+    Ok(folder)
+}
+
+/// Works through the night and hands it to `report`. News stays news until that has succeeded.
+pub fn nightly(
+    schedule: &Schedule,
+    watcher: &dyn Watcher,
+    interrupt: &AtomicBool,
+    report: impl FnOnce(&Night, &Ledger) -> Result<()>,
+) -> Result<Night> {
+    let _lock = occupy(schedule)?;
+    let baseline = Baseline::take(&schedule.ledger, &schedule.out)?;
+    let (started, start) = (jiff::Timestamp::now().strftime("%F %R UTC").to_string(), Instant::now());
+    let mut shift = Shift { schedule, watcher, interrupt, stages: Vec::new() };
+    shift.stage("recheck", Shift::recheck);
+    shift.stage("conformance", Shift::conformance);
+    if schedule.libfuzzer && !shift.is_interrupted() {
+        libfuzzer::fuzz_all(&mut shift, schedule.time / 2);
+    }
+    let mut run = None;
+    shift.stage("run", |shift| {
+        // However long the rest took, a night fuzzes.
+        let time = schedule.time.saturating_sub(start.elapsed()).max(schedule.time / 4);
+        let (summary, detail) = shift.fuzz(time)?;
+        run = Some(summary);
+        Ok((Health::Ok, detail))
+    });
+    let ledger = Ledger::open(&schedule.ledger)?;
+    let night = Night {
+        started,
+        seconds: start.elapsed().as_secs_f64(),
+        seed: schedule.seed,
+        interrupted: shift.is_interrupted(),
+        stages: shift.stages,
+        news: news_since(&baseline.ledger()?, &ledger),
+        run,
+    };
+    report(&night, &ledger)?;
+    baseline.discard()?;
+    Ok(night)
+}

@@ -1,0 +1,86 @@
+//! The programs that one night hands to the next: those that reach lines of libclassad.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use classad_oracle::LineTable;
+
+use crate::campaign::corpus;
+use crate::campaign::run::trace;
+use crate::engines::{Abilities, Answer, Engine, Identity, Question};
+use crate::program::{Program, Settings};
+use crate::triage::{Pair, SHORT_DEADLINE};
+
+/// An engine that saves a program the moment it reaches a new line, so that a kill loses none.
+struct Collecting {
+    engine: Box<dyn Engine>,
+    folder: PathBuf,
+}
+
+impl Engine for Collecting {
+    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
+        let answers = self.engine.ask(questions)?;
+        for (question, answer) in questions.iter().zip(&answers) {
+            // The edits of a program that dies would mostly die too.
+            if !answer.reached.is_empty() && answer.death.is_none() {
+                corpus::save(&self.folder, std::slice::from_ref(question.program))?;
+            }
+        }
+        Ok(answers)
+    }
+
+    fn fresh(&self) -> Result<Box<dyn Engine>> {
+        Ok(Box::new(Collecting { engine: self.engine.fresh()?, folder: self.folder.clone() }))
+    }
+
+    fn identity(&self) -> Identity {
+        self.engine.identity()
+    }
+
+    fn abilities(&self) -> &Abilities {
+        self.engine.abilities()
+    }
+
+    fn can_poison(&self) -> bool {
+        self.engine.can_poison()
+    }
+
+    fn trace_lines(&mut self) -> Result<Option<Arc<LineTable>>> {
+        self.engine.trace_lines()
+    }
+
+    fn describe_stack(&self, stack: &[u32]) -> Vec<String> {
+        self.engine.describe_stack(stack)
+    }
+}
+
+pub fn collecting(pair: Pair, folder: &Path) -> Pair {
+    let wrap = |engine| Box::new(Collecting { engine, folder: folder.into() }) as Box<dyn Engine>;
+    Pair { engines: pair.engines.map(wrap) }
+}
+
+/// Replays the folder, shortest first, and deletes the programs that add no line. Returns how
+/// many are left.
+pub fn minimise(mut pair: Pair, folder: &Path) -> Result<usize> {
+    let mut programs = corpus::load(folder, &Settings::default())?;
+    if trace(&mut pair, &()).1.is_none() {
+        return Ok(programs.len());
+    }
+    programs.sort_by_key(|program| program.text.len());
+    // Another pair of engines may have a use for what this one cannot be asked.
+    let (askable, mut kept): (Vec<Program>, _) = programs.into_iter().partition(|program| pair.allows(&program.settings));
+    let observed = pair.observe(&askable, SHORT_DEADLINE)?;
+    for (program, seen) in askable.into_iter().zip(observed) {
+        kept.extend(seen.answers.iter().any(|answer| !answer.reached.is_empty()).then_some(program));
+    }
+    let names = corpus::save(folder, &kept)?;
+    for file in fs::read_dir(folder)? {
+        let file = file?;
+        if file.file_type()?.is_file() && !names.iter().any(|name| file.file_name() == **name) {
+            fs::remove_file(file.path())?;
+        }
+    }
+    Ok(names.len())
+}

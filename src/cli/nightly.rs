@@ -1,0 +1,76 @@
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::options::Sides;
+use super::run::{duration, interrupt_flag, job_count};
+use super::{Exit, print_json};
+use crate::campaign::nightly::{Schedule, nightly};
+use crate::files::write_atomically;
+use crate::report::{Page, Progress};
+
+/// Recheck the ledger, run the conformance corpus, fuzz every operation, and write a report
+///
+/// The exit status is 1 if the ledger has news, and 2 if a stage could not run. After a kill,
+/// the next run with the same --out carries on, and reports the news of both.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  classad-diff nightly --time 8h")]
+pub struct Nightly {
+    #[command(flatten)]
+    sides: Sides,
+    /// How long to run, such as 10m or 8h
+    #[arg(long, value_parser = duration)]
+    time: Duration,
+    /// Give each shard its own [default: random]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// How many cores to use [default: all]
+    #[arg(long)]
+    jobs: Option<NonZero<u16>>,
+    /// Where findings are looked up and recorded
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    ledger: PathBuf,
+    /// Where the report, the logs and the working corpus go
+    #[arg(long, value_name = "DIR", default_value = "nightly")]
+    out: PathBuf,
+    /// Give half the time to the libFuzzer targets; needs a checkout and cargo-fuzz
+    #[arg(long)]
+    libfuzzer: bool,
+}
+
+impl Nightly {
+    pub fn run(self, json: bool) -> Result<Exit> {
+        let schedule = Schedule {
+            tolerance: self.sides.tolerance(),
+            left: self.sides.left,
+            right: self.sides.right,
+            time: self.time,
+            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
+            jobs: job_count(self.jobs),
+            ledger: self.ledger,
+            out: self.out,
+            libfuzzer: self.libfuzzer,
+        };
+        let (out, mut headline) = (&schedule.out, String::new());
+        let night = nightly(&schedule, &Progress::default(), &*interrupt_flag()?, |night, ledger| {
+            let page = Page::new(ledger, &night.news, std::slice::from_ref(night));
+            headline.clone_from(&page.headline);
+            write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(night)?)?;
+            write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
+            write_atomically(&out.join("report.html"), page.html()?.as_bytes())
+        })?;
+        if json {
+            print_json(&night)?;
+        } else {
+            let mut stdout = io::stdout();
+            for news in &night.news {
+                writeln!(stdout, "{}: {} ({})", news.standing, news.signature, news.variant)?;
+            }
+            writeln!(stdout, "{headline}: {}", out.join("report.html").display())?;
+        }
+        Ok(if night.failed() { Exit::Failure } else { Exit::of(!night.news.is_empty()) })
+    }
+}
