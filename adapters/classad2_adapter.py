@@ -41,6 +41,11 @@ class Rejected(Exception):
     """The library does not parse this program."""
 
 
+# The others are how the binding fails on bytes that are not UTF-8, on a year that `datetime`
+# lacks, and on a match whose evaluation is aborted.
+UNCARRIED = (Unsupported, ValueError, SystemError, OverflowError, OSError, ClassAdException)
+
+
 def counted(text: bytes) -> bytes:
     return b"%d,%s" % (len(text), text)
 
@@ -75,6 +80,9 @@ class Place:
         holder["v"] = self.literal()
         return Place(ExprTree(pattern), holder)
 
+    def is_relative_time(self) -> bool:
+        return repr(self.literal()).startswith("relTime")
+
     def is_scope_of_its_list(self) -> bool:
         """A list that reaches Python has forgotten where it was written."""
         text = repr(self.scope).lower()
@@ -92,8 +100,7 @@ def scalar(value: object, place: Place) -> bytes:
     if isinstance(value, str):
         return b"S" + counted(value.encode())
     if isinstance(value, float):
-        is_time = repr(place.literal()).startswith("relTime")
-        return (b"G%.17g;" if is_time else b"R%.17g;") % value
+        return (b"G%.17g;" if place.is_relative_time() else b"R%.17g;") % value
     # A `datetime` has lost its offset, and all but 32 bits of its seconds.
     seconds, offset = (place.within(part).evaluate() for part in ["int(v)", "splitTime(v).Offset"])
     if not isinstance(value, datetime) or type(seconds) is not int or type(offset) is not int:
@@ -171,15 +178,24 @@ def parse(encoded: str) -> ClassAd:
     raise Unsupported
 
 
+def accepts(ad: ClassAd, other: ClassAd) -> bool:
+    if "Requirements" in ad:
+        place = Place(ad.lookup("Requirements"), ad, other)
+        # To the binding a relative time is a float, and so true. To the library it is not.
+        if isinstance(place.evaluate(), float) and place.is_relative_time():
+            raise Unsupported
+    return bool(other.matches(ad))
+
+
 def match(left: ClassAd, right: ClassAd) -> bytes:
     if SEES_SIDES.search(repr(left) + repr(right)):
         raise Unsupported
     return record(
         {
             "left": Encoder().ad(left, right),
-            "leftMatchesRight": boolean(left.matches(right)),
+            "leftMatchesRight": boolean(accepts(right, left)),
             "right": Encoder().ad(right, left),
-            "rightMatchesLeft": boolean(right.matches(left)),
+            "rightMatchesLeft": boolean(accepts(left, right)),
             "symmetricMatch": boolean(left.symmetricMatch(right)),
         }
     )
@@ -196,9 +212,7 @@ def answer(request: dict[str, Any]) -> dict[str, str]:
             value = Encoder().ad(ad)
     except Rejected:
         return {"outcome": "rejected"}
-    # The binding carries only UTF-8: other bytes in a name or a list raise `SystemError`.
-    # It also raises where the library would give up on a match.
-    except (Unsupported, UnicodeError, SystemError, ClassAdException):
+    except UNCARRIED:
         return {"outcome": "unsupported"}
     return {"outcome": "value", "value": base64.b64encode(value).decode()}
 
