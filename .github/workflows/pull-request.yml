@@ -1,0 +1,43 @@
+name: Pull request
+
+on: pull_request
+
+permissions:
+  contents: read
+
+concurrency:
+  group: pull-request-${{ github.ref }}
+  cancel-in-progress: true
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/classad-diff
+            ~/.cargo/bin/cargo-fuzz
+          key: test-tools-${{ hashFiles('dev', 'adapters/requirements.txt') }}
+      - run: ./dev lint
+      - run: ./dev test
+      - name: Fuzz for two minutes
+        run: |
+          status=0
+          cargo run --release --locked -- nightly --time 2m --seed 1 || status=$?
+          cat nightly/summary.md >>"$GITHUB_STEP_SUMMARY"
+          exit "$status"
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: report
+          overwrite: true
+          path: |
+            findings
+            nightly/report.html

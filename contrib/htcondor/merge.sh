@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# merge.sh SHARDS: joins shards/*.tar.gz into result/, in a folder that holds kit.tar.gz.
+# Exit status: 0 no news, 1 news, 2 a shard or one of its stages could not run.
+set -euo pipefail
+shopt -s nullglob
+trap 'exit 2' ERR
+
+mkdir -p result/corpus
+tar -xzf kit.tar.gz kit/classad-diff kit/findings
+for archive in shards/*.tar.gz; do
+  shard=${archive%.tar.gz}
+  mkdir "$shard"
+  tar -xzf "$archive" -C "$shard"
+  cp -a "$shard/nightly/corpus/." result/corpus
+done
+nights=(shards/*/nightly/night.json)
+
+kit/classad-diff ledger merge --ledger result/findings kit/findings shards/*/findings
+status=0
+kit/classad-diff report --ledger result/findings --since kit/findings "${nights[@]/#/--night=}" \
+  --html result/report.html --markdown result/summary.md || status=$?
+if [ ${#nights[@]} -lt "$1" ]; then
+  printf '\nOnly %s of %s shards finished; see logs/.\n' ${#nights[@]} "$1" | tee -a result/summary.md >&2
+  exit 2
+fi
+exit "$status"
