@@ -55,13 +55,14 @@ impl Nightly {
             libfuzzer: self.libfuzzer,
         };
         let (out, mut headline) = (&schedule.out, String::new());
-        let night = nightly(&schedule, &Progress::default(), &*interrupt_flag()?, |night, ledger| {
-            let page = Page::new(ledger, &night.news, std::slice::from_ref(night));
-            headline.clone_from(&page.headline);
-            write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(night)?)?;
-            write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
-            write_atomically(&out.join("report.html"), page.html()?.as_bytes())
-        })?;
+        let night =
+            nightly(&schedule, &Progress::default(), &*interrupt_flag()?, |night, ledger| {
+                let page = Page::new(ledger, &night.news, std::slice::from_ref(night));
+                headline.clone_from(&page.headline);
+                write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(night)?)?;
+                write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
+                write_atomically(&out.join("report.html"), page.html()?.as_bytes())
+            })?;
         if json {
             print_json(&night)?;
         } else {

@@ -43,7 +43,8 @@ fn read_night(path: &Path) -> Result<Night> {
 impl Report {
     pub fn run(self, json: bool) -> Result<Exit> {
         let ledger = Ledger::open_existing(&self.ledger)?;
-        let nights: Vec<_> = self.night.iter().map(|path| read_night(path)).collect::<Result<_>>()?;
+        let nights: Vec<_> =
+            self.night.iter().map(|path| read_night(path)).collect::<Result<_>>()?;
         let news = match &self.since {
             Some(before) => news_since(&Ledger::open_existing(before)?, &ledger),
             None => nights.iter().flat_map(|night| night.news.clone()).collect(),
@@ -63,6 +64,10 @@ impl Report {
         } else {
             writeln!(io::stderr(), "{}: {}", page.headline, page.census)?;
         }
-        Ok(if nights.iter().any(Night::failed) { Exit::Failure } else { Exit::of(!news.is_empty()) })
+        Ok(if nights.iter().any(Night::failed) {
+            Exit::Failure
+        } else {
+            Exit::of(!news.is_empty())
+        })
     }
 }

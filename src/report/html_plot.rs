@@ -32,13 +32,18 @@ fn round_up(most: usize) -> usize {
 impl Plot {
     /// Those that have something to show.
     pub fn all(nights: &[Night]) -> Vec<Plot> {
-        let timelines: Vec<_> = nights.iter().flat_map(|night| &night.run).map(|run| &run.timeline[..]).collect();
+        let timelines: Vec<_> =
+            nights.iter().flat_map(|night| &night.run).map(|run| &run.timeline[..]).collect();
         let lines = Plot::of("Lines of libclassad reached", &timelines, |sample| sample.lines);
         let findings = Plot::of("Distinct findings hit", &timelines, |sample| sample.findings);
         lines.into_iter().chain(findings).collect()
     }
 
-    fn of(title: &'static str, timelines: &[&[Sample]], measure: fn(&Sample) -> usize) -> Option<Plot> {
+    fn of(
+        title: &'static str,
+        timelines: &[&[Sample]],
+        measure: fn(&Sample) -> usize,
+    ) -> Option<Plot> {
         let samples = || timelines.iter().copied().flatten();
         let top = round_up(samples().map(measure).max().filter(|&most| most > 0)?);
         let end = samples().map(|sample| sample.seconds).fold(f64::MIN_POSITIVE, f64::max);

@@ -61,7 +61,9 @@ impl Shown {
     fn new(entry: &Entry, news: &[&Novelty], nights: &[Night]) -> Shown {
         let is_news = |case: &Case| news.iter().any(|novelty| novelty.variant == case.variant);
         let mut cases: Vec<_> = entry.cases.iter().collect();
-        cases.sort_by_key(|case| (!is_news(case), *case != entry.first_case(), case.reproducer.len()));
+        cases.sort_by_key(|case| {
+            (!is_news(case), *case != entry.first_case(), case.reproducer.len())
+        });
         let show = |case: &Case| ShownCase {
             variant: case.variant.to_string(),
             is_news: is_news(case),
@@ -70,7 +72,8 @@ impl Shown {
             evidence: printable_lines(case.evidence.join("\n")),
             replay: printable(&case.replay),
         };
-        let runs = nights.iter().flat_map(|night| &night.run).filter(|run| run.engines == entry.pair);
+        let runs =
+            nights.iter().flat_map(|night| &night.run).filter(|run| run.engines == entry.pair);
         Shown {
             signature: entry.signature.to_string(),
             pair: entry.pair.each_ref().map(printable),
@@ -82,7 +85,10 @@ impl Shown {
             },
             needs_triage: entry.needs_triage(),
             reason: entry.mark.reason.as_ref().map(printable),
-            hits: runs.filter_map(|run| run.findings.get(&entry.signature)).map(|tally| tally.hits).sum(),
+            hits: runs
+                .filter_map(|run| run.findings.get(&entry.signature))
+                .map(|tally| tally.hits)
+                .sum(),
             cases: cases.into_iter().map(show).collect(),
         }
     }
@@ -92,7 +98,11 @@ impl ShownNight {
     fn new(night: &Night) -> ShownNight {
         let time = humantime::format_duration(std::time::Duration::from_secs(night.seconds as u64));
         let ending = if night.interrupted { ", interrupted" } else { "" };
-        let escaped = |stage: &Stage| Stage { name: printable(&stage.name), health: stage.health, detail: printable_lines(&stage.detail) };
+        let escaped = |stage: &Stage| Stage {
+            name: printable(&stage.name),
+            health: stage.health,
+            detail: printable_lines(&stage.detail),
+        };
         ShownNight {
             title: format!("{}, seed {}, {time}{ending}", printable(&night.started), night.seed),
             stages: night.stages.iter().map(escaped).collect(),
@@ -114,21 +124,33 @@ fn census(ledger: &Ledger) -> String {
 }
 
 fn headline(entries_with_news: usize, nights: &[Night]) -> (Health, String) {
-    let stages = |health| nights.iter().flat_map(|night| &night.stages).filter(|stage| stage.health == health).count();
+    let stages = |health| {
+        nights.iter().flat_map(|night| &night.stages).filter(|stage| stage.health == health).count()
+    };
     let news = match entries_with_news {
         0 => "No news".into(),
         count => format!("News in {}", counted(count, "entry")),
     };
     match (stages(Health::Failed), stages(Health::Attention)) {
         (0, 0) => (Health::Ok, news),
-        (0, count) => (Health::Attention, format!("{news}; {} to look at", counted(count, "stage"))),
-        (count, _) => (Health::Failed, format!("{news}; {} could not run", counted(count, "stage"))),
+        (0, count) => {
+            (Health::Attention, format!("{news}; {} to look at", counted(count, "stage")))
+        }
+        (count, _) => {
+            (Health::Failed, format!("{news}; {} could not run", counted(count, "stage")))
+        }
     }
 }
 
 fn coverage(nights: &[Night]) -> Vec<FileCoverage> {
-    let measured = nights.iter().flat_map(|night| &night.run).map(|run| &run.coverage).filter(|files| !files.is_empty());
-    let Some(files) = measured.max_by_key(|files| files.iter().map(|file| file.reached).sum::<usize>()) else {
+    let measured = nights
+        .iter()
+        .flat_map(|night| &night.run)
+        .map(|run| &run.coverage)
+        .filter(|files| !files.is_empty());
+    let Some(files) =
+        measured.max_by_key(|files| files.iter().map(|file| file.reached).sum::<usize>())
+    else {
         return Vec::new();
     };
     let escaped = files.iter().map(|file| FileCoverage { file: printable(&file.file), ..*file });
@@ -138,10 +160,16 @@ fn coverage(nights: &[Night]) -> Vec<FileCoverage> {
 impl Page {
     pub fn new(ledger: &Ledger, news: &[Novelty], nights: &[Night]) -> Page {
         let about = |entry: &Entry| -> Vec<_> {
-            news.iter().filter(|novelty| novelty.pair == entry.pair && novelty.signature == entry.signature).collect()
+            news.iter()
+                .filter(|novelty| {
+                    novelty.pair == entry.pair && novelty.signature == entry.signature
+                })
+                .collect()
         };
         let mut entries: Vec<_> = ledger.entries().map(|entry| (entry, about(entry))).collect();
-        entries.sort_by_key(|(entry, news)| (first_standing(news), !entry.needs_triage(), entry.mark.status));
+        entries.sort_by_key(|(entry, news)| {
+            (first_standing(news), !entry.needs_triage(), entry.mark.status)
+        });
         let shown = entries.iter().map(|(entry, news)| Shown::new(entry, news, nights));
         let (news, known): (Vec<_>, _) = shown.partition(|shown| shown.standing.is_some());
         let (health, headline) = headline(news.len(), nights);
@@ -158,11 +186,24 @@ impl Page {
     }
 
     /// The template's name decides what is escaped without being asked.
-    pub(super) fn render(&self, mut templates: Environment<'_>, name: &str, source: &str) -> Result<String> {
-        templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    pub(super) fn render(
+        &self,
+        mut templates: Environment<'_>,
+        name: &str,
+        source: &str,
+    ) -> Result<String> {
+        templates.set_syntax(
+            SyntaxConfig::builder()
+                .trim_blocks(true)
+                .lstrip_blocks(true)
+                .keep_trailing_newline(true)
+                .build()?,
+        );
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         templates.add_filter("counted", |count: usize, noun: &str| counted(count, noun));
-        templates.add_filter("percent_of", |part: usize, whole: usize| format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64));
+        templates.add_filter("percent_of", |part: usize, whole: usize| {
+            format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
+        });
         Ok(templates.render_named_str(name, source, Serde(self))?)
     }
 }

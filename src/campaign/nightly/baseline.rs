@@ -51,7 +51,8 @@ impl Baseline {
     fn empty_scratch(&self) -> Result<PathBuf> {
         let scratch = self.folder.with_extension("partial");
         if scratch.exists() {
-            fs::remove_dir_all(&scratch).with_context(|| format!("cannot delete {}", scratch.display()))?;
+            fs::remove_dir_all(&scratch)
+                .with_context(|| format!("cannot delete {}", scratch.display()))?;
         }
         Ok(scratch)
     }
@@ -62,7 +63,8 @@ impl Baseline {
 pub fn news_since(before: &Ledger, now: &Ledger) -> Vec<Novelty> {
     let novelty = |entry: &Entry, case: &Case| {
         let key = Key { signature: entry.signature.clone(), variant: case.variant.clone() };
-        let (standing, earlier) = (before.standing(&entry.pair, &key), before.get(&entry.pair, &key.signature));
+        let (standing, earlier) =
+            (before.standing(&entry.pair, &key), before.get(&entry.pair, &key.signature));
         let unseen = match now.standing(&entry.pair, &key) {
             Standing::Open => true,
             // A duplicate's new variant counts as accepted as soon as it is recorded.
@@ -70,11 +72,18 @@ pub fn news_since(before: &Ledger, now: &Ledger) -> Vec<Novelty> {
             _ => false,
         };
         let signed_anew = || {
-            let mut outdated = before.entries().filter(|old| old.rules < RULES && old.pair == entry.pair);
-            standing != Standing::Regression && outdated.any(|old| old.cases.iter().any(|old| old.file == case.file))
+            let mut outdated =
+                before.entries().filter(|old| old.rules < RULES && old.pair == entry.pair);
+            standing != Standing::Regression
+                && outdated.any(|old| old.cases.iter().any(|old| old.file == case.file))
         };
         let Key { signature, variant } = key;
-        (standing.is_news() && unseen && !signed_anew()).then(|| Novelty { standing, pair: entry.pair.clone(), signature, variant })
+        (standing.is_news() && unseen && !signed_anew()).then(|| Novelty {
+            standing,
+            pair: entry.pair.clone(),
+            signature,
+            variant,
+        })
     };
     let cases = now.entries().flat_map(|entry| entry.cases.iter().map(move |case| (entry, case)));
     let mut news: Vec<_> = cases.filter_map(|(entry, case)| novelty(entry, case)).collect();

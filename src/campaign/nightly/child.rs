@@ -31,7 +31,8 @@ impl<'c> Child<'c> {
 
     /// Its standard output, if it ends with one of these statuses.
     pub fn output(&mut self, statuses: &[i32]) -> Result<Vec<u8>> {
-        let log = File::create(&self.log).with_context(|| format!("cannot write {}", self.log.display()))?;
+        let log = File::create(&self.log)
+            .with_context(|| format!("cannot write {}", self.log.display()))?;
         let (mut stdout, mut output) = (tempfile::tempfile()?, Vec::new());
         let mut process = self.command.stdout(stdout.try_clone()?).stderr(log).spawn()?;
         let tether = process.stdin.take();

@@ -51,7 +51,9 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
     thread::scope(|scope| {
         let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
         let results = threads.into_iter().map(|thread| thread.join());
-        results.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        results
+            .map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }
 
@@ -94,8 +96,14 @@ fn run<'s>(shift: &'s Shift<'_>, log: &str, target: &str, corpora: &[&Path]) -> 
 
 /// Returns the number of programs tried.
 fn fuzz(shift: &Shift<'_>, target: &str, turn: usize, seconds: u64) -> Result<usize> {
-    let seed = fastrand::Rng::with_seed(shift.schedule.seed.rotate_left(16) ^ turn as u64).u32(1..1 << 31);
-    let mut child = run(shift, &format!("{target}-{turn}"), target, &[&folder(shift, "corpus/targets", target)?])?;
+    let seed =
+        fastrand::Rng::with_seed(shift.schedule.seed.rotate_left(16) ^ turn as u64).u32(1..1 << 31);
+    let mut child = run(
+        shift,
+        &format!("{target}-{turn}"),
+        target,
+        &[&folder(shift, "corpus/targets", target)?],
+    )?;
     child.command.args([format!("-max_total_time={seconds}"), format!("-seed={seed}")]);
     child.command.args(["-print_final_stats=1", "-print_funcs=0", "-verbosity=0"]);
     child.output(&[0])?;
@@ -122,7 +130,10 @@ fn minimise(shift: &Shift<'_>, target: &str) -> Result<usize> {
     fs::remove_dir(merged)?;
     let files = fs::read_dir(&corpus)?.collect::<Result<Vec<_>, _>>()?;
     // libFuzzer carries on past inputs that kill a merge, so a broken target keeps nothing.
-    ensure!(!kept.is_empty() || files.is_empty(), "minimising kept nothing, so the corpus stays as it is");
+    ensure!(
+        !kept.is_empty() || files.is_empty(),
+        "minimising kept nothing, so the corpus stays as it is"
+    );
     for file in files.iter().filter(|file| !kept.contains(&file.file_name())) {
         fs::remove_file(file.path())?;
     }

@@ -123,7 +123,8 @@ impl Shift<'_> {
     }
 
     fn recheck(&self) -> Outcome {
-        let results = recheck(&mut Ledger::open(&self.schedule.ledger)?, Some(self.pair()?), false)?;
+        let results =
+            recheck(&mut Ledger::open(&self.schedule.ledger)?, Some(self.pair()?), false)?;
         let mut detail = format!("{} replayed", counted(results.len(), "reproducer"));
         for result in &results {
             if let Some(what) = result.describe() {
@@ -151,7 +152,8 @@ impl Shift<'_> {
         let (folder, pair, defaults) = (out.join("corpus/run"), self.pair()?, Settings::default());
         pair.require(&defaults)?;
         fs::create_dir_all(&folder)?;
-        let (operations, carried) = (all_operations(&defaults, &pair), corpus::load(&folder, &defaults)?);
+        let (operations, carried) =
+            (all_operations(&defaults, &pair), corpus::load(&folder, &defaults)?);
         let inherited = carried.len();
         let plan = Plan {
             corpus: corpus::fitted(carried, &operations),
@@ -197,7 +199,8 @@ pub fn nightly(
 ) -> Result<Night> {
     let _lock = occupy(schedule)?;
     let baseline = Baseline::take(&schedule.ledger, &schedule.out)?;
-    let (started, start) = (jiff::Timestamp::now().strftime("%F %R UTC").to_string(), Instant::now());
+    let (started, start) =
+        (jiff::Timestamp::now().strftime("%F %R UTC").to_string(), Instant::now());
     let mut shift = Shift { schedule, watcher, interrupt, stages: Vec::new() };
     shift.stage("recheck", Shift::recheck);
     shift.stage("conformance", Shift::conformance);

@@ -70,10 +70,13 @@ pub fn minimise(mut pair: Pair, folder: &Path) -> Result<usize> {
     }
     programs.sort_by_key(|program| program.text.len());
     // Another pair of engines may have a use for what this one cannot be asked.
-    let (askable, mut kept): (Vec<Program>, _) = programs.into_iter().partition(|program| pair.allows(&program.settings));
+    let (askable, mut kept): (Vec<Program>, _) =
+        programs.into_iter().partition(|program| pair.allows(&program.settings));
     let observed = pair.observe(&askable, SHORT_DEADLINE)?;
     for (program, seen) in askable.into_iter().zip(observed) {
-        kept.extend(seen.answers.iter().any(|answer| !answer.reached.is_empty()).then_some(program));
+        kept.extend(
+            seen.answers.iter().any(|answer| !answer.reached.is_empty()).then_some(program),
+        );
     }
     let names = corpus::save(folder, &kept)?;
     for file in fs::read_dir(folder)? {
