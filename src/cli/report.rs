@@ -62,7 +62,7 @@ impl Report {
         if json {
             print_json(&json!({"entries": ledger.entries().count(), "news": news}))?;
         } else {
-            writeln!(io::stderr(), "{}: {}", page.headline, page.census)?;
+            writeln!(io::stderr(), "{}. The ledger has {}.", page.headline, page.census)?;
         }
         Ok(if nights.iter().any(Night::failed) {
             Exit::Failure
