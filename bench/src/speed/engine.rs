@@ -61,17 +61,22 @@ pub fn run(library: &mut Library) -> Result<()> {
     let mut their_ads =
         library.parse(slots.iter().map(String::as_bytes), long).context("a slot is rejected")?;
     let (mut ours, mut theirs) = (0, 0);
-    compare(
-        "matching one job against 1,000 slots",
-        ads.len(),
-        || {
-            ours = ads
-                .iter()
-                .filter(|slot| Match::new(&job, slot, &settings).is_symmetric() == Ok(true))
-                .count()
-        },
-        || theirs = their_job.count_matches(&mut their_ads),
-    );
+    let count = || {
+        ads.iter()
+            .filter(|slot| Match::new(&job, slot, &settings).is_symmetric() == Ok(true))
+            .count()
+    };
+    // A turn starts with the other library's slots in the cache. A negotiator's passes follow one another.
+    for (what, passes) in
+        [("matching one job against 1,000 slots, cold", 1), ("the same, in 20 passes in a row", 20)]
+    {
+        compare(
+            what,
+            ads.len() * passes,
+            || (0..passes).for_each(|_| ours = black_box(count())),
+            || (0..passes).for_each(|_| theirs = their_job.count_matches(&mut their_ads)),
+        );
+    }
     ensure!(
         ours == theirs && ours > 0,
         "{ours} slots match in one library and {theirs} in the other"
