@@ -66,6 +66,8 @@ fn cargo_fuzz<'s>(shift: &'s Shift<'_>, log: &str, words: &[&str]) -> Result<Chi
         ("CLASSAD_DIFF_LEFT", schedule.left.to_string().into()),
         ("CLASSAD_DIFF_RIGHT", schedule.right.to_string().into()),
         ("CLASSAD_DIFF_EXACT", u8::from(schedule.tolerance == Tolerance::Exact).to_string().into()),
+        // The backtrace of cargo-fuzz would push the cause out of the quoted end of the log.
+        ("RUST_LIB_BACKTRACE", "0".into()),
         // It spares the targets building a worker.
         ("CLASSAD_DIFF_WORKER", env::current_exe()?.into()),
     ]);
