@@ -1,5 +1,7 @@
 //! Parsed syntax in a few flat vectors, so that an ad costs a handful of allocations.
 
+use std::num::NonZero;
+
 use smallvec::SmallVec;
 
 use crate::functions::FunctionId;
@@ -90,6 +92,9 @@ pub(crate) struct Table {
     /// An open-addressed index. A slot holds a position plus one, under the top bits of the
     /// hash, so that a miss touches no attribute. Empty while a scan is quicker.
     slots: Vec<u32>,
+    /// For each reference node of the tree, what its name finds here. It spares a large ad's
+    /// own expressions the index, whose cache misses are most of the cost of a match.
+    resolved: Vec<Option<NonZero<u32>>>,
 }
 
 impl Table {
@@ -102,7 +107,7 @@ impl Table {
     }
 
     pub fn with_capacity(count: usize) -> Table {
-        let mut table = Table { attributes: Vec::with_capacity(count), slots: Vec::new() };
+        let mut table = Table { attributes: Vec::with_capacity(count), ..Table::default() };
         table.reindex(count);
         table
     }
@@ -135,9 +140,29 @@ impl Table {
         Some(self.attributes[self.position(text, key).ok()?].value)
     }
 
+    /// Call once the tree that holds this table is complete.
+    pub fn resolve(&mut self, tree: &Tree) {
+        if !self.slots.is_empty() {
+            let find = |node: &Node| match node {
+                Node::Reference(_, name, _) => {
+                    NonZero::new(self.get(&tree.text, tree.key(*name))? + 1)
+                }
+                _ => None,
+            };
+            self.resolved = tree.nodes.iter().map(find).collect();
+        }
+    }
+
+    /// What a reference of the same tree finds, if that is known.
+    #[inline(always)]
+    pub fn resolved(&self, reference: NodeId) -> Option<Option<NodeId>> {
+        self.resolved.get(reference as usize).map(|found| found.map(|id| id.get() - 1))
+    }
+
     /// A repeated name keeps its first spelling and takes the new value.
     #[inline]
     pub fn insert(&mut self, text: &[u8], name: Name, value: NodeId) {
+        self.resolved.clear();
         match self.position(text, Key { bytes: &text[name.span.range()], hash: name.hash }) {
             Ok(position) => self.attributes[position].value = value,
             Err(slot) => {
@@ -154,6 +179,7 @@ impl Table {
 
     pub fn remove(&mut self, text: &[u8], key: Key<'_>) -> Option<NodeId> {
         let removed = self.attributes.remove(self.position(text, key).ok()?);
+        self.resolved.clear();
         self.reindex(self.attributes.len());
         Some(removed.value)
     }

@@ -169,8 +169,9 @@ impl Triage {
             Kind::Ad => vec![name_form(&node).into()],
             _ => {
                 let operands = node.children.iter().take(MOST_OPERANDS);
-                let kinds = operands
-                    .map(|operand| Ok(kind_of(&self.operand(prober, &suspect.path, operand)?)));
+                let kinds = operands.map(|operand| {
+                    Ok(operand_kind(&self.operand(prober, &suspect.path, operand)?))
+                });
                 kinds.collect::<Result<_>>()?
             }
         };
@@ -242,6 +243,15 @@ impl Triage {
             }
         }
         Ok(())
+    }
+}
+
+/// An integer too large to be a time is a kind of its own, since libclassad answers for those
+/// from uninitialised memory. Accepting that must not excuse a bug on ordinary integers.
+fn operand_kind(outcome: &Outcome) -> String {
+    match outcome.value() {
+        Some(Value::Integer(integer)) if integer.unsigned_abs() >> 55 > 0 => "huge-int".into(),
+        _ => kind_of(outcome),
     }
 }
 

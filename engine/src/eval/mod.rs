@@ -17,10 +17,9 @@ use crate::functions::Call;
 use crate::limits::{
     Limit, MAX_COMPUTED_BYTES, MAX_EVALUATION_DEPTH, MAX_REFERENCES, MAX_RESTARTS, descend,
 };
-use crate::name::{Key, Word};
 use crate::operator::Binary;
 use crate::settings::Settings;
-use crate::tree::{Base, Node, NodeId, Table, Tree};
+use crate::tree::{Node, NodeId, Table, Tree};
 pub(crate) use scope::{Found, Scope, Site};
 pub(crate) use value::{Element, List, Val};
 
@@ -42,7 +41,7 @@ impl Stop {
         if self == Stop::AbortInBase { Stop::Abort } else { self }
     }
 
-    fn in_base(self) -> Stop {
+    pub fn in_base(self) -> Stop {
         if self == Stop::Abort { Stop::AbortInBase } else { self }
     }
 }
@@ -100,7 +99,7 @@ impl<'a> Evaluator<'a> {
             Node::Boolean(value) => Val::Boolean(value),
             Node::String(span) => Val::String(site.tree.bytes(span)),
             // The two commonest kinds have small frames of their own.
-            ref node @ Node::Reference(..) => return self.reference(site, node),
+            Node::Reference(..) => return self.reference(site, id),
             Node::Binary(operator, left, right) => return self.binary(site, operator, left, right),
             ref node => return self.other(site, node),
         })
@@ -127,31 +126,6 @@ impl<'a> Evaluator<'a> {
         self.nested(|this| this.compute(site, node)).map_err(Stop::plain)
     }
 
-    #[inline(never)]
-    fn reference(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
-        let Node::Reference(base, name, word) = *node else { return self.other(site, node) };
-        if word == Word::Target
-            && base == Base::Current
-            && let Some(ad) = self.opposite(site.tree.key(name))
-        {
-            return Ok(Val::Ad(ad));
-        }
-        self.nested(|this| match this.resolve(site, base, name, word).map_err(Stop::in_base)? {
-            Ok(found) => this.follow(found),
-            Err(other) => this.select(other, site.tree.key(name), word).map_err(Stop::in_base),
-        })
-    }
-
-    /// What `TARGET` comes to in one of the matched ads, without the two look-ups behind it.
-    #[inline]
-    fn opposite(&self, target: Key<'_>) -> Option<&'a Scope<'a>> {
-        let ([left, right], current) = (self.matched?, self.current?);
-        let other =
-            if ptr::eq(current, left) { right } else { ptr::eq(current, right).then_some(left)? };
-        let usual_root = ptr::eq(self.root?, current.outermost());
-        (usual_root && self.references_left >= 2 && current.get(target).is_none()).then_some(other)
-    }
-
     #[inline(always)]
     fn compute(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
         Ok(match *node {
@@ -162,7 +136,7 @@ impl<'a> Evaluator<'a> {
             Node::Real(value) | Node::RelTime(value) => Val::Real(value),
             Node::String(span) => Val::String(site.tree.bytes(span)),
             Node::AbsTime(instant) => Val::AbsTime(instant),
-            Node::Reference(..) => self.reference(site, node)?,
+            Node::Reference(..) => unreachable!("`eval` takes references itself"),
             Node::Unary(operator, operand) => operators::unary(operator, self.eval(site, operand)?),
             Node::Binary(operator, left, right) => self.binary(site, operator, left, right)?,
             Node::Elvis(value, other) => match self.eval(site, value)? {

@@ -5,7 +5,7 @@
 
 use super::{Eval, Evaluator, Stop, Val};
 use crate::name::{Key, Word};
-use crate::tree::{Base, Name, NodeId, Table, Tree};
+use crate::tree::{Base, Name, Node, NodeId, Table, Tree};
 
 /// An ad in its surroundings.
 #[derive(Clone, Copy)]
@@ -53,6 +53,15 @@ impl<'a> Scope<'a> {
         self.table.get(&self.tree.text, key)
     }
 
+    /// As `get`, for the reference node `id` of `tree`.
+    #[inline(always)]
+    pub fn get_for(&self, tree: &Tree, id: NodeId, key: Key<'_>) -> Option<NodeId> {
+        self.table
+            .resolved(id)
+            .filter(|_| std::ptr::eq(self.tree, tree))
+            .unwrap_or_else(|| self.get(key))
+    }
+
     /// This ad, then each one around it.
     pub fn outwards(&'a self) -> impl Iterator<Item = &'a Scope<'a>> {
         std::iter::successors(Some(self), |scope| scope.parent)
@@ -66,9 +75,13 @@ impl<'a> Scope<'a> {
 impl<'a> Evaluator<'a> {
     #[inline(always)]
     pub fn find(&self, start: &'a Scope<'a>, key: Key<'_>, word: Word) -> Found<'a> {
-        if let Some(id) = start.get(key) {
-            return Found::Attribute(start, id);
-        }
+        start
+            .get(key)
+            .map_or_else(|| self.find_outside(start, key, word), |id| Found::Attribute(start, id))
+    }
+
+    #[inline(always)]
+    fn find_outside(&self, start: &'a Scope<'a>, key: Key<'_>, word: Word) -> Found<'a> {
         match word {
             Word::Own => return Found::Ad(start),
             Word::My if self.settings.compatible() => return Found::Ad(start),
@@ -103,7 +116,21 @@ impl<'a> Evaluator<'a> {
     /// As `find`, but a bare name is also sought in the other ad of a match.
     #[inline(always)]
     pub fn seek(&self, start: &'a Scope<'a>, base: Base, key: Key<'_>, word: Word) -> Found<'a> {
-        match (self.find(start, key, word), start.fallback) {
+        start.get(key).map_or_else(
+            || self.seek_outside(start, base, key, word),
+            |id| Found::Attribute(start, id),
+        )
+    }
+
+    #[inline(always)]
+    pub fn seek_outside(
+        &self,
+        start: &'a Scope<'a>,
+        base: Base,
+        key: Key<'_>,
+        word: Word,
+    ) -> Found<'a> {
+        match (self.find_outside(start, key, word), start.fallback) {
             (Found::Missing, Some(side)) if base == Base::Current => {
                 self.find(self.matched(side), key, word)
             }
@@ -142,6 +169,41 @@ impl<'a> Evaluator<'a> {
             Found::Ad(scope) => Ok(Val::Ad(scope)),
             Found::Clock => Ok(Val::Integer(self.settings.clock())),
         }
+    }
+
+    #[inline(never)]
+    pub(super) fn reference(&mut self, site: Site<'a>, id: NodeId) -> Eval<'a> {
+        let Node::Reference(base, name, word) = *site.tree.node(id) else {
+            unreachable!("not a reference")
+        };
+        let key = site.tree.key(name);
+        self.nested(|this| {
+            let start = match this.start(site, base).map_err(Stop::in_base)? {
+                Ok(Some(start)) => start,
+                Ok(None) => return Ok(Val::Undefined),
+                Err(other) => return this.select(other, key, word).map_err(Stop::in_base),
+            };
+            let found = match start.get_for(site.tree, id, key) {
+                Some(value) => Found::Attribute(start, value),
+                None => this
+                    .opposite(start, word)
+                    .map_or_else(|| this.seek_outside(start, base, key, word), Found::Ad),
+            };
+            this.follow(found)
+        })
+    }
+
+    /// What `TARGET` comes to in one of the matched ads, without the two look-ups behind it.
+    #[inline(always)]
+    fn opposite(&self, start: &'a Scope<'a>, word: Word) -> Option<&'a Scope<'a>> {
+        let [left, right] =
+            self.matched.filter(|_| word == Word::Target && self.references_left >= 2)?;
+        let other = if std::ptr::eq(start, left) {
+            right
+        } else {
+            std::ptr::eq(start, right).then_some(left)?
+        };
+        std::ptr::eq(self.root?, start.outermost()).then_some(other)
     }
 
     /// Runs `inside` one reference further on, in the ad that the reference led to.

@@ -29,6 +29,15 @@ pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     let only = match (first, rest) {
         (Val::Error, _) => return Ok(Val::Error),
         (Val::List(list), []) => return join_items(evaluator, Val::String(b""), list.elements()),
+        // A lone argument that is no list is evaluated again, as the separator.
+        (_, []) => {
+            let separator = call.argument(evaluator, 0)?;
+            return if separator.is_error() {
+                Ok(separator)
+            } else {
+                join_items(evaluator, separator, [].into_iter())
+            };
+        }
         (_, [only]) => evaluator.eval(call.site, *only)?,
         _ => {
             return join_items(

@@ -34,12 +34,13 @@ const EMPTY_NAME: &&str = &"an attribute's name cannot be empty";
 
 pub(crate) fn ad(text: &[u8], form: Form, settings: &Settings) -> Result<(Tree, Table), Fault> {
     let mut tree = tree_for(text, form)?;
-    let table = match form {
+    let mut table = match form {
         Form::New => Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_ad(),
         Form::Long => long::ad(text, &mut tree, settings),
         Form::Json => json::ad(text, &mut tree, settings),
         Form::Xml => xml::ad(text, &mut tree, settings),
     }?;
+    table.resolve(&tree);
     Ok((tree, table))
 }
 
