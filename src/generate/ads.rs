@@ -162,7 +162,7 @@ impl Generator<'_> {
     pub fn known_name(&mut self, wanted: Type) -> bool {
         if self.chance(self.mix.cycles) {
             let name = if self.chance(40) { self.pick(&SCOPES) } else { self.attribute_name() };
-            self.scoped(name);
+            self.scoped(name, wanted);
             return true;
         }
         if wanted == Int && self.chance(6) {
@@ -192,12 +192,12 @@ impl Generator<'_> {
             ]);
             self.word(name);
         } else {
-            self.scoped(name);
+            self.scoped(name, wanted);
         }
         true
     }
 
-    fn scoped(&mut self, name: &str) {
+    fn scoped(&mut self, name: &str, wanted: Type) {
         if !self.chance(self.mix.scopes) {
             return self.word(name);
         }
@@ -207,12 +207,13 @@ impl Generator<'_> {
         }
         let scope = self.pick(&SCOPES);
         self.word(scope);
-        self.member(name);
+        self.member(name, wanted);
     }
 
     /// `.name` or `["name"]`.
-    fn member(&mut self, name: &str) {
-        let subscript = self.chance(50);
+    fn member(&mut self, name: &str, wanted: Type) {
+        // A list or an ad that comes out of a subscript is a copy, and most uses of one cost a worker.
+        let subscript = self.chance(if matches!(wanted, Ad | Ads) { 6 } else { 50 });
         self.put(if subscript { "[\"" } else { "." });
         self.word(if subscript { name.trim_matches('\'') } else { name });
         self.put(if subscript { "\"]" } else { "" });
@@ -223,7 +224,7 @@ impl Generator<'_> {
         match self.weighted(&[(80, 0), (80, 1), (12, 2), (12, 3), (1, 4)]) {
             0 => {
                 let name = self.ad(depth, Some(wanted));
-                self.member(name);
+                self.member(name, wanted);
             }
             1 => {
                 let count = self.list_of(wanted, depth, 1);
@@ -257,7 +258,7 @@ impl Generator<'_> {
                 self.expression(base, depth, POSTFIX);
                 let name =
                     if self.chance(80) { self.pick(&TIME_FIELDS) } else { self.attribute_name() };
-                self.member(name);
+                self.member(name, wanted);
             }
         }
     }

@@ -3,8 +3,9 @@
 
 use anyhow::Result;
 
-use super::locate::{Blamed, in_form};
+use super::locate::Blamed;
 use super::probe::Prober;
+use super::sign::in_form;
 use super::signature::{construct, name_form};
 use super::{Class, Finding, Key, Phase, Triage, reduce, written};
 use crate::program::Settings;

@@ -6,17 +6,14 @@
 use anyhow::Result;
 
 use super::probe::{Prober, Reading};
-use super::signature::{construct, kind_of, literal_form, name_form};
-use super::{Class, Finding, Key, Located, Phase, Seen, Triage, written};
+use super::{Class, Finding, Located, Seen, Triage, written};
 use crate::canon::{self, Step, Tolerance, Value};
 use crate::engines::Outcome;
 use crate::program::{Op, Program, Settings};
-use crate::syntax::{Kind, Mentions, Node, NodePath, is_scope_word, name_key};
+use crate::syntax::{Kind, Mentions, Node, NodePath, is_scope_word};
 
 /// Past this many expressions, a program is cut down before it is probed.
 const MOST_PROBES: usize = 1500;
-/// A variant names no more operands than any function with fixed arguments has.
-const MOST_OPERANDS: usize = 4;
 
 /// An expression on which the sides differ.
 #[derive(Clone)]
@@ -144,135 +141,19 @@ impl Triage {
         }
         let neutral = neutral(prober.tree.at(&suspect.path), &suspect.reading, prober.settings.op);
         let rest = Some(prober.tree.replaced(&suspect.path, neutral));
+        // The probe is what the sides differ on, and its scope may not be the original's.
+        if let Some(alone) =
+            Node::of(&suspect.reading.program).filter(|alone| alone.size() < prober.tree.size())
+            && let Some((finding, _)) = self.locate_in_tree(&alone, prober.settings, None)?
+        {
+            return Ok(Some((finding, rest)));
+        }
         let finding = match self.look_through(prober, &suspect)? {
             super::through::Behind::Nothing => self.sign(prober, suspect, None)?,
             super::through::Behind::Chance => return Ok(None),
             super::through::Behind::Finding(finding) => *finding,
         };
         Ok(Some((finding, rest)))
-    }
-
-    /// The finding for a suspect whose operands agree.
-    pub(super) fn sign(
-        &mut self,
-        prober: &Prober<'_>,
-        mut suspect: Suspect,
-        phase: Option<Phase>,
-    ) -> Result<Finding> {
-        let mut node = prober.tree.at(&suspect.path).clone();
-        if phase.is_none() {
-            self.drop_idle_operands(prober, &mut node, &mut suspect)?;
-        }
-        let operands = match node.kind {
-            _ if phase == Some(Phase::Print) => Vec::new(),
-            Kind::Literal => vec![literal_form(&node.text).1.into()],
-            Kind::Ad => vec![name_form(&node).into()],
-            _ => {
-                let operands = node.children.iter().take(MOST_OPERANDS);
-                let kinds = operands.map(|operand| {
-                    Ok(operand_kind(&self.operand(prober, &suspect.path, operand)?))
-                });
-                kinds.collect::<Result<_>>()?
-            }
-        };
-        let Suspect { class, reading, .. } = suspect;
-        let phase = phase
-            .or(reading.phase)
-            .unwrap_or_else(|| phase_of(&node, class, prober.settings.op, &operands));
-        let key = Key::new(
-            class,
-            phase,
-            in_form(construct(&node), prober.settings.op),
-            operands,
-            &reading.outcomes,
-        );
-        Ok(Finding {
-            key,
-            program: reading.program,
-            expression: node.print(),
-            outcomes: reading.outcomes,
-            causal: true,
-            minimal: false,
-        })
-    }
-
-    /// An operand's outcome, on which the two sides agree.
-    pub(super) fn operand(
-        &mut self,
-        prober: &Prober<'_>,
-        path: &[usize],
-        operand: &Node,
-    ) -> Result<Outcome> {
-        if operand.kind == Kind::Name
-            && is_scope_word(&operand.text)
-            && name_key(&operand.text) != b"target"
-        {
-            return Ok(Outcome::Value(canon::encode(&Value::Ad(Vec::new()))));
-        }
-        let op = if prober.settings.op == Op::Match { Op::Match } else { Op::Evaluate };
-        let reading = self.read(
-            &prober.in_place(path, operand.clone()),
-            &prober.settings.with(op, prober.settings.form),
-        )?;
-        let [left, right] = reading.outcomes;
-        Ok(if matches!(left, Outcome::Value(_)) { left } else { right })
-    }
-
-    /// Without this, a bug in `strcat` would have a variant for every list of arguments.
-    fn drop_idle_operands(
-        &mut self,
-        prober: &Prober<'_>,
-        node: &mut Node,
-        suspect: &mut Suspect,
-    ) -> Result<()> {
-        let variadic = node.is_call_of(&["strcat", "join", "mergeenvironment"])
-            || node.children.len() > MOST_OPERANDS;
-        if !variadic && !matches!(node.kind, Kind::List | Kind::Ad) {
-            return Ok(());
-        }
-        for index in (0..node.children.len()).rev() {
-            let mut fewer = node.clone();
-            fewer.children.remove(index);
-            if let Some(reading) =
-                self.differing(&prober.in_place(&suspect.path, fewer.clone()), prober.settings)?
-                && reading.class == Some(suspect.class)
-                && reading.outcomes.each_ref().map(kind_of)
-                    == suspect.reading.outcomes.each_ref().map(kind_of)
-            {
-                (*node, suspect.reading) = (fewer, reading);
-            }
-        }
-        Ok(())
-    }
-}
-
-/// An integer too large to be a time is a kind of its own, since libclassad answers for those
-/// from uninitialised memory. Accepting that must not excuse a bug on ordinary integers.
-fn operand_kind(outcome: &Outcome) -> String {
-    match outcome.value() {
-        Some(Value::Integer(integer)) if integer.unsigned_abs() >> 55 > 0 => "huge-int".into(),
-        _ => kind_of(outcome),
-    }
-}
-
-/// Each form has a printer and a reader of its own.
-pub fn in_form(construct: String, op: Op) -> String {
-    op.printed_form().map_or_else(|| construct.clone(), |form| format!("{form}:{construct}"))
-}
-
-fn phase_of(node: &Node, class: Class, op: Op, operands: &[String]) -> Phase {
-    let looks_up_a_name = match node.kind {
-        Kind::Select => operands != ["list"],
-        _ => matches!(node.kind, Kind::Name | Kind::Rooted),
-    };
-    match (op, &node.kind) {
-        (Op::Evaluate | Op::Match, _) if class == Class::Acceptance => Phase::Parse,
-        (Op::Evaluate | Op::Match, Kind::Literal) => Phase::Parse,
-        (Op::Evaluate | Op::Match, Kind::List) => Phase::Force,
-        (Op::Evaluate | Op::Match, Kind::Ad) => Phase::Nested,
-        // A match changes what names stand for, and nothing else.
-        (Op::Match, _) if !looks_up_a_name => Phase::Evaluate,
-        _ => Phase::of(op),
     }
 }
 

@@ -10,6 +10,7 @@ mod precedence;
 mod printing;
 mod probe;
 pub mod reduce;
+mod sign;
 mod signature;
 mod spelling;
 #[cfg(test)]

@@ -3,8 +3,9 @@
 
 use anyhow::Result;
 
-use super::locate::{Blamed, Suspect, in_form};
+use super::locate::{Blamed, Suspect};
 use super::probe::Prober;
+use super::sign::in_form;
 use super::signature::construct;
 use super::{Class, Finding, Key, Phase, Triage, written};
 use crate::canon::Tolerance;

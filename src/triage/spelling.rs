@@ -135,7 +135,10 @@ impl Triage {
         }
         let plainly = self.observe(&plain)?;
         let differs_plainly = self.pair.judge(&plain, &plainly, Tolerance::Exact).class().is_some();
-        Ok(!differs_plainly || !self.pair.same_answers(program, seen, &plainly, Tolerance::Exact))
+        // An answer from freed memory changes with anything at all, the spelling included.
+        let steady = !seen.has(&Outcome::Unstable) && !plainly.has(&Outcome::Unstable);
+        Ok(!differs_plainly
+            || steady && !self.pair.same_answers(program, seen, &plainly, Tolerance::Exact))
     }
 }
 

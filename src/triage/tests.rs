@@ -121,12 +121,19 @@ fn one_bug_has_one_signature_wherever_it_stands() {
         "[a={1,{floor(x)}};x=1.5]",
         "[a=n.y;n=[y=floor(x)];x=1.5]",
         "[a=[x=1.5;y=floor(x)]]",
-        "[a=eval(\"floor(1.5)\")]",
         "[a=sum(evalInEachContext(floor(x),{[x=1.5]}))]",
     ];
     for text in places {
         assert_eq!(signatures(fault, text), ["value/evaluate/call:floor"], "{text}");
     }
+}
+
+#[test]
+fn a_bug_inside_eval_is_not_a_bug_of_eval() {
+    let fault: Fault = |rust, program| {
+        misread(rust, program, &[("=floor(", "=ceil("), ("eval(\"floor(", "eval(\"ceil(")])
+    };
+    assert_eq!(signatures(fault, "[a=eval(\"floor(1.5)\")]"), ["value/evaluate/call:floor"]);
 }
 
 #[test]
@@ -172,7 +179,7 @@ fn parse_differences_name_their_token() {
         (
             |rust, program| misread(rust, program, &[(",}", "}")]),
             "[x=1;y=size({1,2,})]",
-            "acceptance/parse/token:}",
+            "acceptance/parse/token:comma",
         ),
         (
             |rust, program| misread(rust, program, &[("/*", "@")]),

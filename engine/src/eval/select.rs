@@ -70,16 +70,13 @@ impl<'a> Evaluator<'a> {
             // Only the low 32 bits of an index count.
             (Val::List(list), Val::Integer(index)) => match list.get(index as u32 as usize) {
                 // Unlike functions, a subscript evaluates an element where it was written.
-                Some(Element::Written(site, id)) => match self.references_left.checked_sub(1) {
-                    Some(left) => {
-                        let root = self.root;
-                        self.restart(site.home, left, |this| {
-                            this.root = root;
-                            super::ignoring_abort(this.eval(site, id))
-                        })
-                    }
-                    None => Ok(Val::Error),
-                },
+                Some(Element::Written(site, id)) => {
+                    let root = self.root;
+                    self.restart(site.home, self.references_left.saturating_sub(1), |this| {
+                        this.root = root;
+                        super::ignoring_abort(this.eval(site, id))
+                    })
+                }
                 Some(known) => self.element(known),
                 None => Ok(Val::Error),
             },

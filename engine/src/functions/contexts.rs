@@ -105,6 +105,11 @@ pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
         Referent::Nothing => return Ok(Val::Undefined),
         Referent::NoReference => return Ok(Val::Error),
     };
+    let pattern = match (call.len() == 2).then(|| call.argument(evaluator, 1)).transpose()? {
+        None => None,
+        Some(Val::String(pattern)) => Some(pattern),
+        Some(_) => return Err(Stop::Abort),
+    };
     let current = evaluator.current;
     let names = match evaluator.external_references(expression, true).map_err(Stop::plain) {
         Err(Stop::Abort) => Vec::new(),
@@ -115,10 +120,9 @@ pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
         Some((prefix, rest)) if prefix.eq_ignore_ascii_case(b"target.") => rest,
         _ => name,
     });
-    if call.len() == 1 {
+    let Some(pattern) = pattern else {
         return evaluator.string(&bstr::join(",", names.skip_while(|name| name.is_empty())));
-    }
-    let Val::String(pattern) = call.argument(evaluator, 1)? else { return Err(Stop::Abort) };
+    };
     // Only here does an empty match not count.
     let Some(pattern) = Pattern::new(evaluator, &[b"(*NOTEMPTY)", pattern].concat(), b"i")? else {
         return Ok(Val::Error);

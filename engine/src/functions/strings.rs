@@ -49,7 +49,8 @@ pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     };
     match only {
         Val::List(list) => join_items(evaluator, first, list.elements()),
-        _ => Ok(to_text(evaluator, only)?.map_or(only, Val::String)),
+        // So is a second one, as the only item.
+        _ => join_items(evaluator, first, [Element::Written(call.site, rest[0])].into_iter()),
     }
 }
 

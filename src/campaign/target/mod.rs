@@ -44,9 +44,12 @@ impl fmt::Debug for Text<'_> {
 #[doc(hidden)]
 macro_rules! differential_target {
     ($op:literal) => {
-        libfuzzer_sys::fuzz_target!(|input: $crate::target::Text<'_>| $crate::target::compare(
-            $op, input.0
-        ));
+        libfuzzer_sys::fuzz_target!(|input: $crate::target::Text<'_>| -> libfuzzer_sys::Corpus {
+            match $crate::target::compare($op, input.0) {
+                true => libfuzzer_sys::Corpus::Keep,
+                false => libfuzzer_sys::Corpus::Reject,
+            }
+        });
         $crate::structured_mutator!($op);
     };
 }
@@ -72,6 +75,8 @@ struct Session {
     triage: Triage,
     recorder: Option<Recorder>,
     credit: Credit,
+    /// Whether the engines agreed on the latest input.
+    agreed: bool,
     /// While minimising: the bug of the file that it started from.
     sought: Option<Key>,
     /// While minimising: that file, reduced.
@@ -100,11 +105,15 @@ fn with_session<T>(op: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> T 
     })
 }
 
-/// Compares the engines on one input, and ends the process if libFuzzer is to keep it.
-pub fn compare(op: &str, bytes: &[u8]) {
-    if with_session(op, |session| session.fails_on(bytes)) {
+/// Compares the engines on one input, and ends the process if it is to be an artifact.
+/// False keeps it out of the corpus: the mutants of a known finding mostly find it again.
+pub fn compare(op: &str, bytes: &[u8]) -> bool {
+    let (fails, ordinary) =
+        with_session(op, |session| Ok((session.fails_on(bytes)?, session.agreed)));
+    if fails {
         std::process::abort();
     }
+    ordinary
 }
 
 impl Session {
@@ -132,6 +141,7 @@ impl Session {
             triage,
             recorder,
             credit: Credit::default(),
+            agreed: true,
             sought: None,
             reduced: None,
         };
@@ -171,14 +181,12 @@ impl Session {
             Mode::Fuzzing | Mode::Measuring => {}
         }
         let seen = self.hot.observe(std::slice::from_ref(&program), HOT_DEADLINE)?.remove(0);
-        for answer in &seen.answers {
-            // What dies stays out of the corpus, since its mutants would mostly die too.
-            let lines = answer.reached.iter().filter(|_| answer.death.is_none());
-            lines.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
-        }
+        let reached = seen.answers.iter().flat_map(|answer| &answer.reached);
+        reached.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
+        self.agreed = self.hot.judge(&program, &seen, tolerance).class().is_none();
         self.credit.earn(1);
         let Some(recorder) = &self.recorder else { return Ok(false) };
-        if self.hot.judge(&program, &seen, tolerance).class().is_none() {
+        if self.agreed {
             return Ok(false);
         }
         let news = self

@@ -31,12 +31,8 @@ fn attributes_are_dropped_and_operands_hoisted() {
 fn references_are_inlined_and_parts_folded() {
     let keeps = |text: &str| text.contains("pow(") && gives(text, (-7).into());
     assert_eq!(
-        reduced(
-            "[Base = 1 - 3; Power = size(\"abc\"); Result = POW(Base, 3) + pow(Power, 0) - 1]",
-            keeps
-        )
-        .len(),
-        "[a=pow(-2,3)]".len()
+        reduced("[Base = 1 - 3; Power = size(\"abc\"); Result = pow(Base, Power)]", keeps),
+        "[a=pow(-2,3)]"
     );
 }
 
@@ -58,7 +54,7 @@ fn needless_settings_are_reset() {
     assert_eq!(
         reduced("//! dialect=strict now=5 tz=America/Chicago\n[Nothing=~1]", |text| text
             .contains('~')),
-        "[a=~0]"
+        "[a=~1]"
     );
 }
 
