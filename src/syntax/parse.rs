@@ -124,7 +124,7 @@ impl<'t> Parser<'t> {
 
     fn postfix(&mut self, mut base: Node) -> Option<Node> {
         loop {
-            base = if self.take(".") {
+            base = if self.take(".") || self.take("..") {
                 Node::new(Kind::Select, self.name()?, [base])
             } else if self.take("[") {
                 let index = self.expression()?;
@@ -155,7 +155,7 @@ impl<'t> Parser<'t> {
             } else {
                 Node::new(Kind::Name, name, [])
             }
-        } else if self.take(".") {
+        } else if self.take(".") || self.take("..") {
             Node::new(Kind::Rooted, self.name()?, [])
         } else if self.take("(") {
             let inner = self.expression()?;

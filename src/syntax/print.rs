@@ -90,7 +90,7 @@ impl Node {
                 children[0].write(out, UNARY);
                 // Touching a number, the minus would become part of it.
                 if self.text == b"-"
-                    && matches!(out[start..], [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
+                    && matches!(out[start..], [b'0'..=b'9', ..] | [b'.', b'0'..=b'9' | b'.', ..])
                 {
                     out.insert(start, b' ');
                 }

@@ -85,6 +85,9 @@ pub fn tokens(mut rest: &[u8]) -> impl Iterator<Item = Token<'_>> {
             [b'"', ..] => or_stray(TokenKind::String, quoted(rest)),
             [b'\'', ..] => or_stray(TokenKind::QuotedName, quoted(rest)),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number(rest)),
+            // libclassad reads two dots as one.
+            [b'.', b'.', b'0'..=b'9', ..] => (TokenKind::Number, 1 + number(&rest[1..])),
+            [b'.', b'.', ..] => (TokenKind::Symbol, 2),
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 (TokenKind::Word, run(rest, |byte| byte.is_ascii_alphanumeric() || byte == b'_'))
             }

@@ -163,6 +163,12 @@ fn name(small: &Program) -> Name {
     let rejected = || Rust::default().answer(&Question::new(small)).outcome == Outcome::Rejected;
     let has = |symbol: &[u8]| tokens(&small.text).any(|token| token.text == symbol);
     match form {
+        Form::New | Form::Long
+            if tokens(&small.text)
+                .any(|token| (token.kind, token.text) == (TokenKind::Stray, b"/")) =>
+        {
+            ("comment".into(), vec!["unclosed".into()])
+        }
         // The conditional is needed, so the fault is in what it makes of a broken branch.
         Form::New | Form::Long if has(b"?") && (has(b":") || has(b"?:")) && rejected() => {
             ("conditional".into(), vec![MALFORMED.into()])

@@ -25,9 +25,10 @@ pub(super) fn strcat<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval
 
 pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let Some(rest) = call.arguments.get(1..) else { return Ok(Val::String(b"")) };
-    let first = call.argument(evaluator, 0)?;
+    let first =
+        if rest.is_empty() { first_look(evaluator, call, 0) } else { call.argument(evaluator, 0) }?;
     let only = match (first, rest) {
-        (Val::Error, _) => return Ok(Val::Error),
+        (Val::Error, [_, ..]) => return Ok(Val::Error),
         (Val::List(list), []) => return join_items(evaluator, Val::String(b""), list.elements()),
         // A lone argument that is no list is evaluated again, as the separator.
         (_, []) => {
@@ -38,7 +39,7 @@ pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
                 join_items(evaluator, separator, [].into_iter())
             };
         }
-        (_, [only]) => evaluator.eval(call.site, *only)?,
+        (_, [_]) => first_look(evaluator, call, 1)?,
         _ => {
             return join_items(
                 evaluator,
@@ -51,6 +52,18 @@ pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
         Val::List(list) => join_items(evaluator, first, list.elements()),
         // So is a second one, as the only item.
         _ => join_items(evaluator, first, [Element::Written(call.site, rest[0])].into_iter()),
+    }
+}
+
+/// Looks whether an argument is a list. An abort only leads to the second look, which can
+/// end otherwise only if this one left another ad current.
+fn first_look<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>, index: usize) -> Eval<'a> {
+    let before = evaluator.current.map(std::ptr::from_ref);
+    let value = call.argument(evaluator, index);
+    if evaluator.current.map(std::ptr::from_ref) == before {
+        value
+    } else {
+        crate::eval::catching_abort(value)
     }
 }
 

@@ -176,7 +176,9 @@ impl<'a> Xml<'a> {
         let (bytes, no_time) = (text.as_bytes(), self.fault(&"this text is not a time"));
         Ok(match tag.name().into_inner() {
             "s" => Node::String(self.unescaped(&text)?),
-            "i" | "r" | "rt" if text.is_empty() => return Err(self.fault(&"expected a number")),
+            "i" | "r" | "rt" if text.trim_ascii().is_empty() => {
+                return Err(self.fault(&"expected a number"));
+            }
             "i" => {
                 let (negative, rest) = number::split_sign(bytes);
                 let digits = Some(&rest[..number::digits_len(rest)]).filter(|d| !d.is_empty());

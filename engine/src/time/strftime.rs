@@ -1,6 +1,8 @@
 //! glibc's `strftime` in the C locale, with its flags and widths. Date libraries refuse the
 //! out-of-range fields and unknown directives that `formatTime` passes through.
 
+use std::cell::Cell;
+
 use super::calendar::is_leap;
 use super::{Civil, Zone};
 use crate::number::{digits_len, integer};
@@ -30,7 +32,7 @@ struct Moment<'a> {
     weekday: i32,
     day_of_year: i32,
     zone: &'a Zone,
-    named_at: i64,
+    named_at: Cell<i64>,
 }
 
 #[derive(Default)]
@@ -52,7 +54,7 @@ enum Field {
 /// `%Z` gives the name that the zone's standard time has at `named_at`.
 pub(crate) fn strftime(out: &mut Vec<u8>, format: &[u8], civil: Civil, zone: &Zone, named_at: i64) {
     let (weekday, day_of_year) = civil.formatted_day_numbers();
-    Moment { civil, weekday, day_of_year, zone, named_at }.write(out, format);
+    Moment { civil, weekday, day_of_year, zone, named_at: named_at.into() }.write(out, format);
 }
 
 fn name(names: &[&'static str], index: i32, short: bool) -> Field {
@@ -167,11 +169,12 @@ impl Moment<'_> {
             b'V' => number(self.iso_week().1, 2),
             b'p' | b'P' => Field::Text(if hour > 11 { "PM" } else { "AM" }.into()),
             // libclassad hands over no offset and no daylight flag, which these three show.
-            b's' => Field::Text(
-                self.zone.standard_instant(self.civil.seconds()).unwrap_or(-1).to_string(),
-            ),
+            b's' => {
+                self.named_at.set(self.zone.standard_instant(self.civil.seconds()).unwrap_or(-1));
+                Field::Text(self.named_at.get().to_string())
+            }
             b'z' => number(0, 4),
-            b'Z' => Field::Text(self.zone.standard_name(self.named_at)),
+            b'Z' => Field::Text(self.zone.standard_name(self.named_at.get())),
             _ => return None,
         })
     }
