@@ -199,3 +199,9 @@ fn a_closed_pipe_is_a_quiet_exit() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
 }
+
+#[test]
+fn the_table_of_changes_is_what_the_ledger_holds() {
+    let table = run(&["ledger", "list", "--markdown", "--ledger", "releases"]).out;
+    assert!(table.contains("precedence") && include_str!("../docs/releases.md").ends_with(&table));
+}

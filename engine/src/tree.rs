@@ -79,6 +79,23 @@ pub(crate) enum Node {
     Matched(u8),
 }
 
+impl Node {
+    pub fn is_literal(&self) -> bool {
+        use Node::{AbsTime, Boolean, Error, Integer, Real, RelTime, String, Undefined};
+        matches!(
+            self,
+            Undefined
+                | Error
+                | Boolean(_)
+                | Integer(_)
+                | Real(_)
+                | String(_)
+                | RelTime(_)
+                | AbsTime(_)
+        )
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Attribute {
     pub name: Name,

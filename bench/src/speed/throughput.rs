@@ -31,11 +31,11 @@ fn rate_of_run(jobs: &str) -> Result<f64> {
         .arg(scratch.path().join("ledger"));
     let summary: serde_json::Value =
         serde_json::from_slice(&run.stderr(Stdio::null()).output()?.stdout)?;
-    Ok(summary["programs"]
+    summary["programs"]
         .as_f64()
         .zip(summary["seconds"].as_f64())
         .map(|(count, time)| count / time)
-        .context("no summary")?)
+        .context("no summary")
 }
 
 fn rate_of_libfuzzer() -> Result<f64> {

@@ -69,6 +69,12 @@ impl<'a> Evaluator<'a> {
             }
             // Only the low 32 bits of an index count.
             (Val::List(list), Val::Integer(index)) => match list.get(index as u32 as usize) {
+                // With no references left, only a literal can still be had.
+                Some(Element::Written(site, id))
+                    if self.references_left == 0 && !site.tree.node(id).is_literal() =>
+                {
+                    Ok(Val::Error)
+                }
                 // Unlike functions, a subscript evaluates an element where it was written.
                 Some(Element::Written(site, id)) => {
                     let root = self.root;
