@@ -123,7 +123,7 @@ fn replay(
 ) -> Result<Replayed> {
     let (program, engines) = (case.program()?, triage.pair.identities());
     let key = Key { signature: entry.signature.clone(), variant: case.variant.clone() };
-    let findings = triage.explain(&program, Tolerance::Exact)?;
+    let findings = triage.explain_patiently(&program, Tolerance::Exact)?;
     // An answer that varies may show as any class on one replay.
     let same = |found: &Key| {
         *found == key
