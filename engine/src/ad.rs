@@ -11,7 +11,8 @@ use crate::name::Key;
 use crate::parse::{self, Form};
 use crate::print::{self, PrintError};
 use crate::settings::Settings;
-use crate::tree::{NodeId, Table, Tree};
+use crate::table::Table;
+use crate::tree::{NodeId, Tree};
 use crate::value::{Event, Value};
 
 /// A set of named expressions. Names ignore ASCII case. It displays in the new syntax.

@@ -1,13 +1,12 @@
 //! Parsed syntax in a few flat vectors, so that an ad costs a handful of allocations.
 
-use std::num::NonZero;
-
 use smallvec::SmallVec;
 
 use crate::functions::FunctionId;
 use crate::limits::descend;
 use crate::name::{self, Key, Word};
 use crate::operator::{Binary, Unary};
+use crate::table::{Attribute, Table};
 use crate::time::Instant;
 
 pub(crate) type NodeId = u32;
@@ -28,7 +27,7 @@ impl Span {
     }
 
     #[inline]
-    fn range(self) -> std::ops::Range<usize> {
+    pub fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
     }
 }
@@ -77,144 +76,6 @@ pub(crate) enum Node {
     Ad(TableId),
     /// One of the two ads of a match, in the ad that surrounds them.
     Matched(u8),
-}
-
-impl Node {
-    pub fn is_literal(&self) -> bool {
-        use Node::{AbsTime, Boolean, Error, Integer, Real, RelTime, String, Undefined};
-        matches!(
-            self,
-            Undefined
-                | Error
-                | Boolean(_)
-                | Integer(_)
-                | Real(_)
-                | String(_)
-                | RelTime(_)
-                | AbsTime(_)
-        )
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Attribute {
-    pub name: Name,
-    pub value: NodeId,
-}
-
-/// The attributes of one ad, in the order written.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Table {
-    pub attributes: Vec<Attribute>,
-    /// An open-addressed index. A slot holds a position plus one, under the top bits of the
-    /// hash, so that a miss touches no attribute. Empty while a scan is quicker.
-    slots: Vec<u32>,
-    /// For each reference node of the tree, what its name finds here. It spares a large ad's
-    /// own expressions the index, whose cache misses are most of the cost of a match.
-    resolved: Vec<Option<NonZero<u32>>>,
-}
-
-impl Table {
-    const LONGEST_SCAN: usize = 12;
-
-    /// The bits of a slot that a position may take.
-    #[inline]
-    fn position_bits(&self) -> u32 {
-        self.slots.len() as u32 - 1
-    }
-
-    pub fn with_capacity(count: usize) -> Table {
-        let mut table = Table { attributes: Vec::with_capacity(count), ..Table::default() };
-        table.reindex(count);
-        table
-    }
-
-    #[inline(always)]
-    fn position(&self, text: &[u8], key: Key<'_>) -> Result<usize, usize> {
-        let named = |attribute: &Attribute| {
-            attribute.name.hash == key.hash
-                && name::same(&text[attribute.name.span.range()], key.bytes)
-        };
-        if self.slots.is_empty() {
-            return self.attributes.iter().position(named).ok_or(0);
-        }
-        let mask = self.position_bits();
-        let mut slot = key.hash & mask;
-        loop {
-            let held = self.slots[slot as usize];
-            let Some(position) = ((held & mask) as usize).checked_sub(1) else {
-                return Err(slot as usize);
-            };
-            if (held ^ key.hash) & !mask == 0 && named(&self.attributes[position]) {
-                return Ok(position);
-            }
-            slot = (slot + 1) & mask;
-        }
-    }
-
-    #[inline]
-    pub fn get(&self, text: &[u8], key: Key<'_>) -> Option<NodeId> {
-        Some(self.attributes[self.position(text, key).ok()?].value)
-    }
-
-    /// Call once the tree that holds this table is complete.
-    pub fn resolve(&mut self, tree: &Tree) {
-        if !self.slots.is_empty() {
-            let find = |node: &Node| match node {
-                Node::Reference(_, name, _) => {
-                    NonZero::new(self.get(&tree.text, tree.key(*name))? + 1)
-                }
-                _ => None,
-            };
-            self.resolved = tree.nodes.iter().map(find).collect();
-        }
-    }
-
-    /// What a reference of the same tree finds, if that is known.
-    #[inline(always)]
-    pub fn resolved(&self, reference: NodeId) -> Option<Option<NodeId>> {
-        self.resolved.get(reference as usize).map(|found| found.map(|id| id.get() - 1))
-    }
-
-    /// A repeated name keeps its first spelling and takes the new value.
-    #[inline]
-    pub fn insert(&mut self, text: &[u8], name: Name, value: NodeId) {
-        self.resolved.clear();
-        match self.position(text, Key { bytes: &text[name.span.range()], hash: name.hash }) {
-            Ok(position) => self.attributes[position].value = value,
-            Err(slot) => {
-                self.attributes.push(Attribute { name, value });
-                let count = self.attributes.len();
-                if count * 2 <= self.slots.len() {
-                    self.slots[slot] = name.hash & !self.position_bits() | count as u32;
-                } else if count > Self::LONGEST_SCAN {
-                    self.reindex(count);
-                }
-            }
-        }
-    }
-
-    pub fn remove(&mut self, text: &[u8], key: Key<'_>) -> Option<NodeId> {
-        let removed = self.attributes.remove(self.position(text, key).ok()?);
-        self.resolved.clear();
-        self.reindex(self.attributes.len());
-        Some(removed.value)
-    }
-
-    fn reindex(&mut self, room: usize) {
-        if room <= Self::LONGEST_SCAN {
-            return self.slots.clear();
-        }
-        self.slots = vec![0; (room * 2 + 1).next_power_of_two()];
-        let mask = self.slots.len() - 1;
-        for (position, attribute) in self.attributes.iter().enumerate() {
-            let mut slot = attribute.name.hash as usize & mask;
-            while self.slots[slot] != 0 {
-                slot = (slot + 1) & mask;
-            }
-            self.slots[slot] = attribute.name.hash & !(mask as u32) | (position as u32 + 1);
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]

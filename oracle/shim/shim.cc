@@ -1,6 +1,8 @@
 // Asks libclassad one question at a time, configured as HTCondor's daemons configure it.
 #include "shim.h"
 
+#include <csetjmp>
+
 #include "classad/jsonSink.h"
 #include "classad/jsonSource.h"
 #include "encode.h"
@@ -15,6 +17,7 @@ using namespace classad;
 using Ad = std::unique_ptr<ClassAd>;
 
 volatile uint32_t *phase;
+sigjmp_buf way_out;
 
 std::string text_of(shim_text text) {
     return {reinterpret_cast<const char *>(text.bytes), text.length};
@@ -241,7 +244,12 @@ uint32_t shim_ask(const shim_question *question, shim_text *answer) {
     shim_status status;
     encoded.clear();
     apply_settings(*question);
+    if (question->memory != SHIM_UNTRUSTED) {
     poison::memory = question->memory;
+  } else if (sigsetjmp(way_out, 0)) {
+    *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), 0};
+    return SHIM_ABANDONED;
+  }
     try {
         status = answer_into(encoded, *question);
     } catch (const TooLarge &) {
@@ -257,6 +265,8 @@ uint32_t shim_ask(const shim_question *question, shim_text *answer) {
     *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), encoded.size()};
     return status;
 }
+
+void shim_abandon() { siglongjmp(way_out, 1); }
 
 bool shim_was_freed(const void *address) { return poison::fenced(address); }
 

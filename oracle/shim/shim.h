@@ -38,9 +38,9 @@ enum shim_phase {
     SHIM_TEARDOWN
 };
 
-enum shim_status { SHIM_VALUE, SHIM_REJECTED, SHIM_TOO_LARGE, SHIM_THREW };
+enum shim_status { SHIM_VALUE, SHIM_REJECTED, SHIM_TOO_LARGE, SHIM_THREW, SHIM_ABANDONED };
 
-enum shim_memory { SHIM_STOCK, SHIM_POISONED, SHIM_ZEROED };
+enum shim_memory { SHIM_STOCK, SHIM_POISONED, SHIM_ZEROED, SHIM_UNTRUSTED };
 
 struct shim_text {
     const uint8_t *bytes;
@@ -67,6 +67,9 @@ const char *shim_start(volatile uint32_t *phase);
 
 /* Returns a shim_status. `answer` is valid until the next call. */
 uint32_t shim_ask(const struct shim_question *question, struct shim_text *answer);
+
+/* From a signal handler: makes the present SHIM_UNTRUSTED question return SHIM_ABANDONED. */
+void shim_abandon(void);
 
 /* Whether a fault at this address touched memory that a poisoned question had freed. */
 bool shim_was_freed(const void *address);

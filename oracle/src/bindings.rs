@@ -30,10 +30,12 @@ pub const SHIM_VALUE: shim_status = 0;
 pub const SHIM_REJECTED: shim_status = 1;
 pub const SHIM_TOO_LARGE: shim_status = 2;
 pub const SHIM_THREW: shim_status = 3;
+pub const SHIM_ABANDONED: shim_status = 4;
 pub type shim_status = ::std::os::raw::c_uint;
 pub const SHIM_STOCK: shim_memory = 0;
 pub const SHIM_POISONED: shim_memory = 1;
 pub const SHIM_ZEROED: shim_memory = 2;
+pub const SHIM_UNTRUSTED: shim_memory = 3;
 pub type shim_memory = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -72,6 +74,7 @@ pub struct Shim {
         question: *const shim_question,
         answer: *mut shim_text,
     ) -> u32,
+    pub shim_abandon: unsafe extern "C" fn(),
     pub shim_was_freed: unsafe extern "C" fn(
         address: *const ::std::os::raw::c_void,
     ) -> bool,
@@ -99,6 +102,7 @@ impl Shim {
         let __library = library.into();
         let shim_start = __library.get(b"shim_start\0").map(|sym| *sym)?;
         let shim_ask = __library.get(b"shim_ask\0").map(|sym| *sym)?;
+        let shim_abandon = __library.get(b"shim_abandon\0").map(|sym| *sym)?;
         let shim_was_freed = __library.get(b"shim_was_freed\0").map(|sym| *sym)?;
         let shim_parse = __library.get(b"shim_parse\0").map(|sym| *sym)?;
         let shim_count_matches = __library.get(b"shim_count_matches\0").map(|sym| *sym)?;
@@ -107,6 +111,7 @@ impl Shim {
             __library,
             shim_start,
             shim_ask,
+            shim_abandon,
             shim_was_freed,
             shim_parse,
             shim_count_matches,
@@ -122,6 +127,9 @@ impl Shim {
         answer: *mut shim_text,
     ) -> u32 {
         (self.shim_ask)(question, answer)
+    }
+    pub unsafe fn shim_abandon(&self) {
+        (self.shim_abandon)()
     }
     pub unsafe fn shim_was_freed(&self, address: *const ::std::os::raw::c_void) -> bool {
         (self.shim_was_freed)(address)

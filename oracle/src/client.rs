@@ -1,11 +1,10 @@
 //! Starts a worker and puts questions to it.
 
-use std::io::{self, BufReader, Read, Seek, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::io::{self, BufReader, PipeReader, PipeWriter, Read, Seek, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use crate::{Answer, Error, Installation, Question, wire, worker};
@@ -19,11 +18,37 @@ const MEMORY_BYTES: u64 = 2 << 30;
 
 /// A running worker. It ends when this is dropped or the process dies.
 pub struct Oracle {
-    worker: Child,
-    socket: BufReader<UnixStream>,
+    // Two pipes take half the time of one socket for an exchange.
+    questions: PipeWriter,
+    answers: BufReader<Answers>,
+    /// It is dropped after the pipes, whose closing is what ends it.
+    _worker: Worker,
     complaints: std::fs::File,
     version: String,
     outgoing: Vec<u8>,
+}
+
+struct Worker(Child);
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.0.wait();
+    }
+}
+
+/// A pipe that gives up after `SILENCE`.
+struct Answers(PipeReader);
+
+impl Read for Answers {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut pipe = libc::pollfd { fd: self.0.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: it is given one valid `pollfd`.
+        match unsafe { libc::poll(&raw mut pipe, 1, SILENCE.as_millis() as i32) } {
+            ..0 => Err(io::Error::last_os_error()),
+            0 => Err(io::ErrorKind::TimedOut.into()),
+            _ => self.0.read(buffer),
+        }
+    }
 }
 
 fn set_limits() -> io::Result<()> {
@@ -54,31 +79,39 @@ impl Oracle {
         let failed = |error: io::Error| {
             Error::Worker(format!("cannot start {}: {error}", program.display()))
         };
-        let (ours, theirs) = UnixStream::pair().map_err(failed)?;
+        // SAFETY: it installs no handler. Rust's `main` does the same, but libFuzzer's does not.
+        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+        let (its_input, questions) = io::pipe().map_err(failed)?;
+        let (answers, its_output) = io::pipe().map_err(failed)?;
         let complaints = tempfile::tempfile().map_err(failed)?;
         let mut command = Command::new(program);
         command.arg(worker::ARGUMENT).arg(installation.shim()?).arg(&installation.library);
         // The caller's locale, configuration and sanitizers must not change an answer.
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "TZDIR"));
         command.env("LD_LIBRARY_PATH", installation.library_directory());
-        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null());
+        command.stdin(its_input).stdout(its_output);
         command.stderr(complaints.try_clone().map_err(failed)?);
         // Its own group keeps Ctrl-C from looking like a crash.
         command.process_group(0);
         // SAFETY: `set_limits` makes only system calls.
         let worker = unsafe { command.pre_exec(set_limits) }.spawn().map_err(failed)?;
         drop(command);
-        let socket = BufReader::with_capacity(1 << 16, ours);
-        let mut oracle =
-            Oracle { worker, socket, complaints, version: String::new(), outgoing: Vec::new() };
+        let answers = BufReader::with_capacity(1 << 16, Answers(answers));
+        let mut oracle = Oracle {
+            questions,
+            answers,
+            _worker: Worker(worker),
+            complaints,
+            version: String::new(),
+            outgoing: Vec::new(),
+        };
         oracle.greet(breakpoints).map_err(|error| oracle.explain(&error))?;
         Ok(oracle)
     }
 
     fn greet(&mut self, breakpoints: &[u32]) -> io::Result<()> {
-        self.socket.get_ref().set_read_timeout(Some(SILENCE))?;
         self.send(|out| wire::put_words(out, breakpoints))?;
-        self.version = String::from_utf8_lossy(&wire::read_frame(&mut self.socket)?).into_owned();
+        self.version = String::from_utf8_lossy(&wire::read_frame(&mut self.answers)?).into_owned();
         Ok(())
     }
 
@@ -112,7 +145,7 @@ impl Oracle {
             }
         })?;
         for _ in 0..count {
-            answers.push(wire::read_answer(&mut self.socket)?);
+            answers.push(wire::read_answer(&mut self.answers)?);
         }
         Ok(())
     }
@@ -126,20 +159,12 @@ impl Oracle {
             return Err(io::Error::other("the question is over 512 MiB"));
         }
         self.outgoing[..4].copy_from_slice(&(length as u32).to_ne_bytes());
-        self.socket.get_mut().write_all(&self.outgoing)
+        self.questions.write_all(&self.outgoing)
     }
 
     fn explain(&mut self, error: &io::Error) -> Error {
         let mut said = String::new();
         let _ = self.complaints.rewind().and_then(|()| self.complaints.read_to_string(&mut said));
         Error::Worker(if said.is_empty() { error.to_string() } else { said.trim().into() })
-    }
-}
-
-impl Drop for Oracle {
-    fn drop(&mut self) {
-        // The worker ends by itself once the socket is closed.
-        let _ = self.socket.get_ref().shutdown(std::net::Shutdown::Both);
-        let _ = self.worker.wait();
     }
 }

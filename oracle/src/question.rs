@@ -38,6 +38,9 @@ pub enum Memory {
     /// A pattern, and a use of freed memory is caught. This is slow.
     Poisoned = c::SHIM_POISONED,
     Zeroed = c::SHIM_ZEROED,
+    /// As `Stock`, but the worker goes on after a segmentation fault, with whatever heap that
+    /// leaves. It saves a fork, and is for answers that are asked again before they are believed.
+    Untrusted = c::SHIM_UNTRUSTED,
 }
 
 /// What the library was doing.

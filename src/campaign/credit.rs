@@ -1,84 +1,61 @@
-//! Rations the triage of programs that kill an engine, which costs a thousand times what an
-//! ordinary program does. A wrong value is always triaged.
+//! Rations what costs a thousand times as much as an ordinary program.
 //!
 //! The ration is counted in programs tried and not by the clock, so a run can be repeated.
 
 use std::time::Duration;
 
-use anyhow::Result;
+use strum::EnumCount;
 
-use super::{News, Recorder};
-use crate::engines::Outcome;
-use crate::program::Program;
-use crate::triage::{Seen, Triage};
+/// About what an ordinary program takes.
+const PROGRAM: Duration = Duration::from_micros(30);
+/// Each account may take one part in this many of a run's time.
+const SHARE: u32 = 100;
 
-/// The deadline of a first try: a hundred times what a program takes. Triage asks again.
-pub const HOT_DEADLINE: Duration = Duration::from_millis(4);
-
-/// The kinds of death, each with its own account.
-#[derive(Clone, Copy)]
-enum Account {
-    /// An endless or overflowing cycle.
-    Runaway,
-    /// Any other death of a libclassad worker.
-    Worker,
-    /// A death of an adapter, whose programs are slower to begin with.
-    Adapter,
+/// Each has a ration of its own, so that the common does not crowd out the rare.
+#[derive(Clone, Copy, EnumCount)]
+pub enum Account {
+    /// Asking about a program that will probably run away.
+    Dear,
+    /// Triage of a death with a symptom that the run has not met.
+    Novel,
+    /// Triage of a timeout.
+    Timeout,
+    /// Triage of a crash in a cycle.
+    Overflow,
+    /// Triage of any other crash, or of an answer from bad memory.
+    Fault,
 }
 
-/// Each is the number of programs that take fifty times as long as one such triage.
-const PRICES: [u64; 3] = [400_000, 30_000, 1_000];
-/// How many of each a run can afford at once, and so at its start.
-const SAVINGS: [u64; 3] = [3, 20, 20];
+impl Account {
+    /// What a run may spend ahead of its earnings, and so at its start.
+    fn savings(self) -> Duration {
+        Duration::from_millis(match self {
+            Account::Novel => 300,
+            Account::Dear | Account::Fault => 100,
+            Account::Timeout | Account::Overflow => 0,
+        })
+    }
+}
 
 /// For each account, what has been spent and not yet earned back.
 #[derive(Default)]
-pub struct Credit([u64; 3]);
-
-fn account(seen: &Seen) -> Option<Account> {
-    let died = seen
-        .answers
-        .iter()
-        .find(|answer| answer.death.is_some() && answer.outcome != Outcome::Panicked);
-    Some(match (&died?.outcome, died?.death.as_ref()?.phase) {
-        (Outcome::Timeout, _) => Account::Runaway,
-        (Outcome::Crashed, None) => Account::Adapter,
-        _ => Account::Worker,
-    })
-}
+pub struct Credit([Duration; Account::COUNT]);
 
 impl Credit {
-    pub fn earn(&mut self, programs: u64) {
-        self.0 = self.0.map(|debt| debt.saturating_sub(programs));
+    pub fn earn(&mut self, programs: usize) {
+        let earned = PROGRAM * programs as u32 / SHARE;
+        self.0 = self.0.map(|debt| debt.saturating_sub(earned));
     }
 
-    fn affords(&self, account: Option<Account>) -> bool {
-        account
-            .map(|account| account as usize)
-            .is_none_or(|at| self.0[at] + PRICES[at] <= PRICES[at] * SAVINGS[at])
+    pub fn affords(&self, account: Account) -> bool {
+        self.0[account as usize] <= account.savings()
     }
 
-    /// As `Recorder::investigate`; also `None` if the program was passed over.
-    pub fn investigate(
-        &mut self,
-        recorder: &Recorder,
-        triage: &mut Triage,
-        program: &Program,
-        seen: &Seen,
-    ) -> Result<Option<Vec<News>>> {
-        // A wrong value may have come from freed memory, which only a careful look shows.
-        let charged = match account(seen) {
-            None => account(&triage.observe(program)?),
-            known => known,
-        };
-        if !self.affords(charged) {
-            return Ok(None);
-        }
-        let news = recorder.investigate(triage, program)?;
-        // News is free, so an empty ledger fills as fast as it can.
-        if let Some(account) = charged.filter(|_| news.as_ref().is_none_or(Vec::is_empty)) {
-            self.0[account as usize] += PRICES[account as usize];
-        }
-        Ok(news)
+    pub fn spend(&mut self, account: Account, cost: Duration) {
+        self.0[account as usize] += cost;
+    }
+
+    pub fn forgive(&mut self, account: Account) {
+        self.0[account as usize] = Duration::ZERO;
     }
 }

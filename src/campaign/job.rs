@@ -3,12 +3,12 @@
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::credit::{Credit, HOT_DEADLINE};
 use super::run::{Plan, Shared};
+use super::screen::Screen;
 
 use crate::generate;
 use crate::program::{Form, Op, Program, Settings};
-use crate::triage::{Pair, Triage, Verdict};
+use crate::triage::{Pair, Seen, Verdict};
 
 /// Out of 256 programs, how many are edits of ones that reached new lines.
 const MUTANTS: u8 = 6;
@@ -16,18 +16,15 @@ const MUTANTS: u8 = 6;
 pub struct Job<'j> {
     plan: &'j Plan,
     shared: &'j Shared<'j>,
-    /// Kept apart from triage's engines, whose questions would use up the breakpoints.
-    hot: Pair,
-    triage: Triage,
+    screen: Screen,
     random: Rng,
     corpus: Vec<Program>,
     /// Programs to try as they are: the user's, then the small cases.
     waiting: Vec<Program>,
-    credit: Credit,
 }
 
 impl<'j> Job<'j> {
-    pub fn new(plan: &'j Plan, shared: &'j Shared<'j>, hot: Pair, number: usize) -> Result<Self> {
+    pub fn new(plan: &'j Plan, shared: &'j Shared<'j>, pair: Pair, number: usize) -> Result<Self> {
         let mut random = Rng::with_seed(plan.seed);
         let random =
             std::iter::repeat_with(|| random.fork()).nth(number).expect("the stream is endless");
@@ -41,16 +38,13 @@ impl<'j> Job<'j> {
         let mut waiting: Vec<_> =
             plan.corpus.iter().cloned().chain(small).skip(number).step_by(plan.jobs).collect();
         waiting.reverse();
-        let triage = Triage::new(hot.fresh()?);
         Ok(Job {
             plan,
             shared,
-            hot,
-            triage,
+            screen: Screen::new(pair)?,
             random,
             corpus: plan.corpus.clone(),
             waiting,
-            credit: Credit::default(),
         })
     }
 
@@ -83,26 +77,23 @@ impl<'j> Job<'j> {
             self.plan.operations[self.random.usize(..self.plan.operations.len())].clone();
         if self.plan.vary_settings {
             let varied = generate::varied(&mut self.random, &settings);
-            settings = if self.hot.allows(&varied) { varied } else { settings };
+            settings = if self.screen.pair.allows(&varied) { varied } else { settings };
         }
         let programs: Vec<_> = (0..size).map(|index| self.next_program(&settings, index)).collect();
-        let observed = self.hot.observe(&programs, HOT_DEADLINE)?;
-        self.credit.earn(size as u64);
+        let observed = self.screen.observe(&programs)?;
         let (mut tried, mut skipped) = (0, 0);
         for (program, seen) in programs.into_iter().zip(observed) {
-            match self.hot.judge(&program, &seen, self.shared.recorder.tolerance) {
+            let seen = seen.unwrap_or_else(Seen::nothing);
+            match self.screen.pair.judge(&program, &seen, self.shared.recorder.tolerance) {
                 Verdict::Agree => {}
                 // What is left of the batch goes uncounted.
                 Verdict::Differ(_) if self.shared.is_over() => break,
-                Verdict::Differ(_) => match self.credit.investigate(
-                    self.shared.recorder,
-                    &mut self.triage,
-                    &program,
-                    &seen,
-                )? {
-                    Some(news) => news.iter().for_each(|news| self.shared.announce(news)),
-                    None => skipped += 1,
-                },
+                Verdict::Differ(_) => {
+                    match self.screen.investigate(self.shared.recorder, &program, &seen)? {
+                        Some(news) => news.iter().for_each(|news| self.shared.announce(news)),
+                        None => skipped += 1,
+                    }
+                }
                 Verdict::Skipped => skipped += 1,
             }
             tried += 1;

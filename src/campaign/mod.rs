@@ -8,6 +8,7 @@ mod job;
 pub mod nightly;
 mod recorder;
 mod run;
+mod screen;
 pub mod target;
 
 pub use recorder::{News, Recorder, Tally};

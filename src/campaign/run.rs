@@ -41,6 +41,15 @@ pub struct Plan {
     pub corpus: Vec<Program>,
 }
 
+impl Plan {
+    /// Evaluates generated programs, with the default settings and no corpus.
+    #[cfg(any(test, feature = "internals"))]
+    pub fn plain(limit: Limit, seed: u64, jobs: usize) -> Plan {
+        let operations = vec![Settings::default()];
+        Plan { operations, vary_settings: false, limit, seed, jobs, corpus: Vec::new() }
+    }
+}
+
 /// Every operation that both engines offer. Evaluating counts twice.
 pub fn all_operations(settings: &Settings, pair: &Pair) -> Vec<Settings> {
     let reading = Form::VARIANTS.iter().map(|&form| settings.with(Op::Evaluate, form));

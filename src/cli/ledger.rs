@@ -1,15 +1,18 @@
+use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Exit, print_json};
 use crate::engines::Spec;
-use crate::ledger::{Case, Entry, Ledger, Mark, Rechecked, Status, recheck, releases_showing};
-use crate::report::{write_entry, write_table};
-use crate::text::{counted, printable};
+use crate::ledger::{Entry, History, Ledger, Mark, Rechecked, Status, histories, recheck};
+use crate::report::{
+    entry_json, write_entry, write_history, write_list, write_rechecked, write_table,
+};
+use crate::text::counted;
 use crate::triage::{Pair, Signature, Variant};
 
 /// List, show, triage, replay and merge findings
@@ -96,90 +99,23 @@ enum Action {
     },
 }
 
-fn entry_json(entry: &Entry) -> Value {
-    let text = |case: &Case| String::from_utf8_lossy(&case.reproducer).into_owned();
-    let case = |case: &Case| json!({"variant": case.variant, "reproducer": text(case), "answers": case.answers, "excused": entry.excuses(&case.variant)});
-    let first = entry.first_case();
-    json!({
-        "signature": entry.signature,
-        "class": entry.signature.class.to_string(),
-        "status": entry.mark.status,
-        "reproducer": text(first),
-        "pair": entry.pair,
-        "reason": entry.mark.reason,
-        "answers": first.answers,
-        "evidence": first.evidence,
-        "replay": first.replay,
-        "variants": entry.cases.iter().map(case).collect::<Vec<_>>(),
-    })
-}
-
-fn list(ledger: &Ledger) -> Result<()> {
-    let (mut out, mut last_pair) = (io::stdout(), None);
-    for entry in ledger.entries() {
-        if last_pair.replace(&entry.pair) != Some(&entry.pair) {
-            writeln!(out, "{}", printable(entry.pair.join(" vs ")))?;
-        }
-        let status = if entry.needs_triage() { Status::Open } else { entry.mark.status };
-        writeln!(
-            out,
-            "  {status:9} {:44} {}",
-            entry.signature,
-            printable(&entry.first_case().reproducer)
-        )?;
-    }
-    let open = ledger.entries().filter(|entry| entry.needs_triage()).count();
-    Ok(writeln!(out, "{}, {open} open", counted(ledger.entries().count(), "entry"))?)
-}
-
-/// For each entry: its first release, and each release's answer.
-fn release_reports(entries: &[&Entry]) -> Result<Vec<Value>> {
-    let rows =
-        releases_showing(&entries.iter().map(|entry| entry.first_case()).collect::<Vec<_>>())?;
-    let report = |(entry, row): (&&Entry, Vec<(String, String, bool)>)| {
-        let first = row.iter().find(|(.., shows)| *shows).map(|(release, ..)| release);
-        let answers: Vec<_> = row
-            .iter()
-            .map(|(release, answer, _)| json!({"release": release, "answer": answer}))
-            .collect();
-        json!({"signature": entry.signature, "first": first, "answers": answers})
-    };
-    Ok(entries.iter().zip(rows).map(report).collect())
-}
-
-fn first_appearance(report: &Value) -> String {
-    report["first"].as_str().map_or("appears in no installed release".into(), |release| {
-        format!("first appears in {release}")
-    })
-}
-
 fn show(entries: &[&Entry], releases: bool, json: bool) -> Result<()> {
-    let (mut out, reports) =
-        (io::stdout(), if releases { release_reports(entries)? } else { Vec::new() });
+    let histories = if releases { histories(entries)? } else { Vec::new() };
+    if json {
+        let mut document = entry_json(entries[0]);
+        document["releases"] = json!(histories.first());
+        return print_json(&document);
+    }
+    let mut out = io::stdout();
     for (index, entry) in entries.iter().enumerate() {
-        if json {
-            let mut document = entry_json(entry);
-            document["releases"] = reports.get(index).cloned().into();
-            return print_json(&document);
-        }
-        writeln!(out, "{}", "\n".repeat(index.min(1)))?;
+        write!(out, "{}", if index > 0 { "\n\n" } else { "" })?;
         write_entry(&mut out, entry)?;
-        if let Some(report) = reports.get(index) {
-            writeln!(out, "\nOf the installed releases, it {}:", first_appearance(report))?;
-            for row in report["answers"].as_array().into_iter().flatten() {
-                writeln!(
-                    out,
-                    "  {:8} {}",
-                    row["release"].as_str().unwrap_or_default(),
-                    row["answer"].as_str().unwrap_or_default()
-                )?;
-            }
-        }
+        histories.get(index).map(|history| write_history(&mut out, history)).transpose()?;
     }
     Ok(())
 }
 
-fn report_recheck(results: &[Rechecked], releases: &[Value], json: bool) -> Result<Exit> {
+fn report_recheck(results: &[Rechecked], releases: &[History], json: bool) -> Result<Exit> {
     let attention = results.iter().filter(|result| result.needs_attention()).count();
     let asked = results.iter().filter(|result| result.was_asked()).count();
     if json {
@@ -187,30 +123,37 @@ fn report_recheck(results: &[Rechecked], releases: &[Value], json: bool) -> Resu
             &json!({"replayed": asked, "changed": attention, "results": results, "releases": releases}),
         )?;
     } else {
-        let mut out = io::stdout();
-        for (result, what) in results.iter().filter_map(|result| Some((result, result.describe()?)))
-        {
-            writeln!(out, "{} ({}): {}", result.signature, result.variant, printable(what))?;
-        }
-        for report in releases {
-            writeln!(
-                out,
-                "{}: {}",
-                report["signature"].as_str().unwrap_or_default(),
-                first_appearance(report)
-            )?;
-        }
-        writeln!(
-            out,
-            "{asked} of {} replayed; {attention} not as recorded",
-            counted(results.len(), "reproducer")
-        )?;
+        let (mut out, all) = (io::stdout(), counted(results.len(), "reproducer"));
+        write_rechecked(&mut out, results, releases)?;
+        writeln!(out, "{asked} of {all} replayed; {attention} not as recorded")?;
     }
     ensure!(
         asked > 0 || results.is_empty(),
         "nothing could be replayed; name the engines with --left and --right"
     );
     Ok(Exit::of(attention > 0))
+}
+
+fn merge(into: &Path, from: &[PathBuf], json: bool) -> Result<()> {
+    let sources: Vec<_> =
+        from.iter().map(|folder| Ledger::open_existing(folder)).collect::<Result<_>>()?;
+    let (mut ledger, mut news) = (Ledger::create(into)?, BTreeMap::new());
+    for source in &sources {
+        for (standing, entry) in ledger.merge(source)? {
+            news.entry((entry.pair, entry.signature)).or_insert(standing);
+        }
+    }
+    let (mut out, entries) = (io::stdout(), ledger.entries().count());
+    if json {
+        let each = news.iter().map(|((pair, signature), standing)| {
+            json!({"pair": pair, "signature": signature, "standing": standing})
+        });
+        return print_json(&json!({"entries": entries, "news": each.collect::<Vec<_>>()}));
+    }
+    for ((_, signature), standing) in &news {
+        writeln!(out, "{standing}: {signature}")?;
+    }
+    Ok(writeln!(out, "{}, {} with news", counted(entries, "entry"), news.len())?)
 }
 
 impl LedgerCommand {
@@ -221,7 +164,7 @@ impl LedgerCommand {
             Action::List { .. } if json => print_json(
                 &Ledger::open(&self.ledger)?.entries().map(entry_json).collect::<Vec<_>>(),
             )?,
-            Action::List { .. } => list(&Ledger::open(&self.ledger)?)?,
+            Action::List { .. } => write_list(&mut io::stdout(), &Ledger::open(&self.ledger)?)?,
             Action::Show { which: Which { signature, pair }, releases } => {
                 let ledger = open()?;
                 let entries = if json {
@@ -253,40 +196,13 @@ impl LedgerCommand {
                 });
                 let results = recheck(&mut ledger, pair.transpose()?, shrink)?;
                 let releases = if releases {
-                    release_reports(&ledger.entries().collect::<Vec<_>>())?
+                    histories(&ledger.entries().collect::<Vec<_>>())?
                 } else {
                     Vec::new()
                 };
                 return report_recheck(&results, &releases, json);
             }
-            Action::Merge { from } => {
-                let sources: Vec<_> = from
-                    .iter()
-                    .map(|folder| Ledger::open_existing(folder))
-                    .collect::<Result<_>>()?;
-                let (mut ledger, mut news) =
-                    (Ledger::create(&self.ledger)?, std::collections::BTreeMap::new());
-                for source in &sources {
-                    for (standing, entry) in ledger.merge(source)? {
-                        news.entry((entry.pair, entry.signature)).or_insert(standing);
-                    }
-                }
-                let entries = ledger.entries().count();
-                if json {
-                    let each = news.iter().map(|((pair, signature), standing)| json!({"pair": pair, "signature": signature, "standing": standing}));
-                    print_json(&json!({"entries": entries, "news": each.collect::<Vec<_>>()}))?;
-                } else {
-                    news.iter().try_for_each(|((_, signature), standing)| {
-                        writeln!(io::stdout(), "{standing}: {signature}")
-                    })?;
-                    writeln!(
-                        io::stdout(),
-                        "{}, {} with news",
-                        counted(entries, "entry"),
-                        news.len()
-                    )?;
-                }
-            }
+            Action::Merge { from } => merge(&self.ledger, &from, json)?,
         }
         Ok(Exit::Agreement)
     }

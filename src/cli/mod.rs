@@ -5,6 +5,7 @@ mod conformance;
 mod coverage;
 mod engines;
 mod eval;
+mod fuzzing;
 mod generate;
 mod ledger;
 mod nightly;

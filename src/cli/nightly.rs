@@ -1,12 +1,11 @@
 use std::io::{self, Write};
-use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::fuzzing::{Fuzzing, duration, interrupt_flag};
 use super::options::Sides;
-use super::run::{duration, interrupt_flag, job_count};
 use super::{Exit, print_json};
 use crate::campaign::nightly::{Schedule, nightly};
 use crate::files::write_atomically;
@@ -24,15 +23,8 @@ pub struct Nightly {
     /// How long to run, such as 10m or 8h
     #[arg(long, value_parser = duration)]
     time: Duration,
-    /// Give each shard its own [default: random]
-    #[arg(long)]
-    seed: Option<u64>,
-    /// How many cores to use [default: all]
-    #[arg(long)]
-    jobs: Option<NonZero<u16>>,
-    /// Where findings are looked up and recorded
-    #[arg(long, value_name = "DIR", default_value = "findings")]
-    ledger: PathBuf,
+    #[command(flatten)]
+    fuzzing: Fuzzing,
     /// Where the report, the logs and the working corpus go
     #[arg(long, value_name = "DIR", default_value = "nightly")]
     out: PathBuf,
@@ -48,9 +40,9 @@ impl Nightly {
             left: self.sides.left,
             right: self.sides.right,
             time: self.time,
-            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-            jobs: job_count(self.jobs),
-            ledger: self.ledger,
+            seed: self.fuzzing.seed(),
+            jobs: self.fuzzing.jobs(),
+            ledger: self.fuzzing.ledger,
             out: self.out,
             libfuzzer: self.libfuzzer,
         };

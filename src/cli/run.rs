@@ -1,14 +1,11 @@
 use std::io;
-use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use anyhow::Result;
 use strum::VariantArray;
 
+use super::fuzzing::{Fuzzing, duration, interrupt_flag};
 use super::options::{Asking, Sides};
 use super::{Exit, print_json};
 use crate::campaign::{self, Limit, Plan, Recorder, corpus};
@@ -31,15 +28,8 @@ pub struct Run {
     /// How many programs to try
     #[arg(long, group = "limit")]
     count: Option<u64>,
-    /// With --count and --jobs, the same seed gives the same run [default: random]
-    #[arg(long)]
-    seed: Option<u64>,
-    /// How many cores to use [default: all]
-    #[arg(long)]
-    jobs: Option<NonZero<u16>>,
-    /// Where findings are looked up and recorded
-    #[arg(long, value_name = "DIR", default_value = "findings")]
-    ledger: PathBuf,
+    #[command(flatten)]
+    fuzzing: Fuzzing,
     /// Also start from the ads of this file, or the programs of this folder
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
@@ -48,30 +38,6 @@ pub struct Run {
     corpus: Option<PathBuf>,
     #[command(flatten)]
     asking: Asking,
-}
-
-/// A bare number is seconds.
-pub(super) fn duration(text: &str) -> Result<Duration> {
-    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    parsed.map_err(|_| anyhow!("write a time such as 60s, 10m or 8h"))
-}
-
-/// A flag that Ctrl-C sets. A second Ctrl-C ends the process at once.
-pub(super) fn interrupt_flag() -> Result<Arc<AtomicBool>> {
-    let interrupt = Arc::default();
-    signal_hook::flag::register_conditional_shutdown(
-        SIGINT,
-        Exit::Failure as i32,
-        Arc::clone(&interrupt),
-    )?;
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&interrupt))?;
-    }
-    Ok(interrupt)
-}
-
-pub(super) fn job_count(asked: Option<NonZero<u16>>) -> usize {
-    asked.map(Into::into).or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
 }
 
 impl Run {
@@ -96,11 +62,14 @@ impl Run {
             operations,
             vary_settings: self.asking.op == "all",
             limit: self.time.map_or(Limit::Count(self.count.unwrap_or(0)), Limit::Time),
-            seed: self.seed.unwrap_or_else(|| fastrand::u32(..).into()),
-            jobs: job_count(self.jobs),
+            seed: self.fuzzing.seed(),
+            jobs: self.fuzzing.jobs(),
         };
-        let recorder =
-            Recorder::new(Ledger::create(self.ledger)?, pair.identities(), self.sides.tolerance());
+        let recorder = Recorder::new(
+            Ledger::create(self.fuzzing.ledger)?,
+            pair.identities(),
+            self.sides.tolerance(),
+        );
         let summary =
             campaign::run(&plan, pair, &recorder, &Progress::default(), &*interrupt_flag()?)?;
         if let Some(folder) = &self.corpus {

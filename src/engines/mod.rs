@@ -81,6 +81,11 @@ pub trait Engine: Send {
         false
     }
 
+    /// Whether its deadline is a count of steps, so that even a very short one is repeatable.
+    fn counts_steps(&self) -> bool {
+        false
+    }
+
     /// Makes answers say which source lines they reached. `None` if the engine has no such thing.
     fn trace_lines(&mut self) -> Result<Option<Arc<LineTable>>> {
         Ok(None)

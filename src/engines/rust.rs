@@ -13,7 +13,7 @@ use crate::canon::{write_event, write_value};
 use crate::program::{Op, Program, Settings};
 
 /// Steps stand in for time, so that a timeout is repeatable. libclassad does fewer.
-const STEPS_PER_MILLISECOND: u64 = 50_000;
+const STEPS_PER_MICROSECOND: u64 = 50;
 
 thread_local! {
     static ASKING: Cell<bool> = const { Cell::new(false) };
@@ -75,7 +75,7 @@ impl Rust {
 }
 
 fn native(settings: &Settings, deadline: Duration) -> classad::Settings {
-    settings.native().with_step_limit(deadline.as_millis() as u64 * STEPS_PER_MILLISECOND)
+    settings.native().with_step_limit(deadline.as_micros() as u64 * STEPS_PER_MICROSECOND)
 }
 
 impl From<Limit> for Outcome {
@@ -192,6 +192,10 @@ impl Engine for Rust {
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {
         Ok(Box::new(Rust::default()))
+    }
+
+    fn counts_steps(&self) -> bool {
+        true
     }
 
     fn match_many(&mut self, ad: &Program, partners: &[Program]) -> Result<Outcome> {

@@ -30,7 +30,7 @@ pub fn worker_program() -> Result<PathBuf> {
 fn build() -> Result<PathBuf> {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR"));
     let target = checkout.join("target/worker");
-    let program = target.join("release/classad-oracle");
+    let program = target.join("worker/classad-oracle");
     if !program.exists() {
         eprintln!("Building the libclassad worker");
     }
@@ -38,7 +38,7 @@ fn build() -> Result<PathBuf> {
     cargo.current_dir(checkout).args([
         "build",
         "--quiet",
-        "--release",
+        "--profile=worker",
         "--package",
         "classad-oracle",
     ]);

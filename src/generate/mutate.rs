@@ -7,7 +7,7 @@ use super::choices::Type;
 use super::functions::FUNCTIONS;
 use super::{Generator, random_bytes};
 use crate::program::{Form, Program};
-use crate::syntax::{BINARY_OPERATORS, Kind, Mentions, Node, parse_expression};
+use crate::syntax::{BINARY_OPERATORS, Kind, Mentions, Node, NodePath, parse_expression};
 
 /// A large ad, such as a real one, is cut down to about this many nodes first.
 const MOST_NODES: usize = 300;
@@ -25,14 +25,32 @@ pub fn mutate(program: &Program, random: &mut Rng) -> Option<Program> {
 pub fn cross(program: &Program, donor: &Program, random: &mut Rng) -> Option<Program> {
     let (mut tree, donor) =
         (excerpt(Node::of(program)?, random), excerpt(Node::of(donor)?, random));
-    let part = donor.at(&random.choice(donor.expressions())?).clone();
-    match random.choice(tree.expressions()).filter(|_| random.bool()) {
+    let part = donor.at(&any_expression(&donor, random)?).clone();
+    match any_expression(&tree, random).filter(|_| random.bool()) {
         Some(path) => *tree.at_mut(&path) = part,
         None => {
             tree.children[0].children.extend(donor.children[0].children.iter().take(3).cloned())
         }
     }
     rewritten(&tree, program)
+}
+
+/// One of `Node::expressions`, without listing them all.
+fn any_expression(tree: &Node, random: &mut Rng) -> Option<NodePath> {
+    let (mut node, mut path) = (tree, NodePath::new());
+    let ads_size: usize = tree.children.iter().map(|ad| ad.size() - 1).sum();
+    let mut skipped = random.choice(0..ads_size)?;
+    // An attribute stands for its expression, and neither the program nor its ads count.
+    while path.len() < 2 || skipped > 0 || node.kind == Kind::Attribute {
+        skipped = skipped.saturating_sub(usize::from(path.len() >= 2));
+        let index = node.children.iter().position(|child| {
+            let size = child.size() - usize::from(path.is_empty());
+            skipped.checked_sub(size).map(|rest| skipped = rest).is_none()
+        })?;
+        path.push(index);
+        node = &node.children[index];
+    }
+    Some(path)
 }
 
 /// Some of a large ad's attributes, with those that they use.
@@ -77,7 +95,7 @@ fn grown(program: &Program, random: &mut Rng) -> Option<Node> {
 
 fn edit(tree: &mut Node, program: &Program, random: &mut Rng) -> Option<()> {
     let side = random.usize(..tree.children.len());
-    let Some(path) = random.choice(tree.expressions()).filter(|_| random.u8(..8) > 0) else {
+    let Some(path) = any_expression(tree, random).filter(|_| random.u8(..8) > 0) else {
         let name = [random.lowercase() as u8];
         tree.children[side].children.push(Node::attribute(name, grown(program, random)?));
         return Some(());
@@ -114,4 +132,21 @@ fn edit(tree: &mut Node, program: &Program, random: &mut Rng) -> Option<()> {
         _ => *node = grown(program, random)?,
     }
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::program::{Op, Settings};
+
+    #[test]
+    fn every_expression_can_be_picked_and_nothing_else() {
+        let settings = Settings::default().with(Op::Match, Form::New);
+        let tree = Node::of(&Program::new(&settings, "[a=1+f(2,[b=3]);c=[]][d={4,-e}]")).unwrap();
+        let mut random = Rng::with_seed(1);
+        let picked: BTreeSet<_> = (0..500).map(|_| any_expression(&tree, &mut random).unwrap()).collect();
+        assert_eq!(picked, tree.expressions().into_iter().collect());
+    }
 }

@@ -8,7 +8,7 @@ use strum::Display;
 use crate::engines::Identity;
 use crate::program::{Program, Settings};
 use crate::text::{printf_command, shell_word, short_hash};
-use crate::triage::{Confirmed, RULES, Signature, Variant};
+use crate::triage::{Confirmed, Key, RULES, Signature, Variant};
 
 /// Raise this, and add a migration, when an old record would be misread.
 pub const FORMAT: u32 = 1;
@@ -171,6 +171,19 @@ impl Entry {
             .iter()
             .min_by_key(|case| (rejected(case), case.rank()))
             .expect("an entry has a case")
+    }
+
+    pub fn key(&self, case: &Case) -> Key {
+        Key { signature: self.signature.clone(), variant: case.variant.clone() }
+    }
+
+    /// Its status, for people.
+    pub fn status_in_words(&self) -> String {
+        match (self.mark.status, &self.mark.duplicate_of) {
+            (_, Some(original)) => format!("duplicate of {original}"),
+            (Status::Accepted, _) if self.needs_triage() => "partly accepted".into(),
+            (status, _) => status.to_string(),
+        }
     }
 
     pub fn has(&self, variant: &Variant) -> bool {

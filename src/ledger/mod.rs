@@ -1,6 +1,7 @@
 //! The findings so far: one entry for each signature of each pair of engines.
 
 mod entry;
+mod history;
 mod recheck;
 mod store;
 #[cfg(test)]
@@ -13,7 +14,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use entry::{Case, Entry, Mark, Status};
-pub use recheck::{Rechecked, recheck, releases_showing};
+pub use history::{History, histories};
+pub use recheck::{Rechecked, recheck};
 use store::Store;
 
 use crate::engines::Identity;
@@ -223,12 +225,12 @@ impl Ledger {
         let (_lock, mut news) = (self.store.lock()?, Vec::new());
         for theirs in other.entries() {
             let ours = self.refresh(&id(theirs))?;
-            let key = |case: &Case| Key {
-                signature: theirs.signature.clone(),
-                variant: case.variant.clone(),
-            };
-            let standing =
-                theirs.cases.iter().map(|case| self.standing(&theirs.pair, &key(case))).min();
+
+            let standing = theirs
+                .cases
+                .iter()
+                .map(|case| self.standing(&theirs.pair, &theirs.key(case)))
+                .min();
             let merged = ours.map_or_else(|| theirs.clone(), |ours| ours.merged(theirs.clone()));
             news.extend(
                 standing

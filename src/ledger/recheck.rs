@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Case, Entry, Id, Ledger, Mark, Status, id};
 use crate::canon::Tolerance;
-use crate::engines::{DEADLINE, Spec};
+use crate::engines::Spec;
 use crate::triage::{Class, Key, Pair, RULES, Signature, Triage, Variant};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -122,7 +122,7 @@ fn replay(
     shrink: bool,
 ) -> Result<Replayed> {
     let (program, engines) = (case.program()?, triage.pair.identities());
-    let key = Key { signature: entry.signature.clone(), variant: case.variant.clone() };
+    let key = entry.key(case);
     let findings = triage.explain_patiently(&program, Tolerance::Exact)?;
     // An answer that varies may show as any class on one replay.
     let same = |found: &Key| {
@@ -201,25 +201,4 @@ impl Ledger {
         }
         self.update(&id(from), |entry| entry.cases.retain(|old| old.variant != case.variant))
     }
-}
-
-/// What each installed release answers to a case, oldest first, and whether that is the
-/// answer of the entry's right side.
-pub fn releases_showing(cases: &[&Case]) -> Result<Vec<Vec<(String, String, bool)>>> {
-    let mut rows = vec![Vec::new(); cases.len()];
-    for release in classad_oracle::installed_releases()? {
-        let mut pair = Pair::start(&Spec::Rust, &Spec::Release(release.clone()))?;
-        for (case, row) in cases.iter().zip(&mut rows) {
-            let [_, outcome] = pair.observe_carefully(&case.program()?, DEADLINE)?.outcomes();
-            let side = usize::from(
-                case.engines[1].name == "libclassad" || case.engines[0].name != "libclassad",
-            );
-            row.push((
-                release.clone(),
-                outcome.describe(),
-                outcome.describe() == case.answers[side],
-            ));
-        }
-    }
-    Ok(rows)
 }

@@ -64,13 +64,6 @@ pub fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
     writeln!(out, "{}\n\n{left} and {right} disagree on this ClassAd program.\n", entry.signature)?;
     write_case(out, first)?;
     let settings = &first.settings;
-    let status = match (mark.status, &mark.duplicate_of) {
-        (_, Some(other)) => format!("duplicate of {other}"),
-        (Status::Accepted, _) if entry.needs_triage() => {
-            "accepted, but not for every variant".into()
-        }
-        (status, _) => status.to_string(),
-    };
     let rows = [
         (
             "settings",
@@ -79,7 +72,7 @@ pub fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
                 settings.op, settings.form, settings.dialect, settings.now, settings.tz
             ),
         ),
-        ("status", status),
+        ("status", entry.status_in_words()),
         ("reason", mark.reason.clone().unwrap_or_default()),
         ("excuses", mark.excuses.iter().map(|variant| format!("{variant}\n")).collect()),
     ];

@@ -18,7 +18,7 @@ fn fence(text: &str, at_least: usize) -> String {
     "`".repeat(at_least.max(longest + 1))
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let (fence, line) = (fence(text, 1), text.replace('\n', " "));
     let space = if fence.len() > 1 || line.is_empty() { " " } else { "" };
     format!("{fence}{space}{line}{space}{fence}")

@@ -78,11 +78,7 @@ impl Shown {
             signature: entry.signature.to_string(),
             pair: entry.pair.each_ref().map(printable),
             standing: first_standing(news).map(|standing| standing.to_string()),
-            status: match (entry.mark.status, &entry.mark.duplicate_of) {
-                (_, Some(original)) => format!("duplicate of {original}"),
-                (Status::Accepted, _) if entry.needs_triage() => "partly accepted".into(),
-                (status, _) => status.to_string(),
-            },
+            status: entry.status_in_words(),
             needs_triage: entry.needs_triage(),
             reason: entry.mark.reason.as_ref().map(printable),
             hits: runs

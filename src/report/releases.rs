@@ -7,9 +7,7 @@ use crate::text::{clipped, printable};
 
 /// Text in a table's cell, as code.
 fn code(text: impl AsRef<[u8]>) -> String {
-    let text = clipped(printable(text), 120).replace('|', "\\|");
-    let fence = "`".repeat(1 + text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0));
-    if fence.len() > 1 { format!("{fence} {text} {fence}") } else { format!("`{text}`") }
+    super::markdown::code(&clipped(printable(text), 120).replace('|', "\\|"))
 }
 
 pub fn write_table(out: &mut impl Write, ledger: &Ledger) -> io::Result<()> {

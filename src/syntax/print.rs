@@ -22,6 +22,10 @@ const ELVIS: u8 = 12;
 const POSTFIX: u8 = 13;
 
 pub(super) fn precedence(operator: &[u8]) -> Option<u8> {
+    // Most tokens that are asked about end an operand.
+    if let [b')' | b']' | b'}' | b',' | b';'] = operator {
+        return None;
+    }
     let has = |level: &&[&str]| {
         level.iter().any(|symbol| operator.eq_ignore_ascii_case(symbol.as_bytes()))
     };
@@ -31,10 +35,10 @@ pub(super) fn precedence(operator: &[u8]) -> Option<u8> {
 /// Whether two tokens would run together.
 fn would_merge(before: &[u8], next: u8) -> bool {
     let word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-    let last_word = before.rsplit(|&byte| !word(byte)).next().unwrap_or_default();
+    let last_word = || before.rsplit(|&byte| !word(byte)).next().unwrap_or_default();
     match (before.last().copied(), next) {
         (Some(last), _) if word(last) && word(next) => true,
-        (_, b'.') => last_word.first().is_some_and(u8::is_ascii_digit),
+        (_, b'.') => last_word().first().is_some_and(u8::is_ascii_digit),
         (Some(b'='), b'=') => true,
         _ => false,
     }

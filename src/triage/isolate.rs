@@ -74,17 +74,7 @@ impl Triage {
         let outcomes = seen.outcomes();
         let key =
             Key::new(class, phase, in_form(name, settings.op), vec![operand.into()], &outcomes);
-        Ok(Some((
-            Finding {
-                key,
-                expression: small.print(),
-                program,
-                outcomes,
-                causal: true,
-                minimal: false,
-            },
-            rest,
-        )))
+        Ok(Some((Finding::new(key, program, small.print(), outcomes), rest)))
     }
 }
 

@@ -58,6 +58,12 @@ pub struct Finding {
     minimal: bool,
 }
 
+impl Finding {
+    fn new(key: Key, program: Program, expression: Vec<u8>, outcomes: [Outcome; 2]) -> Finding {
+        Finding { key, program, expression, outcomes, causal: true, minimal: false }
+    }
+}
+
 /// A finding, and the program with that part made harmless.
 struct Located {
     finding: Finding,
@@ -66,6 +72,8 @@ struct Located {
 
 pub struct Triage {
     pub pair: Pair,
+    /// About how long its questions have taken. It is reckoned and not timed, so it is repeatable.
+    pub effort: Duration,
     deadline: Duration,
     /// When the present piece of work is given up.
     tired_at: Option<Instant>,
@@ -79,6 +87,7 @@ impl Triage {
     pub fn new(pair: Pair) -> Triage {
         Triage {
             pair,
+            effort: Duration::ZERO,
             deadline: SHORT_DEADLINE,
             tired_at: None,
             agreeing: HashSet::new(),
@@ -175,8 +184,8 @@ impl Triage {
             vec!["unknown".into()],
             &outcomes,
         );
-        let (program, expression) = (program.clone(), program.text.clone());
-        Ok(vec![Finding { key, program, expression, outcomes, causal: true, minimal: true }])
+        let finding = Finding::new(key, program.clone(), program.text.clone(), outcomes);
+        Ok(vec![Finding { minimal: true, ..finding }])
     }
 
     /// The difference that matters most in a program that may be merely slow.
@@ -241,12 +250,11 @@ impl Triage {
 
     pub fn observe(&mut self, program: &Program) -> Result<Seen> {
         if self.is_tired() {
-            return Ok(Seen {
-                answers: [Outcome::Unsupported.into(), Outcome::Unsupported.into()],
-                crossed: false,
-            });
+            return Ok(Seen::nothing());
         }
-        self.pair.observe_carefully(program, self.deadline)
+        let seen = self.pair.observe_carefully(program, self.deadline)?;
+        self.effort += effort(&seen, self.deadline);
+        Ok(seen)
     }
 
     /// A reducer meets a timeout again and again, so it waits only for a moment.
@@ -254,7 +262,9 @@ impl Triage {
         if class != Class::Timeout || self.deadline == DEADLINE || self.is_tired() {
             return self.observe(program);
         }
-        Ok(self.pair.observe(std::slice::from_ref(program), REDUCING_DEADLINE)?.remove(0))
+        let seen = self.pair.observe(std::slice::from_ref(program), REDUCING_DEADLINE)?.remove(0);
+        self.effort += effort(&seen, REDUCING_DEADLINE);
+        Ok(seen)
     }
 
     fn has_class(&mut self, program: &Program, class: Class) -> Result<bool> {
@@ -266,6 +276,13 @@ impl Triage {
         let seen = self.observe(program)?;
         Ok(self.pair.judge(program, &seen, Tolerance::Exact).class())
     }
+}
+
+fn effort(seen: &Seen, deadline: Duration) -> Duration {
+    const POISONED_QUESTION: Duration = Duration::from_millis(1);
+    const FORK: Duration = Duration::from_millis(10);
+    let died = seen.answers.iter().any(|answer| answer.death.is_some());
+    POISONED_QUESTION + FORK * died.into() + deadline * seen.has(&Outcome::Timeout).into()
 }
 
 fn written(tree: &Node, settings: &Settings) -> Program {

@@ -40,6 +40,14 @@ impl Verdict {
 }
 
 impl Seen {
+    /// For a program that was not asked about.
+    pub fn nothing() -> Seen {
+        Seen {
+            answers: [Outcome::Unsupported, Outcome::Unsupported].map(Into::into),
+            crossed: false,
+        }
+    }
+
     pub fn outcomes(&self) -> [Outcome; 2] {
         self.answers.each_ref().map(|answer| answer.outcome.clone())
     }
@@ -120,13 +128,28 @@ impl Pair {
     /// Asks about many programs at once, with the engines as their users run them.
     pub fn observe(&mut self, programs: &[Program], deadline: Duration) -> Result<Vec<Seen>> {
         let question = |program| Question { program, deadline, memory: Memory::Stock };
-        let questions: Vec<_> = programs.iter().map(question).collect();
-        let (left, right) = (self.engines[0].ask(&questions)?, self.engines[1].ask(&questions)?);
-        let ask = |engine: &mut dyn Engine, program: &Program| {
-            Ok(engine.ask(&[Question { program, deadline, memory: Memory::Stock }])?.remove(0))
-        };
-        let each = programs.iter().zip(left.into_iter().zip(right));
-        each.map(|(program, answers)| self.read_back(program, answers.into(), ask)).collect()
+        self.ask(&programs.iter().map(question).collect::<Vec<_>>())
+    }
+
+    pub fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Seen>> {
+        let answers = [self.engines[0].ask(questions)?, self.engines[1].ask(questions)?];
+        self.join(questions, answers)
+    }
+
+    /// Puts together what each side has answered to these questions.
+    pub fn join(
+        &mut self,
+        questions: &[Question<'_>],
+        [left, right]: [Vec<Answer>; 2],
+    ) -> Result<Vec<Seen>> {
+        let mut seen = Vec::with_capacity(questions.len());
+        for (question, answers) in questions.iter().zip(left.into_iter().zip(right)) {
+            let ask = |engine: &mut dyn Engine, program: &Program| {
+                Ok(engine.ask(&[Question { program, ..*question }])?.remove(0))
+            };
+            seen.push(self.read_back(question.program, answers.into(), ask)?);
+        }
+        Ok(seen)
     }
 
     /// Asks so that the answer does not depend on what was asked before.

@@ -118,14 +118,7 @@ impl Triage {
             (suspect.reading.program.clone(), suspect.reading.outcomes.clone());
         // Whatever follows from the wrong grouping, the fault is the one fault.
         let key = Key::new(Class::Value, phase, name, Vec::new(), &outcomes);
-        let finding = Finding {
-            key,
-            program,
-            expression: node.print(),
-            outcomes,
-            causal: true,
-            minimal: false,
-        };
+        let finding = Finding::new(key, program, node.print(), outcomes);
         Ok(Some((finding, Some(prober.tree.replaced(&suspect.path, safe)))))
     }
 

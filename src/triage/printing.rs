@@ -112,14 +112,7 @@ impl Triage {
                 );
                 key.variant.outcomes = outcomes.each_ref().map(|outcome| outcome.word().into());
                 return Ok(Some((
-                    Finding {
-                        key,
-                        expression: program.text.clone(),
-                        program,
-                        outcomes,
-                        causal: true,
-                        minimal: false,
-                    },
+                    Finding::new(key, program.clone(), program.text, outcomes),
                     Some(rest),
                 )));
             }

@@ -49,14 +49,7 @@ impl Triage {
             operands,
             &reading.outcomes,
         );
-        Ok(Finding {
-            key,
-            program: reading.program,
-            expression: node.print(),
-            outcomes: reading.outcomes,
-            causal: true,
-            minimal: false,
-        })
+        Ok(Finding::new(key, reading.program, node.print(), reading.outcomes))
     }
 
     /// An operand's outcome, on which the two sides agree.

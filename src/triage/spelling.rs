@@ -72,14 +72,7 @@ impl Triage {
         let outcomes = self.observe(&small)?.outcomes();
         let minimal = malformed(&small).is_none();
         let key = Key::new(class, Phase::Parse, construct, operands, &outcomes);
-        let finding = Finding {
-            key,
-            expression: small.text.clone(),
-            program: small,
-            outcomes,
-            causal: true,
-            minimal,
-        };
+        let finding = Finding { minimal, ..Finding::new(key, small.clone(), small.text, outcomes) };
         Ok(Some(Located { finding, rest }))
     }
 
@@ -104,14 +97,7 @@ impl Triage {
                     vec![MALFORMED.into()],
                     &outcomes,
                 );
-                let finding = Finding {
-                    key,
-                    program,
-                    expression: node.print(),
-                    outcomes,
-                    causal: true,
-                    minimal: false,
-                };
+                let finding = Finding::new(key, program, node.print(), outcomes);
                 return Ok(Some((
                     finding,
                     Some(prober.tree.replaced(&suspect.path, Node::literal("undefined"))),

@@ -85,14 +85,7 @@ fn a_difference_travels_from_the_generator_into_the_ledger_once() {
     let folder = tempfile::tempdir().unwrap();
     let fuzz = || {
         let (pair, limit) = (against_rust(fault), Limit::Count(3000));
-        let plan = Plan {
-            operations: vec![Settings::default()],
-            vary_settings: false,
-            limit,
-            seed: 1,
-            jobs: 2,
-            corpus: Vec::new(),
-        };
+        let plan = Plan::plain(limit, 1, 2);
         let recorder = Recorder::new(
             Ledger::open(folder.path()).unwrap(),
             pair.identities(),

@@ -55,14 +55,7 @@ fn keys_of_each_bug(reproducers: &[Program]) -> Result<BTreeMap<Key, BTreeSet<&'
 
 pub fn hunt(limit: Limit) -> Result<Score> {
     let (folder, pair) = (tempfile::tempdir()?, triage(0..BUGS.len()).pair);
-    let plan = Plan {
-        operations: vec![Settings::default()],
-        vary_settings: false,
-        limit,
-        seed: 1,
-        jobs: 2,
-        corpus: Vec::new(),
-    };
+    let plan = Plan::plain(limit, 1, 2);
     let recorder =
         Recorder::new(Ledger::open(folder.path())?, pair.identities(), Tolerance::Rounding);
     let summary = run(&plan, pair, &recorder, &(), &AtomicBool::new(false))?;
@@ -78,8 +71,7 @@ pub fn hunt(limit: Limit) -> Result<Score> {
     let mut score =
         Score { programs: summary.programs, entries: ledger.entries().count(), ..Score::default() };
     for ((entry, case), program) in cases.iter().zip(&reproducers) {
-        let (key, mut shown) =
-            (Key { signature: entry.signature.clone(), variant: case.variant.clone() }, false);
+        let (key, mut shown) = (entry.key(case), false);
         for (index, bug) in BUGS.iter().enumerate() {
             if triage([index]).shows(program, &key)? {
                 shown = true;

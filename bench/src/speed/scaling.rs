@@ -44,7 +44,7 @@ pub fn run() -> Result<()> {
     for (what, piece) in [("a file of slot ads", many), ("one ad", one)] {
         let (small, large) = (read(5, piece)?, read(50, piece)?);
         println!(
-            "{what}: 50 MB takes {:.1}x the time of 5 MB; memory grows by {:.1} and {:.1} MB",
+            "{what}: 50 MB takes {:.1}x the time of 5 MB; memory grows by {:.1} MB, against {:.1}",
             large.0 / small.0,
             large.1,
             small.1

@@ -3,7 +3,8 @@
 use super::{Element, Evaluator, Found, List, Scope, Site, Stop, Val, operators};
 use crate::functions::FunctionId;
 use crate::operator::Binary;
-use crate::tree::{Node, NodeId, NodeIds, Table, Tree};
+use crate::table::Table;
+use crate::tree::{Node, NodeId, NodeIds, Tree};
 
 #[derive(Clone, Copy)]
 enum Flat<'a> {

@@ -19,7 +19,8 @@ use crate::limits::{
 };
 use crate::operator::Binary;
 use crate::settings::Settings;
-use crate::tree::{Node, NodeId, Table, Tree};
+use crate::table::Table;
+use crate::tree::{Node, NodeId, Tree};
 pub(crate) use scope::{Found, Scope, Site};
 pub(crate) use value::{Element, List, Val};
 
@@ -50,6 +51,8 @@ pub(crate) type Eval<'a> = Result<Val<'a>, Stop>;
 
 /// Bytes that a step's worth of time copies or scans.
 const BYTES_PER_STEP: usize = 16;
+/// Long expressions that one evaluation reads ahead. This costs no steps, so it has a bound.
+const FETCHES: u32 = 32;
 
 pub(crate) struct Evaluator<'a> {
     pub settings: &'a Settings,
@@ -61,6 +64,7 @@ pub(crate) struct Evaluator<'a> {
     pub references_left: u32,
     /// The instant whose local time was last looked up, which `formatTime`'s `%Z` shows.
     pub last_local: Option<i64>,
+    fetches_left: u32,
     restarts: u32,
     depth: u32,
     steps_left: u64,
@@ -85,6 +89,7 @@ impl<'a> Evaluator<'a> {
             matched: None,
             references_left: MAX_REFERENCES,
             last_local: None,
+            fetches_left: FETCHES,
             restarts: 0,
             depth: 0,
             steps_left: settings.step_limit,

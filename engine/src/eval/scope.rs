@@ -5,7 +5,8 @@
 
 use super::{Eval, Evaluator, Stop, Val};
 use crate::name::{Key, Word};
-use crate::tree::{Base, Name, Node, NodeId, Table, Tree};
+use crate::table::Table;
+use crate::tree::{Base, Name, Node, NodeId, Tree};
 
 /// An ad in its surroundings.
 #[derive(Clone, Copy)]
@@ -163,6 +164,9 @@ impl<'a> Evaluator<'a> {
         match found {
             Found::Missing => Ok(Val::Undefined),
             Found::Attribute(scope, id) => {
+                if self.fetches_left > 0 && scope.table.fetch(scope.tree, id) {
+                    self.fetches_left -= 1;
+                }
                 self.referring(scope, |this| this.eval(scope.site(), id))
             }
             _ if self.references_left == 0 => Err(Stop::Abort),

@@ -69,16 +69,12 @@ impl<'a> Evaluator<'a> {
             }
             // Only the low 32 bits of an index count.
             (Val::List(list), Val::Integer(index)) => match list.get(index as u32 as usize) {
-                // With no references left, only a literal can still be had.
-                Some(Element::Written(site, id))
-                    if self.references_left == 0 && !site.tree.node(id).is_literal() =>
-                {
-                    Ok(Val::Error)
-                }
+                // With no references left it is an error, and no abort.
+                Some(_) if self.references_left == 0 => Ok(Val::Error),
                 // Unlike functions, a subscript evaluates an element where it was written.
                 Some(Element::Written(site, id)) => {
                     let root = self.root;
-                    self.restart(site.home, self.references_left.saturating_sub(1), |this| {
+                    self.restart(site.home, self.references_left - 1, |this| {
                         this.root = root;
                         super::ignoring_abort(this.eval(site, id))
                     })

@@ -12,7 +12,8 @@ use crate::limits::MAX_REFERENCES;
 use crate::name::Key;
 use crate::parse;
 use crate::print::{Printer, Style};
-use crate::tree::{Node, NodeId, Table};
+use crate::table::Table;
+use crate::tree::{Node, NodeId};
 
 pub(super) fn if_then_else<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let test = evaluator.eval(call.site, call.arguments[0])?;

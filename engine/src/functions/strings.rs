@@ -7,10 +7,23 @@ use smallvec::SmallVec;
 
 use super::convert::to_text;
 use super::{Call, undefined_first};
-use crate::eval::{Element, Eval, Evaluator, Val};
+use crate::eval::{Element, Eval, Evaluator, Stop, Val};
 use crate::number::{digits_len, is_space, prefix_len};
 
 type Buffer = SmallVec<[u8; 128]>;
+
+/// `strcat` and `join` use one of the 400 references, which an abort never gives back.
+pub(super) fn as_reference<'a>(
+    evaluator: &mut Evaluator<'a>,
+    call: &Call<'a>,
+    function: fn(&mut Evaluator<'a>, &Call<'a>) -> Eval<'a>,
+) -> Eval<'a> {
+    if call.len() == 0 {
+        return Ok(Val::String(b""));
+    }
+    evaluator.references_left = evaluator.references_left.checked_sub(1).ok_or(Stop::Abort)?;
+    function(evaluator, call).inspect(|_| evaluator.references_left += 1)
+}
 
 pub(super) fn strcat<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let mut joined = Buffer::new();
@@ -24,7 +37,7 @@ pub(super) fn strcat<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval
 }
 
 pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
-    let Some(rest) = call.arguments.get(1..) else { return Ok(Val::String(b"")) };
+    let rest = &call.arguments[1..];
     let first =
         if rest.is_empty() { first_look(evaluator, call, 0) } else { call.argument(evaluator, 0) }?;
     let only = match (first, rest) {

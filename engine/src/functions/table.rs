@@ -66,8 +66,8 @@ pub(super) static FUNCTIONS: [(&str, RangeInclusive<usize>, Function); 94] = [
     ("anyCompare", 3..=3, |e, c| lists::compare_each(e, c, true)),
     ("allCompare", 3..=3, |e, c| lists::compare_each(e, c, false)),
 
-    ("strcat", ANY, strings::strcat),
-    ("join", ANY, strings::join),
+    ("strcat", ANY, |e, c| strings::as_reference(e, c, strings::strcat)),
+    ("join", ANY, |e, c| strings::as_reference(e, c, strings::join)),
     ("substr", 2..=3, strings::substr),
     ("toUpper", 1..=1, |e, c| strings::change_case(e, c, <[u8]>::make_ascii_uppercase)),
     ("toLower", 1..=1, |e, c| strings::change_case(e, c, <[u8]>::make_ascii_lowercase)),

@@ -6,8 +6,9 @@ use crate::eval::{Eval, Evaluator, Scope, Stop, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
 use crate::number::{truncate_32, write_text};
+use crate::table::Table;
 use crate::time::{self, Civil, DAY, Instant, split_duration};
-use crate::tree::{Node, Table, Tree};
+use crate::tree::{Node, Tree};
 
 fn local(evaluator: &mut Evaluator<'_>, seconds: i64) -> Instant {
     evaluator.last_local = Some(seconds);

@@ -8,8 +8,9 @@ use crate::limits::{MAX_HEIGHT, MAX_NESTING, descend};
 use crate::name::Word;
 use crate::operator::{Binary, Unary};
 use crate::settings::Settings;
+use crate::table::Table;
 use crate::time;
-use crate::tree::{Base, Node, NodeId, NodeIds, Span, Table, Tree};
+use crate::tree::{Base, Node, NodeId, NodeIds, Span, Tree};
 
 #[derive(Clone, Copy)]
 struct Parsed {

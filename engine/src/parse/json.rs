@@ -7,7 +7,8 @@ use crate::error::Fault;
 use crate::limits::{MAX_NESTING, descend};
 use crate::number::{self, digits_len, is_space, prefix_len};
 use crate::settings::Settings;
-use crate::tree::{Node, NodeId, NodeIds, Span, Table, Tree};
+use crate::table::Table;
+use crate::tree::{Node, NodeId, NodeIds, Span, Tree};
 
 struct Json<'a> {
     text: &'a [u8],

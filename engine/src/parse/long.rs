@@ -6,7 +6,8 @@ use super::lexer::Syntax;
 use crate::error::Fault;
 use crate::number::{self, is_space, prefix_len};
 use crate::settings::Settings;
-use crate::tree::{Node, Span, Table, Tree};
+use crate::table::Table;
+use crate::tree::{Node, Span, Tree};
 
 /// Room is reserved by the line, and this keeps a run of blank lines from claiming much.
 const SHORTEST_USUAL_LINE: usize = 8;

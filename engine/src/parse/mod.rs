@@ -10,7 +10,8 @@ mod xml;
 use crate::error::Fault;
 use crate::limits::MAX_AD_BYTES;
 use crate::settings::Settings;
-use crate::tree::{NodeId, Table, Tree};
+use crate::table::Table;
+use crate::tree::{NodeId, Tree};
 use expression::Parser;
 use lexer::Syntax;
 

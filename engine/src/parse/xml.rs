@@ -12,7 +12,8 @@ use super::{EMPTY_NAME, TOO_DEEP};
 use crate::error::Fault;
 use crate::limits::{MAX_NESTING, descend};
 use crate::settings::Settings;
-use crate::tree::{Node, NodeId, NodeIds, Span, Table, Tree};
+use crate::table::Table;
+use crate::tree::{Node, NodeId, NodeIds, Span, Tree};
 use crate::{number, time};
 
 const MALFORMED: &&str = &"the XML is not well formed";

@@ -4,7 +4,8 @@ use super::literal::write_short_real;
 use super::{Printer, Style};
 use crate::limits::descend;
 use crate::number::write_text;
-use crate::tree::{Node, NodeId, Table, Tree};
+use crate::table::Table;
+use crate::tree::{Node, NodeId, Tree};
 
 pub(super) fn ad(out: &mut Vec<u8>, tree: &Tree, table: &Table, depth: u32) {
     enclosed(out, *b"{}", depth, tree.in_library_order(table), |out, (name, id)| {

@@ -8,7 +8,8 @@ mod xml;
 pub(crate) use text::{Printer, Style};
 
 use crate::parse::Form;
-use crate::tree::{Table, Tree};
+use crate::table::Table;
+use crate::tree::Tree;
 
 /// The long form has no way to write an attribute: a string with a line break, for one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -5,8 +5,9 @@ use crate::eval::{Element, Scope, Val};
 use crate::limits::{MAX_COMPUTED_BYTES, descend};
 use crate::number::{is_space, write_integer};
 use crate::operator::Binary;
+use crate::table::Table;
 use crate::time::{self, Instant};
-use crate::tree::{Base, Node, NodeId, Table, Tree};
+use crate::tree::{Base, Node, NodeId, Tree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Style {

@@ -4,8 +4,9 @@ use super::literal::{write_escaped, write_real};
 use super::{Printer, Style};
 use crate::limits::descend;
 use crate::number::write_text;
+use crate::table::Table;
 use crate::time;
-use crate::tree::{Node, NodeId, Table, Tree};
+use crate::tree::{Node, NodeId, Tree};
 
 pub(super) fn ad(out: &mut Vec<u8>, tree: &Tree, table: &Table, depth: u32) {
     out.extend_from_slice(b"<c>");

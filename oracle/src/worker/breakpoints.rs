@@ -4,8 +4,9 @@
 use std::io;
 use std::sync::OnceLock;
 
+use super::image::Image;
 use super::shared::MAX_BREAKPOINTS;
-use super::signals::{Image, check};
+use super::signals::check;
 
 const TRAP: u8 = 0xCC;
 const PAGE: usize = 4096;

@@ -5,23 +5,25 @@
 //! batch: both keep the batch and its answers in shared memory.
 
 mod breakpoints;
+mod image;
 mod shared;
 mod signals;
 
+use std::fs::File;
 use std::io::{self, Write};
-use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
-use std::os::unix::net::UnixStream;
+use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Library, Memory, wire};
+use crate::{Library, bindings as c, wire};
 use shared::Shared;
 
 pub(crate) const ARGUMENT: &str = "--libclassad-worker";
 
 /// libclassad leaks a little, so a child retires after this many questions.
 const QUESTIONS_PER_CHILD: u32 = 100_000;
+/// Or after this many abandoned ones, any of which may have damaged its heap.
+const FAULTS_PER_CHILD: u32 = 100;
 
 /// Becomes the worker, never to return, if this process was started as one.
 pub fn serve_if_asked() {
@@ -37,21 +39,39 @@ pub fn serve_if_asked() {
     }
 }
 
+/// Standard input and output, unbuffered, since a buffer would die with a child.
+struct Pipes {
+    questions: File,
+    answers: File,
+}
+
+impl Pipes {
+    /// Leaves standard output leading nowhere, so that the library cannot print into an answer.
+    fn take() -> io::Result<Pipes> {
+        let questions = io::stdin().as_fd().try_clone_to_owned()?.into();
+        let answers = io::stdout().as_fd().try_clone_to_owned()?.into();
+        let nowhere = File::options().write(true).open("/dev/null")?;
+        // SAFETY: both descriptors are open.
+        signals::check(unsafe { libc::dup2(nowhere.as_raw_fd(), libc::STDOUT_FILENO) })?;
+        Ok(Pipes { questions, answers })
+    }
+}
+
 fn supervise(shim: &Path, library_file: &Path) -> Result<(), Box<dyn std::error::Error>> {
-    // SAFETY: the client passes its socket as standard input, and nothing else here uses it.
-    let socket = ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(0) });
-    let addresses = wire::words(&wire::read_frame(&mut &*socket)?).collect();
+    let mut pipes = Pipes::take()?;
+    let addresses = wire::words(&wire::read_frame(&mut pipes.questions)?).collect();
     let shared = Shared::create()?;
     let mut library = Library::load(shim, &shared.phase)?;
-    let image = signals::Image::of(library_file)?;
+    let image = image::Image::of(library_file)?;
     breakpoints::set(image, addresses)?;
-    signals::prepare(shared, image, library.shim.shim_was_freed)?;
+    signals::prepare(shared, image, &library)?;
     let mut greeting = Vec::new();
     wire::put_frame(&mut greeting, library.version.as_bytes());
-    (&*socket).write_all(&greeting)?;
+    pipes.answers.write_all(&greeting)?;
 
     while !signals::client_is_gone() {
-        let ending = signals::in_child(|| answer_questions(shared, &mut library, &socket).is_ok())?;
+        let ending =
+            signals::in_child(|| answer_questions(shared, &mut library, &mut pipes).is_ok())?;
         breakpoints::clear(shared.reached());
         if shared.asking.swap(false, Relaxed) {
             shared.answer(shared.death().unwrap_or(ending), b"");
@@ -62,21 +82,23 @@ fn supervise(shim: &Path, library_file: &Path) -> Result<(), Box<dyn std::error:
     Ok(())
 }
 
-fn answer_questions(
-    shared: &Shared,
-    library: &mut Library,
-    mut socket: &UnixStream,
-) -> io::Result<()> {
-    for _ in 0..QUESTIONS_PER_CHILD {
-        shared.flush_if_due(&mut socket)?;
-        let (question, deadline) = shared.next_question(&mut socket)?;
+fn answer_questions(shared: &Shared, library: &mut Library, pipes: &mut Pipes) -> io::Result<()> {
+    let (mut questions, mut faults) = (0, 0);
+    while questions < QUESTIONS_PER_CHILD && faults < FAULTS_PER_CHILD {
+        shared.flush_if_due(&mut pipes.answers)?;
+        let (question, deadline) = shared.next_question(&mut pipes.questions)?;
         signals::start_clock(deadline);
-        shared.wants_stack.store(question.memory == Memory::Poisoned as u32, Relaxed);
+        shared.memory.store(question.memory, Relaxed);
         shared.asking.store(true, Relaxed);
         // SAFETY: the question's texts lie in the shared batch, which stays put until the next one.
         let (status, bytes) = unsafe { library.ask_raw(&question) };
         shared.asking.store(false, Relaxed);
-        shared.answer((status, 0), bytes);
+        let faulted = status == c::SHIM_ABANDONED;
+        shared.answer(
+            if faulted { (wire::SIGNALLED, libc::SIGSEGV as u32) } else { (status, 0) },
+            bytes,
+        );
+        (questions, faults) = (questions + 1, faults + u32::from(faulted));
     }
     Ok(())
 }

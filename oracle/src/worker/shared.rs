@@ -39,8 +39,8 @@ impl<const CAPACITY: usize> Log<CAPACITY> {
 pub struct Shared {
     pub phase: AtomicU32,
     pub asking: AtomicBool,
-    /// Unwinding costs more than the death itself, and only a poisoned question is evidence.
-    pub wants_stack: AtomicBool,
+    /// The present question's `Memory`.
+    pub memory: AtomicU32,
     /// A status that a signal handler chose, or zero.
     pub verdict: AtomicU32,
     batch_len: AtomicUsize,
@@ -81,12 +81,12 @@ impl Shared {
         self.batch_done.load(Relaxed) == self.batch_len.load(Relaxed)
     }
 
-    pub fn next_question(&self, socket: &mut impl Read) -> io::Result<(c::shim_question, u32)> {
+    pub fn next_question(&self, pipe: &mut impl Read) -> io::Result<(c::shim_question, u32)> {
         // SAFETY: the previous question is answered, so nothing else refers to the batch.
         let batch = unsafe { &mut *self.batch.get() };
         if self.batch_is_done() {
-            let length = wire::read_word(socket)? as usize;
-            socket.read_exact(batch.get_mut(..length).ok_or(io::ErrorKind::InvalidData)?)?;
+            let length = wire::read_word(pipe)? as usize;
+            pipe.read_exact(batch.get_mut(..length).ok_or(io::ErrorKind::InvalidData)?)?;
             self.batch_len.store(length, Relaxed);
             self.batch_done.store(0, Relaxed);
         }
@@ -120,11 +120,10 @@ impl Shared {
         self.put_log(self.hits.from(self.reported.swap(self.hits.len.load(Relaxed), Relaxed)));
     }
 
-    pub fn flush_if_due(&self, socket: &mut impl Write) -> io::Result<()> {
+    pub fn flush_if_due(&self, pipe: &mut impl Write) -> io::Result<()> {
         if self.batch_is_done() || self.outbox_len.load(Relaxed) > FLUSH_BYTES {
             // SAFETY: no other reference to the outbox exists during this call.
-            socket
-                .write_all(unsafe { &(&*self.outbox.get())[..self.outbox_len.swap(0, Relaxed)] })?;
+            pipe.write_all(unsafe { &(&*self.outbox.get())[..self.outbox_len.swap(0, Relaxed)] })?;
         }
         Ok(())
     }

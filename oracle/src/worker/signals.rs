@@ -1,72 +1,33 @@
 //! Forking, deadlines, and what a dying child leaves behind.
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::breakpoints;
+use super::image::Image;
 use super::shared::{MAX_FRAMES, Shared};
-use crate::wire;
+use crate::{Library, Memory, wire};
 
 /// How often, in processor time, a child checks its deadline and its client.
 const TICK_MICROSECONDS: i64 = 4000;
 const HANDLER_STACK_BYTES: usize = 256 << 10;
 
-/// Where libclassad's code lies in memory.
-#[derive(Clone, Copy)]
-pub struct Image {
-    pub base: usize,
-    pub code_start: usize,
-    pub code_end: usize,
+/// What the handlers need.
+struct Surroundings {
+    shared: &'static Shared,
+    image: Image,
+    libc: Option<Image>,
+    was_freed: unsafe extern "C" fn(*const c_void) -> bool,
+    abandon: unsafe extern "C" fn(),
 }
 
-type WasFreed = unsafe extern "C" fn(*const c_void) -> bool;
-
-static CONTEXT: OnceLock<(&'static Shared, Image, WasFreed)> = OnceLock::new();
+static SURROUNDINGS: OnceLock<Surroundings> = OnceLock::new();
 static DEADLINE_MILLISECONDS: AtomicU32 = AtomicU32::new(0);
 /// The processor time at the current question's first tick, or zero before it.
 static FIRST_TICK: AtomicU64 = AtomicU64::new(0);
-
-impl Image {
-    pub fn of(file: &Path) -> io::Result<Image> {
-        unsafe extern "C" fn visit(
-            info: *mut libc::dl_phdr_info,
-            _: usize,
-            search: *mut c_void,
-        ) -> c_int {
-            // SAFETY: the loader passes a valid description, and `search` is the pair below.
-            let (info, (file, found)) =
-                unsafe { (&*info, &mut *search.cast::<(&Path, Option<Image>)>()) };
-            let name = OsStr::from_bytes(unsafe { CStr::from_ptr(info.dlpi_name) }.to_bytes());
-            let segments =
-                unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-            if Path::new(name).canonicalize().is_ok_and(|path| path == *file) {
-                let base = info.dlpi_addr as usize;
-                let code = segments
-                    .iter()
-                    .find(|s| s.p_type == libc::PT_LOAD && s.p_flags & libc::PF_X != 0);
-                *found = code.map(|code| Image {
-                    base,
-                    code_start: base + code.p_vaddr as usize,
-                    code_end: base + (code.p_vaddr + code.p_memsz) as usize,
-                });
-            }
-            0
-        }
-        let mut search: (&Path, Option<Image>) = (file, None);
-        // SAFETY: `visit` gets the pair that it expects.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        search.1.ok_or_else(|| io::Error::other(format!("{} was not loaded", file.display())))
-    }
-
-    pub fn contains(&self, address: usize) -> bool {
-        (self.code_start..self.code_end).contains(&address)
-    }
-}
 
 pub fn exit(code: c_int) -> ! {
     // SAFETY: it ends the process without running libclassad's destructors.
@@ -78,9 +39,9 @@ pub fn check(result: c_int) -> io::Result<c_int> {
 }
 
 pub fn client_is_gone() -> bool {
-    let mut socket = libc::pollfd { fd: 0, events: libc::POLLRDHUP, revents: 0 };
+    let mut questions = libc::pollfd { fd: 0, events: libc::POLLHUP, revents: 0 };
     // SAFETY: it is given one valid `pollfd`.
-    unsafe { libc::poll(&raw mut socket, 1, 0) > 0 }
+    unsafe { libc::poll(&raw mut questions, 1, 0) > 0 }
 }
 
 pub fn start_clock(deadline_milliseconds: u32) {
@@ -89,8 +50,15 @@ pub fn start_clock(deadline_milliseconds: u32) {
 }
 
 /// Installs the handlers, which children inherit.
-pub fn prepare(shared: &'static Shared, image: Image, was_freed: WasFreed) -> io::Result<()> {
-    CONTEXT.get_or_init(|| (shared, image, was_freed));
+pub fn prepare(shared: &'static Shared, image: Image, library: &Library) -> io::Result<()> {
+    let (was_freed, abandon) = (library.shim.shim_was_freed, library.shim.shim_abandon);
+    SURROUNDINGS.get_or_init(|| Surroundings {
+        shared,
+        image,
+        libc: Image::of_libc(),
+        was_freed,
+        abandon,
+    });
     let room = vec![0_u8; HANDLER_STACK_BYTES].leak();
     let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
     // SAFETY: the stack is leaked, and the handler has the type that `SA_SIGINFO` asks for.
@@ -154,8 +122,43 @@ fn record_stack(shared: &Shared, image: Image) {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+fn instruction(context: &libc::ucontext_t) -> Option<usize> {
+    Some(context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize)
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn instruction(_: &libc::ucontext_t) -> Option<usize> {
+    None
+}
+
+/// Notes where an untrusted question faulted, and leaves it by a jump. It returns only if the
+/// fault was inside libc, which may hold a lock or be halfway through the heap.
+fn abandon_question(around: &Surroundings, context: &libc::ucontext_t) {
+    let Some((at, libc)) = instruction(context).zip(around.libc) else { return };
+    if around.image.contains(at) {
+        around.shared.stack.push((at - around.image.base) as u32);
+    }
+    if !libc.contains(at) {
+        // SAFETY: the shim is inside an untrusted question, and no frame here needs dropping.
+        unsafe {
+            libc::sigprocmask(
+                libc::SIG_SETMASK,
+                &raw const context.uc_sigmask,
+                std::ptr::null_mut(),
+            );
+            (around.abandon)();
+        }
+    }
+}
+
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(&(shared, image, was_freed)) = CONTEXT.get() else { exit(1) };
+    let Some(around @ &Surroundings { shared, image, was_freed, .. }) = SURROUNDINGS.get() else {
+        exit(1)
+    };
+    let is_asking_with = |memory: Memory| {
+        shared.asking.load(Relaxed) && shared.memory.load(Relaxed) == memory as u32
+    };
     // SAFETY: the kernel passes valid pointers, and every call here is async-signal-safe.
     unsafe {
         if signal == libc::SIGTRAP
@@ -175,8 +178,11 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
             shared.verdict.store(wire::TIMEOUT, Relaxed);
         } else if signal == libc::SIGSEGV && was_freed((*info).si_addr()) {
             shared.verdict.store(wire::USED_FREED_MEMORY, Relaxed);
+        } else if signal == libc::SIGSEGV && is_asking_with(Memory::Untrusted) {
+            abandon_question(around, &*context.cast());
         }
-        if shared.wants_stack.load(Relaxed) {
+        // Unwinding costs more than the death itself, and only a poisoned question is evidence.
+        if is_asking_with(Memory::Poisoned) {
             record_stack(shared, image);
         }
         // Delivered as soon as this handler returns.

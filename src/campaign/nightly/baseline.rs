@@ -62,7 +62,7 @@ impl Baseline {
 /// already accepted or fixed is left out.
 pub fn news_since(before: &Ledger, now: &Ledger) -> Vec<Novelty> {
     let novelty = |entry: &Entry, case: &Case| {
-        let key = Key { signature: entry.signature.clone(), variant: case.variant.clone() };
+        let key = entry.key(case);
         let (standing, earlier) =
             (before.standing(&entry.pair, &key), before.get(&entry.pair, &key.signature));
         let unseen = match now.standing(&entry.pair, &key) {

@@ -47,6 +47,10 @@ impl Engine for Collecting {
         self.engine.can_poison()
     }
 
+    fn counts_steps(&self) -> bool {
+        self.engine.counts_steps()
+    }
+
     fn trace_lines(&mut self) -> Result<Option<Arc<LineTable>>> {
         self.engine.trace_lines()
     }

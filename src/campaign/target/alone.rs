@@ -8,6 +8,23 @@ use crate::program::FUZZING_NOW;
 const STEPS: u64 = 200_000;
 
 pub fn check_alone(bytes: &[u8]) {
+    check_decoder(bytes);
+    let settings =
+        Settings::new().with_now(FUZZING_NOW).with_step_limit(STEPS).with_random(|| 1 << 62);
+    for ad in Reader::new(bytes, &settings) {
+        match ad {
+            Ok(ad) => {
+                if let Ok(value) = ad.evaluate_all(&settings) {
+                    check_damaged(canon::encode(&value), bytes);
+                }
+                check_round_trips(&ad, &settings);
+            }
+            Err(error) => assert!(!error.to_string().is_empty()),
+        }
+    }
+}
+
+fn check_decoder(bytes: &[u8]) {
     if let Some(value) = canon::decode(bytes) {
         let again = canon::encode(&value);
         assert_eq!(
@@ -16,14 +33,15 @@ pub fn check_alone(bytes: &[u8]) {
             "decoding must undo encoding"
         );
     }
-    let settings =
-        Settings::new().with_now(FUZZING_NOW).with_step_limit(STEPS).with_random(|| 1 << 62);
-    for ad in Reader::new(bytes, &settings) {
-        match ad {
-            Ok(ad) => check_round_trips(&ad, &settings),
-            Err(error) => assert!(!error.to_string().is_empty()),
-        }
-    }
+}
+
+/// Raw bytes are seldom an encoding, so a byte of the input is also put into a true one.
+fn check_damaged(mut encoded: Vec<u8>, input: &[u8]) {
+    let at = input.iter().map(|&byte| usize::from(byte)).sum::<usize>() % encoded.len();
+    check_decoder(&encoded);
+    check_decoder(&encoded[..at]);
+    encoded[at] = input[at % input.len()];
+    check_decoder(&encoded);
 }
 
 fn check_round_trips(ad: &Ad, settings: &Settings) {

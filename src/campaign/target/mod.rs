@@ -11,17 +11,18 @@ use anyhow::Result;
 use arbitrary::{Arbitrary, Unstructured};
 
 pub use alone::check_alone;
+pub use mode::restart_with_default_flags;
 pub use mutator::{cross, mutate};
 
 use super::Recorder;
-use super::credit::{Credit, HOT_DEADLINE};
+use super::screen::Screen;
 use crate::canon::Tolerance;
 use crate::engines::{DEADLINE, capture_panics};
 use crate::ledger::Ledger;
 use crate::program::{Program, Settings};
 use crate::report::{write_finding, write_news};
 use crate::text::printable_lines;
-use crate::triage::{Key, Pair, Triage};
+use crate::triage::{Finding, Key, Pair};
 use mode::{Mode, Options};
 
 /// A fuzzer's input. `cargo fuzz fmt` shows it as the ClassAd text that it is.
@@ -44,7 +45,7 @@ impl fmt::Debug for Text<'_> {
 #[doc(hidden)]
 macro_rules! differential_target {
     ($op:literal) => {
-        libfuzzer_sys::fuzz_target!(|input: $crate::target::Text<'_>| -> libfuzzer_sys::Corpus {
+        libfuzzer_sys::fuzz_target!(init: $crate::target::restart_with_default_flags(), |input: $crate::target::Text<'_>| -> libfuzzer_sys::Corpus {
             match $crate::target::compare($op, input.0) {
                 true => libfuzzer_sys::Corpus::Keep,
                 false => libfuzzer_sys::Corpus::Reject,
@@ -71,10 +72,8 @@ macro_rules! structured_mutator {
 struct Session {
     options: Options,
     defaults: Settings,
-    hot: Pair,
-    triage: Triage,
+    screen: Screen,
     recorder: Option<Recorder>,
-    credit: Credit,
     /// Whether the engines agreed on the latest input.
     agreed: bool,
     /// While minimising: the bug of the file that it started from.
@@ -106,7 +105,8 @@ fn with_session<T>(op: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> T 
 }
 
 /// Compares the engines on one input, and ends the process if it is to be an artifact.
-/// False keeps it out of the corpus: the mutants of a known finding mostly find it again.
+/// False keeps it out of the corpus: the mutants of a known finding mostly find it again,
+/// and those of a dear program are dear.
 pub fn compare(op: &str, bytes: &[u8]) -> bool {
     let (fails, ordinary) =
         with_session(op, |session| Ok((session.fails_on(bytes)?, session.agreed)));
@@ -120,27 +120,25 @@ impl Session {
     fn start(op: &str) -> Result<Session> {
         capture_panics();
         let (options, defaults) = (Options::from_environment()?, defaults(op));
-        let mut hot = Pair::start(&options.left, &options.right)?;
-        hot.require(&defaults)?;
-        let triage = Triage::new(hot.fresh()?);
+        let mut pair = Pair::start(&options.left, &options.right)?;
+        pair.require(&defaults)?;
+
         let mut recorder = None;
         if matches!(options.mode, Mode::Fuzzing | Mode::Measuring) {
-            super::run::trace(&mut hot, &crate::report::Progress::default());
+            super::run::trace(&mut pair, &crate::report::Progress::default());
         }
         if options.mode == Mode::Fuzzing {
             recorder = Some(Recorder::new(
                 Ledger::create(&options.ledger)?,
-                hot.identities(),
+                pair.identities(),
                 options.tolerance,
             ));
         }
         let mut session = Session {
             options,
             defaults,
-            hot,
-            triage,
+            screen: Screen::new(pair)?,
             recorder,
-            credit: Credit::default(),
             agreed: true,
             sought: None,
             reduced: None,
@@ -149,7 +147,7 @@ impl Session {
             let program = Program::from_bytes(&std::fs::read(file)?, &session.defaults)?;
             if let Some(finding) = session.culprit(&program)? {
                 session.reduced =
-                    Some(session.triage.reduce(&finding)?.to_bytes_for(&session.defaults));
+                    Some(session.screen.triage.reduce(&finding)?.to_bytes_for(&session.defaults));
                 session.sought = Some(finding.key);
             }
         }
@@ -157,17 +155,17 @@ impl Session {
     }
 
     /// The finding that an artifact was saved for: one that the ledger does not excuse.
-    fn culprit(&mut self, program: &Program) -> Result<Option<crate::triage::Finding>> {
-        let (ledger, pair) = (Ledger::open(&self.options.ledger)?, self.hot.labels());
-        let findings = self.triage.explain_patiently(program, self.options.tolerance)?;
-        Ok(findings.into_iter().min_by_key(|finding| ledger.standing(&pair, &finding.key)))
+    fn culprit(&mut self, program: &Program) -> Result<Option<Finding>> {
+        let (ledger, labels) = (Ledger::open(&self.options.ledger)?, self.screen.pair.labels());
+        let findings = self.screen.triage.explain_patiently(program, self.options.tolerance)?;
+        Ok(findings.into_iter().min_by_key(|finding| ledger.standing(&labels, &finding.key)))
     }
 
     fn fails_on(&mut self, bytes: &[u8]) -> Result<bool> {
         let tolerance = self.options.tolerance;
         let program = match Program::from_bytes(bytes, &self.defaults) {
             Err(error) if self.options.mode == Mode::Replaying => return Err(error),
-            Ok(program) if self.hot.allows(&program.settings) => program,
+            Ok(program) if self.screen.pair.allows(&program.settings) => program,
             _ => return Ok(false),
         };
         match &self.options.mode {
@@ -176,36 +174,36 @@ impl Session {
                 return self
                     .sought
                     .as_ref()
-                    .map_or(Ok(false), |key| self.triage.shows(&program, key));
+                    .map_or(Ok(false), |key| self.screen.triage.shows(&program, key));
             }
             Mode::Fuzzing | Mode::Measuring => {}
         }
-        let seen = self.hot.observe(std::slice::from_ref(&program), HOT_DEADLINE)?.remove(0);
+        let Some(seen) = self.screen.observe(std::slice::from_ref(&program))?.remove(0) else {
+            self.agreed = false;
+            return Ok(false);
+        };
         let reached = seen.answers.iter().flat_map(|answer| &answer.reached);
         reached.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
-        self.agreed = self.hot.judge(&program, &seen, tolerance).class().is_none();
-        self.credit.earn(1);
+        self.agreed = self.screen.pair.judge(&program, &seen, tolerance).class().is_none();
+
         let Some(recorder) = &self.recorder else { return Ok(false) };
         if self.agreed {
             return Ok(false);
         }
-        let news = self
-            .credit
-            .investigate(recorder, &mut self.triage, &program, &seen)?
-            .unwrap_or_default();
+        let news = self.screen.investigate(recorder, &program, &seen)?.unwrap_or_default();
         news.iter().try_for_each(|news| write_news(&mut std::io::stderr(), news))?;
         Ok(!news.is_empty() && !self.options.keep_going)
     }
 
     /// Fails on any difference, known or not, and writes nothing.
     fn replay(&mut self, program: &Program, tolerance: Tolerance) -> Result<bool> {
-        let seen = self.hot.observe_carefully(program, DEADLINE)?;
-        if self.hot.judge(program, &seen, tolerance).class().is_none() {
+        let seen = self.screen.pair.observe_carefully(program, DEADLINE)?;
+        if self.screen.pair.judge(program, &seen, tolerance).class().is_none() {
             return Ok(false);
         }
-        let findings = self.triage.explain_patiently(program, tolerance)?;
+        let findings = self.screen.triage.explain_patiently(program, tolerance)?;
         findings.iter().try_for_each(|finding| {
-            write_finding(&mut std::io::stderr(), finding, &self.hot.labels())
+            write_finding(&mut std::io::stderr(), finding, &self.screen.pair.labels())
         })?;
         Ok(!findings.is_empty())
     }

@@ -1,12 +1,29 @@
 //! What libFuzzer has been asked to do, and the environment variables that steer a target.
 
 use std::env;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::canon::Tolerance;
 use crate::engines::Spec;
+
+/// Counting how often an edge is taken makes the corpus five times as large, and libFuzzer then
+/// spends more time on ranking it than on running programs.
+const DEFAULT_FLAGS: [&str; 2] = ["-entropic=0", "-use_counters=0"];
+
+/// libFuzzer takes flags only from its command line. The user's come later, and so win.
+pub fn restart_with_default_flags() {
+    let words: Vec<_> = env::args_os().collect();
+    if let Ok(program) = env::current_exe()
+        && !words.iter().any(|word| word == DEFAULT_FLAGS[0])
+    {
+        // If this fails, it fuzzes on with libFuzzer's own defaults.
+        let _ = Command::new(program).arg0(&words[0]).args(DEFAULT_FLAGS).args(&words[1..]).exec();
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Mode {

@@ -1,80 +1,29 @@
 //! Compares two engines on the user's own ads, and groups what changes by its cause.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+mod causes;
+mod matches;
+
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use serde::Serialize;
+
+pub use causes::{Cause, Change, Checked, Effect};
 
 use super::{News, Recorder};
-use crate::canon::{self, Path, Step, Tolerance, Value};
-use crate::engines::{DEADLINE, Outcome, match_of};
+use crate::canon::{Path, Step, Tolerance};
+use crate::engines::{DEADLINE, Outcome};
 use crate::input::Item;
 use crate::program::{Form, Op, Program};
 use crate::syntax::{Kind, Mentions, Node, name_key};
-use crate::text::{clipped, printable};
-use crate::triage::{Class, Finding, Pair, Seen, Signature, Triage, Verdict};
+use crate::text::printable;
+use crate::triage::{Class, Finding, Pair, Seen, Triage, Verdict};
 
 /// Ads held and sent at once.
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_ADS: usize = 256;
-const EXAMPLES: usize = 5;
+
 /// Explanations remembered at once.
 const REMEMBERED: usize = 1 << 14;
-
-/// What changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Effect {
-    Match,
-    Rank,
-    Attribute,
-    /// The expression is parsed into another tree, whatever its value today.
-    Tree,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Change {
-    pub effect: Effect,
-    pub file: String,
-    pub line: u64,
-    /// The ad's `Name`, or a job's id.
-    pub name: Option<String>,
-    /// For a match or a rank: the other ad, as `file:line`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub against: Option<String>,
-    pub path: Path,
-    pub left: String,
-    pub right: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Cause {
-    pub signature: Signature,
-    /// The smallest sub-expression that differs, and what each side makes of it.
-    pub expression: String,
-    pub left: String,
-    pub right: String,
-    pub ads: usize,
-    pub changes: BTreeMap<Effect, usize>,
-    pub attributes: BTreeSet<String>,
-    pub examples: Vec<Change>,
-    #[serde(skip)]
-    counted: HashSet<(String, u64, Option<String>)>,
-}
-
-#[derive(Debug, Default, Serialize)]
-pub struct Checked {
-    pub engines: [String; 2],
-    pub ads: usize,
-    pub attributes: usize,
-    /// Attributes that depend on chance or on the machine, and ads that an engine cannot take.
-    pub not_compared: usize,
-    pub pairs: usize,
-    pub causes: Vec<Cause>,
-    pub differences: Vec<Change>,
-    pub errors: Vec<String>,
-}
 
 pub struct Checker<'c> {
     hot: Pair,
@@ -280,92 +229,6 @@ impl<'c> Checker<'c> {
         Ok(())
     }
 
-    fn compare_matches(
-        &mut self,
-        items: &[Item],
-        programs: &[Program],
-        others: &[Item],
-    ) -> Result<()> {
-        let ask = |engine: &mut Box<dyn crate::engines::Engine>| -> Result<Vec<_>> {
-            items.iter().map(|item| engine.match_many(&item.program, programs)).collect()
-        };
-        let [left, right] = &mut self.hot.engines;
-        let (left, right) = std::thread::scope(|scope| {
-            let left = scope.spawn(|| ask(left));
-            let right = ask(right);
-            (left.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), right)
-        });
-        let mut other_trees = HashMap::new();
-        for (item, outcomes) in items.iter().zip(left?.into_iter().zip(right?)) {
-            self.checked.pairs += others.len();
-            if outcomes.0 == outcomes.1
-                || outcomes.0 == Outcome::Rejected
-                || outcomes.1 == Outcome::Rejected
-            {
-                continue;
-            }
-            let (Some(left), Some(right)) = (outcomes.0.value(), outcomes.1.value()) else {
-                // One of the pairs was the death of them all.
-                for pair in
-                    others.iter().filter_map(|other| match_of(&item.program, &other.program))
-                {
-                    let seen = self.hot.observe(std::slice::from_ref(&pair), DEADLINE)?.remove(0);
-                    self.compare(item, &pair, &seen, Effect::Match)?;
-                }
-                continue;
-            };
-            let (name, tree) = (name_of(&item.program), Node::of(&item.program));
-            for difference in canon::differences(&left, &right, self.tolerance) {
-                let [Step::Index(partner), Step::Index(field), ..] = difference.path.0[..] else {
-                    continue;
-                };
-                let other = &others[partner];
-                let other_tree =
-                    other_trees.entry(partner).or_insert_with(|| Node::of(&other.program));
-                let (effect, attribute) = if field < 2 {
-                    (Effect::Match, "Requirements")
-                } else {
-                    (Effect::Rank, "Rank")
-                };
-                let pair = match (&tree, &other_tree) {
-                    (Some(ours), Some(theirs)) => {
-                        let both = Node::new(
-                            Kind::Program,
-                            "",
-                            [ours.children[0].clone(), theirs.children[0].clone()],
-                        );
-                        slice(
-                            &both,
-                            &Program::new(&item.program.settings.with(Op::Match, Form::New), []),
-                            attribute.as_bytes(),
-                        )
-                    }
-                    _ => match_of(&item.program, &other.program).unwrap_or_default(),
-                };
-                if self.hot.volatile(&pair).covers(attribute.as_bytes()) {
-                    self.checked.not_compared += 1;
-                    continue;
-                }
-                let steps = [if field % 2 == 0 { "MY" } else { "TARGET" }, attribute]
-                    .map(|step| Step::Name(step.into()));
-                let ([left, right], against) = (difference.words(), Some(other.place()));
-                let change = Change {
-                    effect,
-                    file: item.file.clone(),
-                    line: item.line,
-                    name: name.clone(),
-                    against,
-                    path: Path(steps.into()),
-                    left,
-                    right,
-                };
-                let findings = self.explain(&pair)?;
-                self.report(change, &findings)?;
-            }
-        }
-        Ok(())
-    }
-
     /// The findings that change this program's answer.
     fn explain(&mut self, program: &Program) -> Result<Vec<Finding>> {
         if !self.explained.contains_key(program) {
@@ -420,50 +283,4 @@ fn attribute_count(outcome: &Outcome) -> Option<usize> {
     let Outcome::Value(bytes) = outcome else { return None };
     let digits = bytes.strip_prefix(b"C")?.split(|&byte| byte == b',').next()?;
     std::str::from_utf8(digits).ok()?.parse().ok()
-}
-
-/// A parse tree as fully parenthesised text.
-fn tree_text(tree: &Value) -> String {
-    let Value::List(parts) = tree else { return canon::literal(tree) };
-    let label = parts.first().and_then(Value::as_str).map(printable).unwrap_or_default();
-    match (&*label, &parts.iter().skip(1).map(tree_text).collect::<Vec<_>>()[..]) {
-        ("{}", items) => format!("{{{}}}", items.join(", ")),
-        (call, arguments) if call.ends_with("()") => {
-            format!("{}({})", &call[..call.len() - 2], arguments.join(", "))
-        }
-        ("[]", [base, index]) => format!("{base}[{index}]"),
-        (_, [base]) if label.starts_with('.') => format!("{base}{label}"),
-        (_, [operand]) => format!("({label}{operand})"),
-        (_, [left, right]) => format!("({left} {label} {right})"),
-        (_, [test, then, other]) => format!("({test} ? {then} : {other})"),
-        _ => label,
-    }
-}
-
-impl Cause {
-    fn new(finding: &Finding) -> Cause {
-        let words = |outcome: &Outcome| match outcome.value() {
-            Some(tree) if finding.program.settings.op == Op::Tree => clipped(tree_text(&tree), 300),
-            _ => outcome.describe(),
-        };
-        let [left, right] = finding.outcomes.each_ref().map(words);
-        let (changes, attributes, examples, counted) = Default::default();
-        let (signature, expression) =
-            (finding.key.signature.clone(), printable(&finding.expression));
-        Cause { signature, expression, left, right, ads: 0, changes, attributes, examples, counted }
-    }
-
-    fn count(&mut self, change: &Change) {
-        self.counted.insert((change.file.clone(), change.line, change.name.clone()));
-        self.ads = self.counted.len();
-        let seen_before = self.changes.entry(change.effect).or_default();
-        *seen_before += 1;
-        if *seen_before <= EXAMPLES {
-            self.examples.push(change.clone());
-            self.examples.sort_by_key(|example| example.effect);
-        }
-        let named =
-            if change.against.is_some() { change.path.0.last() } else { change.path.0.first() };
-        self.attributes.extend(named.map(|step| Path(vec![step.clone()]).to_string()));
-    }
 }

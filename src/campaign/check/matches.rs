@@ -1,0 +1,100 @@
+//! Compares how ads match and rank one another.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::{Change, Checker, Effect, name_of, slice};
+use crate::canon::{self, Path, Step};
+use crate::engines::{DEADLINE, Engine, Outcome, match_of};
+use crate::input::Item;
+use crate::program::{Form, Op, Program};
+use crate::syntax::{Kind, Node};
+
+impl Checker<'_> {
+    pub(super) fn compare_matches(
+        &mut self,
+        items: &[Item],
+        programs: &[Program],
+        others: &[Item],
+    ) -> Result<()> {
+        let ask = |engine: &mut Box<dyn Engine>| -> Result<Vec<_>> {
+            items.iter().map(|item| engine.match_many(&item.program, programs)).collect()
+        };
+        let [left, right] = &mut self.hot.engines;
+        let (left, right) = std::thread::scope(|scope| {
+            let left = scope.spawn(|| ask(left));
+            let right = ask(right);
+            (left.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), right)
+        });
+        let mut other_trees = HashMap::new();
+        for (item, outcomes) in items.iter().zip(left?.into_iter().zip(right?)) {
+            self.checked.pairs += others.len();
+            if outcomes.0 == outcomes.1
+                || outcomes.0 == Outcome::Rejected
+                || outcomes.1 == Outcome::Rejected
+            {
+                continue;
+            }
+            let (Some(left), Some(right)) = (outcomes.0.value(), outcomes.1.value()) else {
+                // One of the pairs was the death of them all.
+                for pair in
+                    others.iter().filter_map(|other| match_of(&item.program, &other.program))
+                {
+                    let seen = self.hot.observe(std::slice::from_ref(&pair), DEADLINE)?.remove(0);
+                    self.compare(item, &pair, &seen, Effect::Match)?;
+                }
+                continue;
+            };
+            let (name, tree) = (name_of(&item.program), Node::of(&item.program));
+            for difference in canon::differences(&left, &right, self.tolerance) {
+                let [Step::Index(partner), Step::Index(field), ..] = difference.path.0[..] else {
+                    continue;
+                };
+                let other = &others[partner];
+                let other_tree =
+                    other_trees.entry(partner).or_insert_with(|| Node::of(&other.program));
+                let (effect, attribute) = if field < 2 {
+                    (Effect::Match, "Requirements")
+                } else {
+                    (Effect::Rank, "Rank")
+                };
+                let pair = match (&tree, &other_tree) {
+                    (Some(ours), Some(theirs)) => {
+                        let both = Node::new(
+                            Kind::Program,
+                            "",
+                            [ours.children[0].clone(), theirs.children[0].clone()],
+                        );
+                        slice(
+                            &both,
+                            &Program::new(&item.program.settings.with(Op::Match, Form::New), []),
+                            attribute.as_bytes(),
+                        )
+                    }
+                    _ => match_of(&item.program, &other.program).unwrap_or_default(),
+                };
+                if self.hot.volatile(&pair).covers(attribute.as_bytes()) {
+                    self.checked.not_compared += 1;
+                    continue;
+                }
+                let steps = [if field % 2 == 0 { "MY" } else { "TARGET" }, attribute]
+                    .map(|step| Step::Name(step.into()));
+                let ([left, right], against) = (difference.words(), Some(other.place()));
+                let change = Change {
+                    effect,
+                    file: item.file.clone(),
+                    line: item.line,
+                    name: name.clone(),
+                    against,
+                    path: Path(steps.into()),
+                    left,
+                    right,
+                };
+                let findings = self.explain(&pair)?;
+                self.report(change, &findings)?;
+            }
+        }
+        Ok(())
+    }
+}

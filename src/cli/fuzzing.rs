@@ -1,0 +1,56 @@
+//! What `run` and `nightly` share.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Fuzzing {
+    /// With --jobs, it decides the programs. Give each shard its own [default: random]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// How many cores to use [default: all]
+    #[arg(long)]
+    jobs: Option<NonZero<u16>>,
+    /// Where findings are looked up and recorded
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    pub ledger: PathBuf,
+}
+
+impl Fuzzing {
+    pub fn seed(&self) -> u64 {
+        self.seed.unwrap_or_else(|| fastrand::u32(..).into())
+    }
+
+    pub fn jobs(&self) -> usize {
+        let cores = std::thread::available_parallelism().ok();
+        self.jobs.map(Into::into).or(cores).map_or(1, NonZero::get)
+    }
+}
+
+/// A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration> {
+    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+    parsed.map_err(|_| anyhow!("write a time such as 60s, 10m or 8h"))
+}
+
+/// A flag that Ctrl-C sets. A second Ctrl-C ends the process at once.
+pub fn interrupt_flag() -> Result<Arc<AtomicBool>> {
+    let interrupt = Arc::default();
+    signal_hook::flag::register_conditional_shutdown(
+        SIGINT,
+        Exit::Failure as i32,
+        Arc::clone(&interrupt),
+    )?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&interrupt))?;
+    }
+    Ok(interrupt)
+}
