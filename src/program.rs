@@ -2,7 +2,9 @@
 //! than the defaults travel in a first line such as `//! op=match tz=America/Chicago`.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
@@ -151,6 +153,12 @@ impl Default for Settings {
 
 /// Every engine must read a zone alike, so it has to be a file of the system's database.
 fn check_zone(name: &str) -> Result<()> {
+    // A fuzz target reads a header for each input.
+    static KNOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if known.contains(name) {
+        return Ok(());
+    }
     let database =
         std::env::var_os("TZDIR").map_or(PathBuf::from("/usr/share/zoneinfo"), Into::into);
     let listed = || jiff::tz::TimeZone::get(name).is_ok() && database.join(name).is_file();
@@ -161,6 +169,7 @@ fn check_zone(name: &str) -> Result<()> {
         printable(name),
         database.display()
     );
+    known.insert(name.into());
     Ok(())
 }
 

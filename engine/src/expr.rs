@@ -29,8 +29,8 @@ impl Expr {
     /// Parses the new syntax. The dialect and the time zone come from `settings`.
     pub fn parse(text: impl AsRef<[u8]>, settings: &Settings) -> Result<Expr, ParseError> {
         let text = text.as_ref();
-        let (tree, root) =
-            parse::expression(text, settings).map_err(|fault| ParseError::new(text, fault))?;
+        let (tree, root) = parse::expression(text, parse::Ending::Checked, settings)
+            .map_err(|fault| ParseError::new(text, fault))?;
         Ok(Expr { tree, root })
     }
 

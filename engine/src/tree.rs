@@ -86,6 +86,8 @@ pub(crate) struct Tree {
     pub children: Vec<NodeId>,
     /// The ads nested in this tree.
     pub tables: Vec<Table>,
+    /// It is the text that a call of `eval` was given.
+    pub is_code: bool,
 }
 
 impl Tree {
@@ -117,6 +119,12 @@ impl Tree {
     #[inline]
     pub fn name_at(&self, span: Span) -> Name {
         Name { span, hash: name::hash(self.bytes(span)) }
+    }
+
+    /// Whether these are the elements of a list that is the whole text of an `eval`.
+    pub fn is_whole_code(&self, elements: &[NodeId]) -> bool {
+        let is_list = |items| std::ptr::eq(self.ids(items), elements);
+        self.is_code && matches!(self.nodes.last(), Some(&Node::List(items)) if is_list(items))
     }
 
     /// Roughly its bytes.

@@ -2,6 +2,7 @@
 #include "shim.h"
 
 #include <csetjmp>
+#include <stdexcept>
 
 #include "classad/jsonSink.h"
 #include "classad/jsonSource.h"
@@ -66,8 +67,16 @@ Ad parse(const shim_ad &ad) {
     }
 }
 
+// Copying is the other way in which an expression has to survive.
+void check_copy(const ClassAd &ad) {
+  for (const auto &[name, tree] : ad) {
+    std::unique_ptr<ExprTree> copy(tree->Copy());
+    if (!copy || !(*tree == *copy)) throw std::logic_error("a copy differs from its original");
+  }
+}
+
 std::string printed(const ClassAd &ad, uint32_t operation) {
-    *phase = SHIM_PRINTING;
+  *phase = SHIM_PRINTING;
     std::string text;
     ClassAdUnParser printer;
     if (operation == SHIM_PRINT_JSON) {
@@ -214,7 +223,10 @@ shim_status answer_into(std::string &answer, const shim_question &question) {
         case SHIM_REFERENCES: encode_each(out, *ad, encode_references); break;
         case SHIM_TREE: encode_tree(out, ad.get()); break;
         case SHIM_PARSE: out.boolean(true); break;
-        default: out.string(printed(*ad, question.operation));
+        default:
+      out.string(printed(*ad, question.operation));
+      // Only the other forms have a literal for NaN, which equals nothing.
+      if (question.ad.form == SHIM_NEW) check_copy(*ad);
     }
     *phase = SHIM_TEARDOWN;
     return SHIM_VALUE;

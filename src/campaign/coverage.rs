@@ -8,8 +8,9 @@ use anyhow::Context;
 use classad_oracle::{Line, LineTable};
 use serde::{Deserialize, Serialize};
 
+use crate::canon::Value;
 use crate::engines::{Engine, Question};
-use crate::program::Program;
+use crate::program::{Op, Program};
 use crate::triage::SHORT_DEADLINE;
 
 /// The lexer, the parser and the evaluator.
@@ -157,9 +158,15 @@ impl Meter {
             .iter()
             .map(|program| Question { deadline: SHORT_DEADLINE, ..Question::new(program) })
             .collect();
-        for answer in self.engine.ask(&questions)? {
+        for (program, answer) in programs.iter().zip(self.engine.ask(&questions)?) {
             self.coverage.add(&answer.reached);
+            // Printed text is read back, as it is in a run.
+            if let Some(form) = program.settings.op.printed_form()
+                && let Some(Value::String(text)) = answer.outcome.value()
+            {
+                self.waiting.push(Program::new(&program.settings.with(Op::Evaluate, form), text));
+            }
         }
-        Ok(())
+        if self.waiting.is_empty() { Ok(()) } else { self.flush() }
     }
 }

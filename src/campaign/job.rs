@@ -33,7 +33,10 @@ impl<'j> Job<'j> {
             .iter()
             .find(|settings| (settings.op, settings.form) == (Op::Evaluate, Form::New));
         let small = walked.into_iter().flat_map(|settings| {
-            generate::small_cases().into_iter().map(|text| Program::new(settings, text))
+            generate::small_cases()
+                .into_iter()
+                .chain(generate::misplaced_tokens())
+                .map(|text| Program::new(settings, text))
         });
         let mut waiting: Vec<_> =
             plan.corpus.iter().cloned().chain(small).skip(number).step_by(plan.jobs).collect();
@@ -100,9 +103,7 @@ impl<'j> Job<'j> {
             if seen.answers.iter().any(|answer| !answer.reached.is_empty()) {
                 self.shared.reach(&program, &seen);
                 // The edits of a program that dies would mostly die too.
-                self.corpus.extend(
-                    seen.answers.iter().all(|answer| answer.death.is_none()).then_some(program),
-                );
+                self.corpus.extend((!seen.has_death()).then_some(program));
             }
         }
         self.shared.count(tried, skipped);

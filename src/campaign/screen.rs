@@ -143,7 +143,7 @@ impl Screen {
     /// zeroed, which is far quicker to try than poison.
     fn hidden_death(&mut self, program: &Program, seen: &Seen) -> Result<Option<Answer>> {
         let pair = &mut self.triage.pair;
-        if !pair.engines.iter().any(|engine| engine.can_poison()) {
+        if !pair.can_poison() {
             return Ok(None);
         }
         let zeroed =
@@ -162,7 +162,8 @@ mod tests {
     use crate::program::Settings;
 
     fn observe(texts: &[&str]) -> Vec<Option<Outcome>> {
-        let programs: Vec<_> = texts.iter().map(|text| Program::new(&Settings::default(), *text)).collect();
+        let programs: Vec<_> =
+            texts.iter().map(|text| Program::new(&Settings::default(), *text)).collect();
         let mut screen = Screen::new(Pair::start(&Spec::Rust, &Spec::Reference).unwrap()).unwrap();
         let seen = screen.observe(&programs).unwrap();
         seen.into_iter().map(|seen| Some(seen?.answers[1].outcome.clone())).collect()
@@ -170,7 +171,9 @@ mod tests {
 
     #[test]
     fn the_program_after_a_fault_is_answered() {
-        let outcomes = observe(&["[a=split(\"a b\").x;b=evalInEachContext(0,split(\"a\"))]", "[b=1+1]"].repeat(300));
+        let outcomes = observe(
+            &["[a=split(\"a b\").x;b=evalInEachContext(0,split(\"a\"))]", "[b=1+1]"].repeat(300),
+        );
         let two = Some(Outcome::Value("C1,1,bI2;".into()));
         assert!(outcomes.iter().skip(1).step_by(2).all(|outcome| *outcome == two));
         assert!(outcomes.contains(&Some(Outcome::Crashed)));

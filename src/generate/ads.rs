@@ -59,7 +59,8 @@ impl Generator<'_> {
 
     /// Drops, doubles or inserts one byte.
     pub fn damage(&mut self) {
-        let at = self.bytes.choose_index(self.out.len()).unwrap_or(0);
+        let length = self.out.len();
+        let at = self.draw(|bytes| bytes.choose_index(length));
         match (self.below(3), self.out.get(at).copied()) {
             (0, Some(_)) if self.out.len() > 1 => drop(self.out.remove(at)),
             (1, Some(byte)) => self.out.insert(at, byte),

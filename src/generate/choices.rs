@@ -1,5 +1,7 @@
 //! The generator's dice, and the mix of features that one program draws from.
 
+use arbitrary::Unstructured;
+
 use super::Generator;
 use crate::program::Op;
 
@@ -72,7 +74,18 @@ pub struct Mix {
 impl Generator<'_> {
     #[inline]
     pub fn byte(&mut self) -> u8 {
-        self.bytes.bytes(1).map_or(0, |byte| byte[0])
+        self.bytes.split_off_first().copied().unwrap_or(0)
+    }
+
+    /// For a choice that needs more than a byte.
+    pub fn draw<T: Default>(
+        &mut self,
+        choose: impl FnOnce(&mut Unstructured<'_>) -> arbitrary::Result<T>,
+    ) -> T {
+        let mut bytes = Unstructured::new(self.bytes);
+        let choice = choose(&mut bytes).unwrap_or_default();
+        self.bytes = bytes.take_rest();
+        choice
     }
 
     /// Never, once the bytes have run out.
@@ -107,7 +120,13 @@ impl Generator<'_> {
 
     #[inline]
     pub fn put(&mut self, text: &str) {
-        self.out.extend_from_slice(text.as_bytes());
+        // Most pieces are too short to be worth a call of `memcpy`.
+        match *text.as_bytes() {
+            [] => {}
+            [byte] => self.out.push(byte),
+            [first, second] => self.out.extend_from_slice(&[first, second]),
+            ref longer => self.out.extend_from_slice(longer),
+        }
     }
 
     pub fn put_any(&mut self, choices: &[&str]) {

@@ -142,7 +142,7 @@ impl Generator<'_> {
             Type::Small => self.put_any(&["0", "1", "2", "1", "2", "3", "-1", "-2"]),
             Type::Seconds if self.chance(128) => self.put_any(&SECONDS),
             Type::Seconds => {
-                let seconds = self.bytes.arbitrary::<i32>().unwrap_or(0);
+                let seconds = self.draw(|bytes| bytes.arbitrary::<i32>());
                 self.put_number(seconds.into());
             }
             Type::Int => {

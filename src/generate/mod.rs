@@ -17,7 +17,7 @@ mod walk;
 use arbitrary::Unstructured;
 
 pub use mutate::{cross, mutate};
-pub use walk::small_cases;
+pub use walk::{misplaced_tokens, small_cases};
 
 use crate::program::{Dialect, Form, Op, Program, Settings};
 use choices::{Mix, Type};
@@ -31,7 +31,8 @@ const ZONES: [&str; 4] =
 const CLOCKS: [i64; 4] = [1_690_000_000, 1_699_167_000, 951_782_400, 0];
 
 struct Generator<'g> {
-    bytes: Unstructured<'g>,
+    /// What is left of the `Unstructured`, whose own methods cost a call for each choice.
+    bytes: &'g [u8],
     out: Vec<u8>,
     mix: Mix,
 
@@ -47,7 +48,7 @@ struct Generator<'g> {
 impl<'g> Generator<'g> {
     fn new(bytes: Unstructured<'g>, settings: &Settings) -> Self {
         let mut generator = Generator {
-            bytes,
+            bytes: bytes.take_rest(),
             out: Vec::with_capacity(512),
             mix: Mix::default(),
 

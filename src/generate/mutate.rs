@@ -146,7 +146,8 @@ mod tests {
         let settings = Settings::default().with(Op::Match, Form::New);
         let tree = Node::of(&Program::new(&settings, "[a=1+f(2,[b=3]);c=[]][d={4,-e}]")).unwrap();
         let mut random = Rng::with_seed(1);
-        let picked: BTreeSet<_> = (0..500).map(|_| any_expression(&tree, &mut random).unwrap()).collect();
+        let picked: BTreeSet<_> =
+            (0..500).map(|_| any_expression(&tree, &mut random).unwrap()).collect();
         assert_eq!(picked, tree.expressions().into_iter().collect());
     }
 }

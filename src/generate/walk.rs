@@ -87,3 +87,29 @@ pub fn small_cases() -> Vec<Vec<u8>> {
     };
     cases.chunks(PER_PROGRAM).map(|cases| program(cases).into()).collect()
 }
+
+/// Every token in each place where a parser expects a particular one. Most are malformed.
+pub fn misplaced_tokens() -> Vec<Vec<u8>> {
+    const TOKENS: &str =
+        r#"1 2.5 "a" true undefined error b . , ; : ? ?: = ( ) [ ] { } ! ~ =? =! $"#;
+    const PLACES: [&str; 16] = [
+        "@",
+        "[@=1]",
+        "[a @ 1]",
+        "[a=@]",
+        "[a=1 @]",
+        "[a=1]@",
+        "[a=b.@]",
+        "[a=.@]",
+        "[a=f(@)]",
+        "[a=f(1 @)]",
+        "[a={@}]",
+        "[a={1 @}]",
+        "[a=(1 @]",
+        "[a=b[1 @]",
+        "[a=1 @ )]",
+        "[a=1?2 @ 3]",
+    ];
+    let tokens = TOKENS.split(' ').chain(BINARY_OPERATORS.iter().copied().flatten().copied());
+    tokens.flat_map(|token| PLACES.map(|place| place.replace('@', token).into())).collect()
+}

@@ -47,7 +47,7 @@ impl Triage {
             blamed = self.locate_in_tree(&tree, &plain, None)?;
         }
         let blamed = match (blamed, program.settings.op.printed_form()) {
-            (None, Some(_)) => self.locate_in_print(&tree, &program.settings, seen)?,
+            (None, Some(_)) => self.locate_in_print(&tree, &program.settings)?,
             (None, None) => self.locate_in_tree(&tree, &program.settings, Some(seen))?,
             (blamed, _) => blamed,
         };

@@ -2,6 +2,7 @@
 //!
 //! Everything here works by asking about other programs, so it serves any two engines.
 
+mod asking;
 mod confirm;
 mod isolate;
 mod locate;
@@ -18,7 +19,7 @@ pub mod tests;
 mod through;
 mod volatile;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -37,7 +38,7 @@ use crate::syntax::Node;
 /// The deadline while fuzzing and locating, where a program takes microseconds. A timeout
 /// becomes a finding only after it has also outlasted the full deadline.
 pub const SHORT_DEADLINE: Duration = Duration::from_millis(50);
-const REDUCING_DEADLINE: Duration = Duration::from_millis(4);
+
 /// Deadlines that locating or reducing one program may take. A cycle makes every question slow.
 const PATIENCE: u32 = 100;
 /// Differences sought behind one another in one program.
@@ -77,6 +78,10 @@ pub struct Triage {
     deadline: Duration,
     /// When the present piece of work is given up.
     tired_at: Option<Instant>,
+    /// The program at hand survived poison, so its parts need poison only where they differ.
+    steady: bool,
+    /// The latest careful answers, each with its deadline.
+    recent: VecDeque<(Program, Duration, Seen)>,
     /// Small probes recur from program to program.
     agreeing: HashSet<Program>,
     /// For each operator, how many others it groups differently with.
@@ -90,6 +95,8 @@ impl Triage {
             effort: Duration::ZERO,
             deadline: SHORT_DEADLINE,
             tired_at: None,
+            steady: false,
+            recent: VecDeque::new(),
             agreeing: HashSet::new(),
             suspicion: HashMap::new(),
         }
@@ -105,7 +112,7 @@ impl Triage {
     fn with_patience<T>(&mut self, work: impl FnOnce(&mut Triage) -> T) -> T {
         self.tired_at = Some(Instant::now() + self.deadline * PATIENCE);
         let result = work(self);
-        self.tired_at = None;
+        (self.tired_at, self.steady) = (None, false);
         result
     }
 
@@ -116,6 +123,7 @@ impl Triage {
     fn look_behind(&mut self, program: &Program, tolerance: Tolerance) -> Result<Vec<Finding>> {
         let (mut findings, mut current) = (Vec::<Finding>::new(), program.clone());
         let mut seen = self.observe(&current)?;
+        self.steady = !seen.has_death();
         for _ in 0..MOST_FINDINGS {
             let Verdict::Differ(class) = self.pair.judge(&current, &seen, tolerance) else { break };
             let Some(Located { mut finding, rest }) = self.locate(&current, &seen, class)? else {
@@ -247,42 +255,6 @@ impl Triage {
             reduce::program(&finding.program, &mut keeps)
         }
     }
-
-    pub fn observe(&mut self, program: &Program) -> Result<Seen> {
-        if self.is_tired() {
-            return Ok(Seen::nothing());
-        }
-        let seen = self.pair.observe_carefully(program, self.deadline)?;
-        self.effort += effort(&seen, self.deadline);
-        Ok(seen)
-    }
-
-    /// A reducer meets a timeout again and again, so it waits only for a moment.
-    fn observe_for(&mut self, program: &Program, class: Class) -> Result<Seen> {
-        if class != Class::Timeout || self.deadline == DEADLINE || self.is_tired() {
-            return self.observe(program);
-        }
-        let seen = self.pair.observe(std::slice::from_ref(program), REDUCING_DEADLINE)?.remove(0);
-        self.effort += effort(&seen, REDUCING_DEADLINE);
-        Ok(seen)
-    }
-
-    fn has_class(&mut self, program: &Program, class: Class) -> Result<bool> {
-        let seen = self.observe_for(program, class)?;
-        Ok(self.pair.judge(program, &seen, Tolerance::Exact).class() == Some(class))
-    }
-
-    fn class_of(&mut self, program: &Program) -> Result<Option<Class>> {
-        let seen = self.observe(program)?;
-        Ok(self.pair.judge(program, &seen, Tolerance::Exact).class())
-    }
-}
-
-fn effort(seen: &Seen, deadline: Duration) -> Duration {
-    const POISONED_QUESTION: Duration = Duration::from_millis(1);
-    const FORK: Duration = Duration::from_millis(10);
-    let died = seen.answers.iter().any(|answer| answer.death.is_some());
-    POISONED_QUESTION + FORK * died.into() + deadline * seen.has(&Outcome::Timeout).into()
 }
 
 fn written(tree: &Node, settings: &Settings) -> Program {

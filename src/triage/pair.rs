@@ -52,6 +52,10 @@ impl Seen {
         self.answers.each_ref().map(|answer| answer.outcome.clone())
     }
 
+    pub fn has_death(&self) -> bool {
+        self.answers.iter().any(|answer| answer.death.is_some())
+    }
+
     pub fn has(&self, outcome: &Outcome) -> bool {
         self.answers.iter().any(|answer| answer.outcome == *outcome)
     }
@@ -115,6 +119,10 @@ impl Pair {
             );
         }
         Ok(())
+    }
+
+    pub fn can_poison(&self) -> bool {
+        self.engines.iter().any(|engine| engine.can_poison())
     }
 
     pub fn clock_is_set(&self) -> bool {
@@ -227,12 +235,12 @@ impl Pair {
         second: &Seen,
         tolerance: Tolerance,
     ) -> bool {
-        first.outcomes().into_iter().zip(second.outcomes()).all(|(first, second)| {
-            first == second
-                || judge(program, &[first, second], tolerance, self.clock_is_set())
-                    .class()
-                    .is_none()
-        })
+        let mut sides = first.outcomes().into_iter().zip(second.outcomes());
+        sides.all(|both| self.are_alike(program, &both.into(), tolerance))
+    }
+
+    pub fn are_alike(&self, program: &Program, both: &[Outcome; 2], tolerance: Tolerance) -> bool {
+        both[0] == both[1] || judge(program, both, tolerance, self.clock_is_set()).class().is_none()
     }
 }
 

@@ -7,19 +7,32 @@ use anyhow::Result;
 use super::locate::Blamed;
 use super::{Class, Finding, Key, Phase, Seen, Triage, written};
 use crate::canon::{Tolerance, Value};
-use crate::program::Settings;
+use crate::program::{Op, Program, Settings};
 use crate::syntax::{Kind, Node, is_plain_name, string_value};
 
 /// A node that needs care: its construct, and what about it.
 type Care = (&'static str, &'static str);
 
-fn time_literal(node: &Node, settings: &Settings) -> Option<Value> {
-    let is_literal = node.is_call_of(&["abstime", "reltime"])
-        && matches!(&node.children[..], [text] if text.is_string());
-    let native = is_literal.then(|| settings.native())?;
+fn value_of(node: &Node, settings: &Settings) -> Option<Value> {
+    let native = settings.native();
     classad::Ad::new()
         .evaluate_expr(&classad::Expr::parse(node.print(), &native).ok()?, &native)
         .ok()
+}
+
+fn time_literal(node: &Node, settings: &Settings) -> Option<Value> {
+    let is_literal = node.is_call_of(&["abstime", "reltime"])
+        && matches!(&node.children[..], [text] if text.is_string());
+    is_literal.then(|| value_of(node, settings))?
+}
+
+fn real_care(value: Value) -> Option<Care> {
+    let Value::Real(real) = value else { return None };
+    if real == 0.0 && real.is_sign_negative() {
+        Some(("literal:real", "negative-zero"))
+    } else {
+        (format!("{real:.15e}").parse() != Ok(real)).then_some(("literal:real", "over-16-digits"))
+    }
 }
 
 fn care(node: &Node, settings: &Settings) -> Option<Care> {
@@ -47,6 +60,9 @@ fn care(node: &Node, settings: &Settings) -> Option<Care> {
         (_, Some(Value::Real(seconds))) if seconds == 0.0 && seconds.is_sign_negative() => {
             Some(("literal:reltime", "negative-zero"))
         }
+        (Kind::Literal, _) if node.text.iter().all(|byte| b"0123456789.eE+-".contains(byte)) => {
+            real_care(value_of(node, settings)?)
+        }
         (Kind::Call, _) if needs_quotes() => Some(("quoted-name", "function")),
         (Kind::Select, _) if needs_quotes() => Some(("quoted-name", "after-dot")),
         (Kind::Select, _)
@@ -66,13 +82,29 @@ fn care(node: &Node, settings: &Settings) -> Option<Care> {
     }
 }
 
+/// Something of the same kind that needs no care.
 fn plain(node: &Node) -> Node {
     let grouped = node.children.iter().cloned().map(Node::group).collect::<Vec<_>>();
     match node.kind {
         Kind::Elvis => Node::new(Kind::Elvis, "?:", grouped).group(),
         Kind::Unary => Node { children: grouped, ..node.clone() },
-        _ => Node::literal("undefined"),
+        Kind::Select => Node::new(Kind::Select, "z", grouped),
+        Kind::Call if node.is_call_of(&["abstime"]) => {
+            Node::new(Kind::Call, "absTime", [Node::literal("1")])
+        }
+        Kind::Call if !node.is_call_of(&["reltime"]) => Node::literal("error"),
+        _ => Node::literal("1.5").group(),
     }
+}
+
+fn made_plain(tree: &Node, settings: &Settings, which: impl Fn(Care) -> bool) -> Node {
+    let mut tree = tree.clone();
+    tree.visit_mut(&mut |node| {
+        if care(node, settings).is_some_and(&which) {
+            *node = plain(node);
+        }
+    });
+    tree
 }
 
 impl Triage {
@@ -80,44 +112,45 @@ impl Triage {
         &mut self,
         tree: &Node,
         settings: &Settings,
-        seen: &Seen,
     ) -> Result<Option<Blamed>> {
-        let (mut kinds, mut current, mut seen) = (Vec::new(), tree.clone(), seen.clone());
+        let mut kinds = Vec::new();
         tree.visit(&mut |node| kinds.extend(care(node, settings)));
         kinds.sort_unstable();
         kinds.dedup();
-        for kind in kinds {
-            let mut rest = current.clone();
-            rest.visit_mut(&mut |node| {
-                if care(node, settings) == Some(kind) {
-                    *node = plain(node);
-                }
-            });
-            let (program, behind) =
-                (written(&current, settings), self.observe(&written(&rest, settings))?);
-            if self
-                .pair
-                .judge(&written(&rest, settings), &behind, Tolerance::Exact)
-                .class()
-                .is_none()
-            {
-                // Whatever a reader makes of the spoilt text, the fault is the one fault.
-                let outcomes = seen.outcomes();
-                let mut key = Key::new(
-                    Class::Value,
-                    Phase::Print,
-                    kind.0.into(),
-                    vec![kind.1.into()],
-                    &outcomes,
-                );
-                key.variant.outcomes = outcomes.each_ref().map(|outcome| outcome.word().into());
-                return Ok(Some((
-                    Finding::new(key, program.clone(), program.text, outcomes),
-                    Some(rest),
-                )));
-            }
-            (current, seen) = (rest, behind);
+        let all_plain = made_plain(tree, settings, |_| true);
+        if kinds.is_empty() || self.class_of(&written(&all_plain, settings))?.is_some() {
+            return self.locate_in_tree(&all_plain, settings, None);
         }
-        self.locate_in_tree(&current, settings, Some(&seen))
+        // Where no kind does harm alone, the first stands for them all.
+        let (mut blamed, mut program) = (kinds[0], written(tree, settings));
+        for kind in kinds {
+            let alone = written(&made_plain(tree, settings, |other| other != kind), settings);
+            if self.class_of(&alone)?.is_some() {
+                (blamed, program) = (kind, alone);
+                break;
+            }
+        }
+        // Whatever a reader makes of the spoilt text, the fault is the one fault.
+        let seen = self.observe(&program)?;
+        let (outcomes, (construct, about)) = (seen.outcomes(), blamed);
+        let mut key =
+            Key::new(Class::Value, Phase::Print, construct.into(), vec![about.into()], &outcomes);
+        key.variant.outcomes = self.fates(&program, &seen)?.map(Into::into);
+        let finding = Finding::new(key, program.clone(), program.text, outcomes);
+        Ok(Some((finding, Some(made_plain(tree, settings, |kind| kind == blamed)))))
+    }
+
+    /// For each side, whether the values survived its printer.
+    fn fates(&mut self, program: &Program, seen: &Seen) -> Result<[&'static str; 2]> {
+        let unprinted = Program::new(
+            &program.settings.with(Op::Evaluate, program.settings.form),
+            &*program.text,
+        );
+        let (before, after) = (self.observe(&unprinted)?.outcomes(), seen.outcomes());
+        Ok([0, 1].map(|printer| {
+            let reader = printer ^ usize::from(seen.crossed);
+            let both = [before[reader].clone(), after[reader].clone()];
+            if self.pair.are_alike(&unprinted, &both, Tolerance::Exact) { "kept" } else { "lost" }
+        }))
     }
 }

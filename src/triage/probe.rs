@@ -188,7 +188,8 @@ impl Triage {
         if reading.class.is_some() {
             return Ok(Some(reading));
         }
-        if self.is_tired() {
+        // Agreement without poison may not hold for a program that reads freed memory.
+        if self.is_tired() || (self.steady && self.pair.can_poison()) {
             return Ok(None);
         }
         if self.agreeing.len() >= REMEMBERED {

@@ -32,9 +32,8 @@ impl Triage {
             Kind::Ad => vec![name_form(&node).into()],
             _ => {
                 let operands = node.children.iter().take(MOST_OPERANDS);
-                let kinds = operands.map(|operand| {
-                    Ok(operand_kind(&self.operand(prober, &suspect.path, operand)?))
-                });
+                let kinds =
+                    operands.map(|operand| self.operand_kind(prober, &suspect.path, operand));
                 kinds.collect::<Result<_>>()?
             }
         };
@@ -50,6 +49,30 @@ impl Triage {
             &reading.outcomes,
         );
         Ok(Finding::new(key, reading.program, node.print(), reading.outcomes))
+    }
+
+    fn operand_kind(
+        &mut self,
+        prober: &Prober<'_>,
+        path: &[usize],
+        operand: &Node,
+    ) -> Result<String> {
+        let outcome = self.operand(prober, path, operand)?;
+        // One that holds itself may be too large to encode, and still has a kind.
+        if matches!(outcome, Outcome::Timeout | Outcome::TooLarge) {
+            for (test, kind) in [("isList", "list"), ("isClassAd", "ad")] {
+                let asked = Node::new(Kind::Call, test, [operand.clone()]);
+                if self.operand(prober, path, &asked)?.value() == Some(Value::Boolean(true)) {
+                    return Ok(kind.into());
+                }
+            }
+        }
+        // libclassad answers from uninitialised memory for an integer too large to be a time.
+        // Accepting that must not excuse a bug on ordinary integers.
+        Ok(match outcome.value() {
+            Some(Value::Integer(integer)) if integer.unsigned_abs() >> 55 > 0 => "huge-int".into(),
+            _ => kind_of(&outcome),
+        })
     }
 
     /// An operand's outcome, on which the two sides agree.
@@ -130,15 +153,6 @@ impl Triage {
             }
         }
         Ok(())
-    }
-}
-
-/// An integer too large to be a time is a kind of its own, since libclassad answers for those
-/// from uninitialised memory. Accepting that must not excuse a bug on ordinary integers.
-fn operand_kind(outcome: &Outcome) -> String {
-    match outcome.value() {
-        Some(Value::Integer(integer)) if integer.unsigned_abs() >> 55 > 0 => "huge-int".into(),
-        _ => kind_of(outcome),
     }
 }
 

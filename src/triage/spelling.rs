@@ -131,10 +131,25 @@ impl Triage {
 /// JSON or XML that is not valid is named for what our reader says of it.
 pub fn malformed(program: &Program) -> Option<Name> {
     let form = Some(program.settings.form).filter(|form| matches!(form, Form::Json | Form::Xml))?;
-    let error =
-        classad::Ad::parse(&program.text, form.native(), &program.settings.native()).err()?;
-    let words = error.cause().split([' ', ',']).filter(|word| !word.is_empty());
+    let fault =
+        |text: &[u8]| classad::Ad::parse(text, form.native(), &program.settings.native()).err();
+    let error = fault(&program.text)?;
+    // The reader has one way to mishandle a bad expression, whatever is wrong with it.
+    let as_strings = expressions_as_strings(&program.text);
+    let cause = match fault(&as_strings) {
+        Some(other) if other.cause() == error.cause() => error.cause(),
+        _ => "bad expression",
+    };
+    let words = cause.split([' ', ',']).filter(|word| !word.is_empty());
     Some((format!("{form}:malformed"), vec![words.collect::<Vec<_>>().join("-").replace('`', "")]))
+}
+
+fn expressions_as_strings(text: &[u8]) -> Vec<u8> {
+    let mut text = text.replace("<e>", "<s>").replace("</e>", "</s>");
+    for at in text.to_ascii_lowercase().find_iter("\\/expr(") {
+        text[at..at + 2].fill(b' ');
+    }
+    text
 }
 
 fn name(small: &Program) -> Name {

@@ -250,13 +250,19 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
             _ => {}
         }
     }
+    let as_logical = |flat| match flat {
+        Flat::Value(value) if operator == Or => {
+            Flat::Value(value.truth().map_or(value, Val::Boolean))
+        }
+        other => other,
+    };
+    let (left, right) = (as_logical(left), as_logical(right));
     Ok(match (left, right) {
         (Flat::Value(constant), Flat::Residual(rest))
         | (Flat::Residual(rest), Flat::Value(constant))
             if associative =>
         {
-            let as_logical = constant.truth().filter(|_| operator == Or).map(Val::Boolean);
-            Flat::Chain(operator, as_logical.unwrap_or(constant), rest)
+            Flat::Chain(operator, constant, rest)
         }
         (Flat::Chain(chained, constant, rest), right) if chained == operator => match right {
             Flat::Value(more) => {

@@ -210,12 +210,31 @@ impl<'a> Evaluator<'a> {
     ) -> Eval<'a> {
         let test = self.eval(site, test)?;
         if let Some(truth) = test.truth() {
-            return self.eval(site, if truth { then } else { other });
+            let before = self.surroundings();
+            match self.eval(site, if truth { then } else { other }) {
+                // libclassad always tries again, which is what makes a cycle endless there.
+                Err(Stop::Abort | Stop::AbortInBase) if self.surroundings() != before => {}
+                chosen => return chosen,
+            }
         }
         // Without a usable test both branches are evaluated, and either can abort.
-        self.eval(site, then)?;
-        self.eval(site, other)?;
-        Ok(if test.is_undefined() { Val::Undefined } else { Val::Error })
+        let (then, other) = (self.eval(site, then)?, self.eval(site, other)?);
+        Ok(match test.truth() {
+            Some(truth) => {
+                if truth {
+                    then
+                } else {
+                    other
+                }
+            }
+            None if test.is_undefined() => Val::Undefined,
+            None => Val::Error,
+        })
+    }
+
+    /// What an abort can leave changed. Unless it has, a second try would end as the first did.
+    pub fn surroundings(&self) -> (Option<*const Scope<'a>>, u32) {
+        (self.current.map(ptr::from_ref), self.references_left)
     }
 
     /// Evaluates a list's element. Names in it are sought from the current ad.

@@ -61,7 +61,9 @@ impl<'a> Evaluator<'a> {
                 match value {
                     Val::Ad(ad) => self.ad(Scope { copied: true, ..ad.alone() }),
                     Val::List(&List::Written(site, ids)) => {
-                        self.list(List::Copied(Site { home: None, ..site }, ids))
+                        // One that `eval` has just parsed is handed over, and still knows.
+                        let home = site.home.filter(|_| site.tree.is_whole_code(ids));
+                        self.list(List::Copied(Site { home, ..site }, ids))
                     }
                     Val::List(List::Gathered(values)) => self.list(List::Computed(values)),
                     value => Ok(value),

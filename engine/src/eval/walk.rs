@@ -100,7 +100,7 @@ impl<'a, F: FnMut(Event<'_>)> Walk<'_, 'a, F> {
         depth: u32,
     ) -> Result<(), Limit> {
         let scope = match list {
-            List::Written(Site { home: Some(home), .. }, _) => home,
+            List::Written(site, _) | List::Copied(site, _) => site.home.unwrap_or(found_in),
             _ => found_in,
         };
         (self.report)(Event::List(list.len()));

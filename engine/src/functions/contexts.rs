@@ -13,7 +13,7 @@ use crate::name::Key;
 use crate::parse;
 use crate::print::{Printer, Style};
 use crate::table::Table;
-use crate::tree::{Node, NodeId};
+use crate::tree::{Node, NodeId, Tree};
 
 pub(super) fn if_then_else<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let test = evaluator.eval(call.site, call.arguments[0])?;
@@ -28,10 +28,11 @@ pub(super) fn eval<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     let Some(text) = to_text(evaluator, value)? else { return Ok(Val::Error) };
     evaluator.spend(text.len() as u64)?;
     let left = evaluator.references_left.checked_sub(1).ok_or(Stop::Abort)?;
-    let Ok((tree, root)) = parse::expression(text, evaluator.settings) else {
+    let Ok((tree, root)) = parse::expression(text, parse::Ending::AsLibrary, evaluator.settings)
+    else {
         return Ok(Val::Error);
     };
-    let (tree, _) = evaluator.keep(tree, Table::default())?;
+    let (tree, _) = evaluator.keep(Tree { is_code: true, ..tree }, Table::default())?;
     evaluator.references_left = left;
     let result = evaluator.eval(Site { tree, home: evaluator.current }, root);
     evaluator.references_left += 1;
@@ -150,8 +151,8 @@ fn in_each_context<'a>(
     for element in list.elements() {
         let value = match catching_abort(evaluator.element(element))? {
             Val::Ad(ad) => {
-                // Only here does a nested ad share the fallback of the matched ad around it.
-                let fallback = ad.outwards().find_map(|scope| scope.fallback);
+                // Only here does an ad share the fallback of a matched ad directly around it.
+                let fallback = ad.outwards().take(2).find_map(|scope| scope.fallback);
                 let context = evaluator.scope(Scope { fallback, ..*ad })?;
                 evaluator.restart(Some(context), MAX_REFERENCES, |this| this.element(expression))?
             }

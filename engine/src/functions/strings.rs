@@ -68,16 +68,11 @@ pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     }
 }
 
-/// Looks whether an argument is a list. An abort only leads to the second look, which can
-/// end otherwise only if this one left another ad current.
+/// Looks whether an argument is a list. An abort only leads to the second look.
 fn first_look<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>, index: usize) -> Eval<'a> {
-    let before = evaluator.current.map(std::ptr::from_ref);
+    let before = evaluator.surroundings();
     let value = call.argument(evaluator, index);
-    if evaluator.current.map(std::ptr::from_ref) == before {
-        value
-    } else {
-        crate::eval::catching_abort(value)
-    }
+    if evaluator.surroundings() == before { value } else { crate::eval::catching_abort(value) }
 }
 
 fn join_items<'a>(

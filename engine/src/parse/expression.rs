@@ -1,7 +1,7 @@
 //! The grammar of expressions, and of ads in the new syntax.
 
 use super::lexer::{Lexer, Syntax, Token};
-use super::{EMPTY_NAME, TOO_DEEP};
+use super::{EMPTY_NAME, Ending, TOO_DEEP};
 use crate::error::Fault;
 use crate::functions::FunctionId;
 use crate::limits::{MAX_HEIGHT, MAX_NESTING, descend};
@@ -31,6 +31,8 @@ pub(super) struct Parser<'a> {
     settings: &'a Settings,
     nesting: u32,
     depth: u32,
+    /// The `? :` that was completed last.
+    conditional: Option<NodeId>,
     fault: Fault,
 }
 
@@ -45,7 +47,15 @@ impl<'a> Parser<'a> {
     ) -> Self {
         let mut lexer = Lexer::new(source, offset, syntax, settings.compatible());
         lexer.advance(&mut tree.text);
-        Parser { lexer, tree, settings, nesting: 0, depth: 0, fault: Fault { at: 0, cause: &"" } }
+        Parser {
+            lexer,
+            tree,
+            settings,
+            nesting: 0,
+            depth: 0,
+            conditional: None,
+            fault: Fault { at: 0, cause: &"" },
+        }
     }
 
     pub fn whole_ad(mut self) -> Result<Table, Fault> {
@@ -58,10 +68,12 @@ impl<'a> Parser<'a> {
         parse().map_err(|Failed| self.fault)
     }
 
-    pub fn whole_expression(mut self) -> Result<NodeId, Fault> {
+    pub fn whole_expression(mut self, ending: Ending) -> Result<NodeId, Fault> {
         let mut parse = || {
             let parsed = self.expression()?;
-            self.expect(Token::End, &"unexpected text after the expression")?;
+            if ending == Ending::Checked || self.conditional != Some(parsed.id) {
+                self.expect(Token::End, &"unexpected text after the expression")?;
+            }
             Ok(parsed.id)
         };
         parse().map_err(|Failed| self.fault)
@@ -144,6 +156,12 @@ impl<'a> Parser<'a> {
         if !self.take(Token::Question) {
             return Ok(test);
         }
+        let whole = self.branches(test)?;
+        self.conditional = Some(whole.id);
+        Ok(whole)
+    }
+
+    fn branches(&mut self, test: Parsed) -> Parse {
         // With a space inside it, `? :` binds as loosely as a conditional.
         if self.take(Token::Colon) {
             let other = self.expression()?;

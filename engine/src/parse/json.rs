@@ -13,12 +13,14 @@ use crate::tree::{Node, NodeId, NodeIds, Span, Tree};
 struct Json<'a> {
     text: &'a [u8],
     position: usize,
+    /// Where the latest string has slashes that were escaped, in the text of the tree.
+    escaped_slashes: Vec<usize>,
     tree: &'a mut Tree,
     settings: &'a Settings,
 }
 
 pub(super) fn ad(text: &[u8], tree: &mut Tree, settings: &Settings) -> Result<Table, Fault> {
-    let mut json = Json { text, position: 0, tree, settings };
+    let mut json = Json { text, position: 0, escaped_slashes: Vec::new(), tree, settings };
     json.expect(b'{', &"expected `{`, which starts an ad")?;
     let table = json.members(1)?;
     match json.next_byte() {
@@ -160,10 +162,11 @@ impl<'a> Json<'a> {
     fn string_or_expression(&mut self) -> Result<NodeId, Fault> {
         let start = self.position;
         let span = self.string()?;
-        let written = self.text[start..self.position].trim_ascii_end();
-        let marked = written.get(..8).is_some_and(|mark| mark.eq_ignore_ascii_case(b"\"\\/Expr("))
-            && written.ends_with(b")\\/\"");
-        let decoded = self.tree.bytes(span);
+        let (decoded, place) = (self.tree.bytes(span), span.range());
+        let marked = self.escaped_slashes.first() == Some(&place.start)
+            && self.escaped_slashes.last() == Some(&(place.end - 1))
+            && decoded.get(..6).is_some_and(|mark| mark.eq_ignore_ascii_case(b"/Expr("))
+            && decoded.ends_with(b")/");
         if !marked {
             return Ok(self.tree.add(Node::String(span)));
         }
@@ -174,6 +177,7 @@ impl<'a> Json<'a> {
     /// Reads a string, and the neighbours that libclassad merges with it.
     fn string(&mut self) -> Result<Span, Fault> {
         let (unclosed, start) = (self.fault(&"this quote is never closed"), self.tree.text.len());
+        self.escaped_slashes.clear();
         self.position += 1;
         loop {
             let plain = memchr::memchr3(b'"', b'\\', 0, self.rest()).ok_or(unclosed)?;
@@ -205,6 +209,7 @@ impl<'a> Json<'a> {
             Some(&other) => other,
         };
         self.position += 1;
+        self.escaped_slashes.extend((byte == b'/').then_some(self.tree.text.len()));
         self.tree.text.push(byte);
         Ok(())
     }

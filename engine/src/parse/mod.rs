@@ -45,9 +45,21 @@ pub(crate) fn ad(text: &[u8], form: Form, settings: &Settings) -> Result<(Tree, 
     Ok((tree, table))
 }
 
-pub(crate) fn expression(text: &[u8], settings: &Settings) -> Result<(Tree, NodeId), Fault> {
+/// What may follow an expression.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Checked,
+    /// As libclassad has it for `eval` and JSON: anything may follow a conditional.
+    AsLibrary,
+}
+
+pub(crate) fn expression(
+    text: &[u8],
+    ending: Ending,
+    settings: &Settings,
+) -> Result<(Tree, NodeId), Fault> {
     let mut tree = tree_for(text, Form::New)?;
-    let root = Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_expression()?;
+    let root = Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_expression(ending)?;
     Ok((tree, root))
 }
 
@@ -72,6 +84,7 @@ fn tree_for(text: &[u8], form: Form) -> Result<Tree, Fault> {
 
 /// Parses an expression that a JSON or XML value held. A fault is placed at `at`.
 fn embedded(text: &[u8], at: usize, tree: &mut Tree, settings: &Settings) -> Result<NodeId, Fault> {
-    let (inner, root) = expression(text, settings).map_err(|fault| Fault::new(at, fault.cause))?;
+    let (inner, root) = expression(text, Ending::AsLibrary, settings)
+        .map_err(|fault| Fault::new(at, fault.cause))?;
     Ok(tree.import(&inner, root))
 }

@@ -1,6 +1,6 @@
 //! Reading and writing `absTime` and `relTime` text.
 
-use bstr::ByteSlice;
+use std::borrow::Cow;
 
 use super::{Civil, DAY, HOUR, Instant, MINUTE, Zone, split_duration};
 use crate::number::{self, is_space, prefix_len, truncate_32, write_text};
@@ -14,23 +14,27 @@ fn two_digits(pair: &[u8]) -> Option<i32> {
     }
 }
 
-/// Splits off a final `Z`, `±hhmm` or `±hh:mm`.
-fn split_offset(text: &[u8]) -> Option<(&[u8], i32)> {
-    if let [rest @ .., b'Z' | b'z'] =
-        text.trim_end_with(|letter| letter.is_ascii() && is_space(letter as u8))
-    {
-        return Some((rest, 0));
+/// Turns a final `±hh:mm` into `±hhmm`, even where those are no digits.
+fn without_offset_colon(text: &[u8]) -> Cow<'_, [u8]> {
+    match text {
+        [.., b'+' | b'-', _, _, b':', c, d] => [&text[..text.len() - 3], &[*c, *d]].concat().into(),
+        _ => text.into(),
     }
-    let (rest, sign, hours, minutes) = match *text {
-        [ref rest @ .., sign @ (b'+' | b'-'), a, b, b':', c, d]
-        | [ref rest @ .., sign @ (b'+' | b'-'), a, b, c, d] => (rest, sign, [a, b], [c, d]),
-        _ => return None,
-    };
-    let east = two_digits(&hours)? * HOUR + two_digits(&minutes)? * MINUTE;
+}
+
+/// Splits off a final `Z` or `±hhmm`.
+fn split_offset(text: &[u8]) -> Option<(&[u8], i32)> {
+    // Space may follow the `Z`, and still only the last byte is cut off.
+    if let Some(b'Z' | b'z') = text.iter().rfind(|&&byte| !is_space(byte)) {
+        return Some((&text[..text.len() - 1], 0));
+    }
+    let [ref rest @ .., sign @ (b'+' | b'-'), a, b, c, d] = *text else { return None };
+    let east = two_digits(&[a, b])? * HOUR + two_digits(&[c, d])? * MINUTE;
     Some((rest, if sign == b'-' { -east } else { east }))
 }
 
 pub(crate) fn parse_absolute(text: &[u8], zone: &Zone) -> Option<Instant> {
+    let text = &*without_offset_colon(text);
     let (mut rest, offset) = split_offset(text).map_or((text, None), |(r, east)| (r, Some(east)));
     let skip_gap = |rest: &mut &[u8]| *rest = &rest[prefix_len(rest, |b| !b.is_ascii_digit())..];
     skip_gap(&mut rest);
@@ -91,9 +95,10 @@ impl<'a> Backwards<'a> {
 pub(crate) fn parse_relative(text: &[u8]) -> Option<f64> {
     let value = |digits: &[u8]| number::leading_real(digits).unwrap_or(0.0);
     let mut text = Backwards(text);
-    text.mark(b"sS");
+    let marked = text.mark(b"sS");
     let with_seconds = text.0;
-    if !text.digits().is_empty()
+    // `2.s` is a time, and `2.` is not.
+    if (!text.digits().is_empty() || marked)
         && let Some(whole) = text.0.strip_suffix(b".")
     {
         text.0 = whole;

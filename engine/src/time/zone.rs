@@ -65,8 +65,10 @@ impl Zone {
 /// An instant within jiff's range that has the same offset.
 fn equivalent(seconds: i64) -> Timestamp {
     let (earliest, repeating_from) = (-10 * CYCLE_SECONDS, 10 * CYCLE_SECONDS);
-    // Past 32 bits of days, glibc no longer applies a zone's rules, and every day is 1 January.
-    let near = if seconds / 86_400 > i32::MAX.into() {
+    // From the first year that starts past 32 bits of days, glibc no longer applies a zone's
+    // rules, and every day is 1 January.
+    const AFTER_LAST_RULED_YEAR: i64 = (i32::MAX as i64 + 174) * 86_400;
+    let near = if seconds >= AFTER_LAST_RULED_YEAR {
         repeating_from
     } else if seconds > repeating_from {
         repeating_from + seconds % CYCLE_SECONDS
