@@ -71,7 +71,13 @@ Ad parse(const shim_ad &ad) {
 void check_copy(const ClassAd &ad) {
   for (const auto &[name, tree] : ad) {
     std::unique_ptr<ExprTree> copy(tree->Copy());
-    if (!copy || !(*tree == *copy)) throw std::logic_error("a copy differs from its original");
+    if (copy && *tree == *copy) continue;
+    // To libclassad, a real that is not finite equals nothing.
+    std::string text;
+    ClassAdUnParser().Unparse(text, tree);
+    if (!copy || (text.find("INF\")") == text.npos && text.find("NaN\")") == text.npos)) {
+      throw std::logic_error("a copy differs from its original");
+    }
   }
 }
 
@@ -225,8 +231,7 @@ shim_status answer_into(std::string &answer, const shim_question &question) {
         case SHIM_PARSE: out.boolean(true); break;
         default:
       out.string(printed(*ad, question.operation));
-      // Only the other forms have a literal for NaN, which equals nothing.
-      if (question.ad.form == SHIM_NEW) check_copy(*ad);
+      check_copy(*ad);
     }
     *phase = SHIM_TEARDOWN;
     return SHIM_VALUE;

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::credit::{Account, Credit};
 use super::{News, Recorder};
@@ -45,6 +46,15 @@ pub struct Screen {
 
 fn question(program: &Program) -> Question<'_> {
     Question { program, deadline: DEADLINE, memory: Memory::Untrusted }
+}
+
+fn is_dear(program: &Program, forecast: &Outcome) -> bool {
+    match forecast {
+        Outcome::Timeout => true,
+        // libclassad never leaves a list that is not closed.
+        Outcome::Rejected => program.settings.form == Form::Xml && program.text.contains_str("<l>"),
+        _ => false,
+    }
 }
 
 /// A death of an engine. A panic is cheap, and is treated as a wrong value is.
@@ -86,13 +96,13 @@ impl Screen {
             Question { deadline, ..question(program) }
         });
         let answers = engine.ask(&brief.collect::<Vec<_>>())?;
-        let sampled = |(answer, program): (Answer, _)| match answer.outcome {
-            Outcome::Timeout if self.credit.affords(Account::Dear) => {
+        let sampled = |(answer, program): (Answer, _)| match is_dear(program, &answer.outcome) {
+            true if self.credit.affords(Account::Dear) => {
                 self.credit.spend(Account::Dear, DEAR_COST);
                 Ok(engine.ask(&[question(program)])?.pop())
             }
-            Outcome::Timeout => Ok(None),
-            _ => Ok(Some(answer)),
+            true => Ok(None),
+            false => Ok(Some(answer)),
         };
         answers.into_iter().zip(programs).map(sampled).collect()
     }

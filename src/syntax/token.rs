@@ -55,7 +55,10 @@ fn number(text: &[u8]) -> usize {
     let mut at = 1;
     while let Some(&byte) = text.get(at) {
         let continues = match byte {
-            b'.' => !text[..at].contains(&b'.'),
+            b'.' => {
+                text[..at].find_byteset(".eE").is_none()
+                    || text[..at].find_byteset("xX").is_some() && !text[..at].contains(&b'.')
+            }
             b'+' | b'-' => {
                 text[at - 1] | 0x20 == b'e' && !text[..at].iter().any(|byte| byte | 0x20 == b'x')
             }

@@ -40,17 +40,23 @@ impl Triage {
         let Some(tree) = tree else { return Ok(None) };
         // A bug of evaluation shows in other operations too, and is still the one bug.
         let plain = program.settings.with(Op::Evaluate, program.settings.form);
-        let mut blamed = None;
-        if !matches!(program.settings.op, Op::Evaluate | Op::Match | Op::Tree)
-            && self.pair.allows(&plain)
-        {
-            blamed = self.locate_in_tree(&tree, &plain, None)?;
+        let also_evaluates = !matches!(program.settings.op, Op::Evaluate | Op::Match | Op::Tree)
+            && self.pair.allows(&plain);
+        let mut blamed =
+            if also_evaluates { self.locate_in_tree(&tree, &plain, None)? } else { None };
+        if blamed.is_none() {
+            blamed = match program.settings.op.printed_form() {
+                Some(_) => self.locate_in_print(&tree, &program.settings)?,
+                None => self.locate_in_tree(&tree, &program.settings, Some(seen))?,
+            };
+            // The operation may have reached a branch that evaluating did not.
+            if let Some((finding, _)) = blamed.as_mut().filter(|_| also_evaluates)
+                && let Some(alone) = Node::of(&finding.program).filter(|alone| *alone != tree)
+                && let Some((evaluated, _)) = self.locate_in_tree(&alone, &plain, None)?
+            {
+                *finding = evaluated;
+            }
         }
-        let blamed = match (blamed, program.settings.op.printed_form()) {
-            (None, Some(_)) => self.locate_in_print(&tree, &program.settings)?,
-            (None, None) => self.locate_in_tree(&tree, &program.settings, Some(seen))?,
-            (blamed, _) => blamed,
-        };
         Ok(blamed.map(|(finding, rest)| Located {
             finding,
             rest: rest.map(|rest| written(&rest, &program.settings)),

@@ -5,13 +5,35 @@
 use anyhow::Result;
 
 use super::locate::Blamed;
-use super::{Class, Finding, Key, Phase, Seen, Triage, written};
-use crate::canon::{Tolerance, Value};
+use super::{Class, Finding, Key, Phase, Triage, written};
+use crate::canon::Value;
 use crate::program::{Op, Program, Settings};
 use crate::syntax::{Kind, Node, is_plain_name, string_value};
 
-/// A node that needs care: its construct, and what about it.
-type Care = (&'static str, &'static str);
+/// A kind of node that needs care.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Care {
+    construct: &'static str,
+    about: &'static str,
+    specimen: &'static str,
+}
+
+const fn kind(construct: &'static str, about: &'static str, specimen: &'static str) -> Care {
+    Care { construct, about, specimen }
+}
+
+const FAR_YEAR: Care = kind("literal:abstime", "far-year", r#"absTime("0001-01-01")"#);
+const ODD_OFFSET: Care = kind("literal:abstime", "odd-offset", r#"absTime("1800-01-01")"#);
+const LONG_TIME: Care = kind("literal:reltime", "over-32-bits", r#"relTime("9000000000")"#);
+const TIME_FRACTION: Care = kind("literal:reltime", "fraction", r#"relTime("1.2345678")"#);
+const TIME_MINUS_ZERO: Care = kind("literal:reltime", "negative-zero", r#"relTime("-0")"#);
+const MINUS_ZERO: Care = kind("literal:real", "negative-zero", "-0.0");
+const LONG_REAL: Care = kind("literal:real", "over-16-digits", "1.0000000000000002");
+const QUOTED_FUNCTION: Care = kind("quoted-name", "function", "'a b'()");
+const QUOTED_FIELD: Care = kind("quoted-name", "after-dot", "[].'a b'");
+const FROM_NUMBER: Care = kind("select", "from-number", "0 .b");
+const SPACED_ELVIS: Care = kind("precedence:?:", "spaced", "1? :2+3");
+const SPACED_MINUS: Care = kind("unary:-", "before-number", "string({- 0})");
 
 fn value_of(node: &Node, settings: &Settings) -> Option<Value> {
     let native = settings.native();
@@ -29,9 +51,9 @@ fn time_literal(node: &Node, settings: &Settings) -> Option<Value> {
 fn real_care(value: Value) -> Option<Care> {
     let Value::Real(real) = value else { return None };
     if real == 0.0 && real.is_sign_negative() {
-        Some(("literal:real", "negative-zero"))
+        Some(MINUS_ZERO)
     } else {
-        (format!("{real:.15e}").parse() != Ok(real)).then_some(("literal:real", "over-16-digits"))
+        (format!("{real:.15e}").parse() != Ok(real)).then_some(LONG_REAL)
     }
 }
 
@@ -44,39 +66,35 @@ fn care(node: &Node, settings: &Settings) -> Option<Care> {
     };
     match (&node.kind, time_literal(node, settings)) {
         (_, Some(Value::AbsTime { seconds, .. })) if !FOUR_DIGIT_YEARS.contains(&seconds) => {
-            Some(("literal:abstime", "far-year"))
+            Some(FAR_YEAR)
         }
         (_, Some(Value::AbsTime { offset, .. }))
             if offset % 60 != 0 || offset.abs() >= 100 * 3600 =>
         {
-            Some(("literal:abstime", "odd-offset"))
+            Some(ODD_OFFSET)
         }
-        (_, Some(Value::Real(seconds))) if seconds.abs() > i32::MAX.into() => {
-            Some(("literal:reltime", "over-32-bits"))
-        }
-        (_, Some(Value::Real(seconds))) if seconds.fract() != 0.0 => {
-            Some(("literal:reltime", "fraction"))
-        }
+        (_, Some(Value::Real(seconds))) if seconds.abs() > i32::MAX.into() => Some(LONG_TIME),
+        (_, Some(Value::Real(seconds))) if seconds.fract() != 0.0 => Some(TIME_FRACTION),
         (_, Some(Value::Real(seconds))) if seconds == 0.0 && seconds.is_sign_negative() => {
-            Some(("literal:reltime", "negative-zero"))
+            Some(TIME_MINUS_ZERO)
         }
         (Kind::Literal, _) if node.text.iter().all(|byte| b"0123456789.eE+-".contains(byte)) => {
             real_care(value_of(node, settings)?)
         }
-        (Kind::Call, _) if needs_quotes() => Some(("quoted-name", "function")),
-        (Kind::Select, _) if needs_quotes() => Some(("quoted-name", "after-dot")),
+        (Kind::Call, _) if needs_quotes() => Some(QUOTED_FUNCTION),
+        (Kind::Select, _) if needs_quotes() => Some(QUOTED_FIELD),
         (Kind::Select, _)
             if node.children[0].kind == Kind::Literal
                 && node.children[0].text.last().is_some_and(u8::is_ascii_digit) =>
         {
-            Some(("select", "from-number"))
+            Some(FROM_NUMBER)
         }
-        (Kind::Elvis, _) if node.text != b"?:" => Some(("precedence:?:", "spaced")),
+        (Kind::Elvis, _) if node.text != b"?:" => Some(SPACED_ELVIS),
         (Kind::Unary, _)
             if node.text == b"-"
                 && node.children[0].print().first().is_some_and(u8::is_ascii_digit) =>
         {
-            Some(("unary:-", "before-number"))
+            Some(SPACED_MINUS)
         }
         _ => None,
     }
@@ -131,26 +149,27 @@ impl Triage {
             }
         }
         // Whatever a reader makes of the spoilt text, the fault is the one fault.
-        let seen = self.observe(&program)?;
-        let (outcomes, (construct, about)) = (seen.outcomes(), blamed);
+        let (outcomes, Care { construct, about, .. }) =
+            (self.observe(&program)?.outcomes(), blamed);
         let mut key =
             Key::new(Class::Value, Phase::Print, construct.into(), vec![about.into()], &outcomes);
-        key.variant.outcomes = self.fates(&program, &seen)?.map(Into::into);
+        key.variant.outcomes = self.fates(blamed, settings.op)?.map(Into::into);
         let finding = Finding::new(key, program.clone(), program.text, outcomes);
         Ok(Some((finding, Some(made_plain(tree, settings, |kind| kind == blamed)))))
     }
 
-    /// For each side, whether the values survived its printer.
-    fn fates(&mut self, program: &Program, seen: &Seen) -> Result<[&'static str; 2]> {
-        let unprinted = Program::new(
-            &program.settings.with(Op::Evaluate, program.settings.form),
-            &*program.text,
-        );
-        let (before, after) = (self.observe(&unprinted)?.outcomes(), seen.outcomes());
+    /// For each side, whether its printer keeps the value of a plain case of this kind. In the
+    /// program at hand even a sound printer may change one, as `unparse` shows spelling.
+    fn fates(&mut self, kind: Care, op: Op) -> Result<[&'static str; 2]> {
+        // Offsets with seconds come from local mean time.
+        let tz = if kind.about == ODD_OFFSET.about { "America/Chicago" } else { "UTC" };
+        let settings = Settings { op, tz: tz.into(), ..Settings::default() };
+        let printed = Program::new(&settings, format!("[y={0};z=({0})]", kind.specimen));
+        let unprinted = Program::new(&settings.with(Op::Evaluate, settings.form), &*printed.text);
+        let (before, after) = (self.observe(&unprinted)?.outcomes(), self.observe(&printed)?);
         Ok([0, 1].map(|printer| {
-            let reader = printer ^ usize::from(seen.crossed);
-            let both = [before[reader].clone(), after[reader].clone()];
-            if self.pair.are_alike(&unprinted, &both, Tolerance::Exact) { "kept" } else { "lost" }
+            let reader = printer ^ usize::from(after.crossed);
+            if before[reader] == after.answers[reader].outcome { "kept" } else { "lost" }
         }))
     }
 }

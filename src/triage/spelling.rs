@@ -29,13 +29,16 @@ const JSON_FEATURES: [(&str, &[&str]); 7] = [
     ("surplus-comma", &[",}", ",,", "{,"]),
     ("array", &["["]),
 ];
-const XML_FEATURES: [(&str, &[&str]); 10] = [
+const XML_FEATURES: [(&str, &[&str]); 13] = [
     ("comment", &["<!--"]),
     ("cdata", &["<![cdata["]),
     ("declaration", &["<?", "<!"]),
     ("entity", &["&"]),
     ("line-end", &["\r"]),
     ("single-quote", &["='"]),
+    ("bracket-in-name", &[">\""]),
+    ("space-in-name", &["\n\"", "\t\""]),
+    ("backslash-before-quote", &["\\\""]),
     ("empty-element", &["<c/>", "<l/>", "<c />", "<l />"]),
     ("spacing", &[" >", " =", "= ", "  ", "\n", "\t"]),
     ("expression", &["<e>"]),
@@ -55,7 +58,9 @@ impl Triage {
         }
         let rest = tree.map(|tree| written(tree, &program.settings));
         let (small, (construct, operands)) = match malformed(program) {
-            Some(name) => (program.clone(), name),
+            Some(name) if class == Class::Acceptance => (program.clone(), name),
+            // What our reader meets first says nothing about why another one dies.
+            Some((construct, _)) => (program.clone(), (construct, Vec::new())),
             None => {
                 let small = reduce::text(program, &mut |candidate| {
                     if malformed(candidate).is_some() {
@@ -145,7 +150,7 @@ pub fn malformed(program: &Program) -> Option<Name> {
 }
 
 fn expressions_as_strings(text: &[u8]) -> Vec<u8> {
-    let mut text = text.replace("<e>", "<s>").replace("</e>", "</s>");
+    let mut text = text.replace("<e>", "<s>").replace("</e>", "</s>").replace("<e/>", "<s/>");
     for at in text.to_ascii_lowercase().find_iter("\\/expr(") {
         text[at..at + 2].fill(b' ');
     }
@@ -188,6 +193,7 @@ fn name(small: &Program) -> Name {
         Form::Long => {
             let (name, value) = small.text.split_once_str("=").unwrap_or((&small.text, b""));
             let (construct, operands) = match syntax::parse_expression(value) {
+                _ if name.contains(&0) => ("name".into(), vec!["zero-byte".into()]),
                 _ if !syntax::is_plain_name(name.trim_with(|letter| letter == ' ')) => {
                     ("name".into(), Vec::new())
                 }

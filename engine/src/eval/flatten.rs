@@ -12,6 +12,8 @@ enum Flat<'a> {
     Residual(NodeId),
     /// `constant operator rest`, kept apart so that a later constant can merge with it.
     Chain(Binary, Val<'a>, NodeId),
+    /// No result: among elements or arguments it is the last value before it, else `undefined`.
+    Lost,
 }
 
 type Flattened<'a> = Result<Flat<'a>, Stop>;
@@ -50,6 +52,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn flat(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+        let flat = self.flat_or_lost(out, site, id)?;
+        Ok(if let Flat::Lost = flat { Flat::Value(Val::Undefined) } else { flat })
+    }
+
+    fn flat_or_lost(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
         self.room_for(out.size())?;
         self.nested(|this| this.flat_node(out, site, id))
     }
@@ -99,7 +106,7 @@ impl<'a> Evaluator<'a> {
             Node::Conditional(test, then, other) => match self.flat(out, site, test)? {
                 Flat::Value(test) if !test.is_undefined() => {
                     let Some(truth) = test.truth() else { return Ok(Flat::Value(Val::Error)) };
-                    let chosen = self.flat(out, site, if truth { then } else { other })?;
+                    let chosen = self.flat_or_lost(out, site, if truth { then } else { other })?;
                     return closed(out, chosen);
                 }
                 flat => {
@@ -133,10 +140,8 @@ impl<'a> Evaluator<'a> {
             }
             Node::Ad(table) => {
                 let scope = self.scope(Scope::new(site.tree, site.tree.table(table), site.home))?;
-                let outer = self.current.replace(scope);
-                let table = self.flat_ad(out, scope);
-                self.current = outer;
-                out.add_table(table?)
+                let table = self.flat_ad(out, scope)?;
+                out.add_table(table)
             }
             _ => return self.eval(site, id).map(Flat::Value),
         };
@@ -150,38 +155,70 @@ impl<'a> Evaluator<'a> {
         ids: &[NodeId],
     ) -> Result<(NodeIds, bool), Stop> {
         let (mut flattened, mut all_known) = (NodeIds::new(), true);
+        let mut last_value = Val::Undefined;
         for &id in ids {
-            let flat = self.flat(out, site, id)?;
-            all_known &= matches!(flat, Flat::Value(_));
+            let mut flat = self.flat_or_lost(out, site, id)?;
+            match flat {
+                Flat::Value(value) => last_value = value,
+                Flat::Lost => flat = Flat::Value(last_value),
+                _ => all_known = false,
+            }
             flattened.push(expression(out, flat)?);
         }
         Ok((flattened, all_known))
     }
 
     fn flat_ad(&mut self, out: &mut Tree, ad: &'a Scope<'a>) -> Result<Table, Stop> {
-        let mut table = Table::default();
-        for attribute in &ad.table.attributes {
-            let value = self.flat_expression(out, ad.site(), attribute.value)?;
-            out.add_attribute(&mut table, ad.tree.bytes(attribute.name.span), value);
-        }
-        Ok(table)
+        let (mut table, outer) = (Table::default(), self.current.replace(ad));
+        let result = ad.tree.in_library_order(ad.table).into_iter().try_for_each(|(name, id)| {
+            let value = self.flat_expression(out, ad.site(), id)?;
+            out.add_attribute(&mut table, name, value);
+            Ok(())
+        });
+        self.current = outer;
+        result.map(|()| table)
+    }
+
+    fn flat_value(&mut self, out: &mut Tree, value: Val<'a>) -> Result<(), Stop> {
+        self.nested(|this| match value {
+            Val::List(list) => list.elements().try_for_each(|element| match element {
+                Element::Written(site, id) => this.flat_expression(out, site, id).map(drop),
+                Element::Known(value) => this.flat_value(out, value),
+            }),
+            Val::Ad(ad) => this.flat_ad(out, ad).map(drop),
+            _ => Ok(()),
+        })
     }
 
     /// A reference gives way to a value, and otherwise stays as it was written.
     fn flat_reference(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
         if let Node::Reference(base, name, word) = *site.tree.node(id) {
-            match self.resolve(site, base, name, word)? {
+            let (start, key) = (self.start(site, base)?, site.tree.key(name));
+            let found = start.map(|start| {
+                start.map_or(Found::Missing, |start| self.seek(start, base, key, word))
+            });
+            match found {
+                // After a reference to an ad, the ad in which it was found stays current.
                 Ok(Found::Attribute(scope, value))
-                    if !matches!(scope.tree.node(value), Node::Ad(_)) =>
+                    if matches!(scope.tree.node(value), Node::Ad(_)) =>
                 {
-                    let flat = self.referring(scope, |this| this.flat(out, scope.site(), value))?;
-                    if let Flat::Value(_) = closed(out, flat)? {
+                    self.current = Some(scope)
+                }
+                Ok(Found::Ad(_)) => self.current = start.ok().flatten(),
+                Ok(Found::Attribute(scope, value)) => {
+                    let flat =
+                        self.referring(scope, |this| this.flat_or_lost(out, scope.site(), value))?;
+                    if let Flat::Value(_) | Flat::Lost = closed(out, flat)? {
                         return Ok(flat);
                     }
                 }
                 Ok(Found::Clock) => return self.follow(Found::Clock).map(Flat::Value),
-                Ok(_) | Err(Val::Undefined) => {}
-                Err(list @ Val::List(_)) => drop(self.select(list, site.tree.key(name), word)?),
+                Ok(Found::Missing) | Err(Val::Undefined) => {}
+                // What is selected is flattened for nothing, except that this may abort.
+                Err(list @ Val::List(_)) => {
+                    let selected = self.select(list, key, word)?;
+                    self.using_a_reference(|this| this.flat_value(out, selected))?;
+                }
                 Err(_) => return Ok(Flat::Value(Val::Error)),
             }
         }
@@ -208,6 +245,7 @@ fn literal(out: &mut Tree, value: Val<'_>) -> Result<NodeId, Stop> {
 fn expression(out: &mut Tree, flat: Flat<'_>) -> Result<NodeId, Stop> {
     match flat {
         Flat::Value(value) => literal(out, value),
+        Flat::Lost => literal(out, Val::Undefined),
         Flat::Residual(id) => Ok(id),
         Flat::Chain(operator, constant, rest) => {
             let constant = literal(out, constant)?;
@@ -246,7 +284,7 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
                 }
             }
             // Beside a computed list or ad, the whole operation is lost.
-            _ if known.is_compound() && !associative => return Ok(Flat::Value(Val::Undefined)),
+            _ if known.is_compound() && !associative => return Ok(Flat::Lost),
             _ => {}
         }
     }
@@ -265,6 +303,7 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
             Flat::Chain(operator, constant, rest)
         }
         (Flat::Chain(chained, constant, rest), right) if chained == operator => match right {
+            Flat::Lost => unreachable!("an operand is never lost"),
             Flat::Value(more) => {
                 Flat::Chain(operator, operators::binary(operator, constant, more), rest)
             }

@@ -275,6 +275,19 @@ impl<'a> Evaluator<'a> {
         catching_abort(result)
     }
 
+    /// Runs `inside` with one of the 400 references taken.
+    #[inline(always)]
+    pub fn using_a_reference<T>(
+        &mut self,
+        inside: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        // There is no check for cycles: one aborts when it uses up this budget.
+        self.references_left = self.references_left.checked_sub(1).ok_or(Stop::Abort)?;
+        let result = inside(self);
+        self.references_left += 1;
+        result
+    }
+
     pub fn enter(&mut self, scope: Option<&'a Scope<'a>>, references: u32) {
         (self.current, self.root) = (scope, scope.map(Scope::outermost));
         self.references_left = references;

@@ -79,7 +79,11 @@ impl<'a> Evaluator<'a> {
                 Node::Unary(_, a) | Node::Parentheses(a) => each(&[a]),
                 Node::Binary(_, a, b) | Node::Elvis(a, b) | Node::Subscript(a, b) => each(&[a, b]),
                 Node::Conditional(a, b, c) => each(&[a, b, c]),
-                Node::Call { arguments: ids, .. } | Node::List(ids) => each(site.tree.ids(ids)),
+                Node::Call { arguments: ids, .. } | Node::List(ids) => {
+                    this.using_a_reference(|this| {
+                        site.tree.ids(ids).iter().try_for_each(|&id| this.search(site, id, search))
+                    })
+                }
                 Node::Reference(base, name, word) => {
                     this.search_reference(site, base, name, word, search)
                 }
@@ -97,11 +101,10 @@ impl<'a> Evaluator<'a> {
         if search.wanted == Wanted::InternalOfBase {
             return Ok(());
         }
-        self.references_left = self.references_left.checked_sub(1).ok_or(Stop::Abort)?;
         let mut attributes = ad.tree.in_library_order(ad.table).into_iter();
-        let result = attributes.try_for_each(|(_, id)| self.search(ad.site(), id, search));
-        self.references_left += 1;
-        result
+        self.using_a_reference(|this| {
+            attributes.try_for_each(|(_, id)| this.search(ad.site(), id, search))
+        })
     }
 
     fn search_reference(

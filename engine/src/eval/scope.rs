@@ -6,7 +6,7 @@
 use super::{Eval, Evaluator, Stop, Val};
 use crate::name::{Key, Word};
 use crate::table::Table;
-use crate::tree::{Base, Name, Node, NodeId, Tree};
+use crate::tree::{Base, Node, NodeId, Tree};
 
 /// An ad in its surroundings.
 #[derive(Clone, Copy)]
@@ -144,21 +144,6 @@ impl<'a> Evaluator<'a> {
         if word == Word::Parent { start } else { start.outermost() }
     }
 
-    /// Looks up a reference. `Err` holds the value of a base that is not an ad.
-    #[inline(always)]
-    pub fn resolve(
-        &mut self,
-        site: Site<'a>,
-        base: Base,
-        name: Name,
-        word: Word,
-    ) -> Result<Result<Found<'a>, Val<'a>>, Stop> {
-        let start = self.start(site, base)?;
-        Ok(start.map(|start| {
-            start.map_or(Found::Missing, |start| self.seek(start, base, site.tree.key(name), word))
-        }))
-    }
-
     #[inline(always)]
     pub fn follow(&mut self, found: Found<'a>) -> Eval<'a> {
         match found {
@@ -217,12 +202,11 @@ impl<'a> Evaluator<'a> {
         scope: &'a Scope<'a>,
         inside: impl FnOnce(&mut Self) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        // There is no check for cycles: one aborts when it uses up this budget.
-        self.references_left = self.references_left.checked_sub(1).ok_or(Stop::Abort)?;
-        let before = self.current.replace(scope);
-        let result = inside(self);
-        self.current = before;
-        self.references_left += 1;
-        result
+        self.using_a_reference(|this| {
+            let before = this.current.replace(scope);
+            let result = inside(this);
+            this.current = before;
+            result
+        })
     }
 }

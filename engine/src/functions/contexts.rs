@@ -27,16 +27,15 @@ pub(super) fn eval<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     let value = call.argument(evaluator, 0)?;
     let Some(text) = to_text(evaluator, value)? else { return Ok(Val::Error) };
     evaluator.spend(text.len() as u64)?;
-    let left = evaluator.references_left.checked_sub(1).ok_or(Stop::Abort)?;
-    let Ok((tree, root)) = parse::expression(text, parse::Ending::AsLibrary, evaluator.settings)
-    else {
-        return Ok(Val::Error);
-    };
-    let (tree, _) = evaluator.keep(Tree { is_code: true, ..tree }, Table::default())?;
-    evaluator.references_left = left;
-    let result = evaluator.eval(Site { tree, home: evaluator.current }, root);
-    evaluator.references_left += 1;
-    result
+    evaluator.using_a_reference(|evaluator| {
+        let Ok((tree, root)) =
+            parse::expression(text, parse::Ending::AsLibrary, evaluator.settings)
+        else {
+            return Ok(Val::Error);
+        };
+        let (tree, _) = evaluator.keep(Tree { is_code: true, ..tree }, Table::default())?;
+        evaluator.eval(Site { tree, home: evaluator.current }, root)
+    })
 }
 
 pub(super) fn unparse<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {

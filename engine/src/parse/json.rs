@@ -20,6 +20,8 @@ struct Json<'a> {
 }
 
 pub(super) fn ad(text: &[u8], tree: &mut Tree, settings: &Settings) -> Result<Table, Fault> {
+    // As in C, a zero byte ends the text.
+    let text = crate::expr::before_nul(text);
     let mut json = Json { text, position: 0, escaped_slashes: Vec::new(), tree, settings };
     json.expect(b'{', &"expected `{`, which starts an ad")?;
     let table = json.members(1)?;
@@ -180,12 +182,11 @@ impl<'a> Json<'a> {
         self.escaped_slashes.clear();
         self.position += 1;
         loop {
-            let plain = memchr::memchr3(b'"', b'\\', 0, self.rest()).ok_or(unclosed)?;
+            let plain = memchr::memchr2(b'"', b'\\', self.rest()).ok_or(unclosed)?;
             self.tree.text.extend_from_slice(&self.text[self.position..self.position + plain]);
             self.position += plain + 1;
             match self.text[self.position - 1] {
                 b'\\' => self.escape()?,
-                0 => return Err(self.fault(HOLDS_NUL)),
                 _ => {
                     let gap = prefix_len(self.rest(), is_space);
                     if self.rest().get(gap) != Some(&b'"') {
@@ -199,7 +200,7 @@ impl<'a> Json<'a> {
 
     fn escape(&mut self) -> Result<(), Fault> {
         let byte = match self.rest().first() {
-            None | Some(0) => return Err(self.fault(&"this quote is never closed")),
+            None => return Err(self.fault(&"this quote is never closed")),
             Some(b'u') => return self.unicode_escape(),
             Some(b'b') => 0x08,
             Some(b'f') => 0x0C,

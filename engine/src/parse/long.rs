@@ -36,9 +36,12 @@ fn attribute(
     tree: &mut Tree,
     settings: &Settings,
 ) -> Result<(), Fault> {
-    let equals = memchr::memchr(b'=', line).ok_or_else(|| {
-        Fault::new(start + line.len(), &"expected `=` after the attribute's name")
-    })?;
+    let equals = memchr::memchr2(b'=', 0, line).unwrap_or(line.len());
+    match line.get(equals) {
+        Some(b'=') => {}
+        Some(_) => return Err(Fault::new(start + equals, &"a name cannot hold a zero byte")),
+        None => return Err(Fault::new(start + equals, &"expected `=` after the attribute's name")),
+    }
     // Only spaces are trimmed from a name: a tab before the `=` is part of it.
     let last = line[..equals].iter().rposition(|&byte| byte != b' ');
     let name_len = 1 + last.ok_or_else(|| Fault::new(start, EMPTY_NAME))?;

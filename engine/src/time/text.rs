@@ -17,7 +17,10 @@ fn two_digits(pair: &[u8]) -> Option<i32> {
 /// Turns a final `±hh:mm` into `±hhmm`, even where those are no digits.
 fn without_offset_colon(text: &[u8]) -> Cow<'_, [u8]> {
     match text {
-        [.., b'+' | b'-', _, _, b':', c, d] => [&text[..text.len() - 3], &[*c, *d]].concat().into(),
+        [.., b'+' | b'-', _, _, _, _] => text.into(),
+        [.., _, b'+' | b'-', _, _, b':', c, d] => {
+            [&text[..text.len() - 3], &[*c, *d]].concat().into()
+        }
         _ => text.into(),
     }
 }
@@ -30,7 +33,7 @@ fn split_offset(text: &[u8]) -> Option<(&[u8], i32)> {
     }
     let [ref rest @ .., sign @ (b'+' | b'-'), a, b, c, d] = *text else { return None };
     let east = two_digits(&[a, b])? * HOUR + two_digits(&[c, d])? * MINUTE;
-    Some((rest, if sign == b'-' { -east } else { east }))
+    (!rest.is_empty()).then_some((rest, if sign == b'-' { -east } else { east }))
 }
 
 pub(crate) fn parse_absolute(text: &[u8], zone: &Zone) -> Option<Instant> {
