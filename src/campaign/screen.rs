@@ -48,12 +48,17 @@ fn question(program: &Program) -> Question<'_> {
     Question { program, deadline: DEADLINE, memory: Memory::Untrusted }
 }
 
+/// Whether a program is likely to cost a worker its life, in one of the commonest ways.
 fn is_dear(program: &Program, forecast: &Outcome) -> bool {
     match forecast {
         Outcome::Timeout => true,
         // libclassad never leaves a list that is not closed.
         Outcome::Rejected => program.settings.form == Form::Xml && program.text.contains_str("<l>"),
-        _ => false,
+        // It flattens `splitTime` to freed memory, in one program of twelve.
+        _ => {
+            program.settings.op == Op::Flatten
+                && program.text.to_ascii_lowercase().contains_str("splittime")
+        }
     }
 }
 

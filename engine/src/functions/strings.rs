@@ -37,34 +37,22 @@ pub(super) fn strcat<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval
 }
 
 pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
-    let rest = &call.arguments[1..];
-    let first =
-        if rest.is_empty() { first_look(evaluator, call, 0) } else { call.argument(evaluator, 0) }?;
-    let only = match (first, rest) {
-        (Val::Error, [_, ..]) => return Ok(Val::Error),
-        (Val::List(list), []) => return join_items(evaluator, Val::String(b""), list.elements()),
-        // A lone argument that is no list is evaluated again, as the separator.
-        (_, []) => {
-            let separator = call.argument(evaluator, 0)?;
-            return if separator.is_error() {
-                Ok(separator)
-            } else {
-                join_items(evaluator, separator, [].into_iter())
-            };
-        }
-        (_, [_]) => first_look(evaluator, call, 1)?,
-        _ => {
-            return join_items(
-                evaluator,
-                first,
-                rest.iter().map(|&id| Element::Written(call.site, id)),
-            );
-        }
+    let (last, rest) = (call.len() - 1, &call.arguments[1..]);
+    // The last of one or two arguments is looked at first. If it is no list, it is evaluated again.
+    let looked = if last <= 1 { first_look(evaluator, call, last) } else { Ok(Val::Undefined) };
+    let separator = match (looked, last) {
+        (Ok(Val::List(_)), 0) => Val::String(b""),
+        (Err(stop), 0) | (Err(stop @ (Stop::Runaway | Stop::Limit(_))), _) => return Err(stop),
+        _ => call.argument(evaluator, 0)?,
     };
-    match only {
-        Val::List(list) => join_items(evaluator, first, list.elements()),
-        // So is a second one, as the only item.
-        _ => join_items(evaluator, first, [Element::Written(call.site, rest[0])].into_iter()),
+    if separator.is_error() {
+        return Ok(separator);
+    }
+    match looked? {
+        Val::List(list) => join_items(evaluator, separator, list.elements()),
+        _ => {
+            join_items(evaluator, separator, rest.iter().map(|&id| Element::Written(call.site, id)))
+        }
     }
 }
 
