@@ -10,7 +10,7 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use super::{harmless_programs, question, seconds};
 
-const SECONDS: &str = "30";
+const SECONDS: &str = "60";
 
 /// A command that runs in the checkout with a copy of the committed ledger.
 fn command(program: &str, scratch: &Path) -> Result<Command> {
@@ -42,7 +42,9 @@ fn rate_of_libfuzzer() -> Result<f64> {
     let scratch = tempfile::tempdir()?;
     let mut fuzz = command("cargo", scratch.path())?;
     fuzz.env("CLASSAD_DIFF_LEDGER", scratch.path().join("ledger"))
-        .env("CLASSAD_DIFF_KEEP_GOING", "1");
+        .env("CLASSAD_DIFF_KEEP_GOING", "1")
+        // Building one would count against the target.
+        .env("CLASSAD_DIFF_WORKER", "target/release/classad-diff");
     fuzz.args(["fuzz", "run", "-s", "none", "diff"])
         .arg(tempfile::tempdir_in(scratch.path())?.keep());
     let log = fuzz
@@ -62,12 +64,19 @@ pub fn run(library: &mut Library) -> Result<()> {
     let programs = harmless_programs(20_000)?;
     let mut pass =
         || programs.iter().for_each(|program| _ = black_box(library.ask(&question(&program.text))));
-    let alone = 10.0 * programs.len() as f64 / seconds(|| (0..10).for_each(|_| pass()));
-    let (pinned, libfuzzer) = (rate_of_run("1")?, rate_of_libfuzzer()?);
+    let mut rate_alone = || 10.0 * programs.len() as f64 / seconds(|| (0..10).for_each(|_| pass()));
+    // A machine's speed drifts, so each fuzzer is set against the library just before and after.
+    let (before, pinned, between) = (rate_alone(), rate_of_run("1")?, rate_alone());
+    let (libfuzzer, after) = (rate_of_libfuzzer()?, rate_alone());
     sched_setaffinity(None, &all)?;
-    println!("libclassad alone, one core: {alone:.0} programs a second");
-    println!("run, one core: {:.0}% of that", 100.0 * pinned / alone);
-    println!("cargo fuzz run -s none diff, one core: {:.0}% of that", 100.0 * libfuzzer / alone);
+    println!(
+        "libclassad alone, one core: {before:.0}, {between:.0} and {after:.0} programs a second"
+    );
+    println!("run, one core: {:.0}% of that", 200.0 * pinned / (before + between));
+    println!(
+        "cargo fuzz run -s none diff, one core: {:.0}% of that",
+        200.0 * libfuzzer / (between + after)
+    );
     println!("run --jobs 2, two cores: {:.2}x one job on one core", rate_of_run("2")? / pinned);
     Ok(())
 }
