@@ -8,7 +8,7 @@ use super::locate::Blamed;
 use super::{Class, Finding, Key, Phase, Triage, written};
 use crate::canon::Value;
 use crate::program::{Op, Program, Settings};
-use crate::syntax::{Kind, Node, is_plain_name, string_value};
+use crate::syntax::{Kind, Node, is_plain_name, name_key, string_value};
 
 /// A kind of node that needs care.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,7 @@ const MINUS_ZERO: Care = kind("literal:real", "negative-zero", "-0.0");
 const LONG_REAL: Care = kind("literal:real", "over-16-digits", "1.0000000000000002");
 const QUOTED_FUNCTION: Care = kind("quoted-name", "function", "'a b'()");
 const QUOTED_FIELD: Care = kind("quoted-name", "after-dot", "[].'a b'");
+const QUOTE_IN_NAME: Care = kind("quoted-name", "quote-or-backslash", r#"['a"b'=1]"#);
 const FROM_NUMBER: Care = kind("select", "from-number", "0 .b");
 const SPACED_ELVIS: Care = kind("precedence:?:", "spaced", "1? :2+3");
 const SPACED_MINUS: Care = kind("unary:-", "before-number", "string({- 0})");
@@ -81,6 +82,12 @@ fn care(node: &Node, settings: &Settings) -> Option<Care> {
         (Kind::Literal, _) if node.text.iter().all(|byte| b"0123456789.eE+-".contains(byte)) => {
             real_care(value_of(node, settings)?)
         }
+        (Kind::Attribute, _)
+            if settings.op == Op::PrintXml
+                && name_key(&node.text).iter().any(|byte| b"\"\\".contains(byte)) =>
+        {
+            Some(QUOTE_IN_NAME)
+        }
         (Kind::Call, _) if needs_quotes() => Some(QUOTED_FUNCTION),
         (Kind::Select, _) if needs_quotes() => Some(QUOTED_FIELD),
         (Kind::Select, _)
@@ -107,6 +114,7 @@ fn plain(node: &Node) -> Node {
         Kind::Elvis => Node::new(Kind::Elvis, "?:", grouped).group(),
         Kind::Unary => Node { children: grouped, ..node.clone() },
         Kind::Select => Node::new(Kind::Select, "z", grouped),
+        Kind::Attribute => Node { text: "z".into(), ..node.clone() },
         Kind::Call if node.is_call_of(&["abstime"]) => {
             Node::new(Kind::Call, "absTime", [Node::literal("1")])
         }

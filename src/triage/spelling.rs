@@ -29,14 +29,13 @@ const JSON_FEATURES: [(&str, &[&str]); 7] = [
     ("surplus-comma", &[",}", ",,", "{,"]),
     ("array", &["["]),
 ];
-const XML_FEATURES: [(&str, &[&str]); 13] = [
+const XML_FEATURES: [(&str, &[&str]); 12] = [
     ("comment", &["<!--"]),
     ("cdata", &["<![cdata["]),
     ("declaration", &["<?", "<!"]),
     ("entity", &["&"]),
     ("line-end", &["\r"]),
     ("single-quote", &["='"]),
-    ("bracket-in-name", &[">\""]),
     ("space-in-name", &["\n\"", "\t\""]),
     ("backslash-before-quote", &["\\\""]),
     ("empty-element", &["<c/>", "<l/>", "<c />", "<l />"]),
@@ -212,8 +211,14 @@ fn name(small: &Program) -> Name {
                 (feature, _) => in_form(feature.unwrap_or("member")),
             }
         }
+        Form::Xml if has_bracket_in_name(&small.text) => in_form("bracket-in-name"),
         Form::Xml => in_form(feature(&XML_FEATURES).unwrap_or("element")),
     }
+}
+
+fn has_bracket_in_name(xml: &[u8]) -> bool {
+    let mut names = xml.split_str("n=\"").skip(1).filter_map(|rest| rest.split_str("\"").next());
+    names.any(|name| name.contains(&b'>'))
 }
 
 fn token_class(token: Option<Token<'_>>) -> String {

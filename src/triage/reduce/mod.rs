@@ -79,7 +79,7 @@ pub fn structure(start: Node, keeps: Keeps<'_, Node>) -> Result<Node> {
 
 pub fn tree(mut best: Node, settings: &Settings, keeps: Keeps<'_, Node>) -> Result<Node> {
     let fold: Pass<'_> = &|tree, path| fold::to_value(tree, path, settings);
-    let passes = [&STRUCTURE[..], &[fold, &literals::shorter]].concat();
+    let passes = [&STRUCTURE[..], &[fold, &literals::shorter, &rename::shorter]].concat();
     // Tidying keeps the length, so it cannot be part of the fixed point; but it can make
     // two literals or names alike, and so allow more cuts.
     for _ in 0..2 {

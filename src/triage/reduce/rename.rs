@@ -3,11 +3,28 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Keeps, first_kept};
-use crate::syntax::{Kind, Node, name_key};
+use super::{Candidates, Keeps, chunks, first_kept};
+use crate::syntax::{Kind, Node, name_key, parse_expression};
 
 fn has_name(node: &Node) -> bool {
     matches!(node.kind, Kind::Attribute | Kind::Name | Kind::Rooted | Kind::Select)
+}
+
+/// Cuts down a quoted name that the bug may need some part of.
+pub fn shorter<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
+    let old = &tree.at(path).text;
+    let inside = if has_name(tree.at(path)) && old.starts_with(b"'") { old.len() - 2 } else { 0 };
+    let texts = chunks(inside).map(|cut| [&old[..=cut.start], &old[cut.end + 1..]].concat());
+    let is_name = |text: &Vec<u8>| parse_expression(text).is_ok_and(|node| node.kind == Kind::Name);
+    Box::new(texts.filter(is_name).map(move |new| {
+        let mut renamed = tree.clone();
+        renamed.visit_mut(&mut |node| {
+            if node.text == *old {
+                node.text.clone_from(&new);
+            }
+        });
+        renamed
+    }))
 }
 
 /// The names, in the order in which they first appear.

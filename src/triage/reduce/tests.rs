@@ -50,6 +50,11 @@ fn names_and_strings_that_the_bug_does_not_need_are_gone() {
 }
 
 #[test]
+fn a_quoted_name_keeps_only_what_the_bug_needs() {
+    assert_eq!(reduced("['Secret #1'=2]", |text| text.contains('#')), "['#'=2]");
+}
+
+#[test]
 fn needless_settings_are_reset() {
     assert_eq!(
         reduced("//! dialect=strict now=5 tz=America/Chicago\n[Nothing=~1]", |text| text
