@@ -37,8 +37,9 @@ fn every_form_survives_every_way_of_saving() {
         };
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         gzip.write_all(file.as_bytes()).unwrap();
-        let saved: [Vec<u8>; 7] = [
+        let saved: [Vec<u8>; 8] = [
             file.into(),
+            file.replace('\n', "\r").into(),
             file.replace('\n', "\r\n").into(),
             format!("\u{FEFF}{file}").into(),
             utf16("\u{FEFF}", u16::to_le_bytes),

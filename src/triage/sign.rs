@@ -13,6 +13,7 @@ use crate::syntax::{Kind, Node, is_scope_word, name_key, parse_expression};
 
 /// A variant names no more operands than any function with fixed arguments has.
 const MOST_OPERANDS: usize = 4;
+pub const HUGE_INTEGER: &str = "huge-int";
 
 impl Triage {
     /// The finding for a suspect whose operands agree.
@@ -51,7 +52,7 @@ impl Triage {
         Ok(Finding::new(key, reading.program, node.print(), reading.outcomes))
     }
 
-    fn operand_kind(
+    pub(super) fn operand_kind(
         &mut self,
         prober: &Prober<'_>,
         path: &[usize],
@@ -70,7 +71,9 @@ impl Triage {
         // libclassad answers from uninitialised memory for an integer too large to be a time.
         // Accepting that must not excuse a bug on ordinary integers.
         Ok(match outcome.value() {
-            Some(Value::Integer(integer)) if integer.unsigned_abs() >> 55 > 0 => "huge-int".into(),
+            Some(Value::Integer(integer)) if integer.unsigned_abs() >> 55 > 0 => {
+                HUGE_INTEGER.into()
+            }
             _ => kind_of(&outcome),
         })
     }

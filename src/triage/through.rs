@@ -88,8 +88,21 @@ impl Triage {
             .iter()
             .map(|operand| Ok(self.operand(prober, &suspect.path, operand)?.value()));
         let operands: Vec<_> = operands.collect::<Result<_>>()?;
-        if let (true, [Some(Value::String(code))]) = (node.is_call_of(&["eval"]), &operands[..]) {
-            return self.through_eval(prober, suspect, code);
+        if let (true, [Some(operand)]) = (node.is_call_of(&["eval"]), &operands[..]) {
+            let as_text = Node::new(Kind::Call, "string", node.children.clone());
+            let code = match operand {
+                Value::String(_) => Some(operand.clone()),
+                _ if self
+                    .differing(&prober.in_place(&suspect.path, as_text.clone()), prober.settings)?
+                    .is_some() =>
+                {
+                    None
+                }
+                _ => self.operand(prober, &suspect.path, &as_text)?.value(),
+            };
+            if let Some(Value::String(code)) = code {
+                return self.through_eval(prober, suspect, &code);
+            }
         }
         if node.is_call_of(&["evalineachcontext", "countmatches"]) && node.children.len() == 2 {
             return self.through_contexts(prober, suspect).map(found);
@@ -140,7 +153,7 @@ impl Triage {
                 return Ok(found(Some(finding)));
             }
         }
-        Ok(Behind::Nothing)
+        self.blame_stale_stack(prober, suspect).map(found)
     }
 
     /// The finding that another expression gives in the suspect's place.

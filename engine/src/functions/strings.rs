@@ -179,15 +179,16 @@ pub(super) fn split<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<
         return Ok(Val::Error);
     };
     let delimiters = super::string_lists::ByteSet::of(delimiters);
-    let (mut pieces, mut last_seen) = (SmallVec::<[Val<'a>; 8]>::new(), None);
+    // Before any delimiter, the last one seen is C's -1, which is also a byte.
+    let (mut pieces, mut last_seen) = (SmallVec::<[Val<'a>; 8]>::new(), u8::MAX);
     while let Some(at) = rest.iter().position(|&byte| delimiters.has(byte)) {
         // An empty piece survives only if it ends in the last non-space delimiter seen.
-        if at > 0 || last_seen == Some(rest[at]) {
+        if at > 0 || last_seen == rest[at] {
             evaluator.room_for(size_of_val(&pieces[..]))?;
             pieces.push(Val::String(&rest[..at]));
         }
         if !is_space(rest[at]) {
-            last_seen = Some(rest[at]);
+            last_seen = rest[at];
         }
         rest = &rest[at + 1..];
     }

@@ -20,6 +20,8 @@ type Stream<'r> = Box<dyn Read + 'r>;
 pub(super) struct Source<'r> {
     stream: Stream<'r>,
     decoded: bool,
+    /// Its lines end in a carriage return alone.
+    bare_returns: bool,
     buffer: Vec<u8>,
     start: usize,
     ended: bool,
@@ -65,6 +67,7 @@ impl<'r> Source<'r> {
         Source {
             stream: Box::new(stream),
             decoded: false,
+            bare_returns: false,
             buffer: Vec::new(),
             start: 0,
             ended: false,
@@ -95,10 +98,17 @@ impl<'r> Source<'r> {
     }
 
     fn read_chunk(&mut self) -> io::Result<usize> {
-        if !std::mem::replace(&mut self.decoded, true) {
+        let (is_first, before) = (!std::mem::replace(&mut self.decoded, true), self.buffer.len());
+        if is_first {
             self.stream = decode(std::mem::replace(&mut self.stream, Box::new(io::empty())))?;
         }
-        self.stream.by_ref().take(CHUNK as u64).read_to_end(&mut self.buffer)
+        let read = self.stream.by_ref().take(CHUNK as u64).read_to_end(&mut self.buffer);
+        let chunk = &mut self.buffer[before..];
+        self.bare_returns |= is_first && !chunk.contains(&b'\n') && chunk.contains(&b'\r');
+        if self.bare_returns {
+            chunk.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        read
     }
 
     #[inline]

@@ -52,6 +52,15 @@ impl Civil {
             .wrapping_add(self.second.into())
     }
 
+    /// As `seconds`, with the year counted from 1900 and the month from 0, each in 32 bits.
+    /// `None` if the result's year does not fit.
+    pub(super) fn seconds_as_c(&self) -> Option<i64> {
+        let (years, months) = ((self.year as i32).wrapping_sub(1900), self.month.wrapping_sub(1));
+        let year = 1900 + i64::from(years) + i64::from(months.div_euclid(12));
+        let seconds = Civil { year, month: 1 + months.rem_euclid(12), ..*self }.seconds();
+        i32::try_from(Civil::at(seconds).year - 1900).is_ok().then_some(seconds)
+    }
+
     /// Sunday is 0.
     pub fn weekday(&self) -> i64 {
         (self.seconds().div_euclid(DAY.into()) + 4).rem_euclid(7)

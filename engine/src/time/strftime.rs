@@ -170,7 +170,9 @@ impl Moment<'_> {
             b'p' | b'P' => Field::Text(if hour > 11 { "PM" } else { "AM" }.into()),
             // libclassad hands over no offset and no daylight flag, which these three show.
             b's' => {
-                self.named_at.set(self.zone.standard_instant(self.civil.seconds()).unwrap_or(-1));
+                let instant =
+                    self.civil.seconds_as_c().and_then(|wall| self.zone.standard_instant(wall));
+                self.named_at.set(instant.unwrap_or(-1));
                 Field::Text(self.named_at.get().to_string())
             }
             b'z' => number(0, 4),

@@ -4,10 +4,13 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::Instant;
-use super::calendar::CYCLE_SECONDS;
+use super::calendar::{CYCLE_SECONDS, HOUR};
 
 /// Transitions searched for a standard time. Zones alternate, so the first or second is one.
 const NEARBY_TRANSITIONS: usize = 8;
+/// From the first year that starts past 32 bits of days, glibc no longer applies a zone's
+/// rules, and every day is 1 January.
+const AFTER_LAST_RULED_YEAR: i64 = (i32::MAX as i64 + 174) * 86_400;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Zone(TimeZone);
@@ -35,6 +38,10 @@ impl Zone {
             let instant = wall.wrapping_sub(now.offset().seconds().into());
             return (offset_at(instant) == offset_at(guess) || self.is_daylight(instant))
                 .then_some(instant);
+        }
+        // Where no standard time is near, glibc takes it to be an hour behind.
+        if guess >= AFTER_LAST_RULED_YEAR {
+            return Some(guess.wrapping_add(HOUR.into()));
         }
         // In daylight time, the nearest standard time gives the offset.
         let earlier = self.0.preceding(at).map(|change| change.timestamp().as_second() - 1);
@@ -65,9 +72,6 @@ impl Zone {
 /// An instant within jiff's range that has the same offset.
 fn equivalent(seconds: i64) -> Timestamp {
     let (earliest, repeating_from) = (-10 * CYCLE_SECONDS, 10 * CYCLE_SECONDS);
-    // From the first year that starts past 32 bits of days, glibc no longer applies a zone's
-    // rules, and every day is 1 January.
-    const AFTER_LAST_RULED_YEAR: i64 = (i32::MAX as i64 + 174) * 86_400;
     let near = if seconds >= AFTER_LAST_RULED_YEAR {
         repeating_from
     } else if seconds > repeating_from {
