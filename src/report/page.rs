@@ -164,7 +164,9 @@ impl Page {
         };
         let mut entries: Vec<_> = ledger.entries().map(|entry| (entry, about(entry))).collect();
         entries.sort_by_key(|(entry, news)| {
-            (first_standing(news), !entry.needs_triage(), entry.mark.status)
+            // Of one bug's entries, the smallest is the likeliest to name its cause.
+            let size = if news.is_empty() { 0 } else { entry.first_case().reproducer.len() };
+            (first_standing(news), size, !entry.needs_triage(), entry.mark.status)
         });
         let shown = entries.iter().map(|(entry, news)| Shown::new(entry, news, nights));
         let (news, known): (Vec<_>, _) = shown.partition(|shown| shown.standing.is_some());

@@ -70,7 +70,8 @@ impl Node {
         let (first, second) = program.ads();
         let ads = if program.settings.op == Op::Match { vec![first, second] } else { vec![first] };
         let read = |text: &[u8]| match program.settings.form {
-            Form::New => parse(text).ok(),
+            // As in C, a zero byte ends the text.
+            Form::New => parse(text.split(|&byte| byte == 0).next()?).ok(),
             form => {
                 let ad =
                     classad::Ad::parse(text, form.native(), &program.settings.native()).ok()?;

@@ -239,7 +239,7 @@ impl Pair {
         sides.all(|both| self.are_alike(program, &both.into(), tolerance))
     }
 
-    fn are_alike(&self, program: &Program, both: &[Outcome; 2], tolerance: Tolerance) -> bool {
+    pub fn are_alike(&self, program: &Program, both: &[Outcome; 2], tolerance: Tolerance) -> bool {
         both[0] == both[1] || judge(program, both, tolerance, self.clock_is_set()).class().is_none()
     }
 }

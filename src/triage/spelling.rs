@@ -125,10 +125,17 @@ impl Triage {
         }
         let plainly = self.observe(&plain)?;
         let differs_plainly = self.pair.judge(&plain, &plainly, Tolerance::Exact).class().is_some();
-        // An answer from freed memory changes with anything at all, the spelling included.
-        let steady = !seen.has(&Outcome::Unstable) && !plainly.has(&Outcome::Unstable);
-        Ok(!differs_plainly
-            || steady && !self.pair.same_answers(program, seen, &plainly, Tolerance::Exact))
+        // An answer from freed memory changes with anything at all, the spelling included. A slow
+        // overflow is a crash one time and a timeout the next.
+        let steady = !(seen.has(&Outcome::Unstable)
+            || plainly.has(&Outcome::Unstable)
+            || seen.has_death() && plainly.has_death());
+        // If both sides change, it is the writing out that changed the program.
+        let is_kept = |side: usize| {
+            let both = [seen, &plainly].map(|seen| seen.answers[side].outcome.clone());
+            self.pair.are_alike(program, &both, Tolerance::Exact)
+        };
+        Ok(!differs_plainly || steady && is_kept(0) != is_kept(1))
     }
 }
 
@@ -216,9 +223,19 @@ fn name(small: &Program) -> Name {
     }
 }
 
+/// Whether a `>` stands between quotes inside a tag.
 fn has_bracket_in_name(xml: &[u8]) -> bool {
-    let mut names = xml.split_str("n=\"").skip(1).filter_map(|rest| rest.split_str("\"").next());
-    names.any(|name| name.contains(&b'>'))
+    let (mut in_tag, mut quote) = (false, None);
+    xml.iter().any(|&byte| {
+        match (byte, quote) {
+            (b'>', Some(_)) => return true,
+            (b'<' | b'>', None) => in_tag = byte == b'<',
+            (b'"' | b'\'', None) if in_tag => quote = Some(byte),
+            _ if quote == Some(byte) => quote = None,
+            _ => {}
+        }
+        false
+    })
 }
 
 fn token_class(token: Option<Token<'_>>) -> String {

@@ -79,6 +79,9 @@ impl Triage {
         suspect: &Suspect,
     ) -> Result<Behind> {
         let node = prober.tree.at(&suspect.path);
+        if (prober.settings.op, suspect.class) == (Op::Flatten, Class::Value) {
+            return self.blame_stale_stack(prober, suspect).map(found);
+        }
         let evaluates = matches!(prober.settings.op, Op::Evaluate | Op::Match);
         if !evaluates || suspect.class == Class::Acceptance || node.kind == Kind::Ad {
             return Ok(Behind::Nothing);

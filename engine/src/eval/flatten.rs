@@ -14,6 +14,8 @@ enum Flat<'a> {
     Chain(Binary, Val<'a>, NodeId),
     /// No result: among elements or arguments it is the last value before it, else `undefined`.
     Lost,
+    /// A residual that leaves this value behind for a `Lost` to find.
+    Leaving(Val<'a>, NodeId),
 }
 
 type Flattened<'a> = Result<Flat<'a>, Stop>;
@@ -52,8 +54,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn flat(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
-        let flat = self.flat_or_lost(out, site, id)?;
-        Ok(if let Flat::Lost = flat { Flat::Value(Val::Undefined) } else { flat })
+        Ok(match self.flat_or_lost(out, site, id)? {
+            Flat::Lost => Flat::Value(Val::Undefined),
+            Flat::Leaving(_, residual) => Flat::Residual(residual),
+            flat => flat,
+        })
     }
 
     fn flat_or_lost(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
@@ -161,7 +166,10 @@ impl<'a> Evaluator<'a> {
             match flat {
                 Flat::Value(value) => last_value = value,
                 Flat::Lost => flat = Flat::Value(last_value),
-                _ => all_known = false,
+                Flat::Chain(_, value, _) | Flat::Leaving(value, _) => {
+                    (last_value, all_known) = (value, false)
+                }
+                Flat::Residual(_) => all_known = false,
             }
             flattened.push(expression(out, flat)?);
         }
@@ -213,7 +221,9 @@ impl<'a> Evaluator<'a> {
                     }
                 }
                 Ok(Found::Clock) => return self.follow(Found::Clock).map(Flat::Value),
-                Ok(Found::Missing) | Err(Val::Undefined) => {}
+                Ok(Found::Missing) | Err(Val::Undefined) => {
+                    return Ok(Flat::Residual(out.import(site.tree, id)));
+                }
                 // What is selected is flattened for nothing, except that this may abort.
                 Err(list @ Val::List(_)) => {
                     let selected = self.select(list, key, word)?;
@@ -222,7 +232,7 @@ impl<'a> Evaluator<'a> {
                 Err(_) => return Ok(Flat::Value(Val::Error)),
             }
         }
-        Ok(Flat::Residual(out.import(site.tree, id)))
+        Ok(Flat::Leaving(Val::Undefined, out.import(site.tree, id)))
     }
 }
 
@@ -246,7 +256,7 @@ fn expression(out: &mut Tree, flat: Flat<'_>) -> Result<NodeId, Stop> {
     match flat {
         Flat::Value(value) => literal(out, value),
         Flat::Lost => literal(out, Val::Undefined),
-        Flat::Residual(id) => Ok(id),
+        Flat::Residual(id) | Flat::Leaving(_, id) => Ok(id),
         Flat::Chain(operator, constant, rest) => {
             let constant = literal(out, constant)?;
             Ok(out.add(Node::Binary(operator, constant, rest)))
@@ -256,7 +266,8 @@ fn expression(out: &mut Tree, flat: Flat<'_>) -> Result<NodeId, Stop> {
 
 /// Ends a chain, so that no constant merges with it.
 fn closed<'a>(out: &mut Tree, flat: Flat<'a>) -> Flattened<'a> {
-    if let Flat::Chain(..) = flat { expression(out, flat).map(Flat::Residual) } else { Ok(flat) }
+    let Flat::Chain(_, constant, _) = flat else { return Ok(flat) };
+    Ok(Flat::Leaving(constant, expression(out, flat)?))
 }
 
 fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>) -> Flattened<'a> {
@@ -280,7 +291,7 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
             // The other side's constant is lost with it: `1 + u && true` becomes `u`.
             (And, Some(true)) => {
                 if let Flat::Residual(rest) | Flat::Chain(_, _, rest) = other {
-                    return Ok(Flat::Residual(rest));
+                    return Ok(Flat::Leaving(Val::Undefined, rest));
                 }
             }
             // Beside a computed list or ad, the whole operation is lost.
@@ -303,7 +314,7 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
             Flat::Chain(operator, constant, rest)
         }
         (Flat::Chain(chained, constant, rest), right) if chained == operator => match right {
-            Flat::Lost => unreachable!("an operand is never lost"),
+            Flat::Lost | Flat::Leaving(..) => unreachable!("`flat` gives neither"),
             Flat::Value(more) => {
                 Flat::Chain(operator, operators::binary(operator, constant, more), rest)
             }

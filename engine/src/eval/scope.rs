@@ -166,7 +166,8 @@ impl<'a> Evaluator<'a> {
             unreachable!("not a reference")
         };
         let key = site.tree.key(name);
-        self.nested(|this| {
+        let before = self.current;
+        let value = self.nested(|this| {
             let start = match this.start(site, base).map_err(Stop::in_base)? {
                 Ok(Some(start)) => start,
                 Ok(None) => return Ok(Val::Undefined),
@@ -179,7 +180,10 @@ impl<'a> Evaluator<'a> {
                     .map_or_else(|| this.seek_outside(start, base, key, word), Found::Ad),
             };
             this.follow(found)
-        })
+        })?;
+        // Whatever ad its base left current, a reference ends where it began.
+        self.current = before;
+        Ok(value)
     }
 
     /// What `TARGET` comes to in one of the matched ads, without the two look-ups behind it.
