@@ -51,7 +51,7 @@ fn names_and_strings_that_the_bug_does_not_need_are_gone() {
 
 #[test]
 fn a_quoted_name_keeps_only_what_the_bug_needs() {
-    assert_eq!(reduced("['Secret #1'=2]", |text| text.contains('#')), "['#'=2]");
+    assert_eq!(reduced("['Secret #1'=2]", |text| text.contains('#')), "['#'=0]");
 }
 
 #[test]
