@@ -177,14 +177,14 @@ impl<'a> Evaluator<'a> {
     }
 
     fn flat_ad(&mut self, out: &mut Tree, ad: &'a Scope<'a>) -> Result<Table, Stop> {
-        let (mut table, outer) = (Table::default(), self.current.replace(ad));
-        let result = ad.tree.in_library_order(ad.table).into_iter().try_for_each(|(name, id)| {
-            let value = self.flat_expression(out, ad.site(), id)?;
-            out.add_attribute(&mut table, name, value);
-            Ok(())
-        });
-        self.current = outer;
-        result.map(|()| table)
+        self.within(ad, |this| {
+            let mut table = Table::default();
+            for (name, id) in ad.tree.in_library_order(ad.table) {
+                let value = this.flat_expression(out, ad.site(), id)?;
+                out.add_attribute(&mut table, name, value);
+            }
+            Ok(table)
+        })
     }
 
     fn flat_value(&mut self, out: &mut Tree, value: Val<'a>) -> Result<(), Stop> {

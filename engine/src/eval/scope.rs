@@ -206,11 +206,13 @@ impl<'a> Evaluator<'a> {
         scope: &'a Scope<'a>,
         inside: impl FnOnce(&mut Self) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        self.using_a_reference(|this| {
-            let before = this.current.replace(scope);
-            let result = inside(this);
-            this.current = before;
-            result
-        })
+        self.using_a_reference(|this| this.within(scope, inside))
+    }
+
+    pub fn within<T>(&mut self, scope: &'a Scope<'a>, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.current.replace(scope);
+        let result = inside(self);
+        self.current = before;
+        result
     }
 }

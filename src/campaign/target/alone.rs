@@ -14,14 +14,19 @@ pub fn check_alone(bytes: &[u8]) {
     for ad in Reader::new(bytes, &settings) {
         match ad {
             Ok(ad) => {
-                if let Ok(value) = ad.evaluate_all(&settings) {
-                    check_damaged(canon::encode(&value), bytes);
+                let values = encoded_values(&ad, &settings);
+                if let Some(encoded) = &values {
+                    check_damaged(encoded.clone(), bytes);
                 }
-                check_round_trips(&ad, &settings);
+                check_round_trips(&ad, values.as_deref(), &settings);
             }
             Err(error) => assert!(!error.to_string().is_empty()),
         }
     }
+}
+
+fn encoded_values(ad: &Ad, settings: &Settings) -> Option<Vec<u8>> {
+    ad.evaluate_all(settings).ok().as_ref().map(canon::encode)
 }
 
 fn check_decoder(bytes: &[u8]) {
@@ -44,8 +49,7 @@ fn check_damaged(mut encoded: Vec<u8>, input: &[u8]) {
     check_decoder(&encoded);
 }
 
-fn check_round_trips(ad: &Ad, settings: &Settings) {
-    let values = |ad: &Ad| ad.evaluate_all(settings).ok().as_ref().map(canon::encode);
+fn check_round_trips(ad: &Ad, values: Option<&[u8]>, settings: &Settings) {
     // Printing may add parentheses or respell a literal, which text made from an expression shows.
     let text = ad.to_string().to_ascii_lowercase();
     let shows_spelling =
@@ -61,9 +65,11 @@ fn check_round_trips(ad: &Ad, settings: &Settings) {
             Err(error) => panic!("{form:?} does not read back: {error}"),
         };
         assert_eq!(ad.len(), again.len(), "{form:?} loses an attribute");
-        if let (false, Some(before), Some(after)) = (shows_spelling, values(ad), values(&again)) {
+        if let (false, Some(before), Some(after)) =
+            (shows_spelling, values, encoded_values(&again, settings))
+        {
             assert_eq!(
-                bstr::BStr::new(&before),
+                bstr::BStr::new(before),
                 bstr::BStr::new(&after),
                 "{form:?} changes a value"
             );
