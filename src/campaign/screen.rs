@@ -2,7 +2,8 @@
 //! which differences to triage.
 //!
 //! A few known bugs kill libclassad on one program in 400, and would take most of a run's time.
-//! So deaths are sampled. A wrong value is always triaged, and so is a new way to die.
+//! So deaths and unstable answers are sampled, a new way to die before a known one. A steady
+//! wrong value is always triaged.
 
 use std::collections::HashSet;
 use std::time::Duration;

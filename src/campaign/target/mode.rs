@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use crate::canon::Tolerance;
 use crate::engines::Spec;
 
-/// Counting how often an edge is taken makes the corpus five times as large, and libFuzzer then
+/// Counting how often an edge is taken makes the corpus three times as large, and libFuzzer then
 /// spends more time on ranking it than on running programs.
 const DEFAULT_FLAGS: [&str; 2] = ["-entropic=0", "-use_counters=0"];
 
