@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use crate::scratch::{ABOUT, Scratch};
+use super::scratch::{ABOUT, Scratch};
 
 #[track_caller]
 fn assert_refused(scratch: &Scratch, fault: &str) {

@@ -1,10 +1,10 @@
 //! The command line, against the real libclassad.
 
-mod common;
-
 use std::process::{Command, Stdio};
 
-use common::{run, run_on};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::harness::{CHECKOUT, PROGRAM, Ran, command, run, run_in, run_on, wait_until};
 
 const OLD: &str = "libclassad@23.0.3";
 const NEW: &str = "libclassad@25.7.2";
@@ -66,23 +66,13 @@ fn a_finding_lives_from_check_to_regression() {
     let shown = ledger(&["show", "crash/evaluate/subscript"]).out;
     assert!(shown.contains("SIGSEGV") && shown.contains("operators.cpp:"), "{shown}");
 
-    let replay = entry["replay"].as_str().unwrap().replace("classad-diff", common::COMMAND);
+    let replay = entry["replay"].as_str().unwrap().replace("classad-diff", PROGRAM);
     assert_eq!(Command::new("sh").args(["-c", &replay]).output().unwrap().status.code(), Some(1));
     assert_eq!(ledger(&["mark", "crash/evaluate/subscript", "accepted"]).status, 2);
     assert_eq!(ledger(&["recheck"]).status, 0);
     assert_eq!(ledger(&["mark", "crash/evaluate/subscript", "fixed"]).status, 0);
     let rechecked = ledger(&["recheck"]);
     assert!(rechecked.status == 1 && rechecked.out.contains("regression"), "{rechecked:?}");
-}
-
-#[test]
-fn memory_faults_are_unstable_and_not_wrong_values() {
-    for (text, signature) in [
-        ("split(\"a b\").x", "unstable/evaluate/select"),
-        ("splitTime(99999999999999999).Day", "unstable/evaluate/call:splittime"),
-    ] {
-        assert_eq!(run(&["reduce", "--json", "-e", text]).json()["signature"], signature);
-    }
 }
 
 #[test]
@@ -122,36 +112,6 @@ fn the_upgrade_check_finds_changed_matches_and_trees() {
 }
 
 #[test]
-fn every_release_agrees_with_itself() {
-    for release in classad_oracle::KNOWN_RELEASES {
-        let (engine, folder) = (format!("libclassad@{release}"), tempfile::tempdir().unwrap());
-        let ran = run(&[
-            "run",
-            "--json",
-            "--count",
-            "3000",
-            "--seed",
-            "1",
-            "--jobs",
-            "1",
-            "--left",
-            &engine,
-            "--right",
-            &engine,
-            "--ledger",
-            folder.path().to_str().unwrap(),
-        ])
-        .json();
-        assert_eq!(ran["programs"], 3000);
-        let mut signatures = ran["findings"].as_object().unwrap().keys();
-        assert!(
-            !signatures.any(|found| found.starts_with("value") || found.starts_with("acceptance")),
-            "{ran}"
-        );
-    }
-}
-
-#[test]
 fn coverage_grows_with_the_corpus() {
     let reached = |programs: &str| {
         run_on(&["coverage", "--json", "--lines", "-"], programs.as_bytes()).json()["core"]["reached"].as_u64().unwrap()
@@ -161,47 +121,44 @@ fn coverage_grows_with_the_corpus() {
 }
 
 #[test]
-fn an_interrupt_ends_with_the_summary() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut command = Command::new(common::COMMAND);
-    command
-        .args(["run", "--json", "--time", "1h", "--jobs", "1", "--left", OLD, "--ledger"])
-        .arg(folder.path());
-    let running = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    while folder.path().read_dir().unwrap().next().is_none() {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
-    rustix::process::kill_process(
-        rustix::process::Pid::from_child(&running),
-        rustix::process::Signal::INT,
-    )
-    .unwrap();
-    let summary: serde_json::Value =
-        serde_json::from_slice(&running.wait_with_output().unwrap().stdout).unwrap();
-    let entries =
-        run(&["ledger", "list", "--json", "--ledger", folder.path().to_str().unwrap()]).json();
-    assert_eq!(
-        (&summary["interrupted"], &summary["new"]),
-        (&true.into(), &entries.as_array().unwrap().len().into())
+fn the_table_of_changes_is_what_the_ledger_holds() {
+    let table = run_in(CHECKOUT, &["ledger", "list", "--markdown", "--ledger", "releases"]).out;
+    assert!(
+        table.contains("precedence") && include_str!("../../docs/releases.md").ends_with(&table)
     );
 }
 
 #[test]
-fn a_closed_pipe_is_a_quiet_exit() {
-    let mut command = Command::new(common::COMMAND);
-    let mut child = command
-        .args(["generate", "--count", "1000000"])
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    drop(child.stdout.take());
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
+fn every_release_agrees_with_itself() {
+    for release in classad_oracle::KNOWN_RELEASES {
+        let engine = format!("libclassad@{release}");
+        let words = ["run", "--json", "--count", "3000", "--seed", "1", "--jobs", "1"];
+        let summary = run(&[&words[..], &["--left", &engine, "--right", &engine]].concat()).json();
+        assert_eq!(summary["programs"], 3000);
+        let is_steady =
+            |found: &String| found.starts_with("value") || found.starts_with("acceptance");
+        assert!(!summary["findings"].as_object().unwrap().keys().any(is_steady), "{summary}");
+    }
 }
 
 #[test]
-fn the_table_of_changes_is_what_the_ledger_holds() {
-    let table = run(&["ledger", "list", "--markdown", "--ledger", "releases"]).out;
-    assert!(table.contains("precedence") && include_str!("../docs/releases.md").ends_with(&table));
+fn an_interrupt_ends_with_the_summary() {
+    let folder = tempfile::tempdir().unwrap();
+    let words = ["run", "--json", "--time", "1h", "--jobs", "1", "--left", OLD, "--ledger", "."];
+    let running =
+        command(&folder, &words).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| folder.path().read_dir().unwrap().next().is_some());
+    kill_process(Pid::from_child(&running), Signal::INT).unwrap();
+    let summary = Ran::from(running.wait_with_output().unwrap()).json();
+    let entries = run_in(&folder, &["ledger", "list", "--json", "--ledger", "."]).json();
+    assert_eq!(summary["interrupted"], true);
+    assert_eq!(summary["new"], entries.as_array().unwrap().len());
+}
+
+#[test]
+fn a_closed_pipe_is_a_quiet_exit() {
+    let mut generate = command(".", &["generate", "--count", "1000000"]);
+    let mut child = generate.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(Ran::from(child.wait_with_output().unwrap()).exits(0).err, "");
 }

@@ -2,11 +2,11 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Output;
 
-use assert_cmd::Command;
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::harness::{Ran, run_in};
 
 pub const ABOUT: &str = r#"{"description": "One is one.", "source": "Manual: Literals"}"#;
 
@@ -45,26 +45,25 @@ impl Scratch {
         fs::read_to_string(self.path(relative)).unwrap()
     }
 
-    pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_classad-diff"));
-        command.current_dir(self.0.path()).args(arguments);
-        command
+    pub fn run(&self, words: &[&str]) -> Ran {
+        run_in(&self.0, words)
     }
 
-    fn conformance(&self, status: i32, arguments: &[&str]) -> Output {
-        self.command(&["conformance"]).args(arguments).assert().code(status).get_output().clone()
+    #[track_caller]
+    fn conformance(&self, status: i32, words: &[&str]) -> Ran {
+        self.run(&[&["conformance"], words].concat()).exits(status)
     }
 
-    pub fn text(&self, status: i32, arguments: &[&str]) -> String {
-        String::from_utf8(self.conformance(status, arguments).stdout).unwrap()
+    pub fn text(&self, status: i32, words: &[&str]) -> String {
+        self.conformance(status, words).out
     }
 
-    pub fn json(&self, status: i32, arguments: &[&str]) -> Value {
-        serde_json::from_str(&self.text(status, &[arguments, &["--json"]].concat())).unwrap()
+    pub fn json(&self, status: i32, words: &[&str]) -> Value {
+        self.conformance(status, &[words, &["--json"]].concat()).json()
     }
 
     /// What a command that could not do its job wrote to standard error.
-    pub fn refusal(&self, arguments: &[&str]) -> String {
-        String::from_utf8(self.conformance(2, arguments).stderr).unwrap()
+    pub fn refusal(&self, words: &[&str]) -> String {
+        self.conformance(2, words).err
     }
 }

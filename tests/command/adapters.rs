@@ -1,14 +1,8 @@
 //! `exec:` engines: the real adapter, the model, the manual's example, and faulty ones.
 
-mod fixtures;
-
 use std::fs;
 
-use fixtures::{CHECKOUT, PROGRAM, Ran, command, faulty, python};
-
-fn run(words: &[&str]) -> Ran {
-    fixtures::run(tempfile::tempdir().unwrap().path(), words)
-}
+use crate::harness::{CHECKOUT, PROGRAM, faulty, output_on, python, run, run_in};
 
 fn classad2() -> String {
     python(&format!("'{CHECKOUT}/adapters/classad2_adapter.py'"))
@@ -16,10 +10,8 @@ fn classad2() -> String {
 
 /// The canonical answers to programs, a line each, with other bytes than ASCII escaped.
 fn answers(engine: &str, op: &str, programs: &[&[u8]]) -> Vec<String> {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("in"), programs.join(&b'\n')).unwrap();
-    let words = ["eval", "--canon", "--lines", "--engine", engine, "--op", op, "in"];
-    let output = command(folder.path(), &words).output().unwrap();
+    let words = ["eval", "--canon", "--lines", "--engine", engine, "--op", op, "-"];
+    let output = output_on(&words, &programs.join(&b'\n'));
     let lines = output.stdout.trim_ascii_end().split(|&byte| byte == b'\n');
     let lines: Vec<_> = lines.map(|line| line.escape_ascii().to_string()).collect();
     assert_eq!(lines.len(), programs.len(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -110,7 +102,7 @@ fn a_broken_adapter_is_never_a_finding() {
     for (fault, quoted) in table {
         let folder = tempfile::tempdir().unwrap();
         let words = ["check", "--ledger", ".", "--right", &faulty(fault), "-e", "strcat()"];
-        let said = fixtures::run(folder.path(), &words).exits(2).stderr;
+        let said = run_in(&folder, &words).exits(2).err;
         assert!(
             said.contains("could not ask") && quoted.iter().all(|text| said.contains(text)),
             "{said}"
@@ -126,6 +118,6 @@ fn what_was_not_declared_is_never_sent() {
     let words =
         ["run", "--right", &engine, "--count", "3000", "--seed", "1", "--jobs", "1", "--op"];
     run(&[&words[..], &["all"]].concat()).exits(0);
-    let refusal = run(&[&words[..], &["flatten"]].concat()).exits(2).stderr;
+    let refusal = run(&[&words[..], &["flatten"]].concat()).exits(2).err;
     assert!(refusal.contains("does not offer op=flatten"), "{refusal}");
 }

@@ -4,7 +4,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use crate::scratch::{ABOUT, Scratch};
+use super::scratch::{ABOUT, Scratch};
 
 const PROVISIONAL: &str = r#"{"description": "d", "source": "s", "status": "provisional"}"#;
 const A_IS_ONE: &str = r#"{"values": {"a": {"integer": "1"}}}"#;
@@ -154,11 +154,8 @@ fn a_listed_failure_is_excused_until_it_passes() {
     let (scratch, list) = (Scratch::with_entry(), "corpus/expected-failures/rust.txt");
     scratch.entry("two", ABOUT, "[a = 2]", A_IS_ONE);
     scratch.write(list, "# Known.\n");
-    let hint =
-        scratch.command(&["conformance", "run"]).assert().code(1).get_output().stderr.clone();
-    assert!(
-        String::from_utf8(hint).unwrap().contains(&format!("--expected-failures {list} --update"))
-    );
+    let hint = scratch.run(&["conformance", "run"]).exits(1).err;
+    assert!(hint.contains(&format!("--expected-failures {list} --update")));
     scratch.text(0, &["run", "--expected-failures", list, "--update"]);
     assert_eq!(scratch.read(list), "# Known.\ntwo\n");
     assert_eq!(scratch.json(0, &["run"])["excused"], 1);

@@ -1,24 +1,20 @@
 //! Tables of `program<TAB>answer`. Both engines must give each answer, so the tables cannot
 //! drift from the reference.
 
-mod common;
-
-fn rows(table: &str) -> impl Iterator<Item = (&str, &str)> {
-    table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_once('\t').unwrap())
-}
+use crate::harness::{Ran, program_file, rows, run_on};
 
 fn assert_lines(
     table: &str,
     wrap: fn(&str) -> String,
     options: &[&str],
-    read: fn(&common::Ran) -> Vec<String>,
+    read: fn(&Ran) -> Vec<String>,
 ) {
     let programs: String = rows(table).map(|(program, _)| wrap(program) + "\n").collect();
     for engine in ["rust", "libclassad"] {
         let arguments =
             [&["eval", "--now", "1700000000", "--lines", "--engine", engine, "-"], options]
                 .concat();
-        let answers = read(&common::run_on(&arguments, programs.as_bytes()));
+        let answers = read(&run_on(&arguments, programs.as_bytes()));
         assert_eq!(answers.len(), rows(table).count());
         for ((program, expected), answer) in rows(table).zip(answers) {
             assert_eq!(answer, expected, "{engine}: {program}");
@@ -26,7 +22,7 @@ fn assert_lines(
     }
 }
 
-fn values(ran: &common::Ran) -> Vec<String> {
+fn values(ran: &Ran) -> Vec<String> {
     let text = |row: &serde_json::Value| {
         row["value"].as_str().or(row["outcome"].as_str()).unwrap().to_owned()
     };
@@ -35,14 +31,14 @@ fn values(ran: &common::Ran) -> Vec<String> {
 
 #[test]
 fn expressions() {
-    let bare = |ran: &common::Ran| {
+    let bare = |ran: &Ran| {
         let inner = |value: String| {
             value.strip_prefix("[a = ").map_or(value.clone(), |rest| rest[..rest.len() - 1].into())
         };
         values(ran).into_iter().map(inner).collect()
     };
     assert_lines(
-        include_str!("answers/expressions.tsv"),
+        include_str!("../answers/expressions.tsv"),
         |text| format!("[a={text}]"),
         &["--json"],
         bare,
@@ -51,20 +47,16 @@ fn expressions() {
 
 #[test]
 fn publicly_reported_bugs() {
-    let lines = |ran: &common::Ran| ran.out.lines().map(Into::into).collect();
-    assert_lines(include_str!("answers/reported.tsv"), str::to_owned, &["--canon"], lines);
+    let lines = |ran: &Ran| ran.out.lines().map(Into::into).collect();
+    assert_lines(include_str!("../answers/reported.tsv"), str::to_owned, &["--canon"], lines);
 }
 
 #[test]
 fn programs_with_settings() {
-    for (program, expected) in rows(include_str!("answers/programs.tsv")) {
-        let text = if program.starts_with("//!") {
-            program.replace("\\n", "\n")
-        } else {
-            format!("//!\n{program}")
-        };
+    for (program, expected) in rows(include_str!("../answers/programs.tsv")) {
+        let text = program_file(program);
         for engine in ["rust", "libclassad"] {
-            let ran = common::run_on(&["eval", "--json", "--engine", engine, "-"], text.as_bytes());
+            let ran = run_on(&["eval", "--json", "--engine", engine, "-"], text.as_bytes());
             assert_eq!(values(&ran), [expected], "{engine}: {program}");
         }
     }

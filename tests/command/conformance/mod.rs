@@ -1,12 +1,8 @@
 //! The conformance corpus and its commands, through the binary.
 
-#[path = "conformance/archive.rs"]
 mod archive;
-#[path = "conformance/loader.rs"]
 mod loader;
-#[path = "conformance/runner.rs"]
 mod runner;
-#[path = "conformance/scratch.rs"]
 mod scratch;
 
 use std::fs;
@@ -54,7 +50,7 @@ fn the_documented_contradictions_are_what_the_tool_writes() {
     let table = Scratch::empty()
         .text(0, &["run", "--engine", "libclassad", "--corpus", CORPUS, "--contradictions"]);
     assert!(table.contains("| `[value = pow(-2, 3)]` | `int(-8)` | `int(-7)` |"), "{table}");
-    let page = include_str!("../docs/conformance-results.md");
+    let page = include_str!("../../../docs/conformance-results.md");
     assert!(page.ends_with(&table), "end docs/conformance-results.md with:\n{table}");
 }
 
@@ -105,12 +101,9 @@ fn every_committed_list_of_expected_failures_names_normative_entries() {
 fn add_starts_an_entry_that_loads_once_its_author_has_filled_it_in() {
     let scratch = Scratch::with_entry();
     scratch
-        .command(&["check", "--ledger", "findings", "--form", "json", "-e", r#"{"a":"\u00e9"}"#])
-        .assert()
-        .code(1);
-    let findings: Value =
-        serde_json::from_slice(&scratch.command(&["ledger", "list", "--json"]).unwrap().stdout)
-            .unwrap();
+        .run(&["check", "--ledger", "findings", "--form", "json", "-e", r#"{"a":"\u00e9"}"#])
+        .exits(1);
+    let findings = scratch.run(&["ledger", "list", "--json"]).json();
     let add = ["add", findings[0]["signature"].as_str().unwrap(), "--name", "escape"];
     assert_eq!(scratch.json(0, &add)["entry"], "corpus/conformance/escape");
     assert!(scratch.read("corpus/conformance/escape/input.ad").starts_with("//! form=json\n"));

@@ -1,19 +1,15 @@
 //! Nightly runs, their reports, and the merging of shards.
 
-mod fixtures;
-
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
-use fixtures::{CHECKOUT, PROGRAM, command, faulty, finish, run};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::tempdir;
 
-/// Far longer than any of these waits takes. It only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(240);
+use crate::harness::{CHECKOUT, PROGRAM, command, faulty, finish, run_in, wait_until};
+
 const HOSTILE_AD: &str = "[a = strcat(\"<img src=x>```\")]";
 
 fn night(folder: &Path, right: &str, time: &str) -> Command {
@@ -45,14 +41,6 @@ impl Drop for Running {
     }
 }
 
-fn wait_until(mut condition: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < PATIENCE, "waited in vain");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
 /// The files below a folder, leaving out those that are still being written.
 fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = walkdir::WalkDir::new(folder).into_iter().flatten();
@@ -73,7 +61,7 @@ fn read(folder: &Path, name: &str) -> String {
 }
 
 fn record(folder: &Path, ledger: &str, fault: &str, ad: &str) {
-    run(folder, &["check", "--ledger", ledger, "--right", &faulty(fault), "-e", ad]).exits(1);
+    run_in(folder, &["check", "--ledger", ledger, "--right", &faulty(fault), "-e", ad]).exits(1);
 }
 
 fn with_targets<'c>(command: &'c mut Command, targets: &str) -> &'c mut Command {
@@ -100,9 +88,7 @@ fn the_next_night_reports_the_news_of_a_killed_one_once() {
     let (folder, engine) = (tempdir().unwrap(), faulty("lie"));
     let folder = folder.path();
     let running = Running::start(&mut night(folder, &engine, "1h")).until(|| has_entry(folder));
-    assert!(
-        finish(&mut night(folder, &engine, "0s")).exits(2).stderr.contains("another nightly run")
-    );
+    assert!(finish(&mut night(folder, &engine, "0s")).exits(2).err.contains("another nightly run"));
     drop(running);
     assert!(!folder.join("nightly/report.html").exists());
     let summary = finish(&mut night(folder, &engine, "0s")).exits(1).json();
@@ -128,8 +114,8 @@ fn a_fixed_entry_that_reproduces_is_a_regression() {
     let folder = tempdir().unwrap();
     let folder = folder.path();
     record(folder, "findings", "lie", HOSTILE_AD);
-    let listed = run(folder, &["ledger", "list", "--json"]).exits(0).json();
-    run(folder, &["ledger", "mark", listed[0]["signature"].as_str().unwrap(), "fixed"]).exits(0);
+    let listed = run_in(folder, &["ledger", "list", "--json"]).exits(0).json();
+    run_in(folder, &["ledger", "mark", listed[0]["signature"].as_str().unwrap(), "fixed"]).exits(0);
     let summary = finish(&mut night(folder, &faulty("lie"), "0s")).exits(1).json();
     assert_eq!(summary["news"][0]["standing"], "regression");
 }
@@ -194,7 +180,7 @@ fn hostile_text_stays_text() {
     let folder = folder.path();
     record(folder, "findings", "lie", HOSTILE_AD);
     fs::create_dir(folder.join("empty")).unwrap();
-    run(folder, &["report", "--html", "page", "--markdown", "summary", "--since", "empty"])
+    run_in(folder, &["report", "--html", "page", "--markdown", "summary", "--since", "empty"])
         .exits(1);
     let (page, summary) = (read(folder, "page"), read(folder, "summary"));
     assert!(page.contains("&lt;script&gt;alert(1)") && page.contains("&lt;b&gt;faulty"));
@@ -204,7 +190,7 @@ fn hostile_text_stays_text() {
         "{summary}"
     );
     assert!(!page.contains('\x1b') && !summary.contains('\x1b'));
-    run(folder, &["report", "--html", "page"]).exits(0);
+    run_in(folder, &["report", "--html", "page"]).exits(0);
 }
 
 #[test]
@@ -216,7 +202,7 @@ fn three_shards_merge_to_the_same_ledger_in_any_order() {
     record(folder, "c", "lie", "[a = size(STRCAT({}))]");
     let merged = ["abc", "acb", "bac", "bca", "cab", "cba"].map(|order| {
         let shards = [&order[..1], &order[1..2], &order[2..]];
-        run(folder, &[&["ledger", "merge", "--ledger", order][..], &shards].concat()).exits(0);
+        run_in(folder, &[&["ledger", "merge", "--ledger", order][..], &shards].concat()).exits(0);
         files(&folder.join(order))
     });
     assert!(merged[0].len() > files(&folder.join("a")).len());

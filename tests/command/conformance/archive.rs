@@ -6,7 +6,8 @@ use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
-use crate::scratch::Scratch;
+use super::scratch::Scratch;
+use crate::harness::run_in;
 
 fn unpacked() -> Scratch {
     let scratch = Scratch::empty();
@@ -31,7 +32,7 @@ fn the_digest_feeds_paths_in_bytewise_order() {
 #[test]
 fn an_unpacked_archive_is_checked_against_its_digest() {
     let scratch = unpacked();
-    assert_eq!(scratch.read("conformance.md"), include_str!("../../docs/conformance.md"));
+    assert_eq!(scratch.read("conformance.md"), include_str!("../../../docs/conformance.md"));
     assert_eq!(scratch.read("corpus.sha256"), scratch.text(0, &["digest"]));
     for corpus in ["corpus", "corpus/", "./corpus/."] {
         assert_eq!(
@@ -40,9 +41,8 @@ fn an_unpacked_archive_is_checked_against_its_digest() {
             "{corpus}"
         );
     }
-    let mut inside = scratch.command(&["conformance", "run", "--corpus", "."]);
-    let report = inside.current_dir(scratch.path("corpus")).unwrap().stdout;
-    assert!(String::from_utf8(report).unwrap().contains("(checked against the published one)"));
+    let inside = run_in(scratch.path("corpus"), &["conformance", "run", "--corpus", "."]).exits(0);
+    assert!(inside.out.contains("(checked against the published one)"));
 }
 
 #[test]

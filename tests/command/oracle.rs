@@ -1,9 +1,8 @@
 //! libclassad's deaths are answers, and its worker never outlives its parent.
 
-mod common;
+use std::process::Stdio;
 
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use crate::harness::{command, run, run_on, wait_until};
 
 #[test]
 fn a_death_is_the_outcome_of_one_program() {
@@ -14,10 +13,8 @@ fn a_death_is_the_outcome_of_one_program() {
         "x".repeat(4096)
     );
     for (engine, cycles) in [("libclassad", ["timeout", "crashed"]), ("rust", ["C1,1,aE"; 2])] {
-        let ran = common::run_on(
-            &["eval", "--canon", "--lines", "--engine", engine, "-"],
-            programs.as_bytes(),
-        );
+        let ran =
+            run_on(&["eval", "--canon", "--lines", "--engine", engine, "-"], programs.as_bytes());
         let mut lines: Vec<_> = ran.out.lines().collect();
         assert!(matches!(lines.remove(6), "too-large" | "timeout"), "{ran:?}");
         assert_eq!(
@@ -37,22 +34,13 @@ fn descendants(process: u32) -> Vec<u32> {
         .collect()
 }
 
-fn eventually(condition: impl Fn() -> bool) -> bool {
-    (0..6000).any(|_| {
-        condition() || {
-            std::thread::sleep(Duration::from_millis(10));
-            false
-        }
-    })
-}
-
 #[test]
 fn no_worker_survives_a_killed_parent() {
-    assert_eq!(common::run(&["eval", "--engine", "libclassad", "-e", "1"]).out, "1\n");
-    let mut command = Command::new(common::COMMAND);
-    command.args(["eval", "--engine", "libclassad"]).args(["-e", "[a=0?e:a]"].repeat(100));
+    assert_eq!(run(&["eval", "--engine", "libclassad", "-e", "1"]).out, "1\n");
+    let mut command = command(".", &["eval", "--engine", "libclassad"]);
+    command.args(["-e", "[a=0?e:a]"].repeat(100));
     let mut parent = command.stdout(Stdio::null()).spawn().unwrap();
-    assert!(eventually(|| descendants(parent.id()).len() == 2));
+    wait_until(|| descendants(parent.id()).len() == 2);
     let workers = descendants(parent.id());
     parent.kill().unwrap();
     parent.wait().unwrap();
@@ -60,7 +48,7 @@ fn no_worker_survives_a_killed_parent() {
         std::fs::read_to_string(format!("/proc/{id}/stat"))
             .map_or(true, |stat| stat.contains(") Z "))
     };
-    assert!(eventually(|| workers.iter().all(is_gone)));
+    wait_until(|| workers.iter().all(is_gone));
 }
 
 #[test]
@@ -82,11 +70,7 @@ fn the_two_encoders_give_the_same_bytes() {
         );
     }
     let [ours, theirs] = ["rust", "libclassad"].map(|engine| {
-        common::run_on(
-            &["eval", "--canon", "--lines", "--engine", engine, "-"],
-            programs.as_bytes(),
-        )
-        .out
+        run_on(&["eval", "--canon", "--lines", "--engine", engine, "-"], programs.as_bytes()).out
     });
     assert_eq!(ours.lines().filter(|line| line.starts_with('C')).count(), 3001);
     ours.lines().zip(theirs.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
@@ -99,7 +83,7 @@ fn a_missing_engine_is_a_failure_and_no_finding() {
         ("libclassad:/nowhere", "libclassad.so"),
         ("java", "exec:COMMAND"),
     ] {
-        let ran = common::run(&["check", "--right", engine, "-e", "1"]);
+        let ran = run(&["check", "--right", engine, "-e", "1"]);
         assert!(ran.status == 2 && ran.err.contains(advice), "{ran:?}");
     }
 }

@@ -1,0 +1,10 @@
+//! The command, run as its users run it.
+
+mod adapters;
+mod answers;
+mod conformance;
+mod harness;
+mod nightly;
+mod oracle;
+mod signatures;
+mod subcommands;
