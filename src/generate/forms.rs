@@ -53,7 +53,10 @@ const ODD_JSON: [&str; 14] = [
 ];
 const XML_PIECES: [&str; 12] =
     ["a", "b c", " ", "é", "&amp;", "&lt;", "&gt;", "\"", "'", "\\\\", "\\n", "\\101"];
-const ODD_XML: [&str; 18] = [
+const ODD_XML: [&str; 21] = [
+    "<i>+1</i>",
+    "<at> -2003</at>",
+    "<b v=\"\\164\"/>",
     "<s>&quot;</s>",
     "<s>&apos;</s>",
     "<s>&#65;</s>",

@@ -84,10 +84,7 @@ fn the_small_cases_and_the_seeds_all_parse() {
     let small = small_cases().into_iter().map(|text| Program::new(&Settings::default(), text));
     let seeds = crate::campaign::corpus::seeds();
     assert_eq!(seeds.len(), std::fs::read_dir("corpus/seeds").unwrap().count());
-    for program in small
-        .chain(seeds)
-        .filter(|program| !bstr::ByteSlice::contains_str(&program.text[..], "Time(\""))
-    {
+    for program in small.chain(seeds) {
         assert!(Node::of(&program).is_some(), "{}", String::from_utf8_lossy(&program.text));
     }
 }

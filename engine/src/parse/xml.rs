@@ -60,6 +60,9 @@ impl<'a> Xml<'a> {
         self.place = self.reader.buffer_position() as usize;
         match self.reader.read_event() {
             Ok(Event::Eof) => Err(self.fault(&"the XML ends inside an ad")),
+            Ok(Event::Start(tag)) if tag.attributes().any(|property| property.is_err()) => {
+                Err(self.fault(MALFORMED))
+            }
             Ok(event) => Ok(event),
             Err(_) => Err(self.fault(MALFORMED)),
         }
@@ -72,6 +75,9 @@ impl<'a> Xml<'a> {
                 Event::Start(tag) => return Ok(Some(tag)),
                 Event::End(_) => return Ok(None),
                 Event::Text(text) if text.trim_ascii().is_empty() => {}
+                Event::CData(text) if text.trim_ascii().is_empty() => {}
+                Event::GeneralRef(entity)
+                    if matches!(entity.resolve_char_ref(), Ok(Some(' ' | '\t' | '\n' | '\r'))) => {}
                 Event::Comment(_) | Event::Decl(_) | Event::PI(_) | Event::DocType(_) => {}
                 _ => return Err(self.fault(&"expected a tag, not text")),
             }
@@ -109,7 +115,7 @@ impl<'a> Xml<'a> {
         }
     }
 
-    /// Strings and names carry ClassAd escapes inside the XML ones.
+    /// Strings and properties carry ClassAd escapes inside the XML ones.
     fn unescaped(&mut self, text: &str) -> Result<Span, Fault> {
         let start = self.tree.text.len();
         escape::decode(text.as_bytes(), &mut self.tree.text).ok_or(self.fault(HOLDS_NUL))?;
@@ -180,16 +186,26 @@ impl<'a> Xml<'a> {
             "i" | "r" | "rt" if text.trim_ascii().is_empty() => {
                 return Err(self.fault(&"expected a number"));
             }
+            "i" if text.trim_ascii().starts_with('+') => Node::Error,
             "i" => {
                 let (negative, rest) = number::split_sign(bytes);
                 let digits = Some(&rest[..number::digits_len(rest)]).filter(|d| !d.is_empty());
                 digits.and_then(|d| number::integer(d, negative)).map_or(Node::Error, Node::Integer)
             }
             "r" => number::leading_real(bytes).map_or(Node::Error, Node::Real),
-            "b" => Node::Boolean(self.property(tag, "v")?.eq_ignore_ascii_case("t")),
+            "b" => {
+                let truth = self.unescaped(&self.property(tag, "v")?);
+                Node::Boolean(
+                    truth.is_ok_and(|span| self.tree.bytes(span).eq_ignore_ascii_case(b"t")),
+                )
+            }
             "un" => Node::Undefined,
             "er" => Node::Error,
-            "at" => Node::AbsTime(time::parse_absolute(bytes, &self.settings.zone).ok_or(no_time)?),
+            "at" => {
+                // Only here is leading space dropped, and ` -2003` therefore no offset.
+                let bytes = &bytes[number::prefix_len(bytes, number::is_space)..];
+                Node::AbsTime(time::parse_absolute(bytes, &self.settings.zone).ok_or(no_time)?)
+            }
             "rt" => Node::RelTime(time::parse_relative(bytes).ok_or(no_time)?),
             _ => return Err(self.fault(&"this tag is no ClassAd value")),
         })
