@@ -7,14 +7,28 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
 use classad_diff::internals::{Limit, be_own_worker};
 use classad_oracle::{Installation, Library};
 
-const ALL: [&str; 4] = ["engine", "scaling", "throughput", "planted"];
+/// Runs these benchmarks, or all of them. docs/performance.md has their methods.
+#[derive(Parser)]
+struct Arguments {
+    benchmarks: Vec<Benchmark>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Benchmark {
+    Engine,
+    Scaling,
+    Throughput,
+    Planted,
+}
 
 fn main() -> Result<()> {
     be_own_worker();
+    let named = Arguments::parse().benchmarks;
     let installation = Installation::reference()?;
     // The loader reads this only as a process starts.
     let directory = installation.library_directory();
@@ -27,17 +41,14 @@ fn main() -> Result<()> {
             .into());
     }
     let mut library = Library::open(&installation)?;
-    let mut names: Vec<_> = std::env::args().skip(1).collect();
-    if names.is_empty() {
-        names = ALL.map(Into::into).into();
-    }
-    for name in names {
-        match &*name {
-            "engine" => speed::engine::run(&mut library)?,
-            "scaling" => speed::scaling::run()?,
-            "throughput" => speed::throughput::run(&mut library)?,
-            "planted" => println!("{}", planted::hunt(Limit::Time(Duration::from_secs(300)))?),
-            _ => bail!("no benchmark `{name}`; there are {}", ALL.join(", ")),
+    for benchmark in if named.is_empty() { Benchmark::value_variants() } else { &named } {
+        match benchmark {
+            Benchmark::Engine => speed::engine::run(&mut library)?,
+            Benchmark::Scaling => speed::scaling::run()?,
+            Benchmark::Throughput => speed::throughput::run(&mut library)?,
+            Benchmark::Planted => {
+                println!("{}", planted::hunt(Limit::Time(Duration::from_secs(300)))?)
+            }
         }
     }
     Ok(())

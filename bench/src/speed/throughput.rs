@@ -1,7 +1,8 @@
 //! The fuzzers' rates, against libclassad alone on the same generator's programs.
 
+use std::ffi::OsStr;
 use std::hint::black_box;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
@@ -12,8 +13,13 @@ use super::{harmless_programs, question, seconds};
 
 const SECONDS: &str = "60";
 
+/// `./dev bench` builds it beside this program.
+fn classad_diff() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name("classad-diff"))
+}
+
 /// A command that runs in the checkout with a copy of the committed ledger.
-fn command(program: &str, scratch: &Path) -> Result<Command> {
+fn command(program: impl AsRef<OsStr>, scratch: &Path) -> Result<Command> {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     Command::new("cp")
         .arg("-rT")
@@ -26,7 +32,7 @@ fn command(program: &str, scratch: &Path) -> Result<Command> {
 
 fn rate_of_run(jobs: &str) -> Result<f64> {
     let scratch = tempfile::tempdir()?;
-    let mut run = command("target/release/classad-diff", scratch.path())?;
+    let mut run = command(classad_diff()?, scratch.path())?;
     run.args(["run", "--json", "--seed", "1", "--time", SECONDS, "--jobs", jobs, "--ledger"])
         .arg(scratch.path().join("ledger"));
     let summary: serde_json::Value =
@@ -44,7 +50,7 @@ fn rate_of_libfuzzer() -> Result<f64> {
     fuzz.env("CLASSAD_DIFF_LEDGER", scratch.path().join("ledger"))
         .env("CLASSAD_DIFF_KEEP_GOING", "1")
         // Building one would count against the target.
-        .env("CLASSAD_DIFF_WORKER", "target/release/classad-diff");
+        .env("CLASSAD_DIFF_WORKER", classad_diff()?);
     fuzz.args(["fuzz", "run", "-s", "none", "diff"])
         .arg(tempfile::tempdir_in(scratch.path())?.keep());
     let log = fuzz
