@@ -10,7 +10,7 @@ use crate::canon::Tolerance;
 use crate::engines::Identity;
 use crate::ledger::{Case, Ledger, Standing};
 use crate::program::Program;
-use crate::triage::{Class, Finding, Key, Signature, Triage};
+use crate::triage::{Finding, Key, Signature, Triage};
 
 /// A finding that was not in the ledger.
 #[derive(Clone, Debug)]
@@ -68,10 +68,7 @@ impl Recorder {
         let mut findings = triage.explain(program, self.tolerance)?;
         let is_news =
             |finding: &Finding| self.state().ledger.standing(&self.pair, &finding.key).is_news();
-        if findings
-            .iter()
-            .any(|finding| finding.key.signature.class == Class::Timeout && is_news(finding))
-        {
+        if findings.iter().any(|finding| finding.met_deadline() && is_news(finding)) {
             findings = triage.explain_patiently(program, self.tolerance)?;
         }
         let mut news = Vec::new();

@@ -162,8 +162,7 @@ impl Screen {
         if !pair.can_poison() {
             return Ok(None);
         }
-        let zeroed =
-            pair.ask(&[Question { memory: Memory::Zeroed, ..question(program) }])?.remove(0);
+        let zeroed = pair.observe_zeroed(program, DEADLINE)?;
         if !pair.same_answers(program, seen, &zeroed, Tolerance::Exact) {
             return Ok(Some(Outcome::Unstable.into()));
         }

@@ -41,13 +41,14 @@ impl Reduce {
         let mut triage = Triage::new(self.sides.start()?);
         for program in programs {
             triage.pair.require(&program.settings)?;
-            let Some(finding) = triage.first_patiently(&program, self.sides.tolerance())? else {
+            let Some((key, reduced)) = triage.reduce_first(&program, self.sides.tolerance())?
+            else {
                 continue;
             };
-            let reduced = triage.reduce(&finding)?.to_bytes();
-            eprintln!("{} ({})", finding.key.signature, finding.key.variant);
+            let reduced = reduced.to_bytes();
+            eprintln!("{} ({})", key.signature, key.variant);
             if json {
-                let (key, reproducer) = (finding.key, String::from_utf8_lossy(&reduced));
+                let reproducer = String::from_utf8_lossy(&reduced);
                 print_json(
                     &json!({"signature": key.signature, "variant": key.variant, "reproducer": reproducer}),
                 )?;

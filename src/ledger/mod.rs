@@ -243,12 +243,13 @@ impl Ledger {
     }
 }
 
-/// The entry's patterns, and each of its variants that they leave out.
+/// The entry's patterns that still name a variant, and each variant that they leave out.
 fn still_excused(entry: &Entry) -> Vec<Variant> {
-    let others = entry
-        .cases
+    let variants = || entry.cases.iter().map(|case| &case.variant);
+    let patterns = entry
+        .mark
+        .excuses
         .iter()
-        .map(|case| case.variant.clone())
-        .filter(|variant| !entry.excuses(variant));
-    entry.mark.excuses.iter().cloned().chain(others).collect()
+        .filter(|pattern| variants().any(|variant| pattern.covers(variant)));
+    patterns.chain(variants().filter(|variant| !entry.excuses(variant))).cloned().collect()
 }

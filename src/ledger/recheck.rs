@@ -199,6 +199,9 @@ impl Ledger {
             }
             self.save(merged)?;
         }
-        self.update(&id(from), |entry| entry.cases.retain(|old| old.variant != case.variant))
+        self.update(&id(from), |entry| {
+            entry.cases.retain(|old| old.variant != case.variant);
+            entry.mark.excuses.retain(|pattern| *pattern != case.variant);
+        })
     }
 }

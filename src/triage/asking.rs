@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Class, Seen, Triage};
 use crate::canon::Tolerance;
-use crate::engines::{DEADLINE, Memory, Outcome, Question};
+use crate::engines::{DEADLINE, Outcome};
 use crate::program::Program;
 
 const REDUCING_DEADLINE: Duration = Duration::from_millis(4);
@@ -25,8 +25,7 @@ impl Triage {
             return Ok(seen.clone());
         }
         if self.steady && self.pair.can_poison() {
-            let seen =
-                self.pair.ask(&[Question { program, deadline, memory: Memory::Zeroed }])?.remove(0);
+            let seen = self.pair.observe_zeroed(program, deadline)?;
             if self.pair.judge(program, &seen, Tolerance::Exact).class().is_none() {
                 return Ok(seen);
             }
@@ -41,19 +40,31 @@ impl Triage {
     /// A reducer asks again and again, so it does without poison where that cannot matter, and
     /// waits only a moment for a timeout.
     pub(super) fn observe_for(&mut self, program: &Program, class: Class) -> Result<Seen> {
-        let deadline = match class {
-            _ if self.is_tired() => return self.observe(program),
-            Class::Timeout if self.deadline != DEADLINE => REDUCING_DEADLINE,
-            Class::Acceptance => self.deadline,
-            _ => return self.observe(program),
-        };
+        match class {
+            Class::Timeout if self.deadline != DEADLINE => {
+                self.observe_hastily(program, REDUCING_DEADLINE)
+            }
+            Class::Acceptance => self.observe_hastily(program, self.deadline),
+            _ => self.observe(program),
+        }
+    }
+
+    fn observe_hastily(&mut self, program: &Program, deadline: Duration) -> Result<Seen> {
+        if self.is_tired() {
+            return Ok(Seen::nothing());
+        }
         let seen = self.pair.observe(std::slice::from_ref(program), deadline)?.remove(0);
         self.effort += effort(&seen, deadline);
         Ok(seen)
     }
 
+    /// A hasty `class_of`. It may take a slow program for an endless one, and a read of freed
+    /// memory for a crash.
     pub(super) fn has_class(&mut self, program: &Program, class: Class) -> Result<bool> {
-        let seen = self.observe_for(program, class)?;
+        let seen = match class {
+            Class::Crash => self.observe_hastily(program, self.deadline)?,
+            _ => self.observe_for(program, class)?,
+        };
         Ok(self.pair.judge(program, &seen, Tolerance::Exact).class() == Some(class))
     }
 

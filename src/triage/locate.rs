@@ -14,6 +14,8 @@ use crate::syntax::{Kind, Mentions, Node, NodePath, is_scope_word};
 
 /// Past this many expressions, a program is cut down before it is probed.
 const MOST_PROBES: usize = 1500;
+/// The same for a death, which names no attribute to start from, and whose probes need poison.
+const MOST_PROBES_OF_A_DEATH: usize = 200;
 
 /// An expression on which the sides differ.
 #[derive(Clone)]
@@ -42,17 +44,16 @@ impl Triage {
         let plain = program.settings.with(Op::Evaluate, program.settings.form);
         let also_evaluates = !matches!(program.settings.op, Op::Evaluate | Op::Match | Op::Tree)
             && self.pair.allows(&plain);
-        let mut blamed =
-            if also_evaluates { self.locate_in_tree(&tree, &plain, None)? } else { None };
+        let mut blamed = if also_evaluates { self.locate_in_tree(&tree, &plain)? } else { None };
         if blamed.is_none() {
             blamed = match program.settings.op.printed_form() {
                 Some(_) => self.locate_in_print(&tree, &program.settings)?,
-                None => self.locate_in_tree(&tree, &program.settings, Some(seen))?,
+                None => self.locate_in_tree(&tree, &program.settings)?,
             };
             // The operation may have reached a branch that evaluating did not.
             if let Some((finding, _)) = blamed.as_mut().filter(|_| also_evaluates)
                 && let Some(alone) = Node::of(&finding.program).filter(|alone| *alone != tree)
-                && let Some((evaluated, _)) = self.locate_in_tree(&alone, &plain, None)?
+                && let Some((evaluated, _)) = self.locate_in_tree(&alone, &plain)?
             {
                 *finding = evaluated;
             }
@@ -67,10 +68,9 @@ impl Triage {
         &mut self,
         tree: &Node,
         settings: &Settings,
-        seen: Option<&Seen>,
     ) -> Result<Option<Blamed>> {
         let program = written(tree, settings);
-        let seen = seen.cloned().map_or_else(|| self.observe(&program), Ok)?;
+        let seen = self.observe(&program)?;
         let Some(class) = self.pair.judge(&program, &seen, Tolerance::Exact).class() else {
             return Ok(None);
         };
@@ -84,7 +84,7 @@ impl Triage {
                 .used_by(Mentions { names: [name.to_ascii_lowercase()].into(), anything: false });
             paths.retain(|path| used[prober.position(path)]);
         }
-        if paths.len() <= MOST_PROBES
+        if paths.len() <= if seen.has_death() { MOST_PROBES_OF_A_DEATH } else { MOST_PROBES }
             && let Some(suspect) = self.lightest(&prober, &paths, class)?
         {
             return self.blame(&prober, suspect);
@@ -150,7 +150,7 @@ impl Triage {
         // The probe is what the sides differ on, and its scope may not be the original's.
         if let Some(alone) =
             Node::of(&suspect.reading.program).filter(|alone| alone.size() < prober.tree.size())
-            && let Some((finding, _)) = self.locate_in_tree(&alone, prober.settings, None)?
+            && let Some((finding, _)) = self.locate_in_tree(&alone, prober.settings)?
         {
             return Ok(Some((finding, rest)));
         }

@@ -6,6 +6,7 @@ mod asking;
 mod confirm;
 mod isolate;
 mod locate;
+mod markup;
 mod pair;
 mod precedence;
 mod printing;
@@ -33,7 +34,7 @@ pub use signature::{Class, Key, Phase, RULES, Signature, Variant};
 
 use crate::canon::Tolerance;
 use crate::engines::{DEADLINE, Outcome};
-use crate::program::{Form, Program, Settings};
+use crate::program::{Form, Op, Program, Settings};
 use crate::syntax::Node;
 
 /// The deadline while fuzzing and locating, where a program takes microseconds. A timeout
@@ -64,6 +65,11 @@ impl Finding {
     fn new(key: Key, program: Program, expression: Vec<u8>, outcomes: [Outcome; 2]) -> Finding {
         Finding { key, program, expression, outcomes, causal: true, minimal: false }
     }
+
+    /// Whether more time might name it otherwise. A slow stack overflow passes for a timeout.
+    pub fn met_deadline(&self) -> bool {
+        self.key.signature.class == Class::Timeout || self.outcomes.contains(&Outcome::Timeout)
+    }
 }
 
 /// A finding, and the program with that part made harmless.
@@ -87,6 +93,8 @@ pub struct Triage {
     agreeing: HashSet<Program>,
     /// For each operator, how many others it groups differently with.
     suspicion: HashMap<precedence::Operator, usize>,
+    /// For each printer and kind of spelling, whether each side keeps its value.
+    keeps: HashMap<(Op, printing::Care), [bool; 2]>,
 }
 
 impl Triage {
@@ -100,6 +108,7 @@ impl Triage {
             recent: VecDeque::new(),
             agreeing: HashSet::new(),
             suspicion: HashMap::new(),
+            keeps: HashMap::new(),
         }
     }
 
@@ -158,9 +167,7 @@ impl Triage {
     ) -> Result<Vec<Finding>> {
         let findings = self.explain(program, tolerance)?;
         let mut trusted = !findings.is_empty();
-        for finding in
-            findings.iter().filter(|finding| finding.key.signature.class == Class::Timeout)
-        {
+        for finding in findings.iter().filter(|finding| finding.met_deadline()) {
             trusted &= self.outlasts_deadline(&finding.program)?;
         }
         if trusted {
@@ -197,15 +204,6 @@ impl Triage {
         Ok(vec![Finding { minimal: true, ..finding }])
     }
 
-    /// The difference that matters most in a program that may be merely slow.
-    pub fn first_patiently(
-        &mut self,
-        program: &Program,
-        tolerance: Tolerance,
-    ) -> Result<Option<Finding>> {
-        Ok(self.explain_patiently(program, tolerance)?.into_iter().next())
-    }
-
     fn outlasts_deadline(&mut self, program: &Program) -> Result<bool> {
         Ok(self.patiently(|triage| triage.class_of(program))? == Some(Class::Timeout))
     }
@@ -239,16 +237,32 @@ impl Triage {
         Ok(if only_slow { finding.program.clone() } else { reduced })
     }
 
+    /// The difference that matters most in a program that may be merely slow, and its reproducer.
+    pub fn reduce_first(
+        &mut self,
+        program: &Program,
+        tolerance: Tolerance,
+    ) -> Result<Option<(Key, Program)>> {
+        // Reducing comes before any long wait, so that an endless program is waited for once.
+        if let Some(finding) = self.explain(program, tolerance)?.into_iter().next() {
+            let reduced = self.with_patience(|triage| triage.shrink(&finding))?;
+            if !finding.met_deadline() || self.outlasts_deadline(&reduced)? {
+                return Ok(Some((finding.key, reduced)));
+            }
+        }
+        let findings = self.patiently(|triage| triage.explain_or_admit(program, tolerance))?;
+        findings.first().map(|finding| Ok((finding.key.clone(), self.reduce(finding)?))).transpose()
+    }
+
     fn shrink(&mut self, finding: &Finding) -> Result<Program> {
         // Malformed text is signed without asking anything, which saves waiting twice.
-        let (class, malformed) =
-            (finding.key.signature.class, spelling::malformed(&finding.program));
-        let mut keeps =
-            |candidate: &Program| match malformed.is_some() && class == Class::Timeout {
-                true => Ok(spelling::malformed(candidate) == malformed
-                    && self.has_class(candidate, class)?),
-                false => self.shows(candidate, &finding.key),
-            };
+        let (class, malformed) = (finding.key.signature.class, markup::malformed(&finding.program));
+        let mut keeps = |candidate: &Program| match malformed.is_some() && class == Class::Timeout {
+            true => {
+                Ok(markup::malformed(candidate) == malformed && self.has_class(candidate, class)?)
+            }
+            false => self.shows(candidate, &finding.key),
+        };
         // Text that was located by reducing it is as small as it gets.
         if finding.minimal {
             reduce::settings(finding.program.clone(), &mut keeps)

@@ -139,6 +139,11 @@ impl Pair {
         self.ask(&programs.iter().map(question).collect::<Vec<_>>())
     }
 
+    /// With memory zeroed, which shows most faults of memory and costs little.
+    pub fn observe_zeroed(&mut self, program: &Program, deadline: Duration) -> Result<Seen> {
+        Ok(self.ask(&[Question { program, deadline, memory: Memory::Zeroed }])?.remove(0))
+    }
+
     pub fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Seen>> {
         let answers = [self.engines[0].ask(questions)?, self.engines[1].ask(questions)?];
         self.join(questions, answers)

@@ -5,14 +5,15 @@
 use anyhow::Result;
 
 use super::locate::Blamed;
+use super::signature::fate;
 use super::{Class, Finding, Key, Phase, Triage, written};
 use crate::canon::Value;
 use crate::program::{Op, Program, Settings};
 use crate::syntax::{Kind, Node, is_plain_name, name_key, string_value};
 
 /// A kind of node that needs care.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Care {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Care {
     construct: &'static str,
     about: &'static str,
     specimen: &'static str,
@@ -99,7 +100,10 @@ fn care(node: &Node, settings: &Settings) -> Option<Care> {
         (Kind::Elvis, _) if node.text != b"?:" => Some(SPACED_ELVIS),
         (Kind::Unary, _)
             if node.text == b"-"
-                && node.children[0].print().first().is_some_and(u8::is_ascii_digit) =>
+                && matches!(
+                    node.children[0].print()[..],
+                    [b'0'..=b'9', ..] | [b'.' | b'-', b'0'..=b'9', ..]
+                ) =>
         {
             Some(SPACED_MINUS)
         }
@@ -143,14 +147,20 @@ impl Triage {
         tree.visit(&mut |node| kinds.extend(care(node, settings)));
         kinds.sort_unstable();
         kinds.dedup();
-        let all_plain = made_plain(tree, settings, |_| true);
-        if kinds.is_empty() || self.class_of(&written(&all_plain, settings))?.is_some() {
-            return self.locate_in_tree(&all_plain, settings, None);
+        // One that both printers keep may be needed for the difference, but is not its cause.
+        let mut lossy = Vec::new();
+        for kind in kinds {
+            lossy.extend(self.keeps(kind, settings.op)?.contains(&false).then_some(kind));
+        }
+        let all_plain = made_plain(tree, settings, |kind| lossy.contains(&kind));
+        if lossy.is_empty() || self.class_of(&written(&all_plain, settings))?.is_some() {
+            return self.locate_in_tree(&all_plain, settings);
         }
         // Where no kind does harm alone, the first stands for them all.
-        let (mut blamed, mut program) = (kinds[0], written(tree, settings));
-        for kind in kinds {
-            let alone = written(&made_plain(tree, settings, |other| other != kind), settings);
+        let (mut blamed, mut program) = (lossy[0], written(tree, settings));
+        for &kind in &lossy {
+            let is_other = |other| other != kind && lossy.contains(&other);
+            let alone = written(&made_plain(tree, settings, is_other), settings);
             if self.class_of(&alone)?.is_some() {
                 (blamed, program) = (kind, alone);
                 break;
@@ -161,23 +171,30 @@ impl Triage {
             (self.observe(&program)?.outcomes(), blamed);
         let mut key =
             Key::new(Class::Value, Phase::Print, construct.into(), vec![about.into()], &outcomes);
-        key.variant.outcomes = self.fates(blamed, settings.op)?.map(Into::into);
+        key.variant.outcomes = self.keeps(blamed, settings.op)?.map(fate);
         let finding = Finding::new(key, program.clone(), program.text, outcomes);
         Ok(Some((finding, Some(made_plain(tree, settings, |kind| kind == blamed)))))
     }
 
     /// For each side, whether its printer keeps the value of a plain case of this kind. In the
     /// program at hand even a sound printer may change one, as `unparse` shows spelling.
-    fn fates(&mut self, kind: Care, op: Op) -> Result<[&'static str; 2]> {
+    fn keeps(&mut self, kind: Care, op: Op) -> Result<[bool; 2]> {
+        if let Some(&known) = self.keeps.get(&(op, kind)) {
+            return Ok(known);
+        }
         // Offsets with seconds come from local mean time.
         let tz = if kind.about == ODD_OFFSET.about { "America/Chicago" } else { "UTC" };
         let settings = Settings { op, tz: tz.into(), ..Settings::default() };
         let printed = Program::new(&settings, format!("[y={0};z=({0})]", kind.specimen));
         let unprinted = Program::new(&settings.with(Op::Evaluate, settings.form), &*printed.text);
         let (before, after) = (self.observe(&unprinted)?.outcomes(), self.observe(&printed)?);
-        Ok([0, 1].map(|printer| {
+        let keeps = [0, 1].map(|printer| {
             let reader = printer ^ usize::from(after.crossed);
-            if before[reader] == after.answers[reader].outcome { "kept" } else { "lost" }
-        }))
+            before[reader] == after.answers[reader].outcome
+        });
+        if !self.is_tired() {
+            self.keeps.insert((op, kind), keeps);
+        }
+        Ok(keeps)
     }
 }

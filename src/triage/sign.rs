@@ -13,6 +13,8 @@ use crate::syntax::{Kind, Node, is_scope_word, name_key, parse_expression};
 
 /// A variant names no more operands than any function with fixed arguments has.
 const MOST_OPERANDS: usize = 4;
+/// Within a year of the last time whose year fits the C library's 32 bits.
+const LAST_TIME: u64 = 67_767_976_200_000_000;
 pub const HUGE_INTEGER: &str = "huge-int";
 
 impl Triage {
@@ -71,7 +73,7 @@ impl Triage {
         // libclassad answers from uninitialised memory for an integer too large to be a time.
         // Accepting that must not excuse a bug on ordinary integers.
         Ok(match outcome.value() {
-            Some(Value::Integer(integer)) if integer.unsigned_abs() >> 55 > 0 => {
+            Some(Value::Integer(integer)) if integer.unsigned_abs() > LAST_TIME => {
                 HUGE_INTEGER.into()
             }
             _ => kind_of(&outcome),

@@ -15,7 +15,7 @@ use crate::program::Op;
 use crate::syntax::{Kind, Node, is_scope_word, name_key};
 
 /// Raise this when a reproducer would be signed differently. `ledger recheck` then re-signs.
-pub const RULES: u32 = 1;
+pub const RULES: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -98,6 +98,11 @@ impl Key {
 
 pub fn kind_of(outcome: &Outcome) -> String {
     outcome.value().map_or(outcome.word(), |value| canon::kind(&value)).into()
+}
+
+/// A variant's outcome where the right value is known: whether a side has it.
+pub fn fate(is_right: bool) -> String {
+    if is_right { "kept" } else { "lost" }.into()
 }
 
 impl Variant {

@@ -5,8 +5,9 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::locate::{Blamed, Suspect};
+use super::markup::{self, malformed};
 use super::probe::{Prober, Reading};
-use super::signature::{construct, literal_form};
+use super::signature::{construct, fate, literal_form};
 use super::{Class, Finding, Key, Located, Phase, Seen, Triage, reduce, written};
 use crate::canon::Tolerance;
 use crate::engines::{Outcome, Question, Rust};
@@ -16,33 +17,7 @@ use crate::syntax::{self, Kind, Node, Token, TokenKind, tokens};
 const MALFORMED: &str = "malformed";
 
 /// A construct, and the operands of its variant.
-type Name = (String, Vec<String>);
-
-/// What may be wrong with valid JSON or XML, each with the text that gives it away. The
-/// first that a reduced text still has is the one that matters.
-const JSON_FEATURES: [(&str, &[&str]); 7] = [
-    ("comment", &["/*", "//"]),
-    ("expression", &["\\/expr("]),
-    ("unicode-escape", &["\\u"]),
-    ("escape", &["\\"]),
-    ("adjacent-strings", &["\"\"\"", "\" \""]),
-    ("surplus-comma", &[",}", ",,", "{,"]),
-    ("array", &["["]),
-];
-const XML_FEATURES: [(&str, &[&str]); 12] = [
-    ("comment", &["<!--"]),
-    ("cdata", &["<![cdata["]),
-    ("declaration", &["<?", "<!"]),
-    ("entity", &["&"]),
-    ("line-end", &["\r"]),
-    ("single-quote", &["='"]),
-    ("space-in-name", &["\n\"", "\t\""]),
-    ("backslash-before-quote", &["\\\""]),
-    ("empty-element", &["<c/>", "<l/>", "<c />", "<l />"]),
-    ("spacing", &[" >", " =", "= ", "  ", "\n", "\t"]),
-    ("expression", &["<e>"]),
-    ("escape", &["\\"]),
-];
+pub type Name = (String, Vec<String>);
 
 impl Triage {
     pub(super) fn locate_in_spelling(
@@ -61,8 +36,11 @@ impl Triage {
             // What our reader meets first says nothing about why another one dies.
             Some((construct, _)) => (program.clone(), (construct, Vec::new())),
             None => {
+                let is_valid = markup::plain(program).is_some();
                 let small = reduce::text(program, &mut |candidate| {
-                    if malformed(candidate).is_some() {
+                    if malformed(candidate).is_some()
+                        || is_valid && markup::plain(candidate).is_none()
+                    {
                         return Ok(false);
                     }
                     let seen = self.observe_for(candidate, class)?;
@@ -75,7 +53,13 @@ impl Triage {
         };
         let outcomes = self.observe(&small)?.outcomes();
         let minimal = malformed(&small).is_none();
-        let key = Key::new(class, Phase::Parse, construct, operands, &outcomes);
+        let mut key = Key::new(class, Phase::Parse, construct, operands, &outcomes);
+        if class == Class::Value && markup::is_markup(&small) {
+            let meaning = markup::meaning(&small);
+            key.variant.outcomes = outcomes.clone().map(|outcome| {
+                fate(self.pair.are_alike(&small, &[outcome, meaning.clone()], Tolerance::Exact))
+            });
+        }
         let finding = Finding { minimal, ..Finding::new(key, small.clone(), small.text, outcomes) };
         Ok(Some(Located { finding, rest }))
     }
@@ -135,46 +119,17 @@ impl Triage {
             let both = [seen, &plainly].map(|seen| seen.answers[side].outcome.clone());
             self.pair.are_alike(program, &both, Tolerance::Exact)
         };
-        Ok(!differs_plainly || steady && is_kept(0) != is_kept(1))
+        let is_rejected = |seen: &Seen| seen.has(&Outcome::Rejected);
+        Ok(!differs_plainly
+            || is_rejected(seen) && !is_rejected(&plainly)
+            || steady && is_kept(0) != is_kept(1))
     }
-}
-
-/// JSON or XML that is not valid is named for what our reader says of it.
-pub fn malformed(program: &Program) -> Option<Name> {
-    let form = Some(program.settings.form).filter(|form| matches!(form, Form::Json | Form::Xml))?;
-    let fault =
-        |text: &[u8]| classad::Ad::parse(text, form.native(), &program.settings.native()).err();
-    let error = fault(&program.text)?;
-    // The reader has one way to mishandle a bad expression, whatever is wrong with it.
-    let as_strings = expressions_as_strings(&program.text);
-    let cause = match fault(&as_strings) {
-        Some(other) if other.cause() == error.cause() => error.cause(),
-        _ => "bad expression",
-    };
-    let words = cause.split([' ', ',']).filter(|word| !word.is_empty());
-    Some((format!("{form}:malformed"), vec![words.collect::<Vec<_>>().join("-").replace('`', "")]))
-}
-
-fn expressions_as_strings(text: &[u8]) -> Vec<u8> {
-    let mut text = text.replace("<e>", "<s>").replace("</e>", "</s>").replace("<e/>", "<s/>");
-    for at in text.to_ascii_lowercase().find_iter("\\/expr(") {
-        text[at..at + 2].fill(b' ');
-    }
-    text
 }
 
 fn name(small: &Program) -> Name {
-    let (form, lower) = (small.settings.form, small.text.to_ascii_lowercase());
-    let feature = |features: &[(&'static str, &[&str])]| {
-        features
-            .iter()
-            .find(|(_, marks)| marks.iter().any(|mark| lower.contains_str(mark)))
-            .map(|(name, _)| *name)
-    };
-    let in_form = |name: &str| (format!("{form}:{name}"), Vec::new());
     let rejected = || Rust::default().answer(&Question::new(small)).outcome == Outcome::Rejected;
     let has = |symbol: &[u8]| tokens(&small.text).any(|token| token.text == symbol);
-    match form {
+    match small.settings.form {
         Form::New | Form::Long
             if tokens(&small.text)
                 .any(|token| (token.kind, token.text) == (TokenKind::Stray, b"/")) =>
@@ -206,36 +161,10 @@ fn name(small: &Program) -> Name {
                 Err(fault) => unexpected(fault.token, fault.after),
                 Ok(_) => well_formed(value),
             };
-            (in_form(&construct).0, operands)
+            (format!("long:{construct}"), operands)
         }
-        Form::Json => {
-            let number = tokens(&small.text)
-                .find(|token| token.kind == TokenKind::Number && token.text.len() > 1);
-            match (feature(&JSON_FEATURES), number) {
-                (None, Some(number)) => {
-                    (in_form("number").0, vec![literal_form(number.text).1.into()])
-                }
-                (feature, _) => in_form(feature.unwrap_or("member")),
-            }
-        }
-        Form::Xml if has_bracket_in_name(&small.text) => in_form("bracket-in-name"),
-        Form::Xml => in_form(feature(&XML_FEATURES).unwrap_or("element")),
+        Form::Json | Form::Xml => markup::feature(small),
     }
-}
-
-/// Whether a `>` stands between quotes inside a tag.
-fn has_bracket_in_name(xml: &[u8]) -> bool {
-    let (mut in_tag, mut quote) = (false, None);
-    xml.iter().any(|&byte| {
-        match (byte, quote) {
-            (b'>', Some(_)) => return true,
-            (b'<' | b'>', None) => in_tag = byte == b'<',
-            (b'"' | b'\'', None) if in_tag => quote = Some(byte),
-            _ if quote == Some(byte) => quote = None,
-            _ => {}
-        }
-        false
-    })
 }
 
 fn token_class(token: Option<Token<'_>>) -> String {

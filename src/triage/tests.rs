@@ -232,3 +232,16 @@ fn an_answer_that_varies_is_unstable() {
         "unstable/evaluate/call:time"
     );
 }
+
+#[test]
+fn a_variant_says_which_side_misreads_valid_json() {
+    let fault: Fault = |rust, program| misread(rust, program, &[("\\u00e9", "e")]);
+    let json = Settings::default().with(Op::Evaluate, Form::Json);
+    let variant = |pair| {
+        let finding = Triage::new(pair).first(&Program::new(&json, r#"{"a":"\u00e9"}"#));
+        finding.unwrap().unwrap().key.variant.to_string()
+    };
+    let mut swapped = against_rust(fault);
+    swapped.engines.reverse();
+    assert_eq!([against_rust(fault), swapped].map(variant), ["-> lost/kept", "-> kept/lost"]);
+}

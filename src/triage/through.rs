@@ -1,6 +1,7 @@
 //! Looks through a suspect to a cause that its operands' values do not show.
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::locate::Suspect;
 use super::probe::Prober;
@@ -8,7 +9,7 @@ use super::volatile::is_source;
 use super::{Class, Finding, Phase, Triage};
 use crate::canon::{self, Value};
 use crate::engines::Outcome;
-use crate::program::{Op, Program};
+use crate::program::{Form, Op, Program, Settings};
 use crate::syntax::{Kind, Mentions, Node, NodePath, parse_expression};
 
 const STRINGIFYING: [&str; 16] = [
@@ -72,6 +73,17 @@ fn found(finding: Option<Finding>) -> Behind {
     finding.map_or(Behind::Nothing, |finding| Behind::Finding(Box::new(finding)))
 }
 
+/// The expressions inside a suspect and in the attributes that it uses, innermost first.
+fn under(prober: &Prober<'_>, suspect: &Suspect) -> impl Iterator<Item = NodePath> {
+    let mut mentions = Mentions::default();
+    mentions.add(prober.tree.at(&suspect.path));
+    let used = prober.used_by(mentions);
+    prober.tree.expressions().into_iter().rev().filter(move |path| {
+        (path.starts_with(&suspect.path) || used[prober.position(path)])
+            && !suspect.path.starts_with(path)
+    })
+}
+
 impl Triage {
     pub(super) fn look_through(
         &mut self,
@@ -111,7 +123,7 @@ impl Triage {
             return self.through_contexts(prober, suspect).map(found);
         }
         if suspect.class != Class::Value {
-            return Ok(Behind::Nothing);
+            return self.through_elements(prober, suspect).map(found);
         }
         // Whether garbage on the stack shows depends on what was evaluated just before.
         let literal = |value: &Option<Value>| {
@@ -124,8 +136,7 @@ impl Triage {
                 .is_some_and(|reading| reading.class == Some(Class::Unstable))
             {
                 return Ok(found(
-                    self.locate_in_tree(&folded.tree, prober.settings, None)?
-                        .map(|(finding, _)| finding),
+                    self.locate_in_tree(&folded.tree, prober.settings)?.map(|(finding, _)| finding),
                 ));
             }
         }
@@ -170,7 +181,7 @@ impl Triage {
         if self.differing(&probe, prober.settings)?.is_none() {
             return Ok(None);
         }
-        Ok(self.locate_in_tree(&probe.tree, prober.settings, None)?.map(|(finding, _)| finding))
+        Ok(self.locate_in_tree(&probe.tree, prober.settings)?.map(|(finding, _)| finding))
     }
 
     fn through_eval(
@@ -180,10 +191,7 @@ impl Triage {
         code: &[u8],
     ) -> Result<Behind> {
         let Ok(parsed) = parse_expression(code) else {
-            let text = [b"[a=", code, b"\n]"].concat();
-            return self
-                .first(&Program::new(&prober.settings.with(Op::Evaluate, Default::default()), text))
-                .map(found);
+            return self.in_malformed_code(code, prober.settings).map(found);
         };
         let clock_is_set = self.pair.clock_is_set();
         let used = prober.in_place(&suspect.path, parsed.clone()).tree;
@@ -195,6 +203,42 @@ impl Triage {
             return Ok(Behind::Nothing);
         }
         self.instead(prober, suspect, parsed).map(found)
+    }
+
+    /// Only the long form lets the code stand at the end of the text, as it does in `eval`.
+    fn in_malformed_code(&mut self, code: &[u8], settings: &Settings) -> Result<Option<Finding>> {
+        let texts = [
+            (Form::New, [b"[a=", code, b"\n]"].concat()),
+            (Form::Long, [b"a=", &code.replace("\n", " ")[..]].concat()),
+        ];
+        for (form, text) in texts {
+            let program = Program::new(&settings.with(Op::Evaluate, form), text);
+            if self.pair.allows(&program.settings)
+                && let Some(finding) = self.first(&program)?
+            {
+                return Ok(Some(finding));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A function may evaluate a list's elements in its own scope, and not where they were written.
+    fn through_elements(
+        &mut self,
+        prober: &Prober<'_>,
+        suspect: &Suspect,
+    ) -> Result<Option<Finding>> {
+        for path in under(prober, suspect) {
+            let is_element = prober.tree.at(&path[..path.len() - 1]).kind == Kind::List;
+            if is_element
+                && let Some(finding) =
+                    self.instead(prober, suspect, prober.tree.at(&path).clone())?
+                && finding.key.signature.class == suspect.class
+            {
+                return Ok(Some(finding));
+            }
+        }
+        Ok(None)
     }
 
     /// Seeks an operation of the first argument that differs on the values of one context.
@@ -250,15 +294,7 @@ impl Triage {
         {
             return Ok(None);
         }
-        let mut mentions = Mentions::default();
-        mentions.add(prober.tree.at(&suspect.path));
-        let used = prober.used_by(mentions);
-        let under = |path: &NodePath| {
-            (path.starts_with(&suspect.path) || used[prober.position(path)])
-                && !suspect.path.starts_with(path)
-        };
-        let paths = prober.tree.expressions().into_iter().rev().filter(under);
-        let mut probes: Vec<_> = paths
+        let mut probes: Vec<_> = under(prober, suspect)
             .map(|path| (prober.in_place(&path, lens.around(prober.tree.at(&path).clone())), path))
             .collect();
         let printing = matches!(lens, Lens::Print);

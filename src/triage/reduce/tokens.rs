@@ -76,9 +76,12 @@ fn simpler_at(tokens: &[&[u8]], start: usize, form: Form) -> Vec<Vec<u8>> {
         (unit > start + 1).then(|| with(start..unit, &tokens[start + 1..unit - 1].concat())),
     );
     let token = tokens[start];
+    // Halving misses a pair of quotes or brackets that starts at an odd place.
+    let pairs = (1..token.len().saturating_sub(1)).step_by(2).map(|at| at..at + 2);
     texts.extend(
         chunks(token.len())
             .skip(1)
+            .chain(pairs)
             .map(|cut| with(start..start + 1, &[&token[..cut.start], &token[cut.end..]].concat())),
     );
     texts
@@ -122,7 +125,10 @@ pub fn text(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
     for index in 0..best.len() {
         let mut plainer = best.clone();
         plainer[index] = if best[index].is_ascii_digit() { b'1' } else { b'a' };
-        if best[index].is_ascii_alphanumeric() && plainer != best && keeps_text(&plainer)? {
+        // Punctuation inside a JSON or XML string could pass for a feature of the text.
+        let may_change =
+            best[index].is_ascii_alphanumeric() || matches!(form, Form::Json | Form::Xml);
+        if may_change && plainer != best && keeps_text(&plainer)? {
             best = plainer;
         }
     }
