@@ -61,6 +61,8 @@ pub(crate) struct Evaluator<'a> {
     pub current: Option<&'a Scope<'a>>,
     pub root: Option<&'a Scope<'a>>,
     pub matched: Option<[&'a Scope<'a>; 2]>,
+    /// The contexts that have a fallback for now, each with its side.
+    lent: Vec<(&'a Scope<'a>, u8)>,
     pub references_left: u32,
     /// The instant whose local time was last looked up, which `formatTime`'s `%Z` shows.
     pub last_local: Option<i64>,
@@ -87,6 +89,7 @@ impl<'a> Evaluator<'a> {
             current: None,
             root: None,
             matched: None,
+            lent: Vec::new(),
             references_left: MAX_REFERENCES,
             last_local: None,
             fetches_left: FETCHES,

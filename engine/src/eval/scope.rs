@@ -3,7 +3,8 @@
 //! Two scopes matter at once. Names are sought from the *current* ad, which changes as
 //! references are followed. An ad or list also remembers the ad that it was *written* in.
 
-use super::{Eval, Evaluator, Stop, Val};
+use super::{Element, Eval, Evaluator, Stop, Val};
+use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
 use crate::table::Table;
 use crate::tree::{Base, Node, NodeId, Tree};
@@ -61,6 +62,12 @@ impl<'a> Scope<'a> {
             .resolved(id)
             .filter(|_| std::ptr::eq(self.tree, tree))
             .unwrap_or_else(|| self.get(key))
+    }
+
+    /// Whether both are one ad in one place. Each path to an ad makes a scope of its own.
+    fn is(&'a self, other: &'a Scope<'a>) -> bool {
+        let place = |scope: &'a Scope<'a>| scope.outwards().map(|ad| std::ptr::from_ref(ad.table));
+        place(self).eq(place(other))
     }
 
     /// This ad, then each one around it.
@@ -131,12 +138,35 @@ impl<'a> Evaluator<'a> {
         key: Key<'_>,
         word: Word,
     ) -> Found<'a> {
-        match (self.find_outside(start, key, word), start.fallback) {
-            (Found::Missing, Some(side)) if base == Base::Current => {
-                self.find(self.matched(side), key, word)
+        match self.find_outside(start, key, word) {
+            Found::Missing if base == Base::Current => {
+                let lent =
+                    || self.lent.iter().find(|(context, _)| context.is(start)).map(|loan| loan.1);
+                start
+                    .fallback
+                    .or_else(lent)
+                    .map_or(Found::Missing, |side| self.find(self.matched(side), key, word))
             }
-            (found, _) => found,
+            found => found,
         }
+    }
+
+    /// Evaluates in a context of `evalInEachContext`. Meanwhile that ad has a fallback, by
+    /// whatever path it is reached.
+    pub fn in_context(&mut self, context: &'a Scope<'a>, expression: Element<'a>) -> Eval<'a> {
+        let before = self.lent.len();
+        self.lent.extend(self.fallback_to_lend(context).map(|side| (context, side)));
+        let value = self.restart(Some(context), MAX_REFERENCES, |this| this.element(expression));
+        self.lent.truncate(before);
+        value
+    }
+
+    /// That of the first matched ad that is the context's parent or lies in it, but only while
+    /// the evaluation's root is the match.
+    fn fallback_to_lend(&self, context: &'a Scope<'a>) -> Option<u8> {
+        let (root, parent) = (self.root?, context.parent?);
+        let sides = self.matched.filter(|[left, _]| left.outermost().is(root))?;
+        sides.into_iter().find(|side| side.outwards().any(|around| around.is(parent)))?.fallback
     }
 
     /// The ad in which a fruitless search ends.

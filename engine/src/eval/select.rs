@@ -20,9 +20,13 @@ impl<'a> Evaluator<'a> {
     fn select_from_each(&mut self, list: &'a List<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
         let mut values = SmallVec::<[Val<'a>; 8]>::new();
         for element in list.elements() {
+            // Each element is a reference of its own, and so ends where it began.
+            let before = self.current;
             let base = self.element(element)?;
+            let selected = self.select(base, key, word)?;
+            self.current = before;
             // The result holds copies, which no longer know where they were written.
-            values.push(match self.select(base, key, word)? {
+            values.push(match selected {
                 Val::Ad(scope) => self.ad(scope.alone())?,
                 Val::List(&(List::Written(site, ids) | List::Copied(site, ids))) => {
                     self.list(List::Written(Site { home: None, ..site }, ids))?

@@ -6,9 +6,8 @@ use super::Call;
 use super::convert::to_text;
 use super::pattern::Pattern;
 use crate::eval::{
-    Element, Eval, Evaluator, Found, Scope, Site, Stop, Val, catching_abort, ignoring_abort,
+    Element, Eval, Evaluator, Found, Site, Stop, Val, catching_abort, ignoring_abort,
 };
-use crate::limits::MAX_REFERENCES;
 use crate::name::Key;
 use crate::parse;
 use crate::print::{Printer, Style};
@@ -149,12 +148,7 @@ fn in_each_context<'a>(
     };
     for element in list.elements() {
         let value = match catching_abort(evaluator.element(element))? {
-            Val::Ad(ad) => {
-                // Only here does an ad share the fallback of a matched ad directly around it.
-                let fallback = ad.outwards().take(2).find_map(|scope| scope.fallback);
-                let context = evaluator.scope(Scope { fallback, ..*ad })?;
-                evaluator.restart(Some(context), MAX_REFERENCES, |this| this.element(expression))?
-            }
+            Val::Ad(ad) => evaluator.in_context(ad, expression)?,
             other => super::undefined_first(&[other]),
         };
         take(evaluator.as_element(value)?);

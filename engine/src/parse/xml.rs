@@ -193,6 +193,9 @@ impl<'a> Xml<'a> {
                 digits.and_then(|d| number::integer(d, negative)).map_or(Node::Error, Node::Integer)
             }
             "r" => number::leading_real(bytes).map_or(Node::Error, Node::Real),
+            "b" | "un" | "er" if !text.trim_ascii().is_empty() => {
+                return Err(self.fault(&"expected a tag, not text"));
+            }
             "b" => {
                 let truth = self.unescaped(&self.property(tag, "v")?);
                 Node::Boolean(
