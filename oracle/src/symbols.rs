@@ -38,13 +38,15 @@ fn short(function: &str) -> String {
 }
 
 impl Installation {
-    /// Names the frames of a stack as `function (file:line)`, leaving out inlined headers.
+    /// Names the frames of a stack as `function (file:line)`, leaving out inlined headers and the
+    /// standard library's templates.
     pub fn describe_stack(&self, stack: &[u32]) -> Vec<String> {
         let Ok(loader) = Loader::new(&self.library) else { return Vec::new() };
         // A return address belongs to the instruction after the call.
         stack
             .iter()
             .filter_map(|&address| describe(&loader, address - 1))
+            .filter(|(function, _)| !function.contains("std::"))
             .map(|(function, place)| format!("{function} ({place})"))
             .collect()
     }

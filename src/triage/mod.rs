@@ -5,6 +5,7 @@
 mod asking;
 mod confirm;
 mod isolate;
+mod lens;
 mod locate;
 mod markup;
 mod pair;

@@ -8,7 +8,7 @@ use super::{Class, Phase, Triage, written};
 use crate::canon::{self, Tolerance, Value};
 use crate::engines::Outcome;
 use crate::program::{Op, Program, Settings};
-use crate::syntax::{Kind, Mentions, Node, is_scope_word};
+use crate::syntax::{Kind, Mentions, Node, NodePath, is_scope_word};
 
 /// Agreeing probes remembered at once.
 const REMEMBERED: usize = 1 << 16;
@@ -65,6 +65,16 @@ impl<'t> Prober<'t> {
     /// The position of a path's attribute among all of the program's.
     pub fn position(&self, path: &[usize]) -> usize {
         self.tree.children[..path[0]].iter().map(|ad| ad.children.len()).sum::<usize>() + path[1]
+    }
+
+    /// The expressions inside one, and in the attributes that it uses; innermost first.
+    pub fn under(&self, outer: &[usize]) -> impl Iterator<Item = NodePath> {
+        let mut mentions = Mentions::default();
+        mentions.add(self.tree.at(outer));
+        let used = self.used_by(mentions);
+        self.tree.expressions().into_iter().rev().filter(move |path| {
+            (path.starts_with(outer) || used[self.position(path)]) && !outer.starts_with(path)
+        })
     }
 
     /// The nested ads around a path, outermost first.

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
+use super::lens::Lens;
 use super::locate::Suspect;
 use super::probe::Prober;
 use super::volatile::is_source;
-use super::{Class, Finding, Phase, Triage};
+use super::{Class, Finding, Triage};
 use crate::canon::{self, Value};
-use crate::engines::Outcome;
 use crate::program::{Form, Op, Program, Settings};
-use crate::syntax::{Kind, Mentions, Node, NodePath, parse_expression};
+use crate::syntax::{Kind, Node, parse_expression};
 
 const STRINGIFYING: [&str; 16] = [
     "string",
@@ -38,50 +38,8 @@ pub enum Behind {
     Finding(Box<Finding>),
 }
 
-/// Shows something about an expression that its encoding does not.
-#[derive(Clone, Copy)]
-enum Lens {
-    /// An abort is not `error`.
-    Abort,
-    /// A computed list is not a written one.
-    ListKind,
-    /// A list's elements are printed unevaluated.
-    Print,
-}
-
-impl Lens {
-    fn around(self, node: Node) -> Node {
-        let list = |items: Vec<Node>| Node::new(Kind::List, "", items);
-        match self {
-            Lens::Abort => Node::new(Kind::Call, "isError", [node]),
-            Lens::ListKind => Node::new(Kind::Binary, "is", [node, list(vec![])]),
-            Lens::Print => Node::new(Kind::Call, "string", [list(vec![node])]),
-        }
-    }
-
-    /// The sides must agree on this before the lens is trusted.
-    fn calibration(self) -> Node {
-        self.around(if let Lens::ListKind = self {
-            Node::new(Kind::List, "", [])
-        } else {
-            Node::literal("error")
-        })
-    }
-}
-
 fn found(finding: Option<Finding>) -> Behind {
     finding.map_or(Behind::Nothing, |finding| Behind::Finding(Box::new(finding)))
-}
-
-/// The expressions inside a suspect and in the attributes that it uses, innermost first.
-fn under(prober: &Prober<'_>, suspect: &Suspect) -> impl Iterator<Item = NodePath> {
-    let mut mentions = Mentions::default();
-    mentions.add(prober.tree.at(&suspect.path));
-    let used = prober.used_by(mentions);
-    prober.tree.expressions().into_iter().rev().filter(move |path| {
-        (path.starts_with(&suspect.path) || used[prober.position(path)])
-            && !suspect.path.starts_with(path)
-    })
 }
 
 impl Triage {
@@ -228,7 +186,7 @@ impl Triage {
         prober: &Prober<'_>,
         suspect: &Suspect,
     ) -> Result<Option<Finding>> {
-        for path in under(prober, suspect) {
+        for path in prober.under(&suspect.path) {
             let is_element = prober.tree.at(&path[..path.len() - 1]).kind == Kind::List;
             if is_element
                 && let Some(finding) =
@@ -276,39 +234,6 @@ impl Triage {
                 {
                     return Ok(Some(finding));
                 }
-            }
-        }
-        Ok(None)
-    }
-
-    /// Seeks the lightest expression under the suspect that differs through a lens.
-    fn through_lens(
-        &mut self,
-        prober: &Prober<'_>,
-        suspect: &Suspect,
-        lens: Lens,
-    ) -> Result<Option<Finding>> {
-        if self
-            .differing(&prober.in_place(&suspect.path, lens.calibration()), prober.settings)?
-            .is_some()
-        {
-            return Ok(None);
-        }
-        let mut probes: Vec<_> = under(prober, suspect)
-            .map(|path| (prober.in_place(&path, lens.around(prober.tree.at(&path).clone())), path))
-            .collect();
-        let printing = matches!(lens, Lens::Print);
-        probes.sort_by_key(
-            |(probe, path)| if printing { prober.tree.at(path).size() } else { probe.weight },
-        );
-        for (probe, path) in probes {
-            if let Some(reading) = self.differing(&probe, prober.settings)?
-                && reading.outcomes.iter().all(|outcome| matches!(outcome, Outcome::Value(_)))
-            {
-                let phase = if printing { Phase::Print } else { Phase::Evaluate };
-                return self
-                    .sign(prober, Suspect { path, reading, class: Class::Value }, Some(phase))
-                    .map(Some);
             }
         }
         Ok(None)
