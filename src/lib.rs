@@ -30,7 +30,7 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::campaign::{Limit, Plan, Recorder, all_operations, run};
-    pub use crate::canon::{Tolerance, Value, attribute, encode, literal};
+    pub use crate::canon::{Tolerance, Value, attribute, encode};
     pub use crate::engines::{
         Abilities, Answer, Engine, Identity, Outcome, Question, Rust, Spec, be_own_worker,
     };

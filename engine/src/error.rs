@@ -25,7 +25,7 @@ impl Fault {
 /// assert_eq!((error.line(), error.column()), (1, 9));
 /// assert_eq!(error.to_string(), "1:9: expected an operand\n  [a = 1 +]\n          ^");
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct ParseError {
     cause: &'static str,
     line: u64,
@@ -97,6 +97,13 @@ impl fmt::Display for ParseError {
         let indent = before.chars().count();
         let ParseError { line, column, cause, .. } = self;
         write!(out, "{line}:{column}: {cause}\n  {before}{after}\n  {:indent$}^", "")
+    }
+}
+
+/// The message, since this is what `?` in `main` and `unwrap` print.
+impl fmt::Debug for ParseError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{self}")
     }
 }
 

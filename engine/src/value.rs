@@ -7,7 +7,7 @@ use crate::limits::Limit;
 /// A list's elements are evaluated where the list was written. A nested ad is evaluated
 /// alone, cut off from the ad around it. An evaluation that libclassad would abort, such as
 /// a circular reference, is [`Value::Error`], and so is anything inside over 64 ads and lists.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
     /// `undefined`

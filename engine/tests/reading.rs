@@ -58,7 +58,7 @@ fn strings_mean_what_their_standards_say() {
     assert_eq!(read(b"A = \"caf\xE9\""), ["caf\\xe9"]);
     assert_eq!(read(br#"{"A":"\u00e9\ud83d\ude00"}"#), ["\\xc3\\xa9\\xf0\\x9f\\x98\\x80"]);
     assert_eq!(read(b"<c><a n=\"A\"><s>&quot;&amp;lt;</s></a></c>"), ["\\\"&lt;"]);
-    assert_eq!(read(br#"{"A":10000000000000000000}"#), ["Real(1e19)"]);
+    assert_eq!(read(br#"{"A":10000000000000000000}"#), ["1e19"]);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! One thread's share of a run. It depends only on its seed, so a run can be repeated.
 
+use std::mem::take;
+
 use anyhow::Result;
 use fastrand::Rng;
 
 use super::run::{Plan, Shared};
 use super::screen::Screen;
-
 use crate::generate;
 use crate::program::{Form, Op, Program, Settings};
 use crate::triage::{Pair, Seen, Verdict};
@@ -92,6 +93,8 @@ impl<'j> Job<'j> {
                 // What is left of the batch goes uncounted.
                 Verdict::Differ(_) if self.shared.is_over() => break,
                 Verdict::Differ(_) => {
+                    // Triage can take seconds, and the progress line should not wait for it.
+                    self.shared.count(take(&mut tried), take(&mut skipped));
                     match self.screen.investigate(self.shared.recorder, &program, &seen)? {
                         Some(news) => news.iter().for_each(|news| self.shared.announce(news)),
                         None => skipped += 1,

@@ -18,6 +18,8 @@ pub struct News {
     pub standing: Standing,
     pub signature: Signature,
     pub case: Case,
+    /// This run has already brought news of its entry.
+    pub follows: bool,
 }
 
 /// How often an entry was hit, and what it was when the run met it.
@@ -97,12 +99,17 @@ impl Recorder {
         let mut state = self.state();
         state.claimed.remove(&finding.key);
         let standing = state.ledger.record(&confirmed, &self.engines)?;
+        let follows = state
+            .tallies
+            .get(&confirmed.key.signature)
+            .is_some_and(|tally| tally.standing.is_news());
         state.count(&confirmed.key.signature, standing);
         let case = Case::new(&confirmed, &self.engines);
         Ok(standing.is_news().then_some(News {
             standing,
             signature: confirmed.key.signature,
             case,
+            follows,
         }))
     }
 }

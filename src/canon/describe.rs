@@ -1,6 +1,6 @@
-//! Values in words, and as ClassAd text.
+//! Values in words.
 
-use classad::{Expr, Value};
+use classad::Value;
 
 use crate::text::printable;
 
@@ -19,21 +19,13 @@ pub fn kind(value: &Value) -> &'static str {
     }
 }
 
-/// A string as a literal of the new syntax, which is printable ASCII.
-pub fn quoted(bytes: &[u8]) -> String {
-    let pieces = bytes.split(|&byte| byte == 0).map(|piece| Expr::string(piece).to_string());
-    let inner: Vec<_> = pieces.map(|piece| piece[1..piece.len() - 1].to_owned()).collect();
-    format!("\"{}\"", inner.join("\\000"))
-}
-
 /// Names the kind, since integer 1 is not real 1.0: `int(1)`, `real(1.0)`.
 pub fn describe(value: &Value) -> String {
     let inner = match value {
-        Value::Boolean(truth) => truth.to_string(),
-        Value::Integer(integer) => integer.to_string(),
+        Value::Boolean(_) | Value::Integer(_) | Value::String(_) => value.to_string(),
         Value::Real(real) | Value::RelTime(real) => format!("{real:?}"),
         Value::AbsTime { seconds, offset } => format!("{seconds}, {offset}"),
-        Value::String(bytes) => quoted(bytes),
+
         Value::List(elements) => {
             return format!("{{{}}}", elements.iter().map(describe).collect::<Vec<_>>().join(", "));
         }
@@ -46,37 +38,4 @@ pub fn describe(value: &Value) -> String {
         _ => return kind(value).into(),
     };
     format!("{}({inner})", kind(value))
-}
-
-/// An expression that evaluates to the value, where the value has such a spelling.
-pub fn literal(value: &Value) -> String {
-    match value {
-        Value::Boolean(truth) => truth.to_string(),
-        Value::Integer(integer) => integer.to_string(),
-        Value::Real(real) if real.is_finite() => format!("{real:?}"),
-        Value::Real(real) => Expr::from(*real).to_string(),
-        Value::RelTime(seconds) => format!("relTime({})", literal(&Value::Real(*seconds))),
-        Value::AbsTime { seconds, offset } => format!("absTime({seconds},{offset})"),
-        Value::String(bytes) => quoted(bytes),
-        Value::List(elements) => {
-            format!("{{{}}}", elements.iter().map(literal).collect::<Vec<_>>().join(", "))
-        }
-        Value::Ad(attributes) => {
-            let each = |(name, value): &(Vec<u8>, Value)| {
-                format!("{} = {}", name_literal(name), literal(value))
-            };
-            format!("[{}]", attributes.iter().map(each).collect::<Vec<_>>().join("; "))
-        }
-        _ => kind(value).into(),
-    }
-}
-
-fn name_literal(name: &[u8]) -> String {
-    let text = quoted(name);
-    let inner = &text[1..text.len() - 1];
-    if crate::syntax::is_plain_name(name) {
-        inner.into()
-    } else {
-        format!("'{}'", inner.replace('\'', "\\'"))
-    }
 }

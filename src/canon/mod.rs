@@ -11,7 +11,7 @@ mod tests;
 pub use classad::Value;
 pub use compare::{Difference, Path, Step, Tolerance, differences};
 pub use decode::decode;
-pub use describe::{describe, kind, literal};
+pub use describe::{describe, kind};
 pub use encode::{encode, write_event, write_value};
 
 /// An attribute of an ad value, by its exact name.

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::options::{Asking, Inputs};
 use super::{Exit, complain, print_json};
-use crate::canon::{self, Value};
+use crate::canon::Value;
 use crate::engines::{Outcome, Spec};
 use crate::input::Item;
 use crate::program::Op;
@@ -32,12 +32,12 @@ pub struct Eval {
 fn write_readable(out: &mut impl Write, item: &Item, outcome: &Outcome) -> io::Result<()> {
     match outcome.value() {
         Some(Value::Ad(attributes)) if item.bare && item.program.settings.op == Op::Evaluate => {
-            attributes.iter().try_for_each(|(_, value)| writeln!(out, "{}", canon::literal(value)))
+            attributes.iter().try_for_each(|(_, value)| writeln!(out, "{value}"))
         }
         Some(Value::Ad(attributes)) => {
-            attributes.iter().try_for_each(|(name, value)| {
-                writeln!(out, "{} = {}", printable(name), canon::literal(value))
-            })?;
+            attributes
+                .iter()
+                .try_for_each(|(name, value)| writeln!(out, "{} = {value}", printable(name)))?;
             writeln!(out)
         }
         Some(Value::String(printed)) => writeln!(out, "{}", printable_lines(printed)),
@@ -64,7 +64,7 @@ impl Eval {
                 let complaint = if outcome == Outcome::Rejected { item.complaint() } else { None };
                 match (&outcome, self.canon) {
                     _ if json => {
-                        let value = outcome.value().as_ref().map(canon::literal);
+                        let value = outcome.value().as_ref().map(ToString::to_string);
                         documents.push(json!({"file": item.file, "line": item.line, "outcome": outcome.word(), "value": value}));
                     }
                     (Outcome::Value(bytes), true) => out.write_all(bytes).and_then(|()| writeln!(out))?,

@@ -10,7 +10,7 @@ use super::{Exit, print_json};
 use crate::engines::Spec;
 use crate::ledger::{Entry, History, Ledger, Mark, Rechecked, Status, histories, recheck};
 use crate::report::{
-    entry_json, write_entry, write_history, write_list, write_rechecked, write_table,
+    entry_json, write_entry, write_history, write_list, write_marked, write_rechecked, write_table,
 };
 use crate::text::counted;
 use crate::triage::{Pair, Signature, Variant};
@@ -43,6 +43,9 @@ enum Action {
         /// Write Markdown tables with both answers
         #[arg(long, conflicts_with = "json")]
         markdown: bool,
+        /// Only this pair of engines: a part of `LEFT vs RIGHT`
+        #[arg(long)]
+        pair: Option<String>,
     },
     /// An entry as a bug report
     #[command(
@@ -97,6 +100,14 @@ enum Action {
         #[arg(required = true)]
         from: Vec<PathBuf>,
     },
+}
+
+fn list(entries: &[&Entry], markdown: bool, json: bool) -> Result<()> {
+    if json {
+        return print_json(&entries.iter().copied().map(entry_json).collect::<Vec<_>>());
+    }
+    let write = if markdown { write_table } else { write_list };
+    Ok(write(&mut io::stdout(), entries)?)
 }
 
 fn show(entries: &[&Entry], releases: bool, json: bool) -> Result<()> {
@@ -160,11 +171,10 @@ impl LedgerCommand {
     pub fn run(self, json: bool) -> Result<Exit> {
         let open = || Ledger::open_existing(&self.ledger);
         match self.action {
-            Action::List { markdown: true } => write_table(&mut io::stdout(), &open()?)?,
-            Action::List { .. } if json => print_json(
-                &Ledger::open(&self.ledger)?.entries().map(entry_json).collect::<Vec<_>>(),
-            )?,
-            Action::List { .. } => write_list(&mut io::stdout(), &Ledger::open(&self.ledger)?)?,
+            Action::List { markdown, pair } => {
+                let ledger = if markdown { open()? } else { Ledger::open(&self.ledger)? };
+                list(&ledger.of_pair(pair.as_deref()), markdown, json)?;
+            }
             Action::Show { which: Which { signature, pair }, releases } => {
                 let ledger = open()?;
                 let entries = if json {
@@ -183,10 +193,11 @@ impl LedgerCommand {
                     &signature,
                     Mark { revision: 0, status, reason, duplicate_of: of, excuses: variant },
                 )?;
+                let marked = ledger.get(&pair, &signature).expect("it was just marked");
                 if json {
-                    print_json(&ledger.get(&pair, &signature).map(entry_json))?
+                    print_json(&entry_json(marked))?
                 } else {
-                    writeln!(io::stdout(), "{signature} is {status}")?
+                    write_marked(&mut io::stdout(), marked)?
                 }
             }
             Action::Recheck { shrink, releases, left, right } => {

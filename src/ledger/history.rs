@@ -10,7 +10,7 @@ use crate::triage::{Pair, Signature};
 #[derive(Serialize)]
 pub struct History {
     pub signature: Signature,
-    /// The oldest release that answers as the entry's libclassad did.
+    /// The oldest release that answers as the entry's right engine did, or its left if that is ours.
     pub first: Option<String>,
     /// Oldest first.
     pub answers: Vec<ReleaseAnswer>,
@@ -34,9 +34,9 @@ pub fn histories(entries: &[&Entry]) -> Result<Vec<History>> {
         for (entry, history) in entries.iter().zip(&mut histories) {
             let case = entry.first_case();
             let [_, outcome] = pair.observe_carefully(&case.program()?, DEADLINE)?.outcomes();
-            let side = case.engines.iter().rposition(|engine| engine.name == "libclassad");
+            let side = usize::from(case.engines[1].name != "rust");
             let answer = outcome.describe();
-            if answer == case.answers[side.unwrap_or(1)] {
+            if answer == case.answers[side] {
                 history.first.get_or_insert(release.clone());
             }
             history.answers.push(ReleaseAnswer { release: release.clone(), answer });

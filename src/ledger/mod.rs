@@ -18,7 +18,7 @@ pub use history::{History, histories};
 pub use recheck::{Rechecked, recheck};
 use store::Store;
 
-use crate::engines::Identity;
+use crate::engines::{Identity, Spec};
 use crate::text::printable;
 use crate::triage::{Confirmed, Key, Signature, Variant};
 
@@ -90,14 +90,17 @@ impl Ledger {
         self.entries.get(&(pair.clone(), signature.clone()))
     }
 
+    /// The entries of the pairs whose name holds `pair`.
+    pub fn of_pair(&self, pair: Option<&str>) -> Vec<&Entry> {
+        let is_named =
+            |entry: &&Entry| pair.is_none_or(|pair| entry.pair.join(" vs ").contains(pair));
+        self.entries().filter(is_named).collect()
+    }
+
     /// The entries with this signature, among the pairs whose name holds `pair`.
     pub fn find(&self, signature: &str, pair: Option<&str>) -> Result<Vec<&Entry>> {
-        let in_pair =
-            |entry: &Entry| pair.is_none_or(|pair| entry.pair.join(" vs ").contains(pair));
-        let found: Vec<_> = self
-            .entries()
-            .filter(|entry| entry.signature.to_string() == signature && in_pair(entry))
-            .collect();
+        let mut found = self.of_pair(pair);
+        found.retain(|entry| entry.signature.to_string().eq_ignore_ascii_case(signature));
         ensure!(
             !found.is_empty(),
             "no entry `{}` in {}; `ledger list` shows them",
@@ -127,9 +130,30 @@ impl Ledger {
         std::iter::successors(Some(entry), next).take(self.entries.len()).last().unwrap_or(entry)
     }
 
+    /// The status that an entry has, or follows as a duplicate.
+    fn status(&self, entry: &Entry) -> Status {
+        self.original(entry).mark.status
+    }
+
+    /// A fault of libclassad is its own, whichever engine shows it up.
+    fn is_accepted_against_rust(&self, pair: &[String; 2], key: &Key) -> bool {
+        let mut swapped = key.variant.clone();
+        swapped.outcomes.reverse();
+        [(&pair[1], &key.variant), (&pair[0], &swapped)].into_iter().any(|(label, variant)| {
+            let entry = self.get(&[Spec::Rust.to_string(), label.clone()], &key.signature);
+            label.starts_with("libclassad@") && entry.is_some_and(|entry| entry.excuses(variant))
+        })
+    }
+
     pub fn standing(&self, pair: &[String; 2], key: &Key) -> Standing {
-        let Some(entry) = self.get(pair, &key.signature) else { return Standing::New };
-        match self.original(entry).mark.status {
+        let entry = self.get(pair, &key.signature);
+        if !entry.is_some_and(|entry| entry.has(&key.variant))
+            && self.is_accepted_against_rust(pair, key)
+        {
+            return Standing::Accepted;
+        }
+        let Some(entry) = entry else { return Standing::New };
+        match self.status(entry) {
             Status::Fixed => Standing::Regression,
             _ if entry.excuses(&key.variant) => Standing::Accepted,
             _ if !entry.has(&key.variant) => Standing::NewVariant,
@@ -161,13 +185,16 @@ impl Ledger {
         let (_lock, new) = (self.store.lock()?, Entry::new(found, engines));
         let stored = self.refresh(&id(&new))?;
         let standing = self.standing(&new.pair, &found.key);
+        if !standing.is_news() {
+            return Ok(standing);
+        }
         let Some(mut entry) = stored else { return self.save(new).map(|()| standing) };
         if standing == Standing::Regression {
             let reason = Some("a regression: it had been marked fixed".into());
             entry.mark = Mark { revision: entry.mark.revision + 1, reason, ..Mark::default() };
         }
         // A stored reproducer stays, even where this one is smaller.
-        if standing.is_news() && !entry.has(&found.key.variant) {
+        if !entry.has(&found.key.variant) {
             entry = Entry { mark: entry.mark.clone(), ..entry.merged(new) };
         }
         self.save(entry).map(|()| standing)

@@ -59,7 +59,7 @@ impl Rechecked {
                 format!("no longer reproduces; the sides now differ by {to}")
             }
             Replayed::NotAsked => {
-                format!("not replayed; name {} with --left and --right", self.pair.join(" and "))
+                "not replayed; give its engines as --left and --right, such as exec:COMMAND".into()
             }
         })
     }
@@ -122,7 +122,7 @@ fn replay(
     shrink: bool,
 ) -> Result<Replayed> {
     let (program, engines) = (case.program()?, triage.pair.identities());
-    let key = entry.key(case);
+    let (key, is_fixed) = (entry.key(case), ledger.status(entry) == Status::Fixed);
     let findings = triage.explain_patiently(&program, Tolerance::Exact)?;
     // An answer that varies may show as any class on one replay.
     let same = |found: &Key| {
@@ -133,24 +133,16 @@ fn replay(
     };
     let Some(finding) = findings.iter().find(|finding| same(&finding.key)) else {
         let Some(other) = findings.first() else {
-            return Ok(if entry.mark.status == Status::Fixed {
-                Replayed::StaysFixed
-            } else {
-                Replayed::Gone
-            });
+            return Ok(if is_fixed { Replayed::StaysFixed } else { Replayed::Gone });
         };
         let to = format!("{} ({})", other.key.signature, other.key.variant);
         if entry.rules < RULES {
             let resigned = Entry::new(&triage.witness(other.key.clone(), program)?, &engines);
             return ledger.move_case(entry, case, resigned).map(|()| Replayed::Resigned { to });
         }
-        return Ok(if entry.mark.status == Status::Fixed {
-            Replayed::StaysFixed
-        } else {
-            Replayed::Changed { to }
-        });
+        return Ok(if is_fixed { Replayed::StaysFixed } else { Replayed::Changed { to } });
     };
-    if entry.mark.status == Status::Fixed {
+    if is_fixed {
         ledger.record(&triage.witness(key, program)?, &engines)?;
         return Ok(Replayed::Regression);
     }

@@ -88,6 +88,44 @@ fn an_accepted_entry_excuses_only_what_it_names() {
 }
 
 #[test]
+fn a_fault_of_libclassad_is_accepted_against_any_engine() {
+    let against = |names: [&str; 2]| {
+        names.map(|name| Identity { name: name.into(), version: "1".into(), spec: name.into() })
+    };
+    let ((folder, mut ledger), found) = (with(&[]), finding("f", "int -> value/crashed", "[]"));
+    let ours = against(["rust", "libclassad"]);
+    ledger.record(&found, &ours).unwrap();
+    let accepted =
+        Mark { status: Status::Accepted, reason: Some("theirs".into()), ..Mark::default() };
+    ledger.mark(&ours.each_ref().map(Identity::label), &found.key.signature, accepted).unwrap();
+    let before = files(folder.path());
+    let mut record =
+        |variant, names| ledger.record(&finding("f", variant, "[]"), &against(names)).unwrap();
+    assert_eq!(record("int -> value/crashed", ["mine", "libclassad"]), Standing::Accepted);
+    assert_eq!(record("int -> crashed/value", ["libclassad", "mine"]), Standing::Accepted);
+    assert_eq!(files(folder.path()), before);
+    assert_eq!(record("int -> crashed/value", ["mine", "libclassad"]), Standing::New);
+    assert_eq!(record("int -> value/crashed", ["rust", "mine"]), Standing::New);
+}
+
+#[test]
+fn a_duplicate_of_a_fixed_entry_stays_fixed() {
+    let sound = || against_rust(|rust, program| misread(rust, program, &[]));
+    let ((_folder, mut ledger), pair) = (with(&[]), sound().labels());
+    let [first, second] = ["f", "g"].map(|name| finding(name, "-> int/error", "[]"));
+    let duplicate_of = Some(first.key.signature.clone());
+    for (found, mark) in [
+        (first, Mark { status: Status::Fixed, ..Mark::default() }),
+        (second, Mark { status: Status::Duplicate, duplicate_of, ..Mark::default() }),
+    ] {
+        ledger.record(&found, &sound().identities()).unwrap();
+        ledger.mark(&pair, &found.key.signature, mark).unwrap();
+    }
+    let results = recheck(&mut ledger, Some(sound()), false).unwrap();
+    assert_eq!(results.iter().map(Rechecked::needs_attention).collect::<Vec<_>>(), [false; 2]);
+}
+
+#[test]
 fn a_fixed_entry_that_comes_back_is_a_regression() {
     let found = finding("f", "-> int/error", "[]");
     let (_folder, mut ledger) = with(&[&found]);

@@ -6,7 +6,43 @@ use super::finding::write_rows;
 use crate::campaign::check::{Change, Checked, Effect};
 use crate::text::{clipped, counted};
 
-const NAMED_ATTRIBUTES: usize = 8;
+/// The most attributes or expressions that a cause names. `--json` has them all.
+const MOST_NAMED: usize = 8;
+
+fn first_few<'t>(texts: impl Iterator<Item = &'t String>) -> Vec<String> {
+    let mut few: Vec<_> =
+        texts.take(MOST_NAMED + 1).map(|text| clipped(text.clone(), 300)).collect();
+    few.iter_mut().skip(MOST_NAMED).for_each(|text| *text = "…".into());
+    few
+}
+
+fn counted_changes(effect: Effect, count: usize) -> String {
+    match effect {
+        Effect::Tree => counted(count, "parse tree"),
+        Effect::Verdict => counted(count, "one-sided verdict"),
+        _ => counted(count, &effect.to_string()),
+    }
+}
+
+/// The answer that a pool's administrator came for, with its zeros.
+fn write_totals(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
+    let total = |effect| {
+        counted_changes(
+            effect,
+            checked.differences.iter().filter(|change| change.effect == effect).count(),
+        )
+    };
+    if checked.pairs > 0 {
+        let lost = counted_changes(Effect::Match, checked.matches_lost);
+        write!(
+            out,
+            "{lost} lost and {} gained; {}, ",
+            checked.matches_gained,
+            total(Effect::Rank)
+        )?;
+    }
+    writeln!(out, "{} and {} changed", total(Effect::Attribute), total(Effect::Tree))
+}
 
 fn example(change: &Change) -> String {
     let name = change.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
@@ -28,30 +64,29 @@ fn example(change: &Change) -> String {
 pub fn write_check(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     let [left, right] = &checked.engines;
     for cause in &checked.causes {
-        let noun = |effect: Effect| {
-            if effect == Effect::Tree { "parse tree".to_owned() } else { effect.to_string() }
-        };
         let changes: Vec<_> =
-            cause.changes.iter().map(|(&effect, &count)| counted(count, &noun(effect))).collect();
+            cause.changes.iter().map(|(&effect, &count)| counted_changes(effect, count)).collect();
         writeln!(
             out,
-            "{}: {} in {}",
+            "{} ({} in {})",
             cause.signature,
             changes.join(", "),
             counted(cause.ads, "ad")
         )?;
-        let mut attributes: Vec<_> =
-            cause.attributes.iter().take(NAMED_ATTRIBUTES).cloned().collect();
-        attributes.extend((cause.attributes.len() > NAMED_ATTRIBUTES).then(|| "…".into()));
+        let others = cause.expressions.iter().filter(|other| **other != cause.expression);
         let rows = [
             ("expression", clipped(cause.expression.clone(), 300)),
             (&**left, cause.left.clone()),
             (&**right, cause.right.clone()),
-            ("attributes", attributes.join(", ")),
+            ("likewise", first_few(others).join("\n")),
+            ("attributes", first_few(cause.attributes.iter()).join(", ")),
             ("examples", cause.examples.iter().map(example).collect()),
         ];
         write_rows(out, &rows)?;
         writeln!(out)?;
+    }
+    if !checked.differences.is_empty() {
+        write_totals(out, checked)?;
     }
     let pairs = if checked.pairs > 0 {
         format!(", {}", counted(checked.pairs, "pair"))

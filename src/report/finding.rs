@@ -32,7 +32,11 @@ fn write_case(out: &mut impl Write, case: &Case) -> io::Result<()> {
 }
 
 pub fn write_news(out: &mut impl Write, news: &News) -> io::Result<()> {
-    writeln!(out, "{}: {} ({})", news.standing, news.signature, news.case.variant)?;
+    write!(out, "{}: {} ({})", news.standing, news.signature, news.case.variant)?;
+    if news.follows {
+        return writeln!(out, "  {}", printable(&news.case.reproducer));
+    }
+    writeln!(out)?;
     write_case(out, &news.case)
 }
 

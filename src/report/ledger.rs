@@ -1,11 +1,13 @@
 //! What the `ledger` commands print, as text and as JSON.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::ledger::{Case, Entry, History, Ledger, Rechecked, Status};
-use crate::text::{counted, printable};
+use crate::ledger::{Case, Entry, History, Rechecked, Status};
+use crate::text::{counted, printable, shell_word};
+use crate::triage::Variant;
 
 pub fn entry_json(entry: &Entry) -> Value {
     let text = |case: &Case| String::from_utf8_lossy(&case.reproducer).into_owned();
@@ -25,18 +27,21 @@ pub fn entry_json(entry: &Entry) -> Value {
     })
 }
 
-pub fn write_list(out: &mut impl Write, ledger: &Ledger) -> io::Result<()> {
+pub fn write_list(out: &mut impl Write, entries: &[&Entry]) -> io::Result<()> {
     let mut last_pair = None;
-    for entry in ledger.entries() {
+    for entry in entries {
         if last_pair.replace(&entry.pair) != Some(&entry.pair) {
             writeln!(out, "{}", printable(entry.pair.join(" vs ")))?;
         }
-        let status = if entry.needs_triage() { Status::Open } else { entry.mark.status };
+        let status = match entry.mark.status {
+            Status::Accepted if entry.needs_triage() => "partly".into(),
+            status => status.to_string(),
+        };
         let reproducer = printable(&entry.first_case().reproducer);
         writeln!(out, "  {status:9} {:44} {reproducer}", entry.signature)?;
     }
-    let open = ledger.entries().filter(|entry| entry.needs_triage()).count();
-    writeln!(out, "{}, {open} open", counted(ledger.entries().count(), "entry"))
+    let open = entries.iter().filter(|entry| entry.needs_triage()).count();
+    writeln!(out, "{}, {open} open", counted(entries.len(), "entry"))
 }
 
 fn first_appearance(history: &History) -> String {
@@ -57,12 +62,34 @@ pub fn write_rechecked(
     results: &[Rechecked],
     histories: &[History],
 ) -> io::Result<()> {
-    for result in results {
-        if let Some(what) = result.describe() {
-            writeln!(out, "{} ({}): {}", result.signature, result.variant, printable(what))?;
+    let mut passed_over = HashSet::new();
+    for (result, what) in
+        results.iter().filter_map(|result| Some((result, printable(result.describe()?))))
+    {
+        if result.was_asked() {
+            writeln!(out, "{} ({}): {what}", result.signature, result.variant)?;
+        } else if passed_over.insert(&result.pair) {
+            writeln!(out, "{}: {what}", printable(result.pair.join(" vs ")))?;
         }
     }
     histories.iter().try_for_each(|history| {
         writeln!(out, "{}: {}", history.signature, first_appearance(history))
     })
+}
+
+/// An accepted entry's line says how far that goes, since the next variant is news again.
+pub fn write_marked(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
+    writeln!(out, "{} is {}", entry.signature, entry.status_in_words())?;
+    let Some(first) = entry.mark.excuses.first() else { return Ok(()) };
+    let excused = entry.cases.iter().filter(|case| entry.excuses(&case.variant)).count();
+    writeln!(out, "This excuses {}; any other is news.", counted(excused, "variant"))?;
+    let any = Variant { operands: vec!["*".into(); first.operands.len()], ..first.clone() };
+    if excused > 1 && !entry.mark.excuses.contains(&any) {
+        writeln!(
+            out,
+            "If the operands do not matter, add --variant {}.",
+            shell_word(&any.to_string())
+        )?;
+    }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::ledger::{Entry, Ledger};
+use crate::ledger::Entry;
 use crate::text::{clipped, printable};
 
 /// Text in a table's cell, as code.
@@ -10,8 +10,7 @@ fn code(text: impl AsRef<[u8]>) -> String {
     super::markdown::code(&clipped(printable(text), 120).replace('|', "\\|"))
 }
 
-pub fn write_table(out: &mut impl Write, ledger: &Ledger) -> io::Result<()> {
-    let entries: Vec<&Entry> = ledger.entries().collect();
+pub fn write_table(out: &mut impl Write, entries: &[&Entry]) -> io::Result<()> {
     for entries in entries.chunk_by(|first, second| first.pair == second.pair) {
         let [left, right] = entries[0].pair.each_ref().map(code);
         writeln!(

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::probe::{Prober, Reading};
 use super::{Class, Finding, Located, Seen, Triage, written};
-use crate::canon::{self, Step, Tolerance, Value};
+use crate::canon::{Step, Tolerance, Value};
 use crate::engines::Outcome;
 use crate::program::{Op, Program, Settings};
 use crate::syntax::{Kind, Mentions, Node, NodePath, is_scope_word};
@@ -174,7 +174,7 @@ fn neutral(node: &Node, reading: &Reading, op: Op) -> Node {
         Some(Value::Boolean(_) | Value::Integer(_) | Value::String(_) | Value::Error)
             if node.kind != Kind::Literal =>
         {
-            Node::literal(value.as_ref().map(canon::literal).unwrap_or_default())
+            Node::literal(value.as_ref().map(ToString::to_string).unwrap_or_default())
         }
         _ => Node::literal(if node.text == b"undefined" { "0" } else { "undefined" }),
     }

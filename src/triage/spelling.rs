@@ -31,6 +31,9 @@ impl Triage {
             return Ok(None);
         }
         let rest = tree.map(|tree| written(tree, &program.settings));
+        if let Some(finding) = self.death_behind_rejection(program, seen, class)? {
+            return Ok(Some(Located { finding, rest }));
+        }
         let (small, (construct, operands)) = match malformed(program) {
             Some(name) if class == Class::Acceptance => (program.clone(), name),
             // What our reader meets first says nothing about why another one dies.
@@ -62,6 +65,21 @@ impl Triage {
         }
         let finding = Finding { minimal, ..Finding::new(key, small.clone(), small.text, outcomes) };
         Ok(Some(Located { finding, rest }))
+    }
+
+    /// A side that accepts what the other rejects may then die of something else in the text.
+    fn death_behind_rejection(
+        &mut self,
+        program: &Program,
+        seen: &Seen,
+        class: Class,
+    ) -> Result<Option<Finding>> {
+        let mut deaths = seen.answers.iter().filter_map(|answer| answer.death.as_ref());
+        if !seen.has(&Outcome::Rejected) || deaths.all(|death| death.phase == Some(Phase::Parse)) {
+            return Ok(None);
+        }
+        let small = reduce::text(program, &mut |candidate| self.has_class(candidate, class))?;
+        if self.observe(&small)?.has(&Outcome::Rejected) { Ok(None) } else { self.first(&small) }
     }
 
     /// One side accepts an expression although both reject an operand of it.

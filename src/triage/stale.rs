@@ -7,7 +7,6 @@ use super::locate::Suspect;
 use super::probe::{Prober, Reading};
 use super::sign::HUGE_INTEGER;
 use super::{Class, Finding, Phase, Triage};
-use crate::canon;
 use crate::engines::Outcome;
 use crate::syntax::{Kind, parse_expression};
 
@@ -27,7 +26,7 @@ impl Triage {
                 continue;
             }
             let alone = self.operand(prober, &path, call)?;
-            let text = alone.value().as_ref().map(canon::literal).unwrap_or_default();
+            let text = alone.value().as_ref().map(ToString::to_string).unwrap_or_default();
             let Ok(literal) = parse_expression(text.as_bytes()) else { continue };
             let tree = prober.tree.replaced(&path, literal);
             let probe = Prober::new(&tree, prober.settings)

@@ -8,7 +8,7 @@ use super::locate::Suspect;
 use super::probe::Prober;
 use super::volatile::is_source;
 use super::{Class, Finding, Triage};
-use crate::canon::{self, Value};
+use crate::canon::Value;
 use crate::program::{Form, Op, Program, Settings};
 use crate::syntax::{Kind, Node, parse_expression};
 
@@ -84,9 +84,8 @@ impl Triage {
             return self.through_elements(prober, suspect).map(found);
         }
         // Whether garbage on the stack shows depends on what was evaluated just before.
-        let literal = |value: &Option<Value>| {
-            parse_expression(canon::literal(value.as_ref()?).as_bytes()).ok()
-        };
+        let literal =
+            |value: &Option<Value>| parse_expression(value.as_ref()?.to_string().as_bytes()).ok();
         if let (Kind::Call, Some(children)) = (&node.kind, operands.iter().map(literal).collect()) {
             let folded = prober.in_place(&suspect.path, Node { children, ..node.clone() });
             if self
@@ -224,9 +223,8 @@ impl Triage {
                 }
             }
             for row in 0..columns.iter().map(Vec::len).min().unwrap_or(0) {
-                let literal = |column: &Vec<Value>| {
-                    parse_expression(canon::literal(&column[row]).as_bytes()).ok()
-                };
+                let literal =
+                    |column: &Vec<Value>| parse_expression(column[row].to_string().as_bytes()).ok();
                 let folded =
                     Node { children: columns.iter().filter_map(literal).collect(), ..part.clone() };
                 if folded.children.len() == part.children.len()

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::tempdir;
 
-use crate::harness::{CHECKOUT, PROGRAM, command, faulty, finish, run_in, wait_until};
+use crate::harness::{CHECKOUT, PROGRAM, command, faulty, finish, run, run_in, wait_until};
 
 const HOSTILE_AD: &str = "[a = strcat(\"<img src=x>```\")]";
 
@@ -118,6 +118,13 @@ fn a_fixed_entry_that_reproduces_is_a_regression() {
     run_in(folder, &["ledger", "mark", listed[0]["signature"].as_str().unwrap(), "fixed"]).exits(0);
     let summary = finish(&mut night(folder, &faulty("lie"), "0s")).exits(1).json();
     assert_eq!(summary["news"][0]["standing"], "regression");
+}
+
+#[test]
+fn a_failed_conformance_entry_is_named() {
+    let words = ["nightly", "--left", &faulty("lie"), "--right", "rust", "--time", "0s", "--json"];
+    let stage = &run(&words).json()["stages"][1];
+    assert!(stage["detail"].as_str().unwrap().contains("\nfailed: fn-strcat"), "{stage}");
 }
 
 #[test]

@@ -86,8 +86,9 @@ fn a_change_of_precedence_is_one_finding() {
 #[test]
 fn the_upgrade_check_finds_changed_matches_and_trees() {
     let jobs = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&jobs, "Want = 4\nRequirements = true\n\nRequirements = true\n").unwrap();
-    let slots = b"Name = \"one\"\nRequirements = TARGET.Want ?: 1 > 8\n\nName = \"two\"\nRequirements = true\nIdle = Unset ?: 1 > 8\n";
+    std::fs::write(&jobs, "Want = 4\nRequirements = TARGET.Busy =!= true\n\nRequirements = true\n")
+        .unwrap();
+    let slots = b"Name = \"one\"\nRequirements = TARGET.Want ?: 1 > 8\n\nName = \"two\"\nRequirements = true\nIdle = Unset ?: 1 > 8\n\nRequirements = TARGET.Want ?: 1 > 8\nBusy = true\n";
     let ran = run_on(
         &[
             "check",
@@ -105,10 +106,12 @@ fn the_upgrade_check_finds_changed_matches_and_trees() {
     let (report, cause) = (ran.json(), &ran.json()["causes"][0]);
     assert_eq!(
         (ran.status, report["causes"].as_array().unwrap().len(), &report["pairs"]),
-        (1, 1, &4.into())
+        (1, 1, &6.into())
     );
-    assert_eq!(cause["changes"], serde_json::json!({"match": 1, "tree": 2}));
-    assert_eq!((&cause["ads"], &cause["examples"][0]["name"]), (&2.into(), &"one".into()));
+    assert_eq!(cause["changes"], serde_json::json!({"match": 1, "verdict": 1, "tree": 3}));
+    assert_eq!([&report["matches_lost"], &report["matches_gained"]], [1, 0]);
+    assert_eq!(cause["expressions"], serde_json::json!(["TARGET.Want?:1>8", "Unset?:1>8"]));
+    assert_eq!((&cause["ads"], &cause["examples"][0]["name"]), (&3.into(), &"one".into()));
 }
 
 #[test]

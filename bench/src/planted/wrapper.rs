@@ -4,7 +4,7 @@
 use anyhow::Result;
 use classad_diff::internals::{
     Abilities, Answer, Engine, Identity, Kind, Node, Outcome, Prober, Program, Question, Rust,
-    Value, literal, name_key, parse_expression,
+    Value, name_key, parse_expression,
 };
 
 use super::bugs::{BUGS, Bug, Effect};
@@ -67,7 +67,7 @@ impl Planted {
             let wrong = match bugs.iter().find_map(|bug| (bug.effect)(&node, &operands)) {
                 None => continue,
                 Some(Effect::Gives(value)) => {
-                    parse_expression(literal(&value).as_bytes()).unwrap_or(node.clone())
+                    parse_expression(value.to_string().as_bytes()).unwrap_or(node.clone())
                 }
                 Some(Effect::Becomes(other)) => other,
                 Some(Effect::Rejected) => return Outcome::Rejected.into(),

@@ -3,6 +3,7 @@
 mod json;
 mod literal;
 mod text;
+mod value;
 mod xml;
 
 pub(crate) use text::{Printer, Style};

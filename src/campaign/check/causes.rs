@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use crate::canon::{self, Path, Value};
-use crate::engines::Outcome;
+use crate::canon::{Path, Value};
 use crate::program::Op;
 use crate::text::{clipped, printable};
 use crate::triage::{Finding, Signature};
@@ -17,7 +16,10 @@ const EXAMPLES: usize = 5;
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Effect {
+    /// Two ads match in one engine and not in the other.
     Match,
+    /// One ad's verdict on another changes, but they match in neither engine.
+    Verdict,
     Rank,
     Attribute,
     /// The expression is parsed into another tree, whatever its value today.
@@ -46,6 +48,8 @@ pub struct Cause {
     pub expression: String,
     pub left: String,
     pub right: String,
+    /// That sub-expression wherever it stands, since each has to be edited.
+    pub expressions: BTreeSet<String>,
     pub ads: usize,
     pub changes: BTreeMap<Effect, usize>,
     pub attributes: BTreeSet<String>,
@@ -62,6 +66,9 @@ pub struct Checked {
     /// Attributes that depend on chance or on the machine, and ads that an engine cannot take.
     pub not_compared: usize,
     pub pairs: usize,
+    /// Pairs that match only in the left engine, and only in the right.
+    pub matches_lost: usize,
+    pub matches_gained: usize,
     pub causes: Vec<Cause>,
     pub differences: Vec<Change>,
     pub errors: Vec<String>,
@@ -69,7 +76,7 @@ pub struct Checked {
 
 /// A parse tree as fully parenthesised text.
 fn tree_text(tree: &Value) -> String {
-    let Value::List(parts) = tree else { return canon::literal(tree) };
+    let Value::List(parts) = tree else { return tree.to_string() };
     let label = parts.first().and_then(Value::as_str).map(printable).unwrap_or_default();
     match (&*label, &parts.iter().skip(1).map(tree_text).collect::<Vec<_>>()[..]) {
         ("{}", items) => format!("{{{}}}", items.join(", ")),
@@ -85,17 +92,32 @@ fn tree_text(tree: &Value) -> String {
     }
 }
 
+/// What each side makes of a finding's expression.
+pub(super) fn in_words(finding: &Finding) -> [String; 2] {
+    finding.outcomes.each_ref().map(|outcome| match outcome.value() {
+        Some(tree) if finding.program.settings.op == Op::Tree => clipped(tree_text(&tree), 300),
+        _ => outcome.describe(),
+    })
+}
+
 impl Cause {
     pub(super) fn new(finding: &Finding) -> Cause {
-        let words = |outcome: &Outcome| match outcome.value() {
-            Some(tree) if finding.program.settings.op == Op::Tree => clipped(tree_text(&tree), 300),
-            _ => outcome.describe(),
-        };
-        let [left, right] = finding.outcomes.each_ref().map(words);
-        let (changes, attributes, examples, counted) = Default::default();
+        let [left, right] = in_words(finding);
+        let (expressions, changes, attributes, examples, counted) = Default::default();
         let (signature, expression) =
             (finding.key.signature.clone(), printable(&finding.expression));
-        Cause { signature, expression, left, right, ads: 0, changes, attributes, examples, counted }
+        Cause {
+            signature,
+            expression,
+            left,
+            right,
+            expressions,
+            ads: 0,
+            changes,
+            attributes,
+            examples,
+            counted,
+        }
     }
 
     pub(super) fn count(&mut self, change: &Change) {

@@ -5,11 +5,17 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{Change, Checker, Effect, name_of, slice};
-use crate::canon::{self, Path, Step};
+use crate::canon::{self, Path, Step, Value};
 use crate::engines::{DEADLINE, Engine, Outcome, match_of};
 use crate::input::Item;
 use crate::program::{Form, Op, Program};
 use crate::syntax::{Kind, Node};
+
+/// Whether both ads of one pair accept the other, in what `Engine::match_many` answered.
+fn is_match(verdicts: &Value, partner: usize) -> bool {
+    let Value::List(pairs) = verdicts else { return false };
+    matches!(pairs.get(partner), Some(Value::List(fields)) if fields.starts_with(&[true.into(), true.into()]))
+}
 
 impl Checker<'_> {
     pub(super) fn compare_matches(
@@ -47,6 +53,7 @@ impl Checker<'_> {
                 continue;
             };
             let (name, tree) = (name_of(&item.program), Node::of(&item.program));
+            let mut last_changed = None;
             for difference in canon::differences(&left, &right, self.tolerance) {
                 let [Step::Index(partner), Step::Index(field), ..] = difference.path.0[..] else {
                     continue;
@@ -54,10 +61,11 @@ impl Checker<'_> {
                 let other = &others[partner];
                 let other_tree =
                     other_trees.entry(partner).or_insert_with(|| Node::of(&other.program));
-                let (effect, attribute) = if field < 2 {
-                    (Effect::Match, "Requirements")
-                } else {
-                    (Effect::Rank, "Rank")
+                let matched = [&left, &right].map(|verdicts| is_match(verdicts, partner));
+                let (effect, attribute) = match field {
+                    0 | 1 if matched[0] != matched[1] => (Effect::Match, "Requirements"),
+                    0 | 1 => (Effect::Verdict, "Requirements"),
+                    _ => (Effect::Rank, "Rank"),
                 };
                 let pair = match (&tree, &other_tree) {
                     (Some(ours), Some(theirs)) => {
@@ -92,6 +100,13 @@ impl Checker<'_> {
                     right,
                 };
                 let findings = self.explain(&pair)?;
+                if effect == Effect::Match
+                    && !findings.is_empty()
+                    && last_changed.replace(partner) != Some(partner)
+                {
+                    self.checked.matches_lost += usize::from(matched[0]);
+                    self.checked.matches_gained += usize::from(matched[1]);
+                }
                 self.report(change, &findings)?;
             }
         }

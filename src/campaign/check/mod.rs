@@ -219,10 +219,9 @@ impl<'c> Checker<'c> {
             if findings.is_empty() {
                 findings = self.explain(program)?;
             }
-            let words = if effect == Effect::Tree {
-                ["one tree".into(), "another".into()]
-            } else {
-                difference.words()
+            let words = match findings.first() {
+                Some(finding) if effect == Effect::Tree => causes::in_words(finding),
+                _ => difference.words(),
             };
             self.report(change(difference.path, words), &findings)?;
         }
@@ -242,13 +241,15 @@ impl<'c> Checker<'c> {
         if findings.first().is_some_and(|first| first.causal) {
             findings.retain(|finding| finding.causal);
         }
-        let mut signatures = HashSet::new();
+        let mut places = HashSet::new();
         for finding in &findings {
             if let Some(recorder) = self.recorder {
                 self.news.extend(recorder.file(&mut self.triage, finding)?);
             }
         }
-        findings.retain(|finding| signatures.insert(finding.key.signature.clone()));
+        findings.retain(|finding| {
+            places.insert((finding.key.signature.clone(), finding.expression.clone()))
+        });
         if self.explained.len() >= REMEMBERED {
             self.explained.clear();
         }
@@ -258,6 +259,7 @@ impl<'c> Checker<'c> {
 
     /// A difference that triage could not repeat was left behind by an earlier program.
     fn report(&mut self, change: Change, findings: &[Finding]) -> Result<()> {
+        let mut counted = HashSet::new();
         for finding in findings {
             let causes = &mut self.checked.causes;
             let position = causes
@@ -267,7 +269,10 @@ impl<'c> Checker<'c> {
             if position == causes.len() {
                 causes.push(Cause::new(finding));
             }
-            causes[position].count(&change);
+            causes[position].expressions.insert(printable(&finding.expression));
+            if counted.insert(position) {
+                causes[position].count(&change);
+            }
         }
         if findings.is_empty() {
             self.checked.not_compared += 1

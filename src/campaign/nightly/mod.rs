@@ -139,12 +139,27 @@ impl Shift<'_> {
         struct Score {
             passed: u64,
             failed: u64,
+            entries: Vec<Row>,
+        }
+        #[derive(Deserialize)]
+        struct Row {
+            name: String,
+            status: String,
+            verdict: String,
+            listed: bool,
         }
         let engine = self.schedule.left.to_string();
         let mut child = self.child("conformance", std::env::current_exe()?);
         child.command.args(["conformance", "run", "--json", "--engine", &engine]);
-        let Score { passed, failed } = serde_json::from_slice(&child.output(&[0, 1])?)?;
-        Ok((attention_if(failed > 0), format!("{engine}: {passed} passed, {failed} failed")))
+        let Score { passed, failed, entries } = serde_json::from_slice(&child.output(&[0, 1])?)?;
+        let mut detail = format!("{engine}: {passed} passed, {failed} failed");
+        for row in entries
+            .iter()
+            .filter(|row| row.status == "normative" && row.verdict == "mismatch" && !row.listed)
+        {
+            detail += &format!("\nfailed: {}", row.name);
+        }
+        Ok((attention_if(failed > 0), detail))
     }
 
     fn fuzz(&self, time: Duration) -> Result<(Summary, String)> {

@@ -1,7 +1,7 @@
 //! Replaces an expression by a literal.
 
 use super::{Candidates, is_expression};
-use crate::canon::{self, Value};
+use crate::canon::Value;
 use crate::engines::{Question, Rust};
 use crate::program::{Op, Settings};
 use crate::syntax::{Kind, Node, parse_expression};
@@ -17,24 +17,47 @@ pub fn to_zero<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
 pub fn to_value<'t>(tree: &'t Node, path: &'t [usize], settings: &Settings) -> Candidates<'t> {
     let value = (is_expression(tree, path) && tree.at(path).kind != Kind::Literal)
         .then(|| value_at(tree, path, settings));
-    let texts = value.flatten().into_iter().flat_map(|value| {
-        let simplest = match value {
-            Value::Boolean(_) => "!0",
-            Value::Real(_) => ".5",
-            Value::String(_) => "\"\"",
-            Value::List(_) => "{}",
-            Value::Ad(_) => "[]",
-            Value::Undefined => "z",
-            Value::Error => "1/0",
-            Value::RelTime(_) => "relTime(1)",
-            Value::AbsTime { .. } => "absTime(1)",
-            _ => "1",
-        };
-        [simplest.into(), canon::literal(&value)]
-    });
+    let texts =
+        value.flatten().into_iter().flat_map(|value| [simplest(&value).into(), value.to_string()]);
     Box::new(texts.filter_map(move |text: String| {
         Some(tree.replaced(path, parse_expression(text.as_bytes()).ok()?))
     }))
+}
+
+/// Folds all of an expression's operands in one step.
+pub fn operands<'t>(tree: &'t Node, path: &'t [usize], settings: &Settings) -> Candidates<'t> {
+    let node = tree.at(path);
+    let values = (path.len() == 3 && node.kind != Kind::Ad).then(|| {
+        (0..node.children.len())
+            .map(|index| value_at(tree, &[path, &[index]].concat(), settings))
+            .collect::<Option<Vec<_>>>()
+    });
+    let Some(values) = values.flatten() else { return Box::new(None.into_iter()) };
+    let spellings: [fn(&Value) -> String; 2] = [|value| simplest(value).into(), Value::to_string];
+    Box::new(spellings.into_iter().filter_map(move |spell| {
+        let literals = values.iter().map(|value| parse_expression(spell(value).as_bytes()).ok());
+        Some(
+            tree.replaced(
+                path,
+                Node { children: literals.collect::<Option<_>>()?, ..node.clone() },
+            ),
+        )
+    }))
+}
+
+fn simplest(value: &Value) -> &'static str {
+    match value {
+        Value::Boolean(_) => "!0",
+        Value::Real(_) => ".5",
+        Value::String(_) => "\"\"",
+        Value::List(_) => "{}",
+        Value::Ad(_) => "[]",
+        Value::Undefined => "z",
+        Value::Error => "1/0",
+        Value::RelTime(_) => "relTime(1)",
+        Value::AbsTime { .. } => "absTime(1)",
+        _ => "1",
+    }
 }
 
 fn value_at(tree: &Node, path: &[usize], settings: &Settings) -> Option<Value> {

@@ -28,6 +28,9 @@ type Candidates<'t> = Box<dyn Iterator<Item = Node> + 't>;
 const STRUCTURE: [Pass<'static>; 4] =
     [&drop::children, &hoist::operands, &inline::references, &fold::to_zero];
 
+/// Nodes of a located expression and what it uses. A larger tree is better cut down first.
+const SMALL: usize = 100;
+
 /// Reduces the settings, then the tree; or the tokens, where the spelling matters.
 pub fn program(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
     let mut best = settings(start.clone(), keeps)?;
@@ -80,6 +83,11 @@ pub fn structure(start: Node, keeps: Keeps<'_, Node>) -> Result<Node> {
 pub fn tree(mut best: Node, settings: &Settings, keeps: Keeps<'_, Node>) -> Result<Node> {
     let fold: Pass<'_> = &|tree, path| fold::to_value(tree, path, settings);
     let passes = [&STRUCTURE[..], &[fold, &literals::shorter, &rename::shorter]].concat();
+    // An engine that is slow to restart may use up the time, so the longest strides go first.
+    if best.size() <= SMALL {
+        best = to_fixed_point(best, &[&|tree, path| fold::operands(tree, path, settings)], keeps)?;
+        best = rename::all(best, keeps)?;
+    }
     // Tidying keeps the length, so it cannot be part of the fixed point; but it can make
     // two literals or names alike, and so allow more cuts.
     for _ in 0..2 {
