@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "classad/classad_distribution.h"
+#include "clock.h"
 #include "poison.h"
 #include "shim.h"
 
@@ -20,15 +21,6 @@ constexpr size_t MAX_NODES = 100000;
 constexpr size_t MAX_BYTES = 128 << 20;
 
 struct TooLarge {};
-
-static time_t frozen_now;
-static bool zone_has_history;
-
-// glibc's `%Z` gives the zone's name as of the last local time that anyone asked for.
-static void forget_local_times() {
-    tm ignored;
-    if (zone_has_history) localtime_r(&frozen_now, &ignored);
-}
 
 using Attributes = std::vector<std::pair<std::string_view, const classad::ExprTree *>>;
 

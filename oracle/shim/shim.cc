@@ -239,12 +239,6 @@ shim_status answer_into(std::string &answer, const shim_question &question) {
 
 }  // namespace
 
-// Freezes the clock for libclassad alone, through RTLD_DEEPBIND.
-extern "C" time_t time(time_t *out) noexcept {
-    if (out) *out = frozen_now;
-    return frozen_now;
-}
-
 const char *shim_start(volatile uint32_t *published_phase) {
     static std::string version;
     phase = published_phase;

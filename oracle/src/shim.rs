@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use crate::install::lock;
 use crate::{Error, Installation, cache_directory};
 
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: [(&str, &str); 6] = [
+    ("clock.h", include_str!("../shim/clock.h")),
     ("shim.cc", include_str!("../shim/shim.cc")),
     ("shim.h", include_str!("../shim/shim.h")),
     ("encode.h", include_str!("../shim/encode.h")),
@@ -64,7 +65,7 @@ impl Installation {
         // `-idirafter`, since `-isystem /usr/include` would break the standard headers.
         let include = if self.prefix == Path::new("/usr") { "-idirafter" } else { "-isystem" };
         command.arg(include).arg(self.prefix.join("include")).arg(folder.join("shim.cc"));
-        command.arg(&self.library).args(self.utilities());
+        command.arg(&self.library).args(self.utilities()).arg("-ldl");
         let output = command.output().map_err(|error| failed(error.to_string()))?;
         let complaint = String::from_utf8_lossy(&output.stderr).into_owned();
         if output.status.success() { Ok(built) } else { Err(failed(complaint)) }

@@ -25,7 +25,6 @@ pub fn describe(value: &Value) -> String {
         Value::Boolean(_) | Value::Integer(_) | Value::String(_) => value.to_string(),
         Value::Real(real) | Value::RelTime(real) => format!("{real:?}"),
         Value::AbsTime { seconds, offset } => format!("{seconds}, {offset}"),
-
         Value::List(elements) => {
             return format!("{{{}}}", elements.iter().map(describe).collect::<Vec<_>>().join(", "));
         }

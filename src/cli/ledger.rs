@@ -173,7 +173,12 @@ impl LedgerCommand {
         match self.action {
             Action::List { markdown, pair } => {
                 let ledger = if markdown { open()? } else { Ledger::open(&self.ledger)? };
-                list(&ledger.of_pair(pair.as_deref()), markdown, json)?;
+                let entries = ledger.of_pair(pair.as_deref());
+                ensure!(
+                    pair.is_none() || !entries.is_empty(),
+                    "no entry is of that pair; without --pair, all pairs are listed"
+                );
+                list(&entries, markdown, json)?;
             }
             Action::Show { which: Which { signature, pair }, releases } => {
                 let ledger = open()?;

@@ -135,14 +135,19 @@ impl Ledger {
         self.original(entry).mark.status
     }
 
-    /// A fault of libclassad is its own, whichever engine shows it up.
+    /// A fault of libclassad is its own, whichever implementation shows it up. Between two of its
+    /// releases, the same difference is a change.
     fn is_accepted_against_rust(&self, pair: &[String; 2], key: &Key) -> bool {
         let mut swapped = key.variant.clone();
         swapped.outcomes.reverse();
-        [(&pair[1], &key.variant), (&pair[0], &swapped)].into_iter().any(|(label, variant)| {
-            let entry = self.get(&[Spec::Rust.to_string(), label.clone()], &key.signature);
-            label.starts_with("libclassad@") && entry.is_some_and(|entry| entry.excuses(variant))
-        })
+        let (release, variant) = match pair.each_ref().map(|label| label.starts_with("libclassad@"))
+        {
+            [false, true] => (&pair[1], &key.variant),
+            [true, false] => (&pair[0], &swapped),
+            _ => return false,
+        };
+        self.get(&[Spec::Rust.to_string(), release.clone()], &key.signature)
+            .is_some_and(|entry| entry.excuses(variant))
     }
 
     pub fn standing(&self, pair: &[String; 2], key: &Key) -> Standing {

@@ -106,6 +106,7 @@ fn a_fault_of_libclassad_is_accepted_against_any_engine() {
     assert_eq!(files(folder.path()), before);
     assert_eq!(record("int -> crashed/value", ["mine", "libclassad"]), Standing::New);
     assert_eq!(record("int -> value/crashed", ["rust", "mine"]), Standing::New);
+    assert_eq!(record("int -> value/crashed", ["libclassad"; 2]), Standing::New);
 }
 
 #[test]

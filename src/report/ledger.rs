@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::ledger::{Case, Entry, History, Rechecked, Status};
 use crate::text::{counted, printable, shell_word};
-use crate::triage::Variant;
+use crate::triage::{Phase, Variant};
 
 pub fn entry_json(entry: &Entry) -> Value {
     let text = |case: &Case| String::from_utf8_lossy(&case.reproducer).into_owned();
@@ -84,10 +84,14 @@ pub fn write_marked(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
     let excused = entry.cases.iter().filter(|case| entry.excuses(&case.variant)).count();
     writeln!(out, "This excuses {}; any other is news.", counted(excused, "variant"))?;
     let any = Variant { operands: vec!["*".into(); first.operands.len()], ..first.clone() };
-    if excused > 1 && !entry.mark.excuses.contains(&any) {
+    // In parsing and printing, a variant's operand is the cause itself.
+    let is_of_kinds = !matches!(entry.signature.phase, Phase::Parse | Phase::Print);
+    let replaces_all =
+        entry.mark.excuses.iter().all(|pattern| *pattern != any && any.covers(pattern));
+    if excused > 1 && is_of_kinds && replaces_all {
         writeln!(
             out,
-            "If the operands do not matter, add --variant {}.",
+            "If the operands do not matter, mark it with --variant {}.",
             shell_word(&any.to_string())
         )?;
     }

@@ -28,16 +28,22 @@ impl Triage {
         &mut self,
         tree: &Node,
         settings: &Settings,
-        class: Class,
+        mut class: Class,
     ) -> Result<Option<Blamed>> {
         let mut small = reduce::structure(tree.clone(), &mut |candidate| {
             self.has_class(&written(candidate, settings), class)
         })?;
-        // In its haste, that may have settled for something merely slow.
-        if self.class_of(&written(&small, settings))? != Some(class) {
-            let mut keeps =
-                |candidate: &Node| Ok(self.class_of(&written(candidate, settings))? == Some(class));
-            small = reduce::structure(tree.clone(), &mut keeps)?;
+        match self.class_of(&written(&small, settings))? {
+            found if found == Some(class) => {}
+            // A stack that fills slowly enough passes for an endless evaluation.
+            Some(Class::Crash) if class == Class::Timeout => class = Class::Crash,
+            // In its haste, the reducer has settled for something else.
+            _ => {
+                let mut keeps = |candidate: &Node| {
+                    Ok(self.class_of(&written(candidate, settings))? == Some(class))
+                };
+                small = reduce::structure(tree.clone(), &mut keeps)?;
+            }
         }
         let rest = Some(without_attributes_of(tree, &small));
         let prober = Prober::new(&small, settings);

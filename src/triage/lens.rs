@@ -6,9 +6,10 @@ use super::locate::Suspect;
 use super::probe::Prober;
 use super::{Class, Finding, Phase, Triage};
 use crate::engines::Outcome;
+use crate::program::Op;
 use crate::syntax::{Kind, Node};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Lens {
     /// An abort is not `error`.
     Abort,
@@ -16,6 +17,8 @@ pub enum Lens {
     ListKind,
     /// A list's elements are printed unevaluated.
     Print,
+    /// A selection may leave a freed ad current, in which only the next name is sought.
+    Followed,
 }
 
 impl Lens {
@@ -25,6 +28,9 @@ impl Lens {
             Lens::Abort => Node::new(Kind::Call, "isError", [node]),
             Lens::ListKind => Node::new(Kind::Binary, "is", [node, list(vec![])]),
             Lens::Print => Node::new(Kind::Call, "string", [list(vec![node])]),
+            Lens::Followed => {
+                Node::new(Kind::Binary, "is", [node, Node::new(Kind::Name, "z_", [])])
+            }
         }
     }
 
@@ -54,20 +60,26 @@ impl Triage {
         }
         let mut probes: Vec<_> = prober
             .under(&suspect.path)
+            .filter(|path| lens != Lens::Followed || prober.tree.at(path).kind == Kind::Select)
             .map(|path| (prober.in_place(&path, lens.around(prober.tree.at(&path).clone())), path))
             .collect();
-        let printing = matches!(lens, Lens::Print);
-        probes.sort_by_key(
-            |(probe, path)| if printing { prober.tree.at(path).size() } else { probe.weight },
-        );
+        let (class, phase) = match (lens, prober.settings.op) {
+            (Lens::Print, _) => (Class::Value, Phase::Print),
+            (Lens::Abort | Lens::ListKind, _) => (Class::Value, Phase::Evaluate),
+            (Lens::Followed, Op::Match) => (Class::Unstable, Phase::Evaluate),
+            (Lens::Followed, op) => (Class::Unstable, Phase::of(op)),
+        };
+        probes.sort_by_key(|(probe, path)| {
+            if phase == Phase::Print { prober.tree.at(path).size() } else { probe.weight }
+        });
         for (probe, path) in probes {
             if let Some(reading) = self.differing(&probe, prober.settings)?
-                && reading.outcomes.iter().all(|outcome| matches!(outcome, Outcome::Value(_)))
+                && reading.class == Some(class)
+                && !reading.outcomes.contains(&Outcome::TooLarge)
+// A death spoils the whole answer, and may be another attribute's.
+&& (class == Class::Value || self.differing(&probe.without_expression(), prober.settings)?.is_none())
             {
-                let phase = if printing { Phase::Print } else { Phase::Evaluate };
-                return self
-                    .sign(prober, Suspect { path, reading, class: Class::Value }, Some(phase))
-                    .map(Some);
+                return self.sign(prober, Suspect { path, reading, class }, Some(phase)).map(Some);
             }
         }
         Ok(None)

@@ -109,6 +109,7 @@ impl Triage {
             }
         }
         probes.sort_by_key(|(_, probe)| probe.weight);
+        let mut tainted = None;
         for (path, probe) in probes {
             // Garbage from memory can pass for any class further out.
             let fits = |found: &Class| {
@@ -128,9 +129,19 @@ impl Triage {
                 }
                 _ => self.differing(&probe.without_expression(), prober.settings)?.is_none(),
             };
-            return Ok(by_its_own_doing.then(|| Suspect { path: path.clone(), reading, class }));
+            let suspect = by_its_own_doing.then(|| Suspect { path: path.clone(), reading, class });
+            // What may use any attribute weighs no less than its own users, and may be yet to come.
+            let others = written(&probe.without_expression().tree, prober.settings);
+            if suspect.is_none()
+                || class != Class::Value
+                || probe.stands_alone()
+                || self.class_of(&others)?.is_none()
+            {
+                return Ok(suspect.or(tainted));
+            }
+            tainted = tainted.or(suspect);
         }
-        Ok(None)
+        Ok(tainted)
     }
 
     /// Names what is wrong at a suspect. `None` if it only depends on chance.

@@ -16,7 +16,7 @@ pub mod reduce;
 mod sign;
 mod signature;
 mod spelling;
-mod stale;
+
 #[cfg(test)]
 pub mod tests;
 mod through;

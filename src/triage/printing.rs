@@ -8,6 +8,7 @@ use super::locate::Blamed;
 use super::signature::fate;
 use super::{Class, Finding, Key, Phase, Triage, written};
 use crate::canon::Value;
+use crate::engines::Outcome;
 use crate::program::{Op, Program, Settings};
 use crate::syntax::{Kind, Node, is_plain_name, name_key, string_value};
 
@@ -192,7 +193,7 @@ impl Triage {
             let reader = printer ^ usize::from(after.crossed);
             before[reader] == after.answers[reader].outcome
         });
-        if !self.is_tired() {
+        if !self.is_tired() && !after.has_death() && !before.contains(&Outcome::Timeout) {
             self.keeps.insert((op, kind), keeps);
         }
         Ok(keeps)

@@ -1,5 +1,7 @@
 //! Names a located expression: its construct, its phase, and the variant that it shows.
 
+use std::ops::RangeInclusive;
+
 use anyhow::Result;
 
 use super::locate::Suspect;
@@ -8,14 +10,13 @@ use super::signature::{construct, kind_of, literal_form, name_form};
 use super::{Class, Finding, Key, Phase, Triage};
 use crate::canon::{self, Value};
 use crate::engines::Outcome;
-use crate::program::Op;
+use crate::program::{Form, Op, Program};
 use crate::syntax::{Kind, Node, is_scope_word, name_key, parse_expression};
 
 /// A variant names no more operands than any function with fixed arguments has.
 const MOST_OPERANDS: usize = 4;
-/// Within a year of the last time whose year fits the C library's 32 bits.
-const LAST_TIME: u64 = 67_767_976_200_000_000;
-pub const HUGE_INTEGER: &str = "huge-int";
+/// The times whose year fits the C library's 32 bits in every zone.
+const TIMES: RangeInclusive<i64> = -67_768_040_609_654_400..=67_768_036_191_590_399;
 
 impl Triage {
     /// The finding for a suspect whose operands agree.
@@ -41,9 +42,12 @@ impl Triage {
             }
         };
         let Suspect { class, reading, .. } = suspect;
-        let phase = phase
+        let mut phase = phase
             .or(reading.phase)
             .unwrap_or_else(|| phase_of(&node, class, prober.settings.op, &operands));
+        if phase == Phase::Match && self.needs_no_partner(&reading.program, class)? {
+            phase = Phase::Evaluate;
+        }
         let key = Key::new(
             class,
             phase,
@@ -54,7 +58,19 @@ impl Triage {
         Ok(Finding::new(key, reading.program, node.print(), reading.outcomes))
     }
 
-    pub(super) fn operand_kind(
+    /// Whether one ad of a match differs all by itself.
+    fn needs_no_partner(&mut self, probe: &Program, class: Class) -> Result<bool> {
+        let alone = probe.settings.with(Op::Evaluate, Form::New);
+        for ad in <[_; 2]>::from(probe.ads()) {
+            if self.pair.allows(&alone) && self.class_of(&Program::new(&alone, ad))? == Some(class)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn operand_kind(
         &mut self,
         prober: &Prober<'_>,
         path: &[usize],
@@ -73,9 +89,7 @@ impl Triage {
         // libclassad answers from uninitialised memory for an integer too large to be a time.
         // Accepting that must not excuse a bug on ordinary integers.
         Ok(match outcome.value() {
-            Some(Value::Integer(integer)) if integer.unsigned_abs() > LAST_TIME => {
-                HUGE_INTEGER.into()
-            }
+            Some(Value::Integer(integer)) if !TIMES.contains(&integer) => "huge-int".into(),
             _ => kind_of(&outcome),
         })
     }
@@ -87,9 +101,13 @@ impl Triage {
         path: &[usize],
         operand: &Node,
     ) -> Result<Outcome> {
+        let key = name_key(&operand.text);
+        let redefines = |node: &Node| node.kind == Kind::Attribute && name_key(&node.text) == key;
+        // As a value, a scoping word would hold the probe itself.
         if operand.kind == Kind::Name
-            && is_scope_word(&operand.text)
-            && name_key(&operand.text) != b"target"
+            && is_scope_word(&key)
+            && key != b"target"
+            && !prober.tree.any(&redefines)
         {
             return Ok(Outcome::Value(canon::encode(&Value::Ad(Vec::new()))));
         }

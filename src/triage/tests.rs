@@ -211,16 +211,6 @@ fn a_panic_and_a_broken_encoding_are_findings() {
 }
 
 #[test]
-fn a_call_that_goes_wrong_only_inside_another_is_unstable() {
-    let fault: Fault =
-        |rust, program| misread(rust, program, &[("debug(formatTime(9", "debug(formatTime(8")]);
-    assert_eq!(
-        signatures(fault, "[a=debug(formatTime(90000000000000000))]"),
-        ["unstable/evaluate/call:formattime"]
-    );
-}
-
-#[test]
 fn an_answer_that_varies_is_unstable() {
     let fault: Fault =
         |rust, program| misread(rust, program, &[("time()", &fastrand::u32(..).to_string())]);

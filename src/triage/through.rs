@@ -49,8 +49,10 @@ impl Triage {
         suspect: &Suspect,
     ) -> Result<Behind> {
         let node = prober.tree.at(&suspect.path);
-        if (prober.settings.op, suspect.class) == (Op::Flatten, Class::Value) {
-            return self.blame_stale_stack(prober, suspect).map(found);
+        if suspect.class == Class::Unstable
+            && let Some(finding) = self.through_lens(prober, suspect, Lens::Followed)?
+        {
+            return Ok(found(Some(finding)));
         }
         let evaluates = matches!(prober.settings.op, Op::Evaluate | Op::Match);
         if !evaluates || suspect.class == Class::Acceptance || node.kind == Kind::Ad {
@@ -83,20 +85,6 @@ impl Triage {
         if suspect.class != Class::Value {
             return self.through_elements(prober, suspect).map(found);
         }
-        // Whether garbage on the stack shows depends on what was evaluated just before.
-        let literal =
-            |value: &Option<Value>| parse_expression(value.as_ref()?.to_string().as_bytes()).ok();
-        if let (Kind::Call, Some(children)) = (&node.kind, operands.iter().map(literal).collect()) {
-            let folded = prober.in_place(&suspect.path, Node { children, ..node.clone() });
-            if self
-                .differing(&folded, prober.settings)?
-                .is_some_and(|reading| reading.class == Some(Class::Unstable))
-            {
-                return Ok(found(
-                    self.locate_in_tree(&folded.tree, prober.settings)?.map(|(finding, _)| finding),
-                ));
-            }
-        }
         let has = |test: fn(&Value) -> bool| operands.iter().flatten().any(test);
         let prints = node.is_call_of(&STRINGIFYING);
         let lenses = [
@@ -124,7 +112,7 @@ impl Triage {
                 return Ok(found(Some(finding)));
             }
         }
-        self.blame_stale_stack(prober, suspect).map(found)
+        Ok(Behind::Nothing)
     }
 
     /// The finding that another expression gives in the suspect's place.

@@ -165,3 +165,15 @@ fn a_closed_pipe_is_a_quiet_exit() {
     drop(child.stdout.take());
     assert_eq!(Ran::from(child.wait_with_output().unwrap()).exits(0).err, "");
 }
+
+#[test]
+fn an_ad_that_a_release_rejects_loses_its_matches() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("old"), "[Requirements=true;Memory=1M]").unwrap();
+    std::fs::write(folder.path().join("sound"), "[Requirements=true]").unwrap();
+    for (ads, against) in [("old", "sound"), ("sound", "old")] {
+        let report =
+            run_in(&folder, &["check", "--json", "--left", OLD, ads, "--against", against]).json();
+        assert_eq!([&report["matches_lost"], &report["matches_gained"]], [1, 0], "{ads}");
+    }
+}

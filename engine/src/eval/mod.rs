@@ -68,6 +68,8 @@ pub(crate) struct Evaluator<'a> {
     pub last_local: Option<i64>,
     fetches_left: u32,
     restarts: u32,
+    /// A conditional is trying again. Those inside it do not, so that a cycle still ends.
+    retrying: bool,
     depth: u32,
     steps_left: u64,
     computed_bytes: usize,
@@ -94,6 +96,7 @@ impl<'a> Evaluator<'a> {
             last_local: None,
             fetches_left: FETCHES,
             restarts: 0,
+            retrying: false,
             depth: 0,
             steps_left: settings.step_limit,
             computed_bytes: 0,
@@ -217,6 +220,18 @@ impl<'a> Evaluator<'a> {
             match self.eval(site, if truth { then } else { other }) {
                 // libclassad always tries again, which is what makes a cycle endless there.
                 Err(Stop::Abort | Stop::AbortInBase) if self.surroundings() != before => {}
+                // The second try starts with the other branch, which may change the surroundings.
+                aborted @ Err(Stop::Abort | Stop::AbortInBase) if !truth && !self.retrying => {
+                    self.retrying = true;
+                    let first = self.eval(site, then);
+                    self.retrying = false;
+                    first?;
+                    return if self.surroundings() == before {
+                        aborted
+                    } else {
+                        self.eval(site, other)
+                    };
+                }
                 chosen => return chosen,
             }
         }

@@ -20,13 +20,12 @@ impl<'a> Evaluator<'a> {
     fn select_from_each(&mut self, list: &'a List<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
         let mut values = SmallVec::<[Val<'a>; 8]>::new();
         for element in list.elements() {
-            // Each element is a reference of its own, and so ends where it began.
-            let before = self.current;
-            let base = self.element(element)?;
-            let selected = self.select(base, key, word)?;
-            self.current = before;
+            // Nothing that one element leaves changed outlasts it.
+            let before = (self.current, self.references_left);
+            let selected = self.element(element).and_then(|base| self.select(base, key, word));
+            (self.current, self.references_left) = before;
             // The result holds copies, which no longer know where they were written.
-            values.push(match selected {
+            values.push(match selected? {
                 Val::Ad(scope) => self.ad(scope.alone())?,
                 Val::List(&(List::Written(site, ids) | List::Copied(site, ids))) => {
                     self.list(List::Written(Site { home: None, ..site }, ids))?
@@ -79,11 +78,16 @@ impl<'a> Evaluator<'a> {
                 Some(_) if self.references_left == 0 => Ok(Val::Error),
                 // Unlike functions, a subscript evaluates an element where it was written.
                 Some(Element::Written(site, id)) => {
-                    let root = self.root;
-                    self.restart(site.home, self.references_left - 1, |this| {
+                    let (root, mut left) = (self.root, self.references_left - 1);
+                    let value = self.restart(site.home, left, |this| {
                         this.root = root;
-                        super::ignoring_abort(this.eval(site, id))
-                    })
+                        let value = super::ignoring_abort(this.eval(site, id));
+                        left = this.references_left;
+                        value
+                    });
+                    // A reference that an aborted `strcat` or `join` never gave back stays lost.
+                    self.references_left = left + 1;
+                    value
                 }
                 Some(known) => self.element(known),
                 None => Ok(Val::Error),

@@ -119,7 +119,8 @@ pub(super) fn split_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
     let Some(instant) = instant(evaluator, value) else { return Ok(undefined_first(&[value])) };
     let Civil { year, month, day, hour, minute, second } = instant.civil();
     let fields = [
-        ("Year", year),
+        // C adds 1900 in 32 bits.
+        ("Year", (year as i32).into()),
         ("Month", month.into()),
         ("Day", day.into()),
         ("Hours", hour.into()),

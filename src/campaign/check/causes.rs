@@ -74,6 +74,14 @@ pub struct Checked {
     pub errors: Vec<String>,
 }
 
+impl Checked {
+    /// Counts a pair by whether it matches in each engine.
+    pub(super) fn count_pair(&mut self, [left, right]: [bool; 2]) {
+        self.matches_lost += usize::from(left && !right);
+        self.matches_gained += usize::from(right && !left);
+    }
+}
+
 /// A parse tree as fully parenthesised text.
 fn tree_text(tree: &Value) -> String {
     let Value::List(parts) = tree else { return tree.to_string() };

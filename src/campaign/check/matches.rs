@@ -12,9 +12,15 @@ use crate::program::{Form, Op, Program};
 use crate::syntax::{Kind, Node};
 
 /// Whether both ads of one pair accept the other, in what `Engine::match_many` answered.
-fn is_match(verdicts: &Value, partner: usize) -> bool {
-    let Value::List(pairs) = verdicts else { return false };
+fn is_match(verdicts: Option<&Value>, partner: usize) -> bool {
+    let Some(Value::List(pairs)) = verdicts else { return false };
     matches!(pairs.get(partner), Some(Value::List(fields)) if fields.starts_with(&[true.into(), true.into()]))
+}
+
+fn is_symmetric(one_match: &Outcome) -> bool {
+    one_match
+        .value()
+        .is_some_and(|value| canon::attribute(&value, b"symmetricMatch") == Some(&true.into()))
 }
 
 impl Checker<'_> {
@@ -36,32 +42,45 @@ impl Checker<'_> {
         let mut other_trees = HashMap::new();
         for (item, outcomes) in items.iter().zip(left?.into_iter().zip(right?)) {
             self.checked.pairs += others.len();
-            if outcomes.0 == outcomes.1
-                || outcomes.0 == Outcome::Rejected
-                || outcomes.1 == Outcome::Rejected
-            {
+            if outcomes.0 == outcomes.1 {
                 continue;
             }
-            let (Some(left), Some(right)) = (outcomes.0.value(), outcomes.1.value()) else {
+            let verdicts = [outcomes.0.value(), outcomes.1.value()];
+            let matched =
+                |partner| verdicts.each_ref().map(|side| is_match(side.as_ref(), partner));
+            // The rejection is reported with the ad itself.
+            if outcomes.0 == Outcome::Rejected || outcomes.1 == Outcome::Rejected {
+                (0..others.len()).for_each(|partner| self.checked.count_pair(matched(partner)));
+                continue;
+            }
+            let [Some(left), Some(right)] = &verdicts else {
                 // One of the pairs was the death of them all.
                 for pair in
                     others.iter().filter_map(|other| match_of(&item.program, &other.program))
                 {
                     let seen = self.hot.observe(std::slice::from_ref(&pair), DEADLINE)?.remove(0);
+                    if !self.hot.volatile(&pair).covers(b"Requirements") {
+                        self.checked
+                            .count_pair(seen.outcomes().map(|outcome| is_symmetric(&outcome)));
+                    }
                     self.compare(item, &pair, &seen, Effect::Match)?;
                 }
                 continue;
             };
             let (name, tree) = (name_of(&item.program), Node::of(&item.program));
             let mut last_changed = None;
-            for difference in canon::differences(&left, &right, self.tolerance) {
+            for difference in canon::differences(left, right, self.tolerance) {
                 let [Step::Index(partner), Step::Index(field), ..] = difference.path.0[..] else {
+                    // One side rejects this partner.
+                    if let [Step::Index(partner)] = difference.path.0[..] {
+                        self.checked.count_pair(matched(partner));
+                    }
                     continue;
                 };
                 let other = &others[partner];
                 let other_tree =
                     other_trees.entry(partner).or_insert_with(|| Node::of(&other.program));
-                let matched = [&left, &right].map(|verdicts| is_match(verdicts, partner));
+                let matched = matched(partner);
                 let (effect, attribute) = match field {
                     0 | 1 if matched[0] != matched[1] => (Effect::Match, "Requirements"),
                     0 | 1 => (Effect::Verdict, "Requirements"),
@@ -104,8 +123,7 @@ impl Checker<'_> {
                     && !findings.is_empty()
                     && last_changed.replace(partner) != Some(partner)
                 {
-                    self.checked.matches_lost += usize::from(matched[0]);
-                    self.checked.matches_gained += usize::from(matched[1]);
+                    self.checked.count_pair(matched);
                 }
                 self.report(change, &findings)?;
             }

@@ -100,6 +100,7 @@ mod tests {
             (Form::Json, r#"{"a":1,}"#, None),
             (Form::Xml, "<c><!----><a n='&#34;'/></c>", Some(r#"<c><a n="&#34;"></a></c>"#)),
             (Form::Xml, "<s>&apos;\r\n<![CDATA[<]]>&#13;</s>", Some("<s>'\n&#60;&#13;</s>")),
+            (Form::Xml, "<c :n='1'><!--:--></c>", Some("<c></c>")),
             (Form::Xml, "<c><a></c>", None),
         ] {
             assert_eq!(plain(&in_form(form, text)), expected.map(|text| in_form(form, text)));

@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::{Attribute, Document, Node, ParsingOptions};
 
 use super::first_marked;
 
 /// The reader recurses, and a fuzzer's input may be nothing but tags.
-const MOST_TAGS: usize = 400;
+const MOST_DEPTH: i32 = 400;
 
 /// The first that a reduced text still has is the one that matters.
 const MISREAD: [(&str, &[&str]); 8] = [
@@ -29,7 +29,7 @@ const INCIDENTAL: [(&str, &[&str]); 3] = [
 
 pub fn feature(lower: &[u8]) -> &'static str {
     let is_empty = |tag: &[u8]| matches!(tag, [b'<', b'c' | b'l', .., b'/', b'>']);
-    if in_tags(lower).any(|found| found == (b'>', true)) {
+    if has_bracket_in_name(lower) {
         return "bracket-in-name";
     }
     let has_empty = lower.split_inclusive(|&byte| byte == b'>').any(is_empty);
@@ -39,24 +39,27 @@ pub fn feature(lower: &[u8]) -> &'static str {
         .unwrap_or("element")
 }
 
-/// Each byte inside a tag, and whether it stands between quotes.
-fn in_tags(xml: &[u8]) -> impl Iterator<Item = (u8, bool)> {
+/// Whether a `>` stands between quotes inside a tag.
+fn has_bracket_in_name(xml: &[u8]) -> bool {
     let (mut in_tag, mut quote) = (false, None);
-    xml.iter().filter_map(move |&byte| {
+    xml.iter().any(|&byte| {
         match (byte, quote) {
+            (b'>', Some(_)) => return true,
             (b'<' | b'>', None) => in_tag = byte == b'<',
             (b'"' | b'\'', None) if in_tag => quote = Some(byte),
             _ if quote == Some(byte) => quote = None,
             _ => {}
         }
-        in_tag.then_some((byte, quote.is_some()))
+        false
     })
 }
 
 pub fn plain(text: &[u8]) -> Option<Vec<u8>> {
     let text = std::str::from_utf8(text).ok()?;
-    let has_prefix = in_tags(text.as_bytes()).any(|found| found == (b':', false));
-    if text.matches('<').count() > MOST_TAGS || has_prefix {
+    // The reader would drop a prefix, even an empty one.
+    if depth(text) > MOST_DEPTH
+        || ["<:", "</:", "xml:", "xmlns"].iter().any(|prefix| text.contains(prefix))
+    {
         return None;
     }
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
@@ -66,10 +69,27 @@ pub fn plain(text: &[u8]) -> Option<Vec<u8>> {
     Some(plain.into())
 }
 
+/// The most elements that are open at once.
+fn depth(text: &str) -> i32 {
+    let (mut open, mut most) = (0, 0);
+    for tag in text.split('<').skip(1).filter_map(|rest| rest.split('>').next()) {
+        match tag.bytes().next() {
+            Some(b'/') => open = (open - 1).max(0),
+            Some(b'!' | b'?') => {}
+            _ => open += i32::from(!tag.ends_with('/')),
+        }
+        most = most.max(open);
+    }
+    most
+}
+
 fn write_element(out: &mut String, element: Node<'_, '_>) -> std::fmt::Result {
     let tag = element.tag_name().name();
     write!(out, "<{tag}")?;
-    for attribute in element.attributes() {
+    let has_prefix = |attribute: &Attribute<'_, '_>| {
+        !element.document().input_text()[attribute.range()].starts_with(attribute.name())
+    };
+    for attribute in element.attributes().filter(|attribute| !has_prefix(attribute)) {
         write!(out, " {}=\"{}\"", attribute.name(), escaped(attribute.value(), "<&\"\t\n\r"))?;
     }
     out.push('>');

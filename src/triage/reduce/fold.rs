@@ -24,10 +24,11 @@ pub fn to_value<'t>(tree: &'t Node, path: &'t [usize], settings: &Settings) -> C
     }))
 }
 
-/// Folds all of an expression's operands in one step.
+/// Folds in one step all the operands of an attribute's outermost operator or call.
 pub fn operands<'t>(tree: &'t Node, path: &'t [usize], settings: &Settings) -> Candidates<'t> {
     let node = tree.at(path);
-    let values = (path.len() == 3 && node.kind != Kind::Ad).then(|| {
+    let is_outermost = matches!(path, [_ad, _attribute, _]);
+    let values = (is_outermost && node.kind != Kind::Ad).then(|| {
         (0..node.children.len())
             .map(|index| value_at(tree, &[path, &[index]].concat(), settings))
             .collect::<Option<Vec<_>>>()
