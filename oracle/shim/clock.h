@@ -35,14 +35,18 @@ extern "C" tm *gmtime_r(const time_t *seconds, tm *out) noexcept {
     return convert_time(function, poison::PATTERN >> 1, seconds, out);
 }
 
-// Likewise it uses the buffer when the text did not fit.
+// Likewise it uses the buffer when the text did not fit, which C leaves indeterminate.
 extern "C" size_t strftime(char *out, size_t size, const char *format, const tm *time) noexcept {
-    static void *const function = dlsym(RTLD_NEXT, "strftime");
-    if (poison::memory != SHIM_STOCK && size > 0) {
+    static const auto function = reinterpret_cast<decltype(&strftime)>(dlsym(RTLD_NEXT, "strftime"));
+    if (poison::memory == SHIM_STOCK || size == 0) return function(out, size, format, time);
+    // Zero is also the length of an empty text, which overwrites this.
+    out[0] = '?';
+    size_t length = function(out, size, format, time);
+    if (length == 0 && out[0] != '\0') {
         poison::fill(out, size - 1);
         out[size - 1] = '\0';
     }
-    return reinterpret_cast<decltype(&strftime)>(function)(out, size, format, time);
+    return length;
 }
 
 // glibc's `%Z` gives the zone's name as of the last local time that anyone asked for.

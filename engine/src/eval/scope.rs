@@ -209,6 +209,10 @@ impl<'a> Evaluator<'a> {
                     .opposite(start, word)
                     .map_or_else(|| this.seek_outside(start, base, key, word), Found::Ad),
             };
+            // As `.name` does, `root` aborts where an evaluation has no root.
+            if word == Word::Root && matches!(found, Found::Missing) {
+                return Err(Stop::Abort);
+            }
             this.follow(found)
         })?;
         // Whatever ad its base left current, a reference ends where it began.

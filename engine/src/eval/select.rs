@@ -20,10 +20,11 @@ impl<'a> Evaluator<'a> {
     fn select_from_each(&mut self, list: &'a List<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
         let mut values = SmallVec::<[Val<'a>; 8]>::new();
         for element in list.elements() {
-            // Nothing that one element leaves changed outlasts it.
-            let before = (self.current, self.references_left);
+            // Each element is an evaluation of its own, which finds its root anew.
+            let before = (self.current, self.root, self.references_left);
+            self.enter(self.current, self.references_left);
             let selected = self.element(element).and_then(|base| self.select(base, key, word));
-            (self.current, self.references_left) = before;
+            (self.current, self.root, self.references_left) = before;
             // The result holds copies, which no longer know where they were written.
             values.push(match selected? {
                 Val::Ad(scope) => self.ad(scope.alone())?,

@@ -32,6 +32,12 @@ pub(super) fn eval<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
         else {
             return Ok(Val::Error);
         };
+        // Reading a time looks up the local one.
+        let last_time = tree.nodes.iter().rev().find_map(|node| match node {
+            Node::AbsTime(instant) => Some(instant.seconds),
+            _ => None,
+        });
+        evaluator.last_local = last_time.or(evaluator.last_local);
         let (tree, _) = evaluator.keep(Tree { is_code: true, ..tree }, Table::default())?;
         evaluator.eval(Site { tree, home: evaluator.current }, root)
     })

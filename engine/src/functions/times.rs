@@ -182,7 +182,7 @@ pub(super) fn format_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) ->
         format,
         civil,
         &evaluator.settings.zone,
-        evaluator.last_local.unwrap_or(clock),
+        evaluator.last_local.get_or_insert(clock),
     );
     evaluator.string(&text)
 }

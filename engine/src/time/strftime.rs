@@ -32,7 +32,7 @@ struct Moment<'a> {
     weekday: i32,
     day_of_year: i32,
     zone: &'a Zone,
-    named_at: Cell<i64>,
+    named_at: &'a Cell<i64>,
 }
 
 #[derive(Default)]
@@ -51,10 +51,17 @@ enum Field {
     Layout(&'static str),
 }
 
-/// `%Z` gives the name that the zone's standard time has at `named_at`.
-pub(crate) fn strftime(out: &mut Vec<u8>, format: &[u8], civil: Civil, zone: &Zone, named_at: i64) {
+/// `%Z` gives the name that the zone's standard time has at `named_at`, which `%s` moves.
+pub(crate) fn strftime(
+    out: &mut Vec<u8>,
+    format: &[u8],
+    civil: Civil,
+    zone: &Zone,
+    named_at: &mut i64,
+) {
     let (weekday, day_of_year) = civil.formatted_day_numbers();
-    Moment { civil, weekday, day_of_year, zone, named_at: named_at.into() }.write(out, format);
+    Moment { civil, weekday, day_of_year, zone, named_at: Cell::from_mut(named_at) }
+        .write(out, format);
 }
 
 fn name(names: &[&'static str], index: i32, short: bool) -> Field {
