@@ -135,9 +135,12 @@ impl Triage {
         suspect: &Suspect,
         code: &[u8],
     ) -> Result<Behind> {
-        let Ok(parsed) = parse_expression(code) else {
-            return self.in_malformed_code(code, prober.settings).map(found);
-        };
+        // The trees of triage take more than the language does.
+        let is_sound = classad::Expr::parse(code, &prober.settings.native()).is_ok();
+        if !is_sound && let Some(finding) = self.in_malformed_code(code, prober.settings)? {
+            return Ok(found(Some(finding)));
+        }
+        let Ok(parsed) = parse_expression(code) else { return Ok(Behind::Nothing) };
         let clock_is_set = self.pair.clock_is_set();
         let used = prober.in_place(&suspect.path, parsed.clone()).tree;
         if used.any(&|node| is_source(node, clock_is_set)) {
