@@ -5,6 +5,7 @@ pub(crate) mod operators;
 mod references;
 mod scope;
 mod select;
+mod unset;
 mod value;
 mod walk;
 
@@ -68,6 +69,8 @@ pub(crate) struct Evaluator<'a> {
     pub last_local: Option<i64>,
     fetches_left: u32,
     restarts: u32,
+    /// The latest `undefined` is a result that libclassad never set; see `element_after`.
+    pub unset: bool,
     /// A conditional is trying again. Those inside it do not, so that a cycle still ends.
     retrying: bool,
     depth: u32,
@@ -96,6 +99,7 @@ impl<'a> Evaluator<'a> {
             last_local: None,
             fetches_left: FETCHES,
             restarts: 0,
+            unset: false,
             retrying: false,
             depth: 0,
             steps_left: settings.step_limit,
@@ -134,7 +138,9 @@ impl<'a> Evaluator<'a> {
 
     #[inline(never)]
     fn other(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
-        self.nested(|this| this.compute(site, node)).map_err(Stop::plain)
+        let value = self.nested(|this| this.compute(site, node)).map_err(Stop::plain);
+        self.unset = self.unset && unset::hands_on(site.tree, node);
+        value
     }
 
     #[inline(always)]
@@ -194,6 +200,7 @@ impl<'a> Evaluator<'a> {
                 _ => {}
             }
             let right = this.eval(site, right)?;
+            this.unset = false;
             this.operate(operator, left, right)
         })
         .map_err(Stop::plain)
@@ -237,6 +244,7 @@ impl<'a> Evaluator<'a> {
         }
         // Without a usable test both branches are evaluated, and either can abort.
         let (then, other) = (self.eval(site, then)?, self.eval(site, other)?);
+        self.unset = false;
         Ok(match test.truth() {
             Some(truth) => {
                 if truth {

@@ -198,7 +198,9 @@ impl<'a> Evaluator<'a> {
         let key = site.tree.key(name);
         let before = self.current;
         let value = self.nested(|this| {
-            let start = match this.start(site, base).map_err(Stop::in_base)? {
+            let start = this.start(site, base).map_err(Stop::in_base)?;
+            this.unset = false;
+            let start = match start {
                 Ok(Some(start)) => start,
                 Ok(None) => return Ok(Val::Undefined),
                 Err(other) => return this.select(other, key, word).map_err(Stop::in_base),

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Element, Eval, Evaluator, List, Scope, Site, Val};
+use super::{Element, Eval, Evaluator, List, Scope, Site, Stop, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
 use crate::number::truncate_32;
@@ -35,7 +35,7 @@ impl<'a> Evaluator<'a> {
             });
         }
         if self.references_left == 0 {
-            return Err(super::Stop::Abort);
+            return Err(Stop::Abort);
         }
         let values = self.values(&values)?;
         self.list(List::Gathered(values))
@@ -53,6 +53,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn subscript(&mut self, base: Val<'a>, index: Val<'a>) -> Eval<'a> {
+        self.unset = false;
         match (base, index) {
             (Val::Error, _) | (_, Val::Error) => Ok(Val::Error),
             (Val::Undefined, _) | (_, Val::Undefined) => Ok(Val::Undefined),
@@ -82,9 +83,10 @@ impl<'a> Evaluator<'a> {
                     let (root, mut left) = (self.root, self.references_left - 1);
                     let value = self.restart(site.home, left, |this| {
                         this.root = root;
-                        let value = super::ignoring_abort(this.eval(site, id));
+                        let value = this.eval(site, id);
+                        this.unset |= matches!(value, Err(Stop::AbortInBase));
                         left = this.references_left;
-                        value
+                        super::ignoring_abort(value)
                     });
                     // A reference that an aborted `strcat` or `join` never gave back stays lost.
                     self.references_left = left + 1;

@@ -16,6 +16,7 @@ use crate::tree::{Node, NodeId, Tree};
 
 pub(super) fn if_then_else<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let test = evaluator.eval(call.site, call.arguments[0])?;
+    evaluator.unset = false;
     match test.truth() {
         Some(truth) => evaluator.eval(call.site, call.arguments[if truth { 1 } else { 2 }]),
         None => Ok(super::undefined_first(&[test])),

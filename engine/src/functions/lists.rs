@@ -15,8 +15,9 @@ fn fold_numbers<'a>(
         other => return Ok(Err(undefined_first(&[other]))),
     };
     let mut folded = None;
+    let mut last = Val::Undefined;
     for element in list.elements() {
-        match evaluator.element(element)? {
+        match evaluator.element_after(element, &mut last)? {
             Val::Undefined => {}
             number @ (Val::Boolean(_) | Val::Integer(_) | Val::Real(_)) => {
                 folded = Some(folded.map_or(number, |so_far| combine(so_far, number)));
@@ -92,8 +93,9 @@ pub(super) fn member<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>, test: B
         (_, [sought, Val::List(list)]) if !sought.is_compound() => (sought, list),
         _ => return Ok(Val::Error),
     };
+    let mut last = Val::Undefined;
     for element in list.elements() {
-        let value = evaluator.element(element)?;
+        let value = evaluator.element_after(element, &mut last)?;
         if compare(evaluator, test, value, &mut sought)?.truth() == Some(true) {
             return Ok(Val::Boolean(true));
         }
@@ -121,8 +123,9 @@ pub(super) fn compare_each<'a>(
         other => return Ok(undefined_first(&[other])),
     };
     let mut against = call.argument(evaluator, 2)?;
+    let mut last = Val::Undefined;
     for element in list.elements() {
-        let value = evaluator.element(element)?;
+        let value = evaluator.element_after(element, &mut last)?;
         match compare(evaluator, test, value, &mut against)? {
             Val::Boolean(truth) if truth == decisive => return Ok(Val::Boolean(decisive)),
             Val::Boolean(_) => {}

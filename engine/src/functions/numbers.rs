@@ -36,7 +36,7 @@ pub(super) fn quantize<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Ev
     if let Val::List(list) = step {
         step = Val::Integer(0);
         for element in list.elements() {
-            step = evaluator.element(element)?;
+            evaluator.element_after(element, &mut step)?;
             match to_real(step) {
                 None => return Ok(Val::Error),
                 Some(bound) if bound >= real => return Ok(step),
