@@ -76,9 +76,11 @@ impl Civil {
     /// rounding towards zero, so that weekdays before the year 1 are negative.
     pub(super) fn formatted_day_numbers(&self) -> (i32, i32) {
         let year = self.year as i32;
+        // The remainder keeps its sign, so every century before the year 1 is a leap year.
+        let has_leap_day = year % 4 == 0 && !matches!(year % 400, 100 | 200 | 300);
         let day_number = |month: i32, day: i32| {
             let past = year.wrapping_sub(1);
-            let february = if month <= 2 { 0 } else { 2 - i32::from(is_leap(year)) };
+            let february = if month <= 2 { 0 } else { 2 - i32::from(has_leap_day) };
             past.wrapping_mul(365)
                 .wrapping_add(past / 4 - past / 100 + past / 400)
                 .wrapping_add(month.wrapping_mul(367).wrapping_sub(362) / 12 - february)
