@@ -73,12 +73,12 @@ impl Triage {
             if phase == Phase::Print { prober.tree.at(path).size() } else { probe.weight }
         });
         for (probe, path) in probes {
-            if let Some(reading) = self.differing(&probe, prober.settings)?
-                && reading.class == Some(class)
-                && !reading.outcomes.contains(&Outcome::TooLarge)
-// A death spoils the whole answer, and may be another attribute's.
-&& (class == Class::Value || self.differing(&probe.without_expression(), prober.settings)?.is_none())
-            {
+            let Some(reading) = self.differing(&probe, prober.settings)? else { continue };
+            if reading.class != Some(class) || reading.outcomes.contains(&Outcome::TooLarge) {
+                continue;
+            }
+            // A death spoils the whole answer, and may be another attribute's.
+            if class == Class::Value || self.agrees_without_expression(&probe, prober.settings)? {
                 return self.sign(prober, Suspect { path, reading, class }, Some(phase)).map(Some);
             }
         }

@@ -127,19 +127,22 @@ impl Triage {
                 {
                     !prober.tree.at(path).children.is_empty() || !probe.tree.may_have_cycle()
                 }
-                _ => self.differing(&probe.without_expression(), prober.settings)?.is_none(),
+                _ => self.agrees_without_expression(&probe, prober.settings)?,
             };
-            let suspect = by_its_own_doing.then(|| Suspect { path: path.clone(), reading, class });
-            // What may use any attribute weighs no less than its own users, and may be yet to come.
-            let others = written(&probe.without_expression().tree, prober.settings);
-            if suspect.is_none()
-                || class != Class::Value
-                || probe.stands_alone()
-                || self.class_of(&others)?.is_none()
-            {
-                return Ok(suspect.or(tainted));
+            if !by_its_own_doing {
+                break;
             }
-            tainted = tainted.or(suspect);
+            let suspect = Suspect { path: path.clone(), reading, class };
+            // What may use any attribute weighs no less than its own users, and may be yet to come.
+            let uses_a_difference = class == Class::Value
+                && !probe.stands_alone()
+                && self
+                    .class_of(&written(&probe.without_expression().tree, prober.settings))?
+                    .is_some();
+            if !uses_a_difference {
+                return Ok(Some(suspect));
+            }
+            tainted.get_or_insert(suspect);
         }
         Ok(tainted)
     }

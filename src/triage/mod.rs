@@ -16,7 +16,6 @@ pub mod reduce;
 mod sign;
 mod signature;
 mod spelling;
-
 #[cfg(test)]
 pub mod tests;
 mod through;

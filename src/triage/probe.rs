@@ -185,6 +185,15 @@ impl Triage {
         })
     }
 
+    /// Whether the attributes around a probed expression do no harm by themselves.
+    pub(super) fn agrees_without_expression(
+        &mut self,
+        probe: &Probe,
+        settings: &Settings,
+    ) -> Result<bool> {
+        Ok(self.differing(&probe.without_expression(), settings)?.is_none())
+    }
+
     /// The reading, if the two sides differ on this probe.
     pub(super) fn differing(
         &mut self,

@@ -54,13 +54,13 @@ pub fn plain(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn scalar(value: &Value, written: &str) -> String {
-    match (value, written.parse::<i64>(), value.as_f64()) {
+    match (value, written.parse::<i64>(), written.parse::<f64>()) {
         (Value::String(string), ..) => {
             let escaped = string.replace('\\', "\\\\").replace('"', "\\\"");
             format!("\"{}\"", escaped.replace(ESCAPED_SLASH, "\\/"))
         }
         (_, Ok(integer), _) => integer.to_string(),
-        (.., Some(_)) => written.parse::<f64>().map_or(written.into(), |real| format!("{real:?}")),
+        (.., Ok(real)) => format!("{real:?}"),
         _ => written.into(),
     }
 }
