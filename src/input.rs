@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use classad::{ReadError, Reader, Record};
 
-use crate::program::{Form, Op, Program, Settings};
+use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{self, Kind};
 use crate::text::{printable, printable_lines};
 
@@ -162,8 +162,8 @@ fn read_text(text: &[u8], reading: &Reading, receive: Receiver<'_>) -> Result<()
             .try_fold(0, |count, ad| ad.map(|_| count + 1))
             .is_ok_and(|count| count > 1)
     };
-    let mut significant = syntax::tokens(text)
-        .filter(|token| token.kind != syntax::TokenKind::Space)
+    let mut significant = crate::model::tokens(text)
+        .filter(|token| token.kind != crate::model::TokenKind::Space)
         .map(|token| token.text);
     let form = match (
         expression.as_ref().map(|node| &node.kind),

@@ -7,15 +7,15 @@
 #![forbid(unsafe_code)]
 
 mod campaign;
-mod canon;
 mod cli;
+mod compare;
 mod conformance;
 mod engines;
 mod files;
 mod generate;
 mod input;
 mod ledger;
-mod program;
+mod model;
 mod report;
 mod syntax;
 mod text;
@@ -26,17 +26,24 @@ pub use campaign::target;
 #[doc(hidden)]
 pub use cli::main;
 
+/// Call before a differential target's first input.
+#[doc(hidden)]
+pub fn start_target() {
+    target::start(report::Progress::default());
+}
+
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::campaign::{Limit, Plan, Recorder, all_operations, run};
-    pub use crate::canon::{Tolerance, Value, attribute, encode};
+    pub use crate::campaign::{Limit, Plan, Recorder, run};
+    pub use crate::compare::{Mode, Pair};
     pub use crate::engines::{
-        Abilities, Answer, Engine, Identity, Outcome, Question, Rust, Spec, be_own_worker,
+        Abilities, Answer, Engine, Identity, Request, Rust, Spec, be_own_worker,
     };
     pub use crate::generate::program as generate;
     pub use crate::ledger::Ledger;
-    pub use crate::program::{Form, Op, Program, Settings};
-    pub use crate::syntax::{Kind, Node, TokenKind, name_key, parse_expression, tokens};
-    pub use crate::triage::{Key, Pair, Prober, Triage};
+    pub use crate::model::canon::{Tolerance, Value, attribute, encode};
+    pub use crate::model::{Form, Op, Outcome, Program, Settings};
+    pub use crate::syntax::{Kind, Node, name_key, parse_expression};
+    pub use crate::triage::{Prober, Triage};
 }

@@ -1,5 +1,7 @@
 //! Benchmarks. Every speed is a ratio of two things measured in the same run.
 
+mod command;
+mod mutants;
 mod planted;
 mod speed;
 
@@ -16,6 +18,8 @@ use classad_oracle::{Installation, Library};
 #[derive(Parser)]
 struct Arguments {
     benchmarks: Vec<Benchmark>,
+    #[command(flatten, next_help_heading = "For mutants")]
+    mutants: mutants::Options,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -24,11 +28,13 @@ enum Benchmark {
     Scaling,
     Throughput,
     Planted,
+    Mutants,
+    KnownBug,
 }
 
 fn main() -> Result<()> {
     be_own_worker();
-    let named = Arguments::parse().benchmarks;
+    let Arguments { benchmarks: named, mutants } = Arguments::parse();
     let installation = Installation::reference()?;
     // The loader reads this only as a process starts.
     let directory = installation.library_directory();
@@ -47,8 +53,13 @@ fn main() -> Result<()> {
             Benchmark::Scaling => speed::scaling::run()?,
             Benchmark::Throughput => speed::throughput::run(&mut library)?,
             Benchmark::Planted => {
-                println!("{}", planted::hunt(Limit::Time(Duration::from_secs(300)))?)
+                println!(
+                    "{}",
+                    planted::hunt(Limit { time: Some(Duration::from_secs(300)), count: None })?
+                )
             }
+            Benchmark::Mutants => mutants::run(&mutants)?,
+            Benchmark::KnownBug => mutants::known::run(mutants.seed)?,
         }
     }
     Ok(())

@@ -24,7 +24,7 @@ constexpr size_t STACK_BYTES = 1 << 14;
 
 static uint32_t memory = SHIM_STOCK;
 alignas(PAGE) static char pages[PAGES][PAGE];
-// Some blocks outlive their question, such as the library's last error message.
+// Some blocks outlive their request, such as the library's last error message.
 static bool live[PAGES];
 static size_t next_page = 0;
 

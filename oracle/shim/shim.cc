@@ -1,4 +1,4 @@
-// Asks libclassad one question at a time, configured as HTCondor's daemons configure it.
+// Asks libclassad one request at a time, configured as HTCondor's daemons configure it.
 #include "shim.h"
 
 #include <csetjmp>
@@ -24,18 +24,18 @@ std::string text_of(shim_text text) {
     return {reinterpret_cast<const char *>(text.bytes), text.length};
 }
 
-void apply_settings(const shim_question &question) {
+void apply_settings(const shim_request &request) {
     static std::string zone;
     static int strict = -1;
-    frozen_now = question.now;
-    if (std::string wanted = text_of(question.zone); wanted != zone) {
+    frozen_now = request.now;
+    if (std::string wanted = text_of(request.zone); wanted != zone) {
         zone = wanted;
         setenv("TZ", zone.c_str(), 1);
         tzset();
         zone_has_history = zone != "UTC";
     }
-    if (strict != question.strict) {
-        strict = question.strict;
+    if (strict != request.strict) {
+        strict = request.strict;
         SetOldClassAdSemantics(!strict);
     }
 }
@@ -134,19 +134,19 @@ void encode_match(Encoder &out, ClassAd &left, ClassAd &right) {
     out.boolean(match.symmetricMatch());
 }
 
-// The partners are kept from one question to the next, which usually has the same ones.
-const std::vector<Ad> &parsed_partners(const shim_question &question) {
+// The partners are kept from one request to the next, which usually has the same ones.
+const std::vector<Ad> &parsed_partners(const shim_request &request) {
     static std::string key;
     static std::vector<Ad> partners;
-    std::string texts = text_of(question.partner.text);
-    std::string wanted = std::to_string(question.partner.form) + (question.strict ? "s" : "c") +
-                         text_of(question.zone) + '\0' + texts;
+    std::string texts = text_of(request.partner.text);
+    std::string wanted = std::to_string(request.partner.form) + (request.strict ? "s" : "c") +
+                         text_of(request.zone) + '\0' + texts;
     if (wanted != key) {
         key.clear();
         partners.clear();
         for (size_t start = 0, end; (end = texts.find('\0', start)) != texts.npos; start = end + 1) {
-            shim_text text{question.partner.text.bytes + start, end - start};
-            partners.push_back(parse({question.partner.form, text}));
+            shim_text text{request.partner.text.bytes + start, end - start};
+            partners.push_back(parse({request.partner.form, text}));
         }
         key = std::move(wanted);
     }
@@ -216,21 +216,21 @@ void encode_each(Encoder &out, const ClassAd &ad,
     }
 }
 
-shim_status answer_into(std::string &answer, const shim_question &question) {
+shim_status answer_into(std::string &answer, const shim_request &request) {
     Encoder out(answer, *phase);
-    Ad ad = parse(question.ad);
-    Ad partner = question.operation == SHIM_MATCH ? parse(question.partner) : nullptr;
-    if (!ad || (question.operation == SHIM_MATCH && !partner)) return SHIM_REJECTED;
-    switch (question.operation) {
+    Ad ad = parse(request.ad);
+    Ad partner = request.operation == SHIM_MATCH ? parse(request.partner) : nullptr;
+    if (!ad || (request.operation == SHIM_MATCH && !partner)) return SHIM_REJECTED;
+    switch (request.operation) {
         case SHIM_EVALUATE: out.whole_ad(*ad, SHIM_EVALUATING); break;
         case SHIM_MATCH: encode_match(out, *ad, *partner); break;
-        case SHIM_MATCH_MANY: encode_verdicts(out, *ad, parsed_partners(question)); break;
+        case SHIM_MATCH_MANY: encode_verdicts(out, *ad, parsed_partners(request)); break;
         case SHIM_FLATTEN: encode_each(out, *ad, encode_flattened); break;
         case SHIM_REFERENCES: encode_each(out, *ad, encode_references); break;
         case SHIM_TREE: encode_tree(out, ad.get()); break;
         case SHIM_PARSE: out.boolean(true); break;
         default:
-      out.string(printed(*ad, question.operation));
+      out.string(printed(*ad, request.operation));
       check_copy(*ad);
     }
     *phase = SHIM_TEARDOWN;
@@ -250,19 +250,19 @@ const char *shim_start(volatile uint32_t *published_phase) {
     return version.c_str();
 }
 
-uint32_t shim_ask(const shim_question *question, shim_text *answer) {
+uint32_t shim_ask(const shim_request *request, shim_text *answer) {
     static std::string encoded;
     shim_status status;
     encoded.clear();
-    apply_settings(*question);
-    if (question->memory != SHIM_UNTRUSTED) {
-    poison::memory = question->memory;
+    apply_settings(*request);
+    if (request->memory != SHIM_UNTRUSTED) {
+    poison::memory = request->memory;
   } else if (sigsetjmp(way_out, 0)) {
     *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), 0};
     return SHIM_ABANDONED;
   }
     try {
-        status = answer_into(encoded, *question);
+        status = answer_into(encoded, *request);
     } catch (const TooLarge &) {
         status = SHIM_TOO_LARGE;
     } catch (const std::bad_alloc &) {

@@ -1,4 +1,4 @@
-/* The C face of libclassad: one question in, one canonical answer out. */
+/* The C face of libclassad: one request in, one canonical answer out. */
 #ifndef CLASSAD_SHIM_H
 #define CLASSAD_SHIM_H
 
@@ -52,7 +52,7 @@ struct shim_ad {
     struct shim_text text;
 };
 
-struct shim_question {
+struct shim_request {
     uint32_t operation;
     bool strict;
     uint32_t memory;
@@ -66,12 +66,12 @@ struct shim_question {
 const char *shim_start(volatile uint32_t *phase);
 
 /* Returns a shim_status. `answer` is valid until the next call. */
-uint32_t shim_ask(const struct shim_question *question, struct shim_text *answer);
+uint32_t shim_ask(const struct shim_request *request, struct shim_text *answer);
 
-/* From a signal handler: makes the present SHIM_UNTRUSTED question return SHIM_ABANDONED. */
+/* From a signal handler: makes the present SHIM_UNTRUSTED request return SHIM_ABANDONED. */
 void shim_abandon(void);
 
-/* Whether a fault at this address touched memory that a poisoned question had freed. */
+/* Whether a fault at this address touched memory that a poisoned request had freed. */
 bool shim_was_freed(const void *address);
 
 /* Parsed ads that stay in the process, for timing matchmaking without parsing. */

@@ -51,7 +51,7 @@ pub struct shim_ad {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct shim_question {
+pub struct shim_request {
     pub operation: u32,
     pub strict: bool,
     pub memory: u32,
@@ -71,7 +71,7 @@ pub struct Shim {
         phase: *mut u32,
     ) -> *const ::std::os::raw::c_char,
     pub shim_ask: unsafe extern "C" fn(
-        question: *const shim_question,
+        request: *const shim_request,
         answer: *mut shim_text,
     ) -> u32,
     pub shim_abandon: unsafe extern "C" fn(),
@@ -123,10 +123,10 @@ impl Shim {
     }
     pub unsafe fn shim_ask(
         &self,
-        question: *const shim_question,
+        request: *const shim_request,
         answer: *mut shim_text,
     ) -> u32 {
-        (self.shim_ask)(question, answer)
+        (self.shim_ask)(request, answer)
     }
     pub unsafe fn shim_abandon(&self) {
         (self.shim_abandon)()

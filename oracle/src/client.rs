@@ -1,4 +1,4 @@
-//! Starts a worker and puts questions to it.
+//! Starts a worker and puts requests to it.
 
 use std::io::{self, BufReader, PipeReader, PipeWriter, Read, Seek, Write};
 use std::os::fd::AsRawFd;
@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use crate::{Answer, Error, Installation, Question, wire, worker};
+use crate::{Answer, Error, Installation, Request, wire, worker};
 
 /// Deadlines count processor time. This one is for a worker that is blocked and uses none.
 const SILENCE: Duration = Duration::from_secs(600);
@@ -19,7 +19,7 @@ const MEMORY_BYTES: u64 = 2 << 30;
 /// A running worker. It ends when this is dropped or the process dies.
 pub struct Oracle {
     // Two pipes take half the time of one socket for an exchange.
-    questions: PipeWriter,
+    requests: PipeWriter,
     answers: BufReader<Answers>,
     /// It is dropped after the pipes, whose closing is what ends it.
     _worker: Worker,
@@ -81,7 +81,7 @@ impl Oracle {
         };
         // SAFETY: it installs no handler. Rust's `main` does the same, but libFuzzer's does not.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-        let (its_input, questions) = io::pipe().map_err(failed)?;
+        let (its_input, requests) = io::pipe().map_err(failed)?;
         let (answers, its_output) = io::pipe().map_err(failed)?;
         let complaints = tempfile::tempfile().map_err(failed)?;
         let mut command = Command::new(program);
@@ -98,7 +98,7 @@ impl Oracle {
         drop(command);
         let answers = BufReader::with_capacity(1 << 16, Answers(answers));
         let mut oracle = Oracle {
-            questions,
+            requests,
             answers,
             _worker: Worker(worker),
             complaints,
@@ -120,27 +120,23 @@ impl Oracle {
         &self.version
     }
 
-    /// Answers each question, in order.
-    pub fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>, Error> {
-        let mut answers = Vec::with_capacity(questions.len());
-        while answers.len() < questions.len() {
-            self.exchange(&questions[answers.len()..], &mut answers)
+    /// Answers each request, in order.
+    pub fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>, Error> {
+        let mut answers = Vec::with_capacity(requests.len());
+        while answers.len() < requests.len() {
+            self.exchange(&requests[answers.len()..], &mut answers)
                 .map_err(|error| self.explain(&error))?;
         }
         Ok(answers)
     }
 
-    /// Asks as many of the questions as fit in one batch.
-    fn exchange(
-        &mut self,
-        questions: &[Question<'_>],
-        answers: &mut Vec<Answer>,
-    ) -> io::Result<()> {
+    /// Asks as many of the requests as fit in one batch.
+    fn exchange(&mut self, requests: &[Request<'_>], answers: &mut Vec<Answer>) -> io::Result<()> {
         const USUAL_BATCH: usize = 1 << 20;
         let mut count = 0;
         self.send(|out| {
-            while count < questions.len() && out.len() < USUAL_BATCH {
-                wire::put_question(out, &questions[count]);
+            while count < requests.len() && out.len() < USUAL_BATCH {
+                wire::put_request(out, &requests[count]);
                 count += 1;
             }
         })?;
@@ -156,10 +152,10 @@ impl Oracle {
         write(&mut self.outgoing);
         let length = self.outgoing.len() - 4;
         if length > wire::MAX_BATCH {
-            return Err(io::Error::other("the question is over 512 MiB"));
+            return Err(io::Error::other("the request is over 512 MiB"));
         }
         self.outgoing[..4].copy_from_slice(&(length as u32).to_ne_bytes());
-        self.questions.write_all(&self.outgoing)
+        self.requests.write_all(&self.outgoing)
     }
 
     fn explain(&mut self, error: &io::Error) -> Error {

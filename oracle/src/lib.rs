@@ -1,7 +1,7 @@
 //! HTCondor's libclassad, called in a supervised worker process.
 //!
 //! Small valid ads crash libclassad or keep it busy for ever. Here that is the answer to one
-//! question, and the next question is answered as usual.
+//! request, and the next request is answered as usual.
 //!
 //! This crate is a part of `classad-diff`, which pins its exact version. It has no public
 //! interface of its own.
@@ -13,9 +13,10 @@
 mod bindings;
 mod client;
 mod counters;
+mod functions;
 mod install;
 mod library;
-mod question;
+mod request;
 mod shim;
 mod symbols;
 mod wire;
@@ -25,9 +26,10 @@ use std::path::PathBuf;
 
 pub use client::Oracle;
 pub use counters::count_for_libfuzzer;
+pub use functions::FunctionNames;
 pub use install::{Installation, KNOWN_RELEASES, REFERENCE, cache_directory, installed_releases};
 pub use library::{Library, ParsedAds};
-pub use question::{Answer, Form, Memory, Operation, Phase, Question, Status};
+pub use request::{Answer, Form, Memory, Operation, Phase, Request, Status};
 pub use symbols::{Line, LineTable};
 pub use worker::serve_if_asked;
 

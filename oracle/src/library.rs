@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use libloading::os::unix;
 
-use crate::bindings as c;
-use crate::question::{Form, Question, text};
-use crate::{Error, Installation};
+use crate::request::{Form, Request, text};
+use crate::{Error, Installation, bindings as c};
 
 pub struct Library {
     pub(crate) shim: std::mem::ManuallyDrop<c::Shim>,
@@ -58,20 +57,20 @@ impl Library {
     }
 
     /// The canonical encoding, if the answer is a value.
-    pub fn ask(&mut self, question: &Question<'_>) -> Option<&[u8]> {
-        // SAFETY: the texts are borrowed from `question`.
-        let (status, bytes) = unsafe { self.ask_raw(&question.for_shim()) };
+    pub fn ask(&mut self, request: &Request<'_>) -> Option<&[u8]> {
+        // SAFETY: the texts are borrowed from `request`.
+        let (status, bytes) = unsafe { self.ask_raw(&request.for_shim()) };
         (status == c::SHIM_VALUE).then_some(bytes)
     }
 
     /// # Safety
     ///
-    /// The question's texts must be readable.
-    pub(crate) unsafe fn ask_raw(&mut self, question: &c::shim_question) -> (u32, &[u8]) {
+    /// The request's texts must be readable.
+    pub(crate) unsafe fn ask_raw(&mut self, request: &c::shim_request) -> (u32, &[u8]) {
         let mut answer = text(b"");
         // SAFETY: the answer stays valid until the next call, which needs `&mut self`.
         unsafe {
-            let status = self.shim.shim_ask(question, &raw mut answer);
+            let status = self.shim.shim_ask(request, &raw mut answer);
             (status, std::slice::from_raw_parts(answer.bytes, answer.length))
         }
     }

@@ -40,7 +40,7 @@ impl Installation {
         Ok(shim)
     }
 
-    fn utilities(&self) -> Option<PathBuf> {
+    pub(crate) fn utilities(&self) -> Option<PathBuf> {
         let files = fs::read_dir(self.library_directory()).ok()?.flatten();
         let wanted = |name: &str| name.starts_with("libcondor_utils") && name.ends_with(".so");
         files

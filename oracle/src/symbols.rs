@@ -33,7 +33,7 @@ fn base_name(path: &str) -> &str {
 }
 
 /// Drops the namespace and the parameters, which crowd a report.
-fn short(function: &str) -> String {
+pub(crate) fn short(function: &str) -> String {
     function.split('(').next().unwrap_or(function).trim_start_matches("classad::").into()
 }
 
@@ -45,6 +45,7 @@ impl Installation {
         // A return address belongs to the instruction after the call.
         stack
             .iter()
+            .filter(|&&address| address & crate::wire::IN_UTILITIES == 0)
             .filter_map(|&address| describe(&loader, address - 1))
             .filter(|(function, _)| !function.contains("std::"))
             .map(|(function, place)| format!("{function} ({place})"))

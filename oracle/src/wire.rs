@@ -3,15 +3,24 @@
 use std::io::{self, Read};
 
 use crate::bindings as c;
-use crate::question::{Answer, Phase, Question, Status, text};
+use crate::request::{Answer, Phase, Request, Status, text};
 
-/// Bytes that a batch of questions may take.
+/// Bytes that a batch of requests may take.
 pub const MAX_BATCH: usize = 512 << 20;
 
 pub const TIMEOUT: u32 = 10;
 pub const SIGNALLED: u32 = 11;
 pub const EXITED: u32 = 12;
 pub const USED_FREED_MEMORY: u32 = 13;
+
+/// Set in a frame of a stack that lies in libcondor_utils, and not in libclassad.
+pub const IN_UTILITIES: u32 = 1 << 31;
+
+/// What the worker, and not the shim, needs of a request.
+pub struct Handling {
+    pub deadline_milliseconds: u32,
+    pub keep_breakpoints: bool,
+}
 
 pub fn put_words(out: &mut Vec<u8>, words: &[u32]) {
     out.extend(words.iter().flat_map(|word| word.to_ne_bytes()));
@@ -42,28 +51,29 @@ pub fn read_frame(stream: &mut impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn put_question(out: &mut Vec<u8>, question: &Question<'_>) {
-    let Question { operation, strict, memory, now, deadline, form, partner_form, .. } = *question;
+pub fn put_request(out: &mut Vec<u8>, request: &Request<'_>) {
+    let Request { operation, strict, memory, now, deadline, form, partner_form, .. } = *request;
     let [early, late] = [now as u32, (now >> 32) as u32];
     put_words(out, &[operation as u32, strict.into(), memory as u32, early, late]);
     put_words(out, &[deadline.as_millis() as u32, form as u32, partner_form as u32]);
-    for part in [question.zone.as_bytes(), question.ad, question.partner] {
+    put_words(out, &[request.keep_breakpoints.into()]);
+    for part in [request.zone.as_bytes(), request.ad, request.partner] {
         put_frame(out, part);
     }
 }
 
-/// Takes one question off the front, with its deadline in milliseconds.
-pub fn take_question(bytes: &mut &[u8]) -> io::Result<(c::shim_question, u32)> {
-    let mut header = [0; 8];
+/// Takes one request off the front.
+pub fn take_request(bytes: &mut &[u8]) -> io::Result<(c::shim_request, Handling)> {
+    let mut header = [0; 9];
     for word in &mut header {
         *word = read_word(bytes)?;
     }
-    let [operation, strict, memory, early, late, deadline, form, partner_form] = header;
+    let [operation, strict, memory, early, late, deadline, form, partner_form, keep] = header;
     let mut part = || {
         let length = read_word(bytes)? as usize;
         bytes.split_off(..length).map(text).ok_or(io::Error::from(io::ErrorKind::InvalidData))
     };
-    let question = c::shim_question {
+    let request = c::shim_request {
         operation,
         strict: strict != 0,
         memory,
@@ -72,7 +82,7 @@ pub fn take_question(bytes: &mut &[u8]) -> io::Result<(c::shim_question, u32)> {
         ad: c::shim_ad { form, text: part()? },
         partner: c::shim_ad { form: partner_form, text: part()? },
     };
-    Ok((question, deadline))
+    Ok((request, Handling { deadline_milliseconds: deadline, keep_breakpoints: keep != 0 }))
 }
 
 /// An answer is its status, a signal or exit code, the phase, and then three frames.

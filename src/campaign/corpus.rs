@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::files::{is_hidden, write_atomically};
 use crate::input::{Reading, Source};
-use crate::program::{Form, Op, Program, Settings};
+use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::Node;
 use crate::text::short_hash;
 

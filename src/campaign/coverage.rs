@@ -8,10 +8,10 @@ use anyhow::Context;
 use classad_oracle::{Line, LineTable};
 use serde::{Deserialize, Serialize};
 
-use crate::canon::Value;
-use crate::engines::{Engine, Question};
-use crate::program::{Op, Program};
-use crate::triage::SHORT_DEADLINE;
+use crate::compare::SHORT_DEADLINE;
+use crate::engines::{Engine, Request};
+use crate::model::canon::Value;
+use crate::model::{Op, Program};
 
 /// The lexer, the parser and the evaluator.
 pub const CORE_FILES: [&str; 5] =
@@ -154,11 +154,11 @@ impl Meter {
 
     fn flush(&mut self) -> anyhow::Result<()> {
         let programs = std::mem::take(&mut self.waiting);
-        let questions: Vec<_> = programs
+        let requests: Vec<_> = programs
             .iter()
-            .map(|program| Question { deadline: SHORT_DEADLINE, ..Question::new(program) })
+            .map(|program| Request { deadline: SHORT_DEADLINE, ..Request::new(program) })
             .collect();
-        for (program, answer) in programs.iter().zip(self.engine.ask(&questions)?) {
+        for (program, answer) in programs.iter().zip(self.engine.ask(&requests)?) {
             self.coverage.add(&answer.reached);
             // Printed text is read back, as it is in a run.
             if let Some(form) = program.settings.op.printed_form()

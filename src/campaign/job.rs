@@ -5,19 +5,22 @@ use std::mem::take;
 use anyhow::Result;
 use fastrand::Rng;
 
+use super::investigator::Investigator;
 use super::run::{Plan, Shared};
-use super::screen::Screen;
+use crate::compare::{Pair, Results, Verdict};
 use crate::generate;
-use crate::program::{Form, Op, Program, Settings};
-use crate::triage::{Pair, Seen, Verdict};
+use crate::model::{Form, Op, Program, Settings};
 
 /// Out of 256 programs, how many are edits of ones that reached new lines.
 const MUTANTS: u8 = 6;
 
+/// Draws of one program. After that, it is tried although it may show a known bug.
+const MOST_DRAWS: usize = 16;
+
 pub struct Job<'j> {
     plan: &'j Plan,
     shared: &'j Shared<'j>,
-    screen: Screen,
+    investigator: Investigator,
     random: Rng,
     corpus: Vec<Program>,
     /// Programs to try as they are: the user's, then the small cases.
@@ -45,7 +48,7 @@ impl<'j> Job<'j> {
         Ok(Job {
             plan,
             shared,
-            screen: Screen::new(pair)?,
+            investigator: Investigator::new(pair, shared.recorder.tolerance)?,
             random,
             corpus: plan.corpus.clone(),
             waiting,
@@ -59,6 +62,16 @@ impl<'j> Job<'j> {
         {
             return program;
         }
+        for _ in 1..MOST_DRAWS {
+            let program = self.draw(settings);
+            if !self.investigator.steering.avoids(&program) {
+                return program;
+            }
+        }
+        self.draw(settings)
+    }
+
+    fn draw(&mut self, settings: &Settings) -> Program {
         let share = if self.plan.corpus.is_empty() { MUTANTS } else { 4 * MUTANTS };
         let mutant = (self.random.u8(..) < share).then(|| {
             let [original, donor] =
@@ -81,33 +94,32 @@ impl<'j> Job<'j> {
             self.plan.operations[self.random.usize(..self.plan.operations.len())].clone();
         if self.plan.vary_settings {
             let varied = generate::varied(&mut self.random, &settings);
-            settings = if self.screen.pair.allows(&varied) { varied } else { settings };
+            settings =
+                if self.investigator.prefilter.pair.allows(&varied) { varied } else { settings };
         }
         let programs: Vec<_> = (0..size).map(|index| self.next_program(&settings, index)).collect();
-        let observed = self.screen.observe(&programs)?;
+        let observed = self.investigator.observe(&programs)?;
         let (mut tried, mut skipped) = (0, 0);
-        for (program, seen) in programs.into_iter().zip(observed) {
-            let seen = seen.unwrap_or_else(Seen::nothing);
-            match self.screen.pair.judge(&program, &seen, self.shared.recorder.tolerance) {
-                Verdict::Agree => {}
+        for (program, results) in programs.into_iter().zip(observed) {
+            let results = results.unwrap_or_else(Results::nothing);
+            let (recorder, pair) = (self.shared.recorder, &self.investigator.prefilter.pair);
+            let verdict = pair.judge(&program, &results, recorder.tolerance);
+            if results.answers.iter().any(|answer| !answer.reached.is_empty()) {
+                self.shared.reach(&program, &results);
+                // The edits of a program that crashes would mostly crash too.
+                self.corpus.extend((!results.has_crash()).then(|| program.clone()));
+            }
+            let compared = match verdict {
                 // What is left of the batch goes uncounted.
                 Verdict::Differ(_) if self.shared.is_over() => break,
                 Verdict::Differ(_) => {
                     // Triage can take seconds, and the progress line should not wait for it.
                     self.shared.count(take(&mut tried), take(&mut skipped));
-                    match self.screen.investigate(self.shared.recorder, &program, &seen)? {
-                        Some(news) => news.iter().for_each(|news| self.shared.announce(news)),
-                        None => skipped += 1,
-                    }
+                    self.investigator.investigate(recorder, &program, results)?
                 }
-                Verdict::Skipped => skipped += 1,
-            }
-            tried += 1;
-            if seen.answers.iter().any(|answer| !answer.reached.is_empty()) {
-                self.shared.reach(&program, &seen);
-                // The edits of a program that dies would mostly die too.
-                self.corpus.extend((!seen.has_death()).then_some(program));
-            }
+                verdict => verdict == Verdict::Agree,
+            };
+            (tried, skipped) = (tried + 1, skipped + u64::from(!compared));
         }
         self.shared.count(tried, skipped);
         Ok(())

@@ -3,13 +3,17 @@
 pub mod check;
 pub mod corpus;
 pub mod coverage;
-mod credit;
+pub mod history;
+mod investigator;
 mod job;
 pub mod nightly;
+pub mod recheck;
 mod recorder;
 mod run;
-mod screen;
+mod steering;
 pub mod target;
+#[cfg(test)]
+mod tests;
 
-pub use recorder::{News, Recorder, Tally};
+pub use recorder::{BugTally, Recorder, Tally};
 pub use run::{Limit, Plan, Sample, Summary, Watcher, all_operations, run};

@@ -1,115 +1,322 @@
-//! Takes a program on which the engines differ all the way into the ledger.
+//! Keeps the ledger for the threads of one run: which bug a finding belongs to, what is written,
+//! and how often each bug was hit.
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::canon::Tolerance;
+use crate::compare::{Class, Pair};
 use crate::engines::Identity;
-use crate::ledger::{Case, Ledger, Standing};
-use crate::program::Program;
-use crate::triage::{Finding, Key, Signature, Triage};
+use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty, Status};
+use crate::model::canon::Tolerance;
+use crate::triage::{Cause, Finding, Reduced, Signature, Triage, confirm, witness};
 
-/// A finding that was not in the ledger.
+/// Findings that are stored for one bug. Each has a pattern that the others do not cover.
+const MOST_CASES: usize = 48;
+
+/// A difference that was put down to a bug.
 #[derive(Clone, Debug)]
-pub struct News {
-    pub standing: Standing,
+pub struct Hit {
+    pub bug: String,
     pub signature: Signature,
-    pub case: Case,
-    /// This run has already brought news of its entry.
-    pub follows: bool,
 }
 
-/// How often an entry was hit, and what it was when the run met it.
+/// How often something was hit, and what it was when the run met it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tally {
     pub hits: u64,
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub novelty: Novelty,
 }
 
-/// Shared by the jobs of one run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BugTally {
+    pub id: String,
+    pub title: String,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
 pub struct Recorder {
     engines: [Identity; 2],
     pair: [String; 2],
     pub tolerance: Tolerance,
+    black_box: bool,
     state: Mutex<State>,
+}
+
+/// A bug that this run has found or opened again. Only these gain findings on disk.
+struct Discovery {
+    id: String,
+    novelty: Novelty,
+    /// `None` once it has been announced.
+    found_at: Option<Instant>,
 }
 
 struct State {
     ledger: Ledger,
-    tallies: BTreeMap<Signature, Tally>,
-    /// Findings that a job is confirming.
-    claimed: HashSet<Key>,
+    /// The ledger's bugs, with the causes in `learned`.
+    known: Arc<[Arc<KnownBug>]>,
+    /// Causes that are not written, since a run that finds nothing new changes no file.
+    learned: HashMap<String, Vec<Cause>>,
+    discoveries: Vec<Discovery>,
+    /// Discoveries that turned out to be another bug, and that bug.
+    joined: HashMap<String, String>,
+    hits: BTreeMap<String, BTreeMap<Signature, u64>>,
 }
 
 impl State {
-    fn count(&mut self, signature: &Signature, standing: Standing) {
-        let tally = self.tallies.entry(signature.clone()).or_insert(Tally { hits: 0, standing });
-        *tally = Tally { hits: tally.hits + 1, standing: standing.min(tally.standing) };
+    fn refresh(&mut self, pair: &[String; 2]) {
+        let with_learned = |mut bug: KnownBug| {
+            bug.learn(self.learned.get(&bug.id).cloned().unwrap_or_default());
+            Arc::new(bug)
+        };
+        self.known = self.ledger.known(pair).into_iter().map(with_learned).collect();
+    }
+
+    fn discovery(&self, id: &str) -> Option<usize> {
+        self.discoveries.iter().position(|discovery| discovery.id == id)
+    }
+
+    /// The bugs that explain a cause, the one to file it under first.
+    fn explaining(&self, cause: &Cause, black_box: bool) -> Vec<Arc<KnownBug>> {
+        let mut bugs: Vec<_> =
+            self.known.iter().filter(|bug| bug.explains(cause, black_box)).cloned().collect();
+        bugs.sort_by_key(|bug| {
+            (!bug.is_settled, bug.novelty == Novelty::Regression, self.discovery(&bug.id))
+        });
+        bugs
+    }
+
+    fn novelty(&self, id: &str) -> Option<Novelty> {
+        let known = || self.known.iter().find(|bug| bug.id == id).map(|bug| bug.novelty);
+        self.discovery(id).map(|index| self.discoveries[index].novelty).or_else(known)
+    }
+
+    /// Files a finding under `home`, and with it the new bugs that the finding connects it to.
+    fn join(
+        &mut self,
+        home: &str,
+        others: &[String],
+        case: Option<Case>,
+        cause: Cause,
+    ) -> Result<()> {
+        let is_written = self.discovery(home).is_some();
+        let mut causes = vec![cause];
+        if !others.is_empty() || is_written && case.is_some() {
+            self.ledger.update(|ledger| {
+                let gone = ledger.bugs_mut().extract_if(.., |bug| others.contains(&bug.id));
+                let cases: Vec<_> = gone.flat_map(|bug| bug.cases).collect();
+                causes.extend(cases.iter().filter_map(|case| case.cause.clone()));
+                if let Some(bug) =
+                    ledger.bugs_mut().iter_mut().find(|bug| is_written && bug.id == home)
+                {
+                    let has_room = bug.cases.len() < MOST_CASES;
+                    bug.add(cases.into_iter().chain(case.filter(|_| has_room)));
+                    causes.retain(|cause| !bug.causes().any(|stored| stored == cause));
+                }
+                Ok(())
+            })?;
+        }
+        for other in others {
+            causes.extend(self.learned.remove(other).unwrap_or_default());
+            self.discoveries.retain(|discovery| discovery.id != *other);
+            for (signature, hits) in self.hits.remove(other).unwrap_or_default() {
+                *self.hits.entry(home.into()).or_default().entry(signature).or_default() += hits;
+            }
+            self.joined.insert(other.clone(), home.into());
+        }
+        self.learned.entry(home.into()).or_default().extend(causes);
+        Ok(())
     }
 }
 
 impl Recorder {
-    pub fn new(ledger: Ledger, engines: [Identity; 2], tolerance: Tolerance) -> Recorder {
-        let state = Mutex::new(State { ledger, tallies: BTreeMap::new(), claimed: HashSet::new() });
-        Recorder { pair: engines.each_ref().map(Identity::label), engines, tolerance, state }
+    pub fn new(ledger: Ledger, pair: &Pair, tolerance: Tolerance) -> Result<Recorder> {
+        let (engines, labels, black_box) = (pair.identities(), pair.labels(), !pair.can_poison());
+        let learned = causes_of_old_findings(&ledger, pair)?;
+        let (known, discoveries, joined, hits) = Default::default();
+        let mut state = State { ledger, known, learned, discoveries, joined, hits };
+        state.refresh(&labels);
+        Ok(Recorder { engines, pair: labels, tolerance, black_box, state: Mutex::new(state) })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn tallies(&self) -> BTreeMap<Signature, Tally> {
-        self.state().tallies.clone()
+    pub fn known(&self) -> Arc<[Arc<KnownBug>]> {
+        self.state().known.clone()
     }
 
-    /// Files every difference in a program. `None` if none of them held up.
-    pub fn investigate(&self, triage: &mut Triage, program: &Program) -> Result<Option<Vec<News>>> {
-        let mut findings = triage.explain(program, self.tolerance)?;
-        let is_news =
-            |finding: &Finding| self.state().ledger.standing(&self.pair, &finding.key).is_news();
-        if findings.iter().any(|finding| finding.met_deadline() && is_news(finding)) {
-            findings = triage.explain_patiently(program, self.tolerance)?;
-        }
-        let mut news = Vec::new();
-        for finding in &findings {
-            news.extend(self.file(triage, finding)?);
-        }
-        Ok((!findings.is_empty()).then_some(news))
+    /// Counts a hit, and returns its bug as that is known now.
+    pub fn count(&self, hit: &Hit) -> Option<Arc<KnownBug>> {
+        let mut state = self.state();
+        let id = std::iter::successors(Some(&hit.bug), |id| state.joined.get(*id)).last()?.clone();
+        *state.hits.entry(id.clone()).or_default().entry(hit.signature.clone()).or_default() += 1;
+        state.known.iter().find(|bug| bug.id == id).cloned()
     }
 
-    /// A known finding is only counted. News is confirmed, reduced and recorded.
-    pub fn file(&self, triage: &mut Triage, finding: &Finding) -> Result<Option<News>> {
-        {
-            let mut state = self.state();
-            let standing = state.ledger.standing(&self.pair, &finding.key);
-            if !standing.is_news() {
-                state.count(&finding.key.signature, standing);
+    /// Finds the bug that a cause belongs to, or records a new one. `None` if fresh engines do
+    /// not show the difference.
+    pub fn file(
+        &self,
+        triage: &mut Triage,
+        reduced: &Reduced,
+        mut cause: Cause,
+    ) -> Result<Option<Hit>> {
+        let hit =
+            |bug: &str, cause: &Cause| Some(Hit { bug: bug.into(), signature: cause.signature() });
+        let is_live = |bug: &&Arc<KnownBug>| bug.novelty != Novelty::Regression;
+        for bug in self.state().explaining(&cause, self.black_box).iter().filter(is_live) {
+            if bug.is_settled || bug.causes.iter().any(|known| cause.is_covered_by(known)) {
+                return Ok(hit(&bug.id, &cause));
             }
-            if !standing.is_news() || !state.claimed.insert(finding.key.clone()) {
+        }
+        triage.add_lines(reduced, &mut cause)?;
+        // Only the full deadline tells a hang from a program that is slow.
+        let is_known = cause.symptom.class != Class::Timeout
+            && self.state().explaining(&cause, self.black_box).iter().any(|bug| is_live(&bug));
+        let finding = match is_known {
+            true => Some(witness(&mut triage.pair, cause)?),
+            false => confirm(&mut triage.pair, self.tolerance, cause)?,
+        };
+        let Some(finding) = finding else { return Ok(None) };
+        Ok(hit(&self.record(&finding, is_known)?, &finding.cause))
+    }
+
+    /// Returns the id of the finding's bug.
+    fn record(&self, finding: &Finding, was_known: bool) -> Result<String> {
+        let (state, cause) = (&mut *self.state(), &finding.cause);
+        let case = Case::new(finding, &cause.program, &self.engines);
+        if !was_known && let Some(discovery) = self.discover(state, &case, cause)? {
+            let id = discovery.id.clone();
+            state.discoveries.push(discovery);
+            state.refresh(&self.pair);
+            return Ok(id);
+        }
+        state.refresh(&self.pair);
+        let bugs = state.explaining(cause, self.black_box);
+        let Some(home) = bugs.first() else {
+            anyhow::bail!("a bug left the ledger during the run")
+        };
+        if !home.is_settled {
+            let is_new = |id: &String| state.novelty(id) == Some(Novelty::New);
+            let others: Vec<_> =
+                bugs[1..].iter().map(|bug| bug.id.clone()).filter(is_new).collect();
+            state.join(&home.id, &others, Some(case), cause.clone())?;
+            state.refresh(&self.pair);
+        }
+        Ok(home.id.clone())
+    }
+
+    /// Writes a new bug or a regression, unless another thread or process has just done so.
+    fn discover(&self, state: &mut State, case: &Case, cause: &Cause) -> Result<Option<Discovery>> {
+        let learned = &state.learned;
+        state.ledger.update(|ledger| {
+            let mut known = ledger.known(&self.pair);
+            known
+                .iter_mut()
+                .for_each(|bug| bug.learn(learned.get(&bug.id).cloned().unwrap_or_default()));
+            known.retain(|bug| bug.explains(cause, self.black_box));
+            if known.iter().any(|bug| bug.novelty != Novelty::Regression) {
                 return Ok(None);
             }
-        }
-        let Some(confirmed) = triage.confirm(finding)? else {
-            self.state().claimed.remove(&finding.key);
-            return Ok(None);
-        };
-        let mut state = self.state();
-        state.claimed.remove(&finding.key);
-        let standing = state.ledger.record(&confirmed, &self.engines)?;
-        let follows = state
-            .tallies
-            .get(&confirmed.key.signature)
-            .is_some_and(|tally| tally.standing.is_news());
-        state.count(&confirmed.key.signature, standing);
-        let case = Case::new(&confirmed, &self.engines);
-        Ok(standing.is_news().then_some(News {
-            standing,
-            signature: confirmed.key.signature,
-            case,
-            follows,
-        }))
+            let fixed = known.first().map(|bug| &bug.id);
+            let (id, novelty) =
+                match ledger.bugs_mut().iter_mut().find(|bug| Some(&bug.id) == fixed) {
+                    Some(bug) => {
+                        bug.reopen();
+                        bug.add([case.clone()]);
+                        (bug.id.clone(), Novelty::Regression)
+                    }
+                    None => {
+                        let bug = Bug::new(self.pair.clone(), case.clone());
+                        ledger.bugs_mut().push(bug.clone());
+                        (bug.id, Novelty::New)
+                    }
+                };
+            Ok(Some(Discovery { id, novelty, found_at: Some(Instant::now()) }))
+        })
     }
+
+    /// The new bugs and regressions that are this old and have not been taken before. Waiting
+    /// lets a bug's other findings arrive, which may show two to be one.
+    pub fn take_discoveries(&self, age: Duration) -> Vec<(Novelty, Bug)> {
+        let State { ledger, discoveries, .. } = &mut *self.state();
+        let due = |discovery: &mut Discovery| {
+            discovery.found_at.take_if(|time| time.elapsed() >= age)?;
+            Some((discovery.novelty, ledger.get(&discovery.id)?.clone()))
+        };
+        discoveries.iter_mut().filter_map(due).collect()
+    }
+
+    /// The bugs that were hit, the new ones first.
+    pub fn bugs(&self) -> Vec<BugTally> {
+        let state = self.state();
+        let tally = |(id, hits): (&String, &BTreeMap<Signature, u64>)| {
+            let tally = Tally { hits: hits.values().sum(), novelty: state.novelty(id)? };
+            Some(BugTally { id: id.clone(), title: state.ledger.get(id)?.title(), tally })
+        };
+        let mut bugs: Vec<_> = state.hits.iter().filter_map(tally).collect();
+        bugs.sort_by_key(|bug| (bug.tally.novelty, std::cmp::Reverse(bug.tally.hits)));
+        bugs
+    }
+
+    /// How many bugs were hit, and how many of them are new.
+    pub fn counts(&self) -> (usize, usize) {
+        let state = self.state();
+        (state.hits.len(), state.discoveries.len())
+    }
+
+    /// The same hits by signature. One that its bug does not store counts for the bug's first.
+    pub fn signatures(&self) -> BTreeMap<Signature, Tally> {
+        let (state, mut all) = (self.state(), BTreeMap::<Signature, Tally>::new());
+        for (id, hits) in &state.hits {
+            let Some((bug, novelty)) = state.ledger.get(id).zip(state.novelty(id)) else {
+                continue;
+            };
+            let stored = bug.signatures();
+            let unhit =
+                stored.iter().filter(|_| novelty == Novelty::New).map(|signature| (*signature, &0));
+            for (signature, hits) in hits.iter().chain(unhit) {
+                let signature = if stored.contains(signature) {
+                    signature
+                } else {
+                    &bug.first_case().signature
+                };
+                let tally = all.entry(signature.clone()).or_insert(Tally { hits: 0, novelty });
+                *tally = Tally { hits: tally.hits + hits, novelty: novelty.min(tally.novelty) };
+            }
+        }
+        all
+    }
+}
+
+/// Findings of earlier releases have no cause until `recheck` stores one. This finds it for now.
+fn causes_of_old_findings(ledger: &Ledger, pair: &Pair) -> Result<HashMap<String, Vec<Cause>>> {
+    let (labels, mut learned) = (pair.labels(), HashMap::<_, Vec<_>>::new());
+    let bugs = ledger.known(&labels).into_iter().filter_map(|known| ledger.get(&known.id));
+    let live = bugs.filter(|bug| ledger.status(bug) != Status::Fixed);
+    let cases = live.flat_map(|bug| bug.cases.iter().map(move |case| (bug, case)));
+    let old: Vec<_> = cases.filter(|(_, case)| case.current_cause().is_none()).collect();
+    if old.is_empty() {
+        return Ok(learned);
+    }
+    eprintln!(
+        "Replaying {} of an earlier release; `ledger recheck` does this once for all",
+        crate::text::counted(old.len(), "finding")
+    );
+    let mut triage = Triage::new(pair.fresh()?, Tolerance::Exact);
+    for (bug, case) in old {
+        let is_shared = |side: usize| bug.pair.contains(&labels[side]) && labels[side] != "rust";
+        let cause = triage.cause_of(&case.program()?)?;
+        // With another pair's reproducer, a fault of the engine that it did not have is no known one.
+        let cause = cause.filter(|cause| bug.pair == labels || cause.side.is_some_and(is_shared));
+        learned.entry(bug.id.clone()).or_default().extend(cause);
+    }
+    Ok(learned)
 }

@@ -13,20 +13,25 @@ use strum::VariantArray;
 
 use super::coverage::{Coverage, FileCoverage};
 use super::job::Job;
-use super::{News, Recorder, Tally};
-use crate::ledger::Standing;
-use crate::program::{Form, Op, Program, Settings};
-use crate::triage::{Pair, Seen, Signature};
+use super::{BugTally, Recorder, Tally};
+use crate::compare::{Pair, Results};
+use crate::ledger::{Bug, Novelty};
+use crate::model::{Form, Op, Program, Settings};
+use crate::triage::{Explained, Signature};
 
 /// Programs in one exchange with a worker. More would save nothing measurable.
 const BATCH: u64 = 256;
 /// Points kept of a run's history. A long run drops every other one.
 const MOST_SAMPLES: usize = 240;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Limit {
-    Time(Duration),
-    Count(u64),
+/// A new bug is announced after this long, by when its other findings have mostly arrived.
+const SETTLING: Duration = Duration::from_secs(5);
+
+/// A run ends at whichever it reaches first.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limit {
+    pub time: Option<Duration>,
+    pub count: Option<u64>,
 }
 
 pub struct Plan {
@@ -63,7 +68,7 @@ pub struct Sample {
     pub seconds: f64,
     pub programs: u64,
     pub lines: usize,
-    /// Distinct entries hit.
+    /// Distinct bugs hit.
     pub findings: usize,
 }
 
@@ -73,15 +78,22 @@ pub struct Summary {
     pub seed: u64,
     pub programs: u64,
     pub seconds: f64,
-    /// Entries with news: new ones, new variants and regressions.
+    /// New bugs and regressions.
+    #[serde(default)]
+    pub new_bugs: usize,
+    /// The signatures of those.
     pub new: usize,
-    /// Entries that were hit and already known.
+    /// The signatures of known bugs that were hit.
     pub known: usize,
     /// Of the known ones, those that are open.
     pub open: usize,
-    /// Programs that were not compared in full.
+    /// Programs that were compared in full, and those that were not.
+    #[serde(default)]
+    pub compared: u64,
     pub skipped: u64,
     pub interrupted: bool,
+    #[serde(default)]
+    pub bugs: Vec<BugTally>,
     pub findings: BTreeMap<Signature, Tally>,
     pub coverage: Vec<FileCoverage>,
     pub timeline: Vec<Sample>,
@@ -92,7 +104,9 @@ pub struct Summary {
 
 /// Hears how a run is going.
 pub trait Watcher: Sync {
-    fn news(&self, _news: &News) {}
+    fn discovery(&self, _novelty: Novelty, _bug: &Bug) {}
+    /// A difference in a program that is being replayed. `pair` has the engines' labels.
+    fn difference(&self, _found: &Explained, _pair: &[String; 2]) {}
     fn progress(&self, _sample: &Sample, _new: usize) {}
     fn note(&self, _text: &str) {}
 }
@@ -119,8 +133,10 @@ impl Shared<'_> {
             || self.end.is_some_and(|end| Instant::now() >= end)
     }
 
-    pub fn announce(&self, news: &News) {
-        self.watcher.news(news);
+    fn announce(&self, age: Duration) {
+        for (novelty, bug) in self.recorder.take_discoveries(age) {
+            self.watcher.discovery(novelty, &bug);
+        }
     }
 
     pub fn count(&self, programs: u64, skipped: u64) {
@@ -132,9 +148,9 @@ impl Shared<'_> {
         self.reached.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn reach(&self, program: &Program, seen: &Seen) {
+    pub fn reach(&self, program: &Program, results: &Results) {
         if let (Some(coverage), corpus) = &mut *self.reached()
-            && coverage.add(&seen.answers[self.traced_side].reached)
+            && coverage.add(&results.answers[self.traced_side].reached)
         {
             corpus.push(program.clone());
         }
@@ -142,12 +158,8 @@ impl Shared<'_> {
 
     fn sample(&self, start: Instant) -> Sample {
         let lines = self.reached().0.as_ref().map_or(0, Coverage::count);
-        let (programs, findings) = (self.programs.load(Relaxed), self.recorder.tallies().len());
+        let (programs, findings) = (self.programs.load(Relaxed), self.recorder.counts().0);
         Sample { seconds: start.elapsed().as_secs_f64(), programs, lines, findings }
-    }
-
-    fn entries(&self, which: impl Fn(Standing) -> bool) -> usize {
-        self.recorder.tallies().values().filter(|tally| which(tally.standing)).count()
     }
 }
 
@@ -166,7 +178,7 @@ pub fn trace(pair: &mut Pair, watcher: &dyn Watcher) -> (usize, Option<Coverage>
 
 fn work(plan: &Plan, shared: &Shared<'_>, hot: Pair, number: usize) -> Result<()> {
     let mut job = Job::new(plan, shared, hot, number)?;
-    let total = if let Limit::Count(count) = plan.limit { count } else { u64::MAX };
+    let total = plan.limit.count.unwrap_or(u64::MAX);
     let firsts = (0..total).step_by(BATCH as usize).skip(number).step_by(plan.jobs);
     firsts
         .take_while(|_| !shared.is_over())
@@ -189,7 +201,7 @@ pub fn run(
         pairs.push(fresh);
     }
     let start = Instant::now();
-    let end = if let Limit::Time(time) = plan.limit { start.checked_add(time) } else { None };
+    let end = plan.limit.time.and_then(|time| start.checked_add(time));
     let (failed, programs, skipped) = Default::default();
     let reached = Mutex::new((coverage, Vec::new()));
     let shared = Shared {
@@ -204,7 +216,7 @@ pub fn run(
         reached,
     };
     let mut timeline = vec![shared.sample(start)];
-    thread::scope(|scope| {
+    let worked = thread::scope(|scope| {
         let shared = &shared;
         let spawn = |(number, hot)| {
             scope.spawn(move || {
@@ -220,7 +232,8 @@ pub fn run(
             }
             let sample = shared.sample(start);
             shown = sample.seconds;
-            watcher.progress(&sample, shared.entries(Standing::is_news));
+            shared.announce(SETTLING);
+            watcher.progress(&sample, recorder.counts().1);
             if timeline.last().is_none_or(|last| sample.seconds >= last.seconds + spacing) {
                 timeline.push(sample);
             }
@@ -231,7 +244,12 @@ pub fn run(
         }
         jobs.into_iter()
             .try_for_each(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })?;
+    });
+    shared.announce(Duration::ZERO);
+    worked?;
+    let findings = recorder.signatures();
+    let signatures =
+        |which: fn(Novelty) -> bool| findings.values().filter(|tally| which(tally.novelty)).count();
     let last = shared.sample(start);
     timeline.push(last);
     let (lines, corpus) = std::mem::take(&mut *shared.reached());
@@ -240,12 +258,15 @@ pub fn run(
         seed: plan.seed,
         programs: last.programs,
         seconds: last.seconds,
-        new: shared.entries(Standing::is_news),
-        known: shared.entries(|standing| !standing.is_news()),
-        open: shared.entries(|standing| standing == Standing::Open),
+        new_bugs: recorder.counts().1,
+        new: signatures(Novelty::is_new),
+        known: signatures(|novelty| !novelty.is_new()),
+        open: signatures(|novelty| novelty == Novelty::Open),
+        compared: last.programs - shared.skipped.load(Relaxed),
         skipped: shared.skipped.load(Relaxed),
         interrupted: interrupt.load(Relaxed),
-        findings: recorder.tallies(),
+        bugs: recorder.bugs(),
+        findings,
         coverage: lines.as_ref().map_or_else(Vec::new, Coverage::by_file),
         timeline,
         corpus,

@@ -1,5 +1,6 @@
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -9,7 +10,7 @@ use crate::campaign::Recorder;
 use crate::campaign::check::Checker;
 use crate::input::{Reading, Source};
 use crate::ledger::Ledger;
-use crate::report::{write_check, write_news};
+use crate::report::{write_check, write_discovery};
 
 /// Compare two engines on your own ads
 #[derive(clap::Args)]
@@ -36,7 +37,7 @@ impl Check {
         let (sources, settings) = (self.inputs.required()?, self.asking.for_ads()?);
         let (pair, tolerance) = (self.sides.start()?, self.sides.tolerance());
         let ledger = self.ledger.map(Ledger::create).transpose()?;
-        let recorder = ledger.map(|ledger| Recorder::new(ledger, pair.identities(), tolerance));
+        let recorder = ledger.map(|ledger| Recorder::new(ledger, &pair, tolerance)).transpose()?;
         let mut checker = Checker::new(pair, tolerance, recorder.as_ref())?;
         let mut errors = Vec::new();
         if let Some(file) = self.against {
@@ -59,7 +60,11 @@ impl Check {
             })?;
         }
         checker.finish()?;
-        checker.news.iter().try_for_each(|news| write_news(&mut io::stderr(), news))?;
+        for (novelty, bug) in
+            recorder.iter().flat_map(|recorder| recorder.take_discoveries(Duration::ZERO))
+        {
+            write_discovery(&mut io::stderr(), novelty, &bug)?;
+        }
         let checked = &mut checker.checked;
         checked.errors.extend(errors);
         checked.errors.iter().for_each(|error| complain(error));

@@ -78,7 +78,7 @@ struct Run {
 
 #[derive(clap::Args)]
 struct Add {
-    /// As `ledger list` shows it
+    /// As `ledger list` shows it, or a bug's id
     signature: String,
     /// The folder of findings
     #[arg(long, value_name = "DIR", default_value = "findings")]
@@ -197,7 +197,7 @@ impl Add {
         let corpus =
             if let Origin::Folder(folder) = origin { folder } else { CHECKOUT_CORPUS.into() };
         let ledger = Ledger::open_existing(&self.ledger)?;
-        let finding = ledger.find_one(&self.signature, self.pair.as_deref())?;
+        let finding = &ledger.find_entry(&self.signature, self.pair.as_deref())?;
         let folder =
             conformance::add(&corpus, finding, self.name, self.source)?.display().to_string();
         let next = "Cite the manual in entry.json, derive expected.json from it, then run `conformance check`.";

@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::options::{Asking, Inputs};
 use super::{Exit, complain, print_json};
-use crate::canon::Value;
-use crate::engines::{Outcome, Spec};
+use crate::engines::Spec;
 use crate::input::Item;
-use crate::program::Op;
+use crate::model::canon::Value;
+use crate::model::{Op, Outcome};
 use crate::text::{printable, printable_lines};
 
 /// Evaluate each ad in one engine

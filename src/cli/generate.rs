@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Exit, print_json};
 use crate::generate;
-use crate::program::Settings;
+use crate::model::Settings;
 
 /// Print generated programs in the new syntax, one a line
 #[derive(clap::Args)]

@@ -32,7 +32,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
 #[derive(Parser)]
 #[command(name = "classad-diff", version = &**VERSION, after_help = "\
 An ENGINE is rust, libclassad, libclassad@VERSION, libclassad:PREFIX or exec:COMMAND.
-Exit status: 0 agreement or no news, 1 a difference or news, 2 could not do the job.
+Exit status: 0 agreement or nothing new, 1 a difference or a new bug, 2 could not do the job.
 
 Example:
   classad-diff run --time 60s")]

@@ -13,8 +13,8 @@ use crate::report::{Page, Progress};
 
 /// Recheck the ledger, run the conformance corpus, fuzz every operation, and write a report
 ///
-/// The exit status is 1 if the ledger has news, and 2 if a stage could not run. After a kill,
-/// the next run with the same --out carries on, and reports the news of both.
+/// The exit status is 1 for a new bug or a regression, and 2 if a stage could not run. After a kill,
+/// the next run with the same --out carries on, and reports the new bugs of both.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  classad-diff nightly --time 8h")]
 pub struct Nightly {
@@ -49,7 +49,7 @@ impl Nightly {
         let (out, mut headline) = (&schedule.out, String::new());
         let night =
             nightly(&schedule, &Progress::default(), &*interrupt_flag()?, |night, ledger| {
-                let page = Page::new(ledger, &night.news, std::slice::from_ref(night));
+                let page = Page::new(ledger, &night.gains, std::slice::from_ref(night));
                 headline.clone_from(&page.headline);
                 write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(night)?)?;
                 write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
@@ -59,11 +59,15 @@ impl Nightly {
             print_json(&night)?;
         } else {
             let mut stdout = io::stdout();
-            for news in &night.news {
-                writeln!(stdout, "{}: {} ({})", news.standing, news.signature, news.variant)?;
+            for gain in &night.gains {
+                writeln!(
+                    stdout,
+                    "{} {}: {} ({})",
+                    gain.novelty, gain.bug, gain.signature, gain.variant
+                )?;
             }
             writeln!(stdout, "{headline}: {}", out.join("report.html").display())?;
         }
-        Ok(if night.failed() { Exit::Failure } else { Exit::of(!night.news.is_empty()) })
+        Ok(if night.failed() { Exit::Failure } else { Exit::of(!night.gains.is_empty()) })
     }
 }

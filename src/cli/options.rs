@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::canon::Tolerance;
+use crate::compare::Pair;
 use crate::engines::Spec;
 use crate::input::{Reading, Source};
-use crate::program::{Dialect, Form, Settings};
-use crate::triage::Pair;
+use crate::model::canon::Tolerance;
+use crate::model::{Dialect, Form, Settings};
 
 #[derive(Args)]
 pub struct Sides {

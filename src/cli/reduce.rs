@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::options::{Asking, Inputs, Sides};
 use super::{Exit, print_json};
-use crate::program::{FUZZING_NOW, Program};
+use crate::model::{FUZZING_NOW, Program};
 use crate::text::printable_lines;
 use crate::triage::Triage;
 
@@ -33,24 +33,22 @@ impl Reduce {
             let at_present =
                 programs.iter().filter(|program| program.settings.now == reading.settings.now);
             let then = |program: &Program| Program {
-                settings: crate::program::Settings { now: FUZZING_NOW, ..program.settings.clone() },
+                settings: crate::model::Settings { now: FUZZING_NOW, ..program.settings.clone() },
                 text: program.text.clone(),
             };
             programs.extend(at_present.map(then).collect::<Vec<_>>());
         }
-        let mut triage = Triage::new(self.sides.start()?);
+        let mut triage = Triage::new(self.sides.start()?, self.sides.tolerance());
         for program in programs {
             triage.pair.require(&program.settings)?;
-            let Some((key, reduced)) = triage.reduce_first(&program, self.sides.tolerance())?
-            else {
-                continue;
-            };
-            let reduced = reduced.to_bytes();
-            eprintln!("{} ({})", key.signature, key.variant);
+            let Some(first) = triage.explain(&program)?.into_iter().next() else { continue };
+            let (signature, variant) = (first.cause.signature(), first.cause.variant());
+            let reduced = first.cause.program.to_bytes();
+            eprintln!("{signature} ({variant})");
             if json {
                 let reproducer = String::from_utf8_lossy(&reduced);
                 print_json(
-                    &json!({"signature": key.signature, "variant": key.variant, "reproducer": reproducer}),
+                    &json!({"signature": signature, "variant": variant, "reproducer": reproducer}),
                 )?;
             } else if io::stdout().is_terminal() {
                 writeln!(io::stdout(), "{}", printable_lines(reduced))?;

@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Exit, print_json};
-use crate::campaign::nightly::{Night, news_since};
+use crate::campaign::nightly::{NightlyRun, gains_since};
 use crate::files::write_atomically;
 use crate::ledger::Ledger;
 use crate::report::Page;
 
 /// Write the ledger as one page
 ///
-/// With --since or --night the page leads with the news, and the exit status is a nightly run's.
+/// With --since or --night the page leads with the new bugs, and the exit status is a nightly run's.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  classad-diff report --html report.html")]
 #[command(group = clap::ArgGroup::new("output").required(true).multiple(true))]
@@ -27,7 +27,7 @@ pub struct Report {
     /// The ledger's folder
     #[arg(long, value_name = "DIR", default_value = "findings")]
     ledger: PathBuf,
-    /// An earlier ledger; what it lacks is the news [default: the news of the nights]
+    /// An earlier ledger; the bugs that it lacks are new [default: those of the nightly runs]
     #[arg(long, value_name = "DIR")]
     since: Option<PathBuf>,
     /// The night.json of nightly runs, for their stages, coverage and plots
@@ -35,7 +35,7 @@ pub struct Report {
     night: Vec<PathBuf>,
 }
 
-fn read_night(path: &Path) -> Result<Night> {
+fn read_night(path: &Path) -> Result<NightlyRun> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
     read().with_context(|| format!("cannot read {} as a nightly run's night.json", path.display()))
 }
@@ -45,13 +45,13 @@ impl Report {
         let ledger = Ledger::open_existing(&self.ledger)?;
         let nights: Vec<_> =
             self.night.iter().map(|path| read_night(path)).collect::<Result<_>>()?;
-        let news = match &self.since {
-            Some(before) => news_since(&Ledger::open_existing(before)?, &ledger),
-            None => nights.iter().flat_map(|night| night.news.clone()).collect(),
+        let gains = match &self.since {
+            Some(before) => gains_since(&Ledger::open_existing(before)?, &ledger),
+            None => nights.iter().flat_map(|night| night.gains.clone()).collect(),
         };
-        let mut page = Page::new(&ledger, &news, &nights);
+        let mut page = Page::new(&ledger, &gains, &nights);
         if self.since.is_none() && nights.is_empty() {
-            page.headline = "Findings".into();
+            page.headline = "Bugs".into();
         }
         if let Some(path) = &self.html {
             write_atomically(path, page.html()?.as_bytes())?;
@@ -60,14 +60,16 @@ impl Report {
             write_atomically(path, page.markdown()?.as_bytes())?;
         }
         if json {
-            print_json(&json!({"entries": ledger.entries().count(), "news": news}))?;
+            print_json(
+                &json!({"entries": ledger.entries(None).len(), "new_bugs": gains.len(), "news": gains}),
+            )?;
         } else {
             writeln!(io::stderr(), "{}. The ledger has {}.", page.headline, page.census)?;
         }
-        Ok(if nights.iter().any(Night::failed) {
+        Ok(if nights.iter().any(NightlyRun::failed) {
             Exit::Failure
         } else {
-            Exit::of(!news.is_empty())
+            Exit::of(!gains.is_empty())
         })
     }
 }

@@ -10,7 +10,7 @@ use super::options::{Asking, Sides};
 use super::{Exit, print_json};
 use crate::campaign::{self, Limit, Plan, Recorder, corpus};
 use crate::ledger::Ledger;
-use crate::program::{Form, Op};
+use crate::model::{Form, Op};
 use crate::report::{Progress, write_summary};
 
 /// Fuzz two engines against each other, and record what is new
@@ -18,14 +18,14 @@ use crate::report::{Progress, write_summary};
 /// `--op all` takes every operation in turn, and varies the dialect, the zone and the clock.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  classad-diff run --time 60s --op all")]
-#[command(group = clap::ArgGroup::new("limit").required(true))]
+#[command(group = clap::ArgGroup::new("limit").required(true).multiple(true))]
 pub struct Run {
     #[command(flatten)]
     sides: Sides,
     /// How long to run, such as 60s, 10m or 8h
     #[arg(long, group = "limit", value_parser = duration)]
     time: Option<Duration>,
-    /// How many programs to try
+    /// How many programs to try; with --time, the run ends at whichever comes first
     #[arg(long, group = "limit")]
     count: Option<u64>,
     #[command(flatten)]
@@ -61,15 +61,12 @@ impl Run {
             corpus: corpus::fitted(programs, &operations),
             operations,
             vary_settings: self.asking.op == "all",
-            limit: self.time.map_or(Limit::Count(self.count.unwrap_or(0)), Limit::Time),
+            limit: Limit { time: self.time, count: self.count },
             seed: self.fuzzing.seed(),
             jobs: self.fuzzing.jobs(),
         };
-        let recorder = Recorder::new(
-            Ledger::create(self.fuzzing.ledger)?,
-            pair.identities(),
-            self.sides.tolerance(),
-        );
+        let recorder =
+            Recorder::new(Ledger::create(self.fuzzing.ledger)?, &pair, self.sides.tolerance())?;
         let summary =
             campaign::run(&plan, pair, &recorder, &Progress::default(), &*interrupt_flag()?)?;
         if let Some(folder) = &self.corpus {
@@ -80,6 +77,6 @@ impl Run {
         } else {
             write_summary(&mut io::stdout(), &summary)?
         }
-        Ok(Exit::of(summary.new > 0))
+        Ok(Exit::of(summary.new_bugs > 0))
     }
 }

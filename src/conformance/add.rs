@@ -11,13 +11,13 @@ use super::entry::{ABOUT, About, EXPECTED, INPUT, NAME_RULE, PARTNER, Status, is
 use super::json::Object;
 use crate::files::write_atomically;
 use crate::ledger;
-use crate::program::{Op, Program};
+use crate::model::{Op, Program};
 use crate::text::printable;
 
 /// Returns the new folder.
 pub fn add(
     corpus: &Path,
-    finding: &ledger::Entry,
+    finding: &ledger::Entry<'_>,
     name: Option<String>,
     source: Option<String>,
 ) -> Result<PathBuf> {

@@ -1,12 +1,12 @@
-//! One folder of the corpus: a question, and the answer that its source gives.
+//! One folder of the corpus: a request, and the answer that its source gives.
 
 use serde::Serialize;
 
 use super::expected::Expected;
 use super::json;
 use super::tree::Tree;
-use crate::canon::{self, Value};
-use crate::program::{Op, Program, Settings};
+use crate::model::canon::{self, Value};
+use crate::model::{Op, Program, Settings};
 
 pub const ABOUT: &str = "entry.json";
 pub const INPUT: &str = "input.ad";

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::hex_float;
 use super::json::{self, Object};
-use crate::canon::Value;
+use crate::model::canon::Value;
 
 const KINDS: &str = "a value is \"undefined\", \"error\", or an object with one of the keys boolean, integer, real, \
                      string, bytes, reltime, abstime, list and ad";

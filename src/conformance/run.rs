@@ -7,9 +7,9 @@ use strum::Display;
 
 use super::entry::Entry;
 use super::expected::Expected;
-use crate::canon::{self, Path, Tolerance, Value};
-use crate::engines::{Engine, Outcome, match_of};
-use crate::program::{FUZZING_NOW, Form, Op, Program};
+use crate::engines::{Engine, match_of};
+use crate::model::canon::{self, Path, Tolerance, Value};
+use crate::model::{FUZZING_NOW, Form, Op, Outcome, Program};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
 #[strum(serialize_all = "kebab-case")]

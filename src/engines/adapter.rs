@@ -13,10 +13,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
 
-use super::outcome::signal_name;
-use super::protocol::{Bytes, Greeting, Introduction, Reply, Request, Response, VERSION};
-use super::{Abilities, Answer, Engine, Identity, Outcome, Question};
-use crate::program::Op;
+use super::answer::signal_name;
+use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
+use super::{Abilities, Answer, Engine, Identity, Request};
+use crate::model::{Op, Outcome};
 use crate::text::{clipped, printable, printable_lines};
 
 /// Time for an interpreter or a virtual machine to come up.
@@ -29,7 +29,7 @@ const KEPT_ERROR_BYTES: usize = 2000;
 pub struct Adapter {
     command: String,
     introduction: Introduction,
-    /// `None` after a death, until the next question.
+    /// `None` after a death, until the next request.
     process: Option<Process>,
     asked: u64,
 }
@@ -169,29 +169,29 @@ impl Adapter {
         Ok(Adapter { command: command.into(), introduction, process: Some(process), asked: 0 })
     }
 
-    fn answer(&mut self, question: &Question<'_>) -> Result<Answer> {
-        let (settings, (ad, partner)) = (question.program.settings.clone(), question.program.ads());
+    fn answer(&mut self, request: &Request<'_>) -> Result<Answer> {
+        let (settings, (ad, partner)) = (request.program.settings.clone(), request.program.ads());
         if !self.introduction.abilities.allow(&settings) {
             return Ok(Outcome::Unsupported.into());
         }
         self.asked += 1;
         let partner = (settings.op == Op::Match).then(|| Bytes(partner.into()));
-        let request = Request { id: self.asked, settings, ad: Bytes(ad.into()), partner };
+        let frame = RequestFrame { id: self.asked, settings, ad: Bytes(ad.into()), partner };
         let mut process = self
             .process
             .take()
             .map_or_else(|| greet(&self.command).map(|started| started.0), Ok)?;
-        let line = match process.exchange(&request, question.deadline + SLACK) {
+        let line = match process.exchange(&frame, request.deadline + SLACK) {
             Ok(line) => line,
             Err(RecvTimeoutError::Timeout) => {
-                return Ok(Answer::died(Outcome::Timeout, "no answer by the deadline"));
+                return Ok(Answer::crashed(Outcome::Timeout, "no answer by the deadline"));
             }
             Err(RecvTimeoutError::Disconnected) => {
-                return Ok(Answer::died(Outcome::Crashed, process.kill()));
+                return Ok(Answer::crashed(Outcome::Crashed, process.kill()));
             }
         };
         let reply = match serde_json::from_slice(&line) {
-            Ok(Response { id, reply }) if id == request.id => reply,
+            Ok(ResponseFrame { id, reply }) if id == frame.id => reply,
             Ok(_) => {
                 return Err(process.failure(
                     &self.command,
@@ -209,7 +209,7 @@ impl Adapter {
             Reply::TooLarge => Outcome::TooLarge.into(),
             Reply::Timeout => Outcome::Timeout.into(),
             Reply::Unsupported => Outcome::Unsupported.into(),
-            Reply::Crashed { message } => Answer::died(Outcome::Crashed, message),
+            Reply::Crashed { message } => Answer::crashed(Outcome::Crashed, message),
         })
     }
 }
@@ -228,8 +228,17 @@ impl Engine for Adapter {
         &self.introduction.abilities
     }
 
-    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
-        questions.iter().map(|question| self.answer(question)).collect()
+    fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        requests.iter().map(|request| self.answer(request)).collect()
+    }
+
+    fn cost_of_failure(&self, answer: &Answer, deadline: Duration) -> Duration {
+        const RESTART: Duration = Duration::from_millis(20);
+        match answer.outcome {
+            Outcome::Timeout => RESTART + deadline + SLACK,
+            Outcome::Crashed => RESTART,
+            _ => Duration::ZERO,
+        }
     }
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {

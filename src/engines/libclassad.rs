@@ -1,15 +1,16 @@
 //! HTCondor's C++ library, in a worker process.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
-use classad_oracle::{self as oracle, Installation, LineTable, Operation, Oracle, Status};
+use classad_oracle::{
+    self as oracle, FunctionNames, Installation, LineTable, Operation, Oracle, Status,
+};
 
-use super::outcome::signal_name;
+use super::answer::signal_name;
 use super::worker_program::worker_program;
-use super::{Abilities, Answer, Death, Engine, Identity, Outcome, Question};
-use crate::program::{Dialect, Form, Op, Program};
-use crate::triage::Phase;
+use super::{Abilities, Answer, Crash, Engine, Identity, Request};
+use crate::model::{Dialect, Form, Op, Outcome, Program};
 
 pub struct Libclassad {
     spec: String,
@@ -18,32 +19,36 @@ pub struct Libclassad {
     /// Read once for all the workers of one installation.
     table: Arc<OnceLock<Result<Arc<LineTable>, String>>>,
     traced: Option<Arc<LineTable>>,
+    names: Arc<Mutex<FunctionNames>>,
 }
 
 impl Libclassad {
     pub fn start(spec: String, installation: Installation) -> Result<Libclassad> {
         let worker = Oracle::start(&worker_program()?, &installation, &[])?;
-        Ok(Libclassad { spec, installation, worker, table: Arc::default(), traced: None })
+        let names = Arc::new(Mutex::new(FunctionNames::new(installation.clone())));
+        Ok(Libclassad { spec, installation, worker, table: Arc::default(), traced: None, names })
     }
 
     fn translate(&self, answer: oracle::Answer) -> Answer {
-        let died = |outcome, cause| {
-            let death =
-                Death { cause, phase: Some(phase(answer.phase)), stack: answer.stack.clone() };
-            Answer { death: Some(Box::new(death)), ..Answer::from(outcome) }
+        let crashed = |outcome, cause| {
+            let functions =
+                self.names.lock().unwrap_or_else(PoisonError::into_inner).of(&answer.stack);
+            let crash =
+                Crash { cause, phase: Some(answer.phase), stack: answer.stack.clone(), functions };
+            Answer { crash: Some(Box::new(crash)), ..Answer::from(outcome) }
         };
         let mut translated = match answer.status {
             Status::Value => Outcome::Value(answer.bytes).into(),
             Status::Rejected => Outcome::Rejected.into(),
             Status::TooLarge => Outcome::TooLarge.into(),
-            Status::Timeout => died(Outcome::Timeout, "still running at the deadline".into()),
-            Status::Threw => died(
+            Status::Timeout => crashed(Outcome::Timeout, "still running at the deadline".into()),
+            Status::Threw => crashed(
                 Outcome::Crashed,
                 format!("exception: {}", String::from_utf8_lossy(&answer.bytes)),
             ),
-            Status::Signalled(signal) => died(Outcome::Crashed, signal_name(signal)),
-            Status::Exited(code) => died(Outcome::Crashed, format!("exit({code})")),
-            Status::UsedFreedMemory => died(Outcome::Unstable, "SIGSEGV on freed memory".into()),
+            Status::Signalled(signal) => crashed(Outcome::Crashed, signal_name(signal)),
+            Status::Exited(code) => crashed(Outcome::Crashed, format!("exit({code})")),
+            Status::UsedFreedMemory => crashed(Outcome::Unstable, "SIGSEGV on freed memory".into()),
         };
         if let Some(table) = &self.traced {
             translated
@@ -51,20 +56,6 @@ impl Libclassad {
                 .extend(answer.reached.iter().flat_map(|&breakpoint| table.lines_of(breakpoint)));
         }
         translated
-    }
-}
-
-fn phase(phase: oracle::Phase) -> Phase {
-    match phase {
-        oracle::Phase::Parse => Phase::Parse,
-        oracle::Phase::Evaluate => Phase::Evaluate,
-        oracle::Phase::Force => Phase::Force,
-        oracle::Phase::Nested => Phase::Nested,
-        oracle::Phase::Print => Phase::Print,
-        oracle::Phase::Flatten => Phase::Flatten,
-        oracle::Phase::References => Phase::References,
-        oracle::Phase::Match => Phase::Match,
-        oracle::Phase::Teardown => Phase::Teardown,
     }
 }
 
@@ -77,7 +68,9 @@ fn form(form: Form) -> oracle::Form {
     }
 }
 
-fn for_oracle<'q>(&Question { program, deadline, memory }: &Question<'q>) -> oracle::Question<'q> {
+fn for_oracle<'q>(
+    &Request { program, deadline, memory, keep_lines }: &Request<'q>,
+) -> oracle::Request<'q> {
     let (settings, (ad, partner)) = (&program.settings, program.ads());
     let operation = match settings.op {
         Op::Evaluate => Operation::Evaluate,
@@ -92,13 +85,14 @@ fn for_oracle<'q>(&Question { program, deadline, memory }: &Question<'q>) -> ora
     };
     let (strict, form) = (settings.dialect == Dialect::Strict, form(settings.form));
     let (now, zone) = (settings.now, &*settings.tz);
-    oracle::Question {
+    oracle::Request {
         operation,
         strict,
         memory,
         now,
         zone,
         deadline,
+        keep_breakpoints: keep_lines,
         form,
         ad,
         partner,
@@ -120,17 +114,21 @@ impl Engine for Libclassad {
         &ALL
     }
 
-    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
-        let answers = self.worker.ask(&questions.iter().map(for_oracle).collect::<Vec<_>>())?;
+    fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        let answers = self.worker.ask(&requests.iter().map(for_oracle).collect::<Vec<_>>())?;
         Ok(answers.into_iter().map(|answer| self.translate(answer)).collect())
     }
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {
         let fresh = Libclassad::start(self.spec.clone(), self.installation.clone())?;
-        Ok(Box::new(Libclassad { table: self.table.clone(), ..fresh }))
+        Ok(Box::new(Libclassad { table: self.table.clone(), names: self.names.clone(), ..fresh }))
     }
 
     fn can_poison(&self) -> bool {
+        true
+    }
+
+    fn can_trace(&self) -> bool {
         true
     }
 
@@ -152,13 +150,13 @@ impl Engine for Libclassad {
         let texts =
             partners.iter().filter_map(|partner| partner.text.split(|&byte| byte == 0).next());
         let joined: Vec<u8> = texts.flat_map(|text| [text, b"\0"]).collect::<Vec<_>>().concat();
-        let question = oracle::Question {
+        let request = oracle::Request {
             operation: Operation::MatchMany,
             partner: &joined,
             partner_form: form(partners.first().map_or(Form::New, |partner| partner.settings.form)),
-            ..for_oracle(&Question::new(ad))
+            ..for_oracle(&Request::new(ad))
         };
-        let answer = self.worker.ask(&[question])?.remove(0);
+        let answer = self.worker.ask(&[request])?.remove(0);
         Ok(self.translate(answer).outcome)
     }
 }

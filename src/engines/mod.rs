@@ -1,8 +1,8 @@
-//! An engine answers a question with an outcome. Nothing downstream knows which engine it is.
+//! An engine answers a request with an outcome. Nothing downstream knows which engine it is.
 
 mod adapter;
+mod answer;
 mod libclassad;
-mod outcome;
 mod protocol;
 mod rust;
 mod serve;
@@ -12,35 +12,36 @@ mod worker_program;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use answer::{Answer, Crash};
 use anyhow::Result;
 use classad_oracle::LineTable;
 pub use classad_oracle::Memory;
-use serde::{Deserialize, Serialize};
-
-pub use outcome::{Answer, Death, Outcome};
 pub use protocol::Abilities;
 pub use rust::{Rust, capture_panics};
+use serde::{Deserialize, Serialize};
 pub use serve::serve;
 pub use spec::Spec;
 pub use worker_program::be_own_worker;
 
-use crate::canon::{self, Value};
-use crate::program::{Form, Op, Program, Settings};
+use crate::model::canon::{self, Value};
+use crate::model::{Form, Op, Outcome, Program, Settings};
 
 /// Processor time after which a program counts as endless. Real ads take milliseconds.
 pub const DEADLINE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Question<'q> {
+pub struct Request<'q> {
     pub program: &'q Program,
     pub deadline: Duration,
     /// Ignored by an engine that cannot poison its memory.
     pub memory: Memory,
+    /// Makes the lines that this request reaches count as new again for the next.
+    pub keep_lines: bool,
 }
 
-impl<'q> Question<'q> {
+impl<'q> Request<'q> {
     pub fn new(program: &'q Program) -> Self {
-        Question { program, deadline: DEADLINE, memory: Memory::Stock }
+        Request { program, deadline: DEADLINE, memory: Memory::Stock, keep_lines: false }
     }
 }
 
@@ -70,13 +71,13 @@ pub trait Engine: Send {
 
     fn abilities(&self) -> &Abilities;
 
-    /// One answer for each question.
-    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>>;
+    /// One answer for each request.
+    fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>>;
 
     /// Another of the same engine, with no memory of what this one was asked.
     fn fresh(&self) -> Result<Box<dyn Engine>>;
 
-    /// Whether it heeds `Question::memory`.
+    /// Whether it heeds `Request::memory`.
     fn can_poison(&self) -> bool {
         false
     }
@@ -86,12 +87,27 @@ pub trait Engine: Send {
         false
     }
 
+    /// About how much longer than usual this answer took, if it was a crash or a timeout.
+    fn cost_of_failure(&self, answer: &Answer, deadline: Duration) -> Duration {
+        const FORK: Duration = Duration::from_millis(3);
+        match answer.outcome {
+            Outcome::Timeout => FORK + deadline,
+            Outcome::Crashed | Outcome::Unstable => FORK,
+            _ => Duration::ZERO,
+        }
+    }
+
+    /// Whether `trace_lines` is worth trying.
+    fn can_trace(&self) -> bool {
+        false
+    }
+
     /// Makes answers say which source lines they reached. `None` if the engine has no such thing.
     fn trace_lines(&mut self) -> Result<Option<Arc<LineTable>>> {
         Ok(None)
     }
 
-    /// The frames of a death, innermost first.
+    /// The frames of a crash, innermost first, each with its file and line. This is slow.
     fn describe_stack(&self, _stack: &[u32]) -> Vec<String> {
         Vec::new()
     }
@@ -110,7 +126,7 @@ pub trait Engine: Send {
     }
 
     fn ask_one(&mut self, program: &Program) -> Result<Outcome> {
-        Ok(self.ask(&[Question::new(program)])?.remove(0).outcome)
+        Ok(self.ask(&[Request::new(program)])?.remove(0).outcome)
     }
 }
 

@@ -6,7 +6,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::VariantArray;
 
-use crate::program::{Dialect, Form, Op, Settings};
+use crate::model::{Dialect, Form, Op, Settings};
 
 pub const VERSION: u32 = 1;
 
@@ -86,7 +86,7 @@ impl<'de> Deserialize<'de> for Bytes {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Request {
+pub struct RequestFrame {
     pub id: u64,
     #[serde(flatten)]
     pub settings: Settings,
@@ -96,7 +96,7 @@ pub struct Request {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Response {
+pub struct ResponseFrame {
     pub id: u64,
     #[serde(flatten)]
     pub reply: Reply,

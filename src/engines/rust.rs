@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::Result;
 use classad::{Ad, Event, Expr, Limit, Match, References, Side, Value};
 
-use super::{Abilities, Answer, DEADLINE, Engine, Identity, Outcome, Question};
-use crate::canon::{write_event, write_value};
-use crate::program::{Op, Program, Settings};
+use super::{Abilities, Answer, DEADLINE, Engine, Identity, Request};
+use crate::model::canon::{write_event, write_value};
+use crate::model::{Op, Outcome, Program, Settings};
 
 /// Steps stand in for time, so that a timeout is repeatable. libclassad does fewer.
 const STEPS_PER_MICROSECOND: u64 = 50;
@@ -53,24 +53,22 @@ impl Rust {
         let outer = ASKING.replace(true);
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         ASKING.set(outer);
-        outcome.map_or_else(|_| Answer::died(Outcome::Panicked, LAST_PANIC.take()), Answer::from)
+        outcome.map_or_else(|_| Answer::crashed(Outcome::Panicked, LAST_PANIC.take()), Answer::from)
     }
 
-    pub fn answer(&mut self, question: &Question<'_>) -> Answer {
-        let wanted = &question.program.settings;
+    pub fn answer(&mut self, request: &Request<'_>) -> Answer {
+        let wanted = &request.program.settings;
         let settings = match &mut self.prepared {
-            Some((last, deadline, settings))
-                if last == wanted && *deadline == question.deadline =>
-            {
+            Some((last, deadline, settings)) if last == wanted && *deadline == request.deadline => {
                 settings
             }
             stale => {
                 &stale
-                    .insert((wanted.clone(), question.deadline, native(wanted, question.deadline)))
+                    .insert((wanted.clone(), request.deadline, native(wanted, request.deadline)))
                     .2
             }
         };
-        Rust::guarded(|| encoded(|out| write_answer(out, question.program, settings)))
+        Rust::guarded(|| encoded(|out| write_answer(out, request.program, settings)))
     }
 }
 
@@ -186,8 +184,8 @@ impl Engine for Rust {
         &ABILITIES
     }
 
-    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
-        Ok(questions.iter().map(|question| self.answer(question)).collect())
+    fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        Ok(requests.iter().map(|request| self.answer(request)).collect())
     }
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {

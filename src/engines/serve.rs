@@ -5,9 +5,9 @@ use std::io::{BufRead, Write};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::protocol::{Bytes, Greeting, Introduction, Reply, Request, Response, VERSION};
-use super::{Engine, Identity, Outcome, Question, match_of};
-use crate::program::{Op, Program};
+use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
+use super::{Engine, Identity, Request, match_of};
+use crate::model::{Op, Outcome, Program};
 
 fn send(output: &mut impl Write, frame: &impl Serialize) -> Result<()> {
     writeln!(output, "{}", serde_json::to_string(frame)?)?;
@@ -26,14 +26,14 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
     )?;
 
     for line in lines {
-        let Request { id, settings, ad, partner } =
+        let RequestFrame { id, settings, ad, partner } =
             serde_json::from_str(&line?).context("malformed request")?;
         let alone = |text: Bytes| Program::new(&settings.with(Op::Evaluate, settings.form), text.0);
         let program = match partner {
             Some(partner) => match_of(&alone(ad), &alone(partner)).context("malformed request")?,
             None => Program::new(&settings, ad.0),
         };
-        let answer = engine.ask(&[Question::new(&program)])?.remove(0);
+        let answer = engine.ask(&[Request::new(&program)])?.remove(0);
         let reply = match answer.outcome {
             Outcome::Value(value) => Reply::Value { value: Bytes(value) },
             Outcome::Rejected => Reply::Rejected,
@@ -41,10 +41,10 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
             Outcome::Timeout => Reply::Timeout,
             Outcome::Unsupported => Reply::Unsupported,
             Outcome::Crashed | Outcome::Panicked | Outcome::Unstable => Reply::Crashed {
-                message: answer.death.map(|death| death.cause).unwrap_or_default(),
+                message: answer.crash.map(|death| death.cause).unwrap_or_default(),
             },
         };
-        send(&mut output, &Response { id, reply })?;
+        send(&mut output, &ResponseFrame { id, reply })?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::Generator;
 use super::choices::Type::{self, *};
-use super::expressions::POSTFIX;
+use crate::syntax::precedence::POSTFIX;
 
 const NAMES: [&str; 12] = ["a", "b", "c", "d", "e", "f", "x", "y", "Cpus", "Memory", "Name", "n_1"];
 const ODD_NAMES: [&str; 14] = [
@@ -47,12 +47,12 @@ impl Generator<'_> {
                 self.policy_ad(&shared);
             }
         } else {
-            self.ad(self.mix.depth, None);
+            self.ad(self.swarm.depth, None);
         }
-        if self.chance(self.mix.odd_spacing) {
+        if self.chance(self.swarm.odd_spacing) {
             self.put_any(&[" ", "// c", "/* c */"]);
         }
-        if self.chance(self.mix.near_misses.saturating_mul(4)) {
+        if self.chance(self.swarm.near_misses.saturating_mul(4)) {
             self.damage();
         }
     }
@@ -82,7 +82,7 @@ impl Generator<'_> {
                 self.opposite.clone_from(&opposite);
             }
             if name == "Requirements" || self.chance(170) {
-                self.attribute(name, kind, if index < shared.len() { 1 } else { self.mix.depth });
+                self.attribute(name, kind, if index < shared.len() { 1 } else { self.swarm.depth });
                 self.put(";");
             }
         }
@@ -90,7 +90,7 @@ impl Generator<'_> {
     }
 
     pub fn attribute_name(&mut self) -> &'static str {
-        if self.chance(self.mix.scopes / 6) { self.pick(&ODD_NAMES) } else { self.pick(&NAMES) }
+        if self.chance(self.swarm.scopes / 6) { self.pick(&ODD_NAMES) } else { self.pick(&NAMES) }
     }
 
     fn attribute(&mut self, name: &'static str, wanted: Type, depth: u8) {
@@ -124,7 +124,7 @@ impl Generator<'_> {
         for index in 0..count {
             names[index] = if time_like { self.pick(&TIME_FIELDS) } else { self.attribute_name() };
             // A repeated name can close a cycle, so it is rare.
-            if names[..index].contains(&names[index]) && !self.chance(self.mix.odd_case / 8) {
+            if names[..index].contains(&names[index]) && !self.chance(self.swarm.odd_case / 8) {
                 names[index] = ["g", "h", "i", "j", "k", "l", "m", "o"][index];
             }
         }
@@ -140,7 +140,7 @@ impl Generator<'_> {
                 if time_like { Int } else { wanted.filter(|_| index + 1 == count).unwrap_or(Any) };
             self.attribute(name, kind, depth);
         }
-        if count > 0 && self.chance(self.mix.odd_spacing) {
+        if count > 0 && self.chance(self.swarm.odd_spacing) {
             self.put_any(&[";", ";;"]);
         }
         self.put("]");
@@ -161,7 +161,7 @@ impl Generator<'_> {
 
     /// Writes a use of an attribute of this type, or says that there is none.
     pub fn known_name(&mut self, wanted: Type) -> bool {
-        if self.chance(self.mix.cycles) {
+        if self.chance(self.swarm.cycles) {
             let name = if self.chance(40) { self.pick(&SCOPES) } else { self.attribute_name() };
             self.scoped(name, wanted);
             return true;
@@ -199,7 +199,7 @@ impl Generator<'_> {
     }
 
     fn scoped(&mut self, name: &str, wanted: Type) {
-        if !self.chance(self.mix.scopes) {
+        if !self.chance(self.swarm.scopes) {
             return self.word(name);
         }
         if self.chance(40) {
@@ -231,7 +231,7 @@ impl Generator<'_> {
                 let count = self.list_of(wanted, depth, 1);
                 let index = self.below(count);
                 self.put("[");
-                if self.chance(self.mix.boundaries) {
+                if self.chance(self.swarm.boundaries) {
                     self.expression(Small, depth, 0)
                 } else {
                     self.put_number(index as i64)

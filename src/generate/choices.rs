@@ -3,7 +3,7 @@
 use arbitrary::Unstructured;
 
 use super::Generator;
-use crate::program::Op;
+use crate::model::Op;
 
 /// What an expression is wanted for. The kinds of text are strings with a meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Type {
 /// Rates out of 256. Each program has only a few of them above zero: features that are all
 /// on at once hide one another.
 #[derive(Clone, Copy, Default)]
-pub struct Mix {
+pub struct Swarm {
     pub depth: u8,
     pub odd_spacing: u8,
     pub odd_case: u8,
@@ -148,7 +148,7 @@ impl Generator<'_> {
     /// What may stand between two tokens.
     #[inline]
     pub fn gap(&mut self) {
-        if self.chance(self.mix.odd_spacing) {
+        if self.chance(self.swarm.odd_spacing) {
             self.put_any(&[
                 " ", " ", "  ", "\t", "/**/", "/* c */", " /*/*/", "/***/", "\x0b", "\x0c",
             ]);
@@ -159,7 +159,7 @@ impl Generator<'_> {
     pub fn word(&mut self, word: &str) {
         let start = self.out.len();
         self.put(word);
-        if self.chance(self.mix.odd_case) {
+        if self.chance(self.swarm.odd_case) {
             match self.below(3) {
                 0 => self.out[start..].make_ascii_uppercase(),
                 1 => self.out[start..].make_ascii_lowercase(),
@@ -168,10 +168,10 @@ impl Generator<'_> {
         }
     }
 
-    pub fn choose_mix(&mut self, op: Op) -> Mix {
+    pub fn choose_swarm(&mut self, op: Op) -> Swarm {
         let mut sometimes = |programs: u8, rate: u8| if self.chance(programs) { rate } else { 0 };
         let symbolic = matches!(op, Op::Flatten | Op::References);
-        Mix {
+        Swarm {
             odd_spacing: sometimes(30, 50),
             odd_case: sometimes(50, 90),
             boundaries: 12 + sometimes(70, 90),

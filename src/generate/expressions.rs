@@ -2,14 +2,10 @@
 
 use super::Generator;
 use super::choices::Type::{self, *};
+use crate::syntax::precedence::{CONDITIONAL, ELVIS, UNARY, precedence};
 
-const CONDITIONAL: u8 = 0;
-const UNARY: u8 = 11;
-const ELVIS: u8 = 12;
-pub const POSTFIX: u8 = 13;
-
-/// A weight, the operators to choose from, their precedence, and their operands.
-type Operators = (u8, (&'static [&'static str], u8, Type, Type));
+/// A weight, the operators to choose from, which are of one rank, and their operands.
+type Operators = (u8, (&'static [&'static str], Type, Type));
 
 const EQUALITY: &[&str] = &["==", "!=", "==", "!=", "=?=", "=!=", "is", "isnt"];
 const ORDER: &[&str] = &["<", "<=", ">", ">="];
@@ -17,29 +13,29 @@ const SIGNS: &[&str] = &["+", "-"];
 
 #[rustfmt::skip]
 const GIVING_BOOL: &[Operators] = &[
-    (8, (&["&&"], 2, Bool, Bool)), (8, (&["||"], 1, Bool, Bool)),
-    (1, (&["&&"], 2, Number, Scalar)), (1, (&["||"], 1, Scalar, Number)),
-    (5, (ORDER, 7, Number, Number)), (2, (ORDER, 7, Text, Text)), (1, (ORDER, 7, Abs, Abs)),
-    (1, (ORDER, 7, Rel, Rel)), (1, (ORDER, 7, Bool, Bool)),
-    (4, (EQUALITY, 6, Number, Number)), (3, (EQUALITY, 6, Text, Text)), (1, (EQUALITY, 6, Abs, Abs)),
-    (1, (EQUALITY, 6, Rel, Rel)), (2, (EQUALITY, 6, Bool, Bool)), (3, (&["is", "isnt", "=?=", "=!="], 6, Any, Any)),
+    (8, (&["&&"], Bool, Bool)), (8, (&["||"], Bool, Bool)),
+    (1, (&["&&"], Number, Scalar)), (1, (&["||"], Scalar, Number)),
+    (5, (ORDER, Number, Number)), (2, (ORDER, Text, Text)), (1, (ORDER, Abs, Abs)),
+    (1, (ORDER, Rel, Rel)), (1, (ORDER, Bool, Bool)),
+    (4, (EQUALITY, Number, Number)), (3, (EQUALITY, Text, Text)), (1, (EQUALITY, Abs, Abs)),
+    (1, (EQUALITY, Rel, Rel)), (2, (EQUALITY, Bool, Bool)), (3, (&["is", "isnt", "=?=", "=!="], Any, Any)),
 ];
 #[rustfmt::skip]
 const GIVING_INT: &[Operators] = &[
-    (9, (SIGNS, 9, Int, Int)), (9, (&["*", "*", "/", "%"], 10, Int, Int)), (1, (SIGNS, 9, Bool, Int)),
-    (3, (&["<<", ">>", ">>>"], 8, Int, Int)), (1, (&["&"], 5, Int, Int)), (1, (&["^"], 4, Int, Int)),
-    (1, (&["|"], 3, Int, Int)),
+    (9, (SIGNS, Int, Int)), (9, (&["*", "*", "/", "%"], Int, Int)), (1, (SIGNS, Bool, Int)),
+    (3, (&["<<", ">>", ">>>"], Int, Int)), (1, (&["&"], Int, Int)), (1, (&["^"], Int, Int)),
+    (1, (&["|"], Int, Int)),
 ];
 #[rustfmt::skip]
 const GIVING_REAL: &[Operators] = &[
-    (1, (SIGNS, 9, Real, Number)), (1, (SIGNS, 9, Number, Real)),
-    (1, (&["*", "/"], 10, Real, Number)), (1, (&["*", "/"], 10, Number, Real)),
+    (1, (SIGNS, Real, Number)), (1, (SIGNS, Number, Real)),
+    (1, (&["*", "/"], Real, Number)), (1, (&["*", "/"], Number, Real)),
 ];
-const GIVING_ABS: &[Operators] = &[(2, (SIGNS, 9, Abs, Rel)), (1, (&["+"], 9, Rel, Abs))];
+const GIVING_ABS: &[Operators] = &[(2, (SIGNS, Abs, Rel)), (1, (&["+"], Rel, Abs))];
 #[rustfmt::skip]
 const GIVING_REL: &[Operators] = &[
-    (2, (SIGNS, 9, Rel, Rel)), (1, (&["-"], 9, Abs, Abs)), (2, (&["*", "/"], 10, Rel, Number)),
-    (1, (&["*"], 10, Number, Rel)),
+    (2, (SIGNS, Rel, Rel)), (1, (&["-"], Abs, Abs)), (2, (&["*", "/"], Rel, Number)),
+    (1, (&["*"], Number, Rel)),
 ];
 
 #[derive(Clone, Copy)]
@@ -77,7 +73,7 @@ impl Generator<'_> {
     /// Writes an expression for a place that binds as tightly as `tightness`.
     pub fn expression(&mut self, mut wanted: Type, depth: u8, tightness: u8) {
         self.gap();
-        if self.chance(self.mix.wrong_types) {
+        if self.chance(self.swarm.wrong_types) {
             if self.chance(100) {
                 let exceptional =
                     self.weighted(&[(10, "undefined"), (4, "error"), (1, "absTime(0,-1)")]);
@@ -89,13 +85,13 @@ impl Generator<'_> {
             return;
         }
         let wanted = self.settle(wanted);
-        if self.chance(self.mix.parentheses) {
+        if self.chance(self.swarm.parentheses) {
             self.enclosed(true, |this| this.expression(wanted, depth, CONDITIONAL));
         } else if wanted == Reference {
             self.reference(Any);
         } else if depth == 0 || (wanted.broad() != wanted && self.chance(200)) {
             self.leaf(wanted, depth);
-        } else if !(self.chance(self.mix.calls) && self.call(wanted.broad(), depth)) {
+        } else if !(self.chance(self.swarm.calls) && self.call(wanted.broad(), depth)) {
             self.compound(wanted, depth, tightness);
         }
         self.gap();
@@ -136,12 +132,14 @@ impl Generator<'_> {
             (4, Shape::Conditional),
             (2, Shape::IfThenElse),
             (3, Shape::Elvis),
-            (2 + self.mix.scopes / 5, Shape::Access),
+            (2 + self.swarm.scopes / 5, Shape::Access),
         ];
         let below = depth - 1;
         match (self.weighted(&shapes), wanted.broad()) {
             (Shape::Operator, _) if !operators.is_empty() => {
-                let (symbols, rank, left, right) = self.weighted(operators);
+                let (symbols, left, right) = self.weighted(operators);
+                let rank =
+                    precedence(symbols[0].as_bytes()).expect("the tables hold binary operators");
                 self.ranked(rank, tightness, |this| {
                     this.expression(left, below, rank);
                     let symbol = this.pick(symbols);
@@ -196,7 +194,7 @@ impl Generator<'_> {
     }
 
     fn leaf(&mut self, wanted: Type, depth: u8) {
-        if self.chance(self.mix.unknown_names) {
+        if self.chance(self.swarm.unknown_names) {
             return self.unknown_name();
         }
         if self.chance(if wanted.broad() == wanted { 110 } else { 20 })

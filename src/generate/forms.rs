@@ -81,7 +81,7 @@ impl Generator<'_> {
     /// The text of an expression, taken back out of the output.
     fn taken(&mut self, kind: Type) -> Vec<u8> {
         let start = self.out.len();
-        self.expression(kind, self.mix.depth.min(2), 0);
+        self.expression(kind, self.swarm.depth.min(2), 0);
         self.out.split_off(start)
     }
 
@@ -103,7 +103,7 @@ impl Generator<'_> {
         for ad in 0..=usize::from(self.in_match) {
             self.put(if ad > 0 { "\n" } else { "" });
             self.each_attribute(|this, _, name| {
-                let odd = this.chance(this.mix.odd_spacing);
+                let odd = this.chance(this.swarm.odd_spacing);
                 this.put_any(if odd { &["", " ", "\t", "# c\n"] } else { &[""] });
                 this.word(name.trim_matches('\''));
                 this.put_any(if odd { &["=", "  =  ", "\t=\t", " b = "] } else { &[" = "] });
@@ -117,7 +117,7 @@ impl Generator<'_> {
                         "1 2",
                         "1;",
                     ]),
-                    _ => this.expression(kind, this.mix.depth, 0),
+                    _ => this.expression(kind, this.swarm.depth, 0),
                 });
                 this.put_any(if odd { &["\r\n", " \n", " // c\n"] } else { &["\n"] });
             });
@@ -126,7 +126,7 @@ impl Generator<'_> {
     }
 
     fn maybe_damage(&mut self) {
-        if self.chance(self.mix.near_misses.saturating_mul(4)) {
+        if self.chance(self.swarm.near_misses.saturating_mul(4)) {
             self.damage();
         }
     }
@@ -172,7 +172,7 @@ impl Generator<'_> {
 
     fn json_value(&mut self, kind: Type) {
         match kind {
-            _ if self.chance(self.mix.near_misses.saturating_mul(2)) => self.put_any(&ODD_JSON),
+            _ if self.chance(self.swarm.near_misses.saturating_mul(2)) => self.put_any(&ODD_JSON),
             _ if self.chance(12) => self.put("null"),
             Int | Real if self.chance(180) => self.put_any(&JSON_NUMBERS),
             Bool if self.chance(150) => self.put_any(&["true", "false"]),
@@ -218,7 +218,7 @@ impl Generator<'_> {
 
     fn xml_value(&mut self, kind: Type) {
         match kind {
-            _ if self.chance(self.mix.near_misses.saturating_mul(2)) => self.put_any(&ODD_XML),
+            _ if self.chance(self.swarm.near_misses.saturating_mul(2)) => self.put_any(&ODD_XML),
             _ if self.chance(16) => self.put_any(&["<un/>", "<er/>"]),
             Int if self.chance(180) => self.tagged("i", |this| this.literal(Int)),
             Real if self.chance(60) => {

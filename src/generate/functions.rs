@@ -95,10 +95,10 @@ impl Generator<'_> {
         }
         let (name, _, required, types) = self.pick(choices);
         let mut count = required + self.below(types.len() - required + 1);
-        if self.chance(self.mix.wrong_types / 2) {
+        if self.chance(self.swarm.wrong_types / 2) {
             count = self.below(6);
         }
-        match self.chance(self.mix.wrong_types / 8) {
+        match self.chance(self.swarm.wrong_types / 8) {
             true => self.put_any(&["noSuchFunction", "'size'", "'a b'"]),
             false => self.word(name),
         }
@@ -106,7 +106,7 @@ impl Generator<'_> {
         self.put("(");
         for index in 0..count {
             if index > 0 {
-                let semicolon = self.chance(self.mix.odd_spacing / 4);
+                let semicolon = self.chance(self.swarm.odd_spacing / 4);
                 self.put(if semicolon { ";" } else { "," });
             }
             self.expression(types.get(index).copied().unwrap_or(Any), depth - 1, 0);

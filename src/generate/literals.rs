@@ -128,7 +128,7 @@ const SECONDS: [&str; 16] = [
 
 impl Generator<'_> {
     pub fn literal(&mut self, wanted: Type) {
-        if self.chance(self.mix.near_misses) {
+        if self.chance(self.swarm.near_misses) {
             return self.put_any(&NEAR_MISSES);
         }
         match wanted {
@@ -136,7 +136,7 @@ impl Generator<'_> {
                 let word = self.pick(&["true", "false"]);
                 self.word(word);
             }
-            Type::Int | Type::Small | Type::Seconds if self.chance(self.mix.boundaries) => {
+            Type::Int | Type::Small | Type::Seconds if self.chance(self.swarm.boundaries) => {
                 self.put_any(&BOUNDARY_INTEGERS);
             }
             Type::Small => self.put_any(&["0", "1", "2", "1", "2", "3", "-1", "-2"]),
@@ -150,7 +150,7 @@ impl Generator<'_> {
                 let value = self.below(size) as i64 + offset;
                 self.put_number(value);
             }
-            Type::Real if self.chance(self.mix.boundaries) => self.put_any(&BOUNDARY_REALS),
+            Type::Real if self.chance(self.swarm.boundaries) => self.put_any(&BOUNDARY_REALS),
             Type::Real => {
                 let (whole, fraction) = (
                     self.below(30) as i64 - 8,
@@ -176,7 +176,7 @@ impl Generator<'_> {
         if self.chance(if function == "absTime" { 150 } else { 50 }) {
             self.put("\"");
             text(self);
-            if self.chance(self.mix.near_misses.saturating_mul(4)) {
+            if self.chance(self.swarm.near_misses.saturating_mul(4)) {
                 self.put_any(&["1", "x", ".5", ":", " ", "-"]);
             }
             self.put("\"");
@@ -287,7 +287,7 @@ impl Generator<'_> {
             Type::Address => self.items(&WORDS, &["@"]),
             _ => {
                 self.put_some(2, &WORDS);
-                if self.chance(self.mix.boundaries) {
+                if self.chance(self.swarm.boundaries) {
                     self.put_some(3, &ODD_PIECES);
                     self.put_some(1, &WORDS);
                 }

@@ -15,12 +15,11 @@ mod tests;
 mod walk;
 
 use arbitrary::Unstructured;
-
+use choices::{Swarm, Type};
 pub use mutate::{cross, mutate};
 pub use walk::{misplaced_tokens, small_cases};
 
-use crate::program::{Dialect, Form, Op, Program, Settings};
-use choices::{Mix, Type};
+use crate::model::{Dialect, Form, Op, Program, Settings};
 
 /// Enough for a program. When they run out, every choice is the simplest.
 const BYTES_PER_PROGRAM: usize = 1024;
@@ -34,7 +33,7 @@ struct Generator<'g> {
     /// What is left of the `Unstructured`, whose own methods cost a call for each choice.
     bytes: &'g [u8],
     out: Vec<u8>,
-    mix: Mix,
+    swarm: Swarm,
 
     in_match: bool,
     /// The attributes that an expression can use without making a cycle.
@@ -50,14 +49,14 @@ impl<'g> Generator<'g> {
         let mut generator = Generator {
             bytes: bytes.take_rest(),
             out: Vec::with_capacity(512),
-            mix: Mix::default(),
+            swarm: Swarm::default(),
 
             in_match: settings.op == Op::Match,
             visible: Vec::with_capacity(16),
             opposite: Vec::new(),
             nesting: 0,
         };
-        generator.mix = generator.choose_mix(settings.op);
+        generator.swarm = generator.choose_swarm(settings.op);
         generator
     }
 }

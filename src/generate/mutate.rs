@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::choices::Type;
 use super::functions::FUNCTIONS;
 use super::{Generator, random_bytes};
-use crate::program::{Form, Program};
+use crate::model::{Form, Program};
 use crate::syntax::{BINARY_OPERATORS, Kind, Mentions, Node, NodePath, parse_expression};
 
 /// A large ad, such as a real one, is cut down to about this many nodes first.
@@ -139,7 +139,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::program::{Op, Settings};
+    use crate::model::{Op, Settings};
 
     #[test]
     fn every_expression_can_be_picked_and_nothing_else() {

@@ -88,3 +88,20 @@ fn the_small_cases_and_the_seeds_all_parse() {
         assert!(Node::of(&program).is_some(), "{}", String::from_utf8_lossy(&program.text));
     }
 }
+
+#[test]
+fn our_readers_follow_the_standards() {
+    let read = |program: &Program| {
+        let (form, settings) = (program.settings.form.native(), program.settings.native());
+        classad::Ad::parse(&program.text, form, &settings).ok().map(|ad| ad.to_string())
+    };
+    let (mut random, mut valid) = (fastrand::Rng::with_seed(1), 0);
+    for form in [Form::Json, Form::Xml].repeat(3000) {
+        let program = program(&mut random, &Settings::default().with(Op::Evaluate, form));
+        let Some(plain) = crate::syntax::markup::plain(&program) else { continue };
+        let (as_written, plainly) = (read(&program), read(&plain));
+        assert_eq!(as_written, plainly, "{}", program.text.as_bstr());
+        valid += usize::from(plainly.is_some());
+    }
+    assert!(valid > 4000, "{valid}");
+}

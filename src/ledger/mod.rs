@@ -1,68 +1,47 @@
-//! The findings so far: one entry for each signature of each pair of engines.
+//! The bugs found so far for each pair of engines, with their findings. It asks no engine.
 
+mod bug;
 mod entry;
-mod history;
-mod recheck;
+mod format_1;
+mod grouping;
+mod known;
+mod marking;
 mod store;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Result, bail, ensure};
+pub use bug::{Bug, Case, Mark, Status};
+pub use entry::Entry;
+pub use grouping::regroup;
+pub use known::{KnownBug, Novelty};
+use store::{Record, Store};
 
-pub use entry::{Case, Entry, Mark, Status};
-pub use history::{History, histories};
-pub use recheck::{Rechecked, recheck};
-use store::Store;
-
-use crate::engines::{Identity, Spec};
 use crate::text::printable;
-use crate::triage::{Confirmed, Key, Signature, Variant};
-
-/// What a finding is to a ledger.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Standing {
-    #[strum(to_string = "new finding")]
-    New,
-    #[strum(to_string = "regression")]
-    Regression,
-    #[strum(to_string = "new variant")]
-    NewVariant,
-    #[strum(to_string = "known, open")]
-    Open,
-    #[strum(to_string = "known, accepted")]
-    Accepted,
-}
-
-impl Standing {
-    pub fn is_news(self) -> bool {
-        self < Standing::Open
-    }
-}
-
-type Id = ([String; 2], Signature);
 
 pub struct Ledger {
     store: Store,
-    entries: BTreeMap<Id, Entry>,
+    /// By pair, then id.
+    bugs: Vec<Bug>,
 }
 
-fn id(entry: &Entry) -> Id {
-    (entry.pair.clone(), entry.signature.clone())
+/// A kill while a record of format 1 is being replaced leaves two records of one bug.
+fn bugs_of(records: &[Record]) -> Vec<Bug> {
+    let mut bugs: Vec<_> = records.iter().flat_map(|record| record.bugs.clone()).collect();
+    bugs.sort_by(|first, second| (&first.pair, &first.id).cmp(&(&second.pair, &second.id)));
+    let copies =
+        bugs.chunk_by(|first, second| (&first.pair, &first.id) == (&second.pair, &second.id));
+    copies.filter_map(|copies| copies.iter().cloned().reduce(Bug::merged)).collect()
 }
 
 impl Ledger {
     /// A folder that does not exist is an empty ledger, and is made by the first finding.
     pub fn open(root: impl Into<PathBuf>) -> Result<Ledger> {
         let store = Store { root: root.into() };
-        let entries = store.load_all()?.into_iter().map(|entry| (id(&entry), entry)).collect();
-        Ok(Ledger { store, entries })
+        let _readers = store.lock_for_reading()?;
+        Ok(Ledger { bugs: bugs_of(&store.load_all()?), store })
     }
 
     /// For commands to which a missing folder is more likely a typing error.
@@ -82,206 +61,138 @@ impl Ledger {
         Ok(ledger)
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.values()
+    pub fn bugs(&self) -> impl Iterator<Item = &Bug> {
+        self.bugs.iter()
     }
 
-    pub fn get(&self, pair: &[String; 2], signature: &Signature) -> Option<&Entry> {
-        self.entries.get(&(pair.clone(), signature.clone()))
+    pub fn get(&self, id: &str) -> Option<&Bug> {
+        self.bugs().find(|bug| bug.id == id)
     }
 
-    /// The entries of the pairs whose name holds `pair`.
-    pub fn of_pair(&self, pair: Option<&str>) -> Vec<&Entry> {
-        let is_named =
-            |entry: &&Entry| pair.is_none_or(|pair| entry.pair.join(" vs ").contains(pair));
-        self.entries().filter(is_named).collect()
+    /// The bugs of the pairs whose name holds `pair`, the worst first within each pair.
+    pub fn of_pair(&self, pair: Option<&str>) -> Vec<&Bug> {
+        let is_named = |bug: &&Bug| pair.is_none_or(|pair| bug.pair.join(" vs ").contains(pair));
+        let mut bugs: Vec<_> = self.bugs().filter(is_named).collect();
+        bugs.sort_by_cached_key(|bug| (&bug.pair, bug.mark.status, bug.class(), bug.title()));
+        bugs
     }
 
-    /// The entries with this signature, among the pairs whose name holds `pair`.
-    pub fn find(&self, signature: &str, pair: Option<&str>) -> Result<Vec<&Entry>> {
+    pub fn entries(&self, pair: Option<&str>) -> Vec<Entry<'_>> {
+        Entry::all(self.of_pair(pair).into_iter())
+    }
+
+    /// The bug with this id, or those that have a finding with this signature.
+    pub fn find(&self, name: &str, pair: Option<&str>) -> Result<Vec<&Bug>> {
         let mut found = self.of_pair(pair);
-        found.retain(|entry| entry.signature.to_string().eq_ignore_ascii_case(signature));
+        found.retain(|bug| {
+            bug.id.eq_ignore_ascii_case(name)
+                || bug.cases.iter().any(|case| case.signature.is(name))
+        });
         ensure!(
             !found.is_empty(),
-            "no entry `{}` in {}; `ledger list` shows them",
-            printable(signature),
+            "no bug or signature `{}` in {}; `ledger bugs` and `ledger list` show them",
+            printable(name),
             self.store.root.display()
         );
         Ok(found)
     }
 
-    pub fn find_one(&self, signature: &str, pair: Option<&str>) -> Result<&Entry> {
-        match self.find(signature, pair)?[..] {
-            [entry] => Ok(entry),
-            ref several => {
-                let pairs: Vec<_> = several
-                    .iter()
-                    .map(|entry| format!("--pair '{}'", entry.pair.join(" vs ")))
-                    .collect();
-                bail!("several pairs of engines have that signature; add {}", pairs.join(" or "))
+    /// As `find`, but they must all be of one pair.
+    pub fn find_in_one_pair(&self, name: &str, pair: Option<&str>) -> Result<Vec<&Bug>> {
+        let found = self.find(name, pair)?;
+        let mut pairs: Vec<_> =
+            found.iter().map(|bug| format!("--pair '{}'", bug.pair.join(" vs "))).collect();
+        pairs.dedup();
+        if pairs.len() > 1 {
+            bail!("several pairs of engines have that signature; add {}", pairs.join(" or "))
+        }
+        Ok(found)
+    }
+
+    /// The findings with this signature, or with the signature of this bug's smallest finding.
+    pub fn find_entry(&self, name: &str, pair: Option<&str>) -> Result<Entry<'_>> {
+        let found = self.find_in_one_pair(name, pair)?;
+        let smallest = &found[0].first_case().signature;
+        let entries = Entry::all(found.into_iter()).into_iter();
+        let entry =
+            entries.max_by_key(|entry| (entry.signature.is(name), entry.signature == smallest));
+        Ok(entry.expect("a bug has a finding"))
+    }
+
+    /// The bug that a duplicate stands for, or the bug itself.
+    pub fn original<'l>(&'l self, bug: &'l Bug) -> &'l Bug {
+        let next = |bug: &&Bug| self.get(bug.mark.duplicate_of.as_ref()?);
+        // Merged ledgers can hold a ring of duplicates.
+        std::iter::successors(Some(bug), next).take(self.bugs.len()).last().unwrap_or(bug)
+    }
+
+    /// The status that a bug has, or follows as a duplicate.
+    pub fn status(&self, bug: &Bug) -> Status {
+        self.original(bug).mark.status
+    }
+
+    /// Reads the ledger again, since another process may have changed it, applies `change`, and
+    /// writes the bugs that differ. What goes is removed last, so that a kill loses nothing.
+    pub fn update<T>(&mut self, change: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let _lock = self.store.lock()?;
+        let records = self.store.load_all()?;
+        self.bugs = bugs_of(&records);
+        let result = change(self)?;
+        self.bugs
+            .sort_by(|first, second| (&first.pair, &first.id).cmp(&(&second.pair, &second.id)));
+        let (kept, outdated): (Vec<_>, Vec<_>) = records
+            .iter()
+            .partition(|record| record.bugs.iter().all(|bug| self.bugs.contains(bug)));
+        for bug in
+            self.bugs.iter().filter(|bug| !kept.iter().any(|record| record.bugs.contains(bug)))
+        {
+            self.store.save(bug)?;
+        }
+        for record in outdated {
+            if !self.bugs.iter().any(|bug| self.store.folder(bug) == record.folder) {
+                self.store.remove(&record.folder)?;
             }
         }
+        Ok(result)
     }
 
-    /// The entry that a duplicate stands for, or the entry itself.
-    fn original<'l>(&'l self, entry: &'l Entry) -> &'l Entry {
-        let next = |entry: &&Entry| self.get(&entry.pair, entry.mark.duplicate_of.as_ref()?);
-        // Merged ledgers can hold a ring of duplicates.
-        std::iter::successors(Some(entry), next).take(self.entries.len()).last().unwrap_or(entry)
+    /// For use inside `update`.
+    pub fn bugs_mut(&mut self) -> &mut Vec<Bug> {
+        &mut self.bugs
     }
 
-    /// The status that an entry has, or follows as a duplicate.
-    fn status(&self, entry: &Entry) -> Status {
-        self.original(entry).mark.status
+    /// Takes in other ledgers' bugs.
+    pub fn merge(&mut self, others: &[Ledger]) -> Result<()> {
+        self.update(|ledger| {
+            ledger.bugs.extend(others.iter().flat_map(|other| other.bugs.clone()));
+            grouping::join_copies(&mut ledger.bugs);
+            grouping::join_unmarked(&mut ledger.bugs);
+            Ok(())
+        })
     }
 
-    /// A fault of libclassad is its own, whichever implementation shows it up. Between two of its
-    /// releases, the same difference is a change.
-    fn is_accepted_against_rust(&self, pair: &[String; 2], key: &Key) -> bool {
-        let mut swapped = key.variant.clone();
-        swapped.outcomes.reverse();
-        let (release, variant) = match pair.each_ref().map(|label| label.starts_with("libclassad@"))
-        {
-            [false, true] => (&pair[1], &key.variant),
-            [true, false] => (&pair[0], &swapped),
-            _ => return false,
+    /// The open bugs that an earlier ledger lacked or had as fixed, the new ones first.
+    pub fn gained_since(&self, before: &Ledger) -> Vec<(Novelty, &Bug)> {
+        let novelty = |bug: &Bug| {
+            let shares_a_finding = |old: &Bug| {
+                old.cases.iter().any(|theirs| {
+                    bug.cases.iter().any(|ours| {
+                        ours.file == theirs.file
+                            && (ours.signature == theirs.signature || ours.rules != theirs.rules)
+                    })
+                })
+            };
+            let earlier = before
+                .bugs()
+                .filter(|old| old.pair == bug.pair && (old.id == bug.id || shares_a_finding(old)));
+            match earlier.map(|old| before.status(old) == Status::Fixed).min() {
+                None => Some(Novelty::New),
+                Some(was_fixed) => was_fixed.then_some(Novelty::Regression),
+            }
         };
-        self.get(&[Spec::Rust.to_string(), release.clone()], &key.signature)
-            .is_some_and(|entry| entry.excuses(variant))
+        let open = self.of_pair(None).into_iter().filter(|bug| bug.mark.status == Status::Open);
+        let mut gained: Vec<_> = open.filter_map(|bug| Some((novelty(bug)?, bug))).collect();
+        gained.sort_by_key(|(novelty, _)| *novelty);
+        gained
     }
-
-    pub fn standing(&self, pair: &[String; 2], key: &Key) -> Standing {
-        let entry = self.get(pair, &key.signature);
-        if !entry.is_some_and(|entry| entry.has(&key.variant))
-            && self.is_accepted_against_rust(pair, key)
-        {
-            return Standing::Accepted;
-        }
-        let Some(entry) = entry else { return Standing::New };
-        match self.status(entry) {
-            Status::Fixed => Standing::Regression,
-            _ if entry.excuses(&key.variant) => Standing::Accepted,
-            _ if !entry.has(&key.variant) => Standing::NewVariant,
-            Status::Accepted if entry.mark.status == Status::Duplicate => Standing::Accepted,
-            _ => Standing::Open,
-        }
-    }
-
-    /// Reads an entry again, since another process may have changed it. Hold the lock.
-    fn refresh(&mut self, id: &Id) -> Result<Option<Entry>> {
-        let entry = self.store.load(&id.0, &id.1)?;
-        match &entry {
-            Some(entry) => self.entries.insert(id.clone(), entry.clone()),
-            None => self.entries.remove(id),
-        };
-        Ok(entry)
-    }
-
-    fn save(&mut self, entry: Entry) -> Result<()> {
-        if self.entries.get(&id(&entry)) != Some(&entry) {
-            self.store.save(&entry)?;
-            self.entries.insert(id(&entry), entry);
-        }
-        Ok(())
-    }
-
-    /// Records a finding if it is news, and says what it was.
-    pub fn record(&mut self, found: &Confirmed, engines: &[Identity; 2]) -> Result<Standing> {
-        let (_lock, new) = (self.store.lock()?, Entry::new(found, engines));
-        let stored = self.refresh(&id(&new))?;
-        let standing = self.standing(&new.pair, &found.key);
-        if !standing.is_news() {
-            return Ok(standing);
-        }
-        let Some(mut entry) = stored else { return self.save(new).map(|()| standing) };
-        if standing == Standing::Regression {
-            let reason = Some("a regression: it had been marked fixed".into());
-            entry.mark = Mark { revision: entry.mark.revision + 1, reason, ..Mark::default() };
-        }
-        // A stored reproducer stays, even where this one is smaller.
-        if !entry.has(&found.key.variant) {
-            entry = Entry { mark: entry.mark.clone(), ..entry.merged(new) };
-        }
-        self.save(entry).map(|()| standing)
-    }
-
-    /// Sets an entry's status. An accepted entry excuses the variants in `mark.excuses`, or
-    /// else those that it has now.
-    pub fn mark(
-        &mut self,
-        pair: &[String; 2],
-        signature: &Signature,
-        mut mark: Mark,
-    ) -> Result<()> {
-        let _lock = self.store.lock()?;
-        let mut entry =
-            self.refresh(&(pair.clone(), signature.clone()))?.context("the entry is gone")?;
-        let has_reason = mark.reason.as_ref().is_some_and(|reason| !reason.trim().is_empty());
-        ensure!(
-            mark.status != Status::Accepted || has_reason,
-            "accepting needs --reason: whose bug it is, and why"
-        );
-        ensure!(
-            mark.status == Status::Accepted || mark.excuses.is_empty(),
-            "--variant goes with `accepted`"
-        );
-        ensure!(
-            (mark.status == Status::Duplicate) == mark.duplicate_of.is_some(),
-            "`duplicate` and --of go together"
-        );
-        if let Some(other) = &mark.duplicate_of {
-            let other = self
-                .get(pair, other)
-                .with_context(|| format!("no entry `{other}` for this pair"))?;
-            ensure!(
-                id(other) != id(&entry) && id(self.original(other)) != id(&entry),
-                "an entry cannot duplicate itself"
-            );
-        }
-        if let Some(idle) = mark
-            .excuses
-            .iter()
-            .find(|pattern| !entry.cases.iter().any(|case| pattern.covers(&case.variant)))
-        {
-            bail!("the entry has no variant `{idle}`; `ledger show` lists them");
-        }
-        if mark.status == Status::Accepted && mark.excuses.is_empty() {
-            mark.excuses = still_excused(&entry);
-        }
-        entry.mark = Mark { revision: entry.mark.revision + 1, ..mark };
-        self.save(entry)
-    }
-
-    /// Takes in another ledger's entries. Says what each of their variants was to this one.
-    pub fn merge(&mut self, other: &Ledger) -> Result<Vec<(Standing, Entry)>> {
-        let (_lock, mut news) = (self.store.lock()?, Vec::new());
-        for theirs in other.entries() {
-            let ours = self.refresh(&id(theirs))?;
-
-            let standing = theirs
-                .cases
-                .iter()
-                .map(|case| self.standing(&theirs.pair, &theirs.key(case)))
-                .min();
-            let merged = ours.map_or_else(|| theirs.clone(), |ours| ours.merged(theirs.clone()));
-            news.extend(
-                standing
-                    .filter(|standing| standing.is_news() && merged.needs_triage())
-                    .zip(Some(merged.clone())),
-            );
-            self.save(merged)?;
-        }
-        Ok(news)
-    }
-}
-
-/// The entry's patterns that still name a variant, and each variant that they leave out.
-fn still_excused(entry: &Entry) -> Vec<Variant> {
-    let variants = || entry.cases.iter().map(|case| &case.variant);
-    let patterns = entry
-        .mark
-        .excuses
-        .iter()
-        .filter(|pattern| variants().any(|variant| pattern.covers(variant)));
-    patterns.chain(variants().filter(|variant| !entry.excuses(variant))).cloned().collect()
 }

@@ -1,7 +1,7 @@
-//! Entries on disk: `PAIR/SIGNATURE/entry.json`, with the reproducers beside it.
+//! Bugs on disk: `PAIR/ID/entry.json`, with the reproducers beside it.
 //!
 //! A reproducer is written before the record that names it, and each file arrives by a
-//! rename. So a kill or a full disk leaves the old entry or the new one, and nothing between.
+//! rename. So a kill or a full disk leaves the old record or the new one, and nothing between.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -9,19 +9,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::entry::{Entry, FORMAT, reproducer_file};
+use super::bug::{Bug, FORMAT, reproducer_file};
+use super::format_1;
 use crate::files::{self, write_atomically};
 use crate::text::{printable, short_hash};
-use crate::triage::Signature;
 
 const RECORD: &str = "entry.json";
+
+/// A folder of the ledger. One of format 1 may hold two bugs.
+pub struct Record {
+    pub folder: PathBuf,
+    pub bugs: Vec<Bug>,
+}
 
 pub struct Store {
     pub root: PathBuf,
 }
 
 /// A readable file name that no text can steer. The hash keeps different texts apart.
-fn file_name(text: &str) -> String {
+pub fn file_name(text: &str) -> String {
     let words =
         text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let readable: String = words.flat_map(|word| word.chars().chain(['-'])).take(60).collect();
@@ -38,8 +44,8 @@ fn folders(parent: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Store {
-    fn folder(&self, pair: &[String; 2], signature: &Signature) -> PathBuf {
-        self.root.join(file_name(&pair.join(" vs "))).join(file_name(&signature.to_string()))
+    pub fn folder(&self, bug: &Bug) -> PathBuf {
+        self.root.join(file_name(&bug.pair.join(" vs "))).join(&bug.id)
     }
 
     /// Locks the folder itself, so that no lock file turns up in git.
@@ -48,82 +54,93 @@ impl Store {
         folder.with_context(|| format!("cannot open the ledger {}", self.root.display()))
     }
 
-    /// Must be held from reading an entry until writing it back.
+    /// Must be held from reading a bug until writing it back.
     pub fn lock(&self) -> Result<File> {
         fs::create_dir_all(&self.root)
             .with_context(|| format!("cannot create the ledger {}", self.root.display()))?;
         self.locked(File::lock)
     }
 
-    /// Every entry. The error names every one that cannot be read.
-    pub fn load_all(&self) -> Result<Vec<Entry>> {
-        if !self.root.exists() {
-            return Ok(Vec::new());
-        }
-        let _readers = self.locked(File::lock_shared)?;
-        let (mut entries, mut faults) = (Vec::new(), Vec::new());
-        for pair in folders(&self.root)? {
+    pub fn lock_for_reading(&self) -> Result<Option<File>> {
+        self.root.exists().then(|| self.locked(File::lock_shared)).transpose()
+    }
+
+    /// Every record. The error names every one that cannot be read. Hold a lock.
+    pub fn load_all(&self) -> Result<Vec<Record>> {
+        let (mut records, mut faults) = (Vec::new(), Vec::new());
+        for pair in if self.root.exists() { folders(&self.root)? } else { Vec::new() } {
             for folder in folders(&pair)? {
-                match self.load_from(&folder) {
-                    Ok(entry) => entries.extend(entry),
+                match self.load(&folder) {
+                    Ok(bugs) => records.extend(bugs.map(|bugs| Record { folder, bugs })),
                     Err(error) => faults.push(format!("{error:#}")),
                 }
             }
         }
         ensure!(faults.is_empty(), "{}", faults.join("\n"));
-        Ok(entries)
-    }
-
-    pub fn load(&self, pair: &[String; 2], signature: &Signature) -> Result<Option<Entry>> {
-        self.load_from(&self.folder(pair, signature))
+        Ok(records)
     }
 
     /// A folder without a record is a first write that was cut short.
-    fn load_from(&self, folder: &Path) -> Result<Option<Entry>> {
+    fn load(&self, folder: &Path) -> Result<Option<Vec<Bug>>> {
         let path = folder.join(RECORD);
         let record = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             record => record.with_context(|| format!("cannot read {}", path.display()))?,
         };
-        let format = serde_json::from_slice::<serde_json::Value>(&record)
-            .ok()
-            .and_then(|record| record["format"].as_u64());
+        #[derive(serde::Deserialize)]
+        struct Version {
+            format: u64,
+        }
+        let format = serde_json::from_slice(&record).ok().map(|Version { format }| format);
         if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
             bail!(
                 "{} has format {format}, and this classad-diff reads up to {FORMAT}; upgrade it",
                 path.display()
             );
         }
-        let entry = self.parse(folder, &record);
-        entry.map(Some).with_context(|| {
+        let bugs = self.parse(folder, &record, format == Some(1));
+        bugs.map(Some).with_context(|| {
             format!("{} is damaged; restore it, or delete its folder", path.display())
         })
     }
 
-    fn parse(&self, folder: &Path, record: &[u8]) -> Result<Entry> {
-        let mut entry: Entry = serde_json::from_slice(record)?;
-        ensure!(entry.format == FORMAT && !entry.cases.is_empty(), "it has no format or no cases");
-        ensure!(
-            self.folder(&entry.pair, &entry.signature) == folder,
-            "its folder is not the one for its signature"
-        );
-        for case in &mut entry.cases {
+    fn parse(&self, folder: &Path, record: &[u8], is_format_1: bool) -> Result<Vec<Bug>> {
+        let mut bugs = match is_format_1 {
+            true => format_1::read(record, &self.root, folder)?,
+            false => {
+                let bug: Bug = serde_json::from_slice(record)?;
+                ensure!(
+                    bug.format == FORMAT && !bug.cases.is_empty(),
+                    "it has no format or no findings"
+                );
+                ensure!(
+                    is_hex(&bug.id) && self.folder(&bug) == folder,
+                    "its folder is not the one for its id"
+                );
+                vec![bug]
+            }
+        };
+        for case in bugs.iter_mut().flat_map(|bug| &mut bug.cases) {
             let name = printable(&case.file);
             ensure!(
-                case.file
-                    .strip_suffix(".ad")
-                    .is_some_and(|stem| stem.bytes().all(|b| b.is_ascii_hexdigit())),
+                case.file.strip_suffix(".ad").is_some_and(is_hex),
                 "`{name}` is no reproducer's name"
             );
             case.reproducer =
                 fs::read(folder.join(&case.file)).with_context(|| format!("cannot read {name}"))?;
             ensure!(reproducer_file(&case.reproducer) == case.file, "{name} has been changed");
+            // A zone that this machine lacks is an error only when the reproducer is replayed.
+            let program = case.program().unwrap_or_default();
+            if let Some(cause) = &mut case.cause {
+                ensure!(cause.is_well_formed(), "the cause of {name} names no side or no function");
+                cause.program = program;
+            }
         }
-        Ok(entry)
+        Ok(bugs)
     }
 
-    pub fn save(&self, entry: &Entry) -> Result<()> {
-        let folder = self.folder(&entry.pair, &entry.signature);
+    pub fn save(&self, bug: &Bug) -> Result<()> {
+        let folder = self.folder(bug);
         for level in folder.ancestors().take(2) {
             ensure!(
                 !level.is_symlink(),
@@ -133,24 +150,28 @@ impl Store {
         }
         fs::create_dir_all(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
-        for case in entry.cases.iter().filter(|case| !folder.join(&case.file).exists()) {
+        for case in bug.cases.iter().filter(|case| !folder.join(&case.file).exists()) {
             write_atomically(&folder.join(&case.file), &case.reproducer)?;
         }
         write_atomically(
             &folder.join(RECORD),
-            (serde_json::to_string_pretty(entry)? + "\n").as_bytes(),
+            (serde_json::to_string_pretty(bug)? + "\n").as_bytes(),
         )?;
-        sweep(&folder, |name| entry.cases.iter().any(|case| case.file == name))
+        sweep(&folder, |name| bug.cases.iter().any(|case| case.file == name))
     }
 
-    pub fn remove(&self, entry: &Entry) -> Result<()> {
-        let folder = self.folder(&entry.pair, &entry.signature);
+    pub fn remove(&self, folder: &Path) -> Result<()> {
         fs::remove_file(folder.join(RECORD))?;
-        sweep(&folder, |_| false)?;
+        sweep(folder, |_| false)?;
         // The folder stays if someone keeps notes in it.
-        let _ = fs::remove_dir(&folder);
+        let _ = fs::remove_dir(folder);
+        let _ = folder.parent().map(fs::remove_dir);
         Ok(())
     }
+}
+
+fn is_hex(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Deletes replaced reproducers and what a killed writer left, and nothing of the user's.

@@ -4,10 +4,10 @@ use std::process::{Command, Stdio};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::engines::Outcome;
-use crate::program::{Program, Settings};
+use crate::compare::Pair;
+use crate::model::{Outcome, Program, Settings};
+use crate::triage::Triage;
 use crate::triage::tests::{against_rust, misread};
-use crate::triage::{Pair, Triage};
 
 fn engines() -> [Identity; 2] {
     ["left", "../right"].map(|name| Identity {

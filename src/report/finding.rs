@@ -1,12 +1,12 @@
-//! One finding, on a terminal.
+//! One bug or difference, on a terminal.
 
 use std::io::{self, Write};
 
-use crate::campaign::News;
 use crate::engines::Identity;
-use crate::ledger::{Case, Entry, Status};
+use crate::ledger::{Bug, Case, Novelty};
+use crate::model::Settings;
 use crate::text::{clipped, counted, printable, printable_lines};
-use crate::triage::Finding;
+use crate::triage::Explained;
 
 /// Lines of `label  text`, with the texts in one column.
 pub fn write_rows(out: &mut impl Write, rows: &[(&str, String)]) -> io::Result<()> {
@@ -19,81 +19,64 @@ pub fn write_rows(out: &mut impl Write, rows: &[(&str, String)]) -> io::Result<(
     Ok(())
 }
 
-fn write_case(out: &mut impl Write, case: &Case) -> io::Result<()> {
+fn write_case(out: &mut impl Write, case: &Case, place: Option<&str>) -> io::Result<()> {
     let labels = case.engines.each_ref().map(Identity::label);
     let rows = [
+        ("finding", format!("{} ({})", case.signature, case.variant)),
         ("program", printable_lines(&case.reproducer)),
         (&*labels[0], case.answers[0].clone()),
         (&*labels[1], case.answers[1].clone()),
         ("evidence", case.evidence.join("\n")),
+        ("look at", place.unwrap_or_default().into()),
         ("replay", case.replay.clone()),
     ];
     write_rows(out, &rows)
 }
 
-pub fn write_news(out: &mut impl Write, news: &News) -> io::Result<()> {
-    write!(out, "{}: {} ({})", news.standing, news.signature, news.case.variant)?;
-    if news.follows {
-        return writeln!(out, "  {}", printable(&news.case.reproducer));
-    }
-    writeln!(out)?;
-    write_case(out, &news.case)
+pub fn write_discovery(out: &mut impl Write, novelty: Novelty, bug: &Bug) -> io::Result<()> {
+    writeln!(out, "{novelty} {}: {}", bug.id, bug.title())?;
+    write_case(out, bug.worst_case(), bug.place())
 }
 
-/// A finding that has been located and not reduced.
-pub fn write_finding(
+/// A difference as it stands in a program.
+pub fn write_difference(
     out: &mut impl Write,
-    finding: &Finding,
+    found: &Explained,
     [left, right]: &[String; 2],
 ) -> io::Result<()> {
-    writeln!(out, "difference: {} ({})", finding.key.signature, finding.key.variant)?;
-    let [ours, theirs] = finding.outcomes.each_ref().map(|outcome| outcome.describe());
-    write_rows(
-        out,
-        &[
-            ("expression", clipped(printable(&finding.expression), 300)),
-            (left, ours),
-            (right, theirs),
-        ],
-    )
+    writeln!(out, "difference: {} ({})", found.cause.signature(), found.cause.variant())?;
+    let [ours, theirs] = found.located.outcomes.each_ref().map(|outcome| outcome.describe());
+    let expression = clipped(printable(&found.located.expression), 300);
+    write_rows(out, &[("expression", expression), (left, ours), (right, theirs)])
 }
 
-/// An entry as a bug report, ready to send.
-pub fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
-    let (first, mark) = (entry.first_case(), &entry.mark);
+/// A bug as a report, ready to send. It leads with the finding `first`.
+pub fn write_bug(out: &mut impl Write, bug: &Bug, first: &Case) -> io::Result<()> {
     let [left, right] = first
         .engines
         .each_ref()
         .map(|engine| printable(format!("{} {}", engine.name, engine.version)));
-    writeln!(out, "{}\n\n{left} and {right} disagree on this ClassAd program.\n", entry.signature)?;
-    write_case(out, first)?;
-    let settings = &first.settings;
+    writeln!(out, "bug {}: {}", bug.id, bug.title())?;
+    writeln!(out, "\n{left} and {right} disagree on this ClassAd program.\n")?;
+    write_case(out, first, bug.place())?;
+    let Settings { op, form, dialect, now, tz } = &first.settings;
+    let pattern = first.current_cause().map(|cause| cause.pattern_in_words());
     let rows = [
-        (
-            "settings",
-            format!(
-                "op={} form={} dialect={} now={} tz={}",
-                settings.op, settings.form, settings.dialect, settings.now, settings.tz
-            ),
-        ),
-        ("status", entry.status_in_words()),
-        ("reason", mark.reason.clone().unwrap_or_default()),
-        ("excuses", mark.excuses.iter().map(|variant| format!("{variant}\n")).collect()),
+        ("settings", format!("op={op} form={form} dialect={dialect} now={now} tz={tz}")),
+        ("pattern", pattern.unwrap_or_default()),
+        ("at fault", bug.side().map(|side| bug.pair[side].clone()).unwrap_or_default()),
+        ("status", bug.status_in_words()),
+        ("reason", bug.mark.reason.clone().unwrap_or_default()),
+        ("also accepts", bug.mark.excuses.iter().map(|variant| format!("{variant}\n")).collect()),
     ];
     writeln!(out)?;
     write_rows(out, &rows)?;
-    writeln!(
-        out,
-        "\n{} (operand kinds -> the two outcomes):",
-        counted(entry.cases.len(), "variant")
-    )?;
-    for case in &entry.cases {
-        let unexcused = if mark.status == Status::Accepted && !entry.excuses(&case.variant) {
-            "  (not excused)"
-        } else {
-            ""
-        };
-        writeln!(out, "  {:32}  {}{unexcused}", case.variant, printable(&case.reproducer))?;
+    writeln!(out, "\n{}:", counted(bug.cases.len(), "finding"))?;
+    let mut cases: Vec<_> = bug.cases.iter().collect();
+    cases.sort_by_key(|case| (&case.signature, &case.variant));
+    for case in cases {
+        let name = format!("{} ({})", case.signature, case.variant);
+        writeln!(out, "  {name:64}  {}", printable(&case.reproducer))?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::campaign::Sample;
-use crate::campaign::nightly::Night;
+use crate::campaign::nightly::NightlyRun;
 
 #[derive(Serialize)]
 pub struct Plot {
@@ -31,7 +31,7 @@ fn round_up(most: usize) -> usize {
 
 impl Plot {
     /// Those that have something to show.
-    pub fn all(nights: &[Night]) -> Vec<Plot> {
+    pub fn all(nights: &[NightlyRun]) -> Vec<Plot> {
         let timelines: Vec<_> =
             nights.iter().flat_map(|night| &night.run).map(|run| &run.timeline[..]).collect();
         let lines = Plot::of("Lines of libclassad reached", &timelines, |sample| sample.lines);

@@ -5,21 +5,28 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::ledger::{Case, Entry, History, Rechecked, Status};
-use crate::text::{counted, printable, shell_word};
-use crate::triage::{Phase, Variant};
+use crate::campaign::history::History;
+use crate::campaign::recheck::Rechecked;
+use crate::ledger::{Bug, Case, Entry, Status};
+use crate::text::{clipped, counted, printable};
 
-pub fn entry_json(entry: &Entry) -> Value {
-    let text = |case: &Case| String::from_utf8_lossy(&case.reproducer).into_owned();
-    let case = |case: &Case| json!({"variant": case.variant, "reproducer": text(case), "answers": case.answers, "excused": entry.excuses(&case.variant)});
-    let first = entry.first_case();
+fn text(case: &Case) -> String {
+    String::from_utf8_lossy(&case.reproducer).into_owned()
+}
+
+pub fn entry_json(entry: &Entry<'_>) -> Value {
+    let case = |(bug, case): &(&Bug, &Case)| {
+        let excused = bug.mark.status == Status::Accepted;
+        json!({"variant": case.variant, "reproducer": text(case), "answers": case.answers, "excused": excused, "bug": bug.id})
+    };
+    let (first, mark) = (entry.first_case(), &entry.leading_bug().mark);
     json!({
         "signature": entry.signature,
-        "class": entry.signature.class.to_string(),
-        "status": entry.mark.status,
+        "class": entry.signature.class,
+        "status": mark.status,
         "reproducer": text(first),
         "pair": entry.pair,
-        "reason": entry.mark.reason,
+        "reason": mark.reason,
         "answers": first.answers,
         "evidence": first.evidence,
         "replay": first.replay,
@@ -27,18 +34,53 @@ pub fn entry_json(entry: &Entry) -> Value {
     })
 }
 
-pub fn write_list(out: &mut impl Write, entries: &[&Entry]) -> io::Result<()> {
-    let mut last_pair = None;
-    for entry in entries {
-        if last_pair.replace(&entry.pair) != Some(&entry.pair) {
-            writeln!(out, "{}", printable(entry.pair.join(" vs ")))?;
+pub fn bug_json(bug: &Bug) -> Value {
+    let (first, worst) = (bug.first_case(), bug.worst_case());
+    let mut cases: Vec<_> = bug.cases.iter().collect();
+    cases.sort_by_key(|case| (case.reproducer.len(), &case.reproducer));
+    json!({
+        "id": bug.id,
+        "title": bug.title(),
+        "class": bug.class(),
+        "status": bug.mark.status,
+        "side": bug.side().map(|side| &bug.pair[side]),
+        "place": bug.place(),
+        "pattern": worst.current_cause().map(|cause| cause.pattern_in_words()),
+        "reproducer": text(first),
+        "reproducers": cases.into_iter().map(text).collect::<Vec<_>>(),
+        "signatures": bug.signatures(),
+        "pair": bug.pair,
+        "reason": bug.mark.reason,
+        "duplicate_of": bug.mark.duplicate_of,
+        "answers": first.answers,
+        "evidence": first.evidence,
+        "replay": first.replay,
+    })
+}
+
+pub fn write_bugs(out: &mut impl Write, bugs: &[&Bug]) -> io::Result<()> {
+    for bugs in bugs.chunk_by(|first, second| first.pair == second.pair) {
+        writeln!(out, "{}", printable(bugs[0].pair.join(" vs ")))?;
+        for bug in bugs {
+            let reproducer = clipped(printable(&bug.worst_case().reproducer), 80);
+            writeln!(out, "  {} {:9} {}  {reproducer}", bug.id, bug.mark.status, bug.title())?;
         }
-        let status = match entry.mark.status {
-            Status::Accepted if entry.needs_triage() => "partly".into(),
-            status => status.to_string(),
-        };
-        let reproducer = printable(&entry.first_case().reproducer);
-        writeln!(out, "  {status:9} {:44} {reproducer}", entry.signature)?;
+    }
+    let open = bugs.iter().filter(|bug| bug.mark.status == Status::Open).count();
+    writeln!(out, "{}, {open} open", counted(bugs.len(), "bug"))
+}
+
+pub fn write_list(out: &mut impl Write, entries: &[Entry<'_>]) -> io::Result<()> {
+    for entries in entries.chunk_by(|first, second| first.pair == second.pair) {
+        writeln!(out, "{}", printable(entries[0].pair.join(" vs ")))?;
+        for entry in entries {
+            let status = match entry.leading_bug().mark.status {
+                Status::Accepted if entry.needs_triage() => "partly".into(),
+                status => status.to_string(),
+            };
+            let reproducer = printable(&entry.first_case().reproducer);
+            writeln!(out, "  {status:9} {:44} {reproducer}", entry.signature)?;
+        }
     }
     let open = entries.iter().filter(|entry| entry.needs_triage()).count();
     writeln!(out, "{}, {open} open", counted(entries.len(), "entry"))
@@ -75,25 +117,4 @@ pub fn write_rechecked(
     histories.iter().try_for_each(|history| {
         writeln!(out, "{}: {}", history.signature, first_appearance(history))
     })
-}
-
-/// An accepted entry's line says how far that goes, since the next variant is news again.
-pub fn write_marked(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
-    writeln!(out, "{} is {}", entry.signature, entry.status_in_words())?;
-    let Some(first) = entry.mark.excuses.first() else { return Ok(()) };
-    let excused = entry.cases.iter().filter(|case| entry.excuses(&case.variant)).count();
-    writeln!(out, "This excuses {}; any other is news.", counted(excused, "variant"))?;
-    let any = Variant { operands: vec!["*".into(); first.operands.len()], ..first.clone() };
-    // In parsing and printing, a variant's operand is the cause itself.
-    let is_of_kinds = !matches!(entry.signature.phase, Phase::Parse | Phase::Print);
-    let replaces_all =
-        entry.mark.excuses.iter().all(|pattern| *pattern != any && any.covers(pattern));
-    if excused > 1 && is_of_kinds && replaces_all {
-        writeln!(
-            out,
-            "If the operands do not matter, mark it with --variant {}.",
-            shell_word(&any.to_string())
-        )?;
-    }
-    Ok(())
 }

@@ -11,8 +11,8 @@ mod progress;
 mod releases;
 
 pub use check::write_check;
-pub use finding::{write_entry, write_finding, write_news};
-pub use ledger::{entry_json, write_history, write_list, write_marked, write_rechecked};
+pub use finding::{write_bug, write_discovery};
+pub use ledger::{bug_json, entry_json, write_bugs, write_history, write_list, write_rechecked};
 pub use page::Page;
 pub use progress::{Progress, write_summary};
 pub use releases::write_table;

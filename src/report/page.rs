@@ -9,18 +9,18 @@ use serde::Serialize;
 
 use super::html_plot::Plot;
 use crate::campaign::coverage::FileCoverage;
-use crate::campaign::nightly::{Health, Night, Novelty, Stage};
-use crate::ledger::{Case, Entry, Ledger, Standing, Status};
+use crate::campaign::nightly::{Gain, Health, NightlyRun, Stage};
+use crate::ledger::{Bug, Case, Ledger, Status};
 use crate::text::{counted, printable, printable_lines};
 
 #[derive(Serialize)]
 pub struct Page {
     pub headline: String,
-    /// How many entries have each status.
+    /// How many bugs have each status.
     pub census: String,
     health: Health,
-    news: Vec<Shown>,
-    /// The entries without news, those that need triage first.
+    new: Vec<Shown>,
+    /// The other bugs, those that need triage first.
     known: Vec<Shown>,
     nights: Vec<ShownNight>,
     /// Of the night that reached the most: the core files as one, then every file.
@@ -30,9 +30,11 @@ pub struct Page {
 
 #[derive(Serialize)]
 struct Shown {
-    signature: String,
+    id: String,
+    title: String,
+    place: Option<String>,
     pair: [String; 2],
-    standing: Option<String>,
+    novelty: Option<String>,
     status: String,
     needs_triage: bool,
     reason: Option<String>,
@@ -43,8 +45,7 @@ struct Shown {
 
 #[derive(Serialize)]
 struct ShownCase {
-    variant: String,
-    is_news: bool,
+    name: String,
     reproducer: String,
     answers: [String; 2],
     evidence: String,
@@ -58,40 +59,44 @@ struct ShownNight {
 }
 
 impl Shown {
-    fn new(entry: &Entry, news: &[&Novelty], nights: &[Night]) -> Shown {
-        let is_news = |case: &Case| news.iter().any(|novelty| novelty.variant == case.variant);
-        let mut cases: Vec<_> = entry.cases.iter().collect();
-        cases.sort_by_key(|case| {
-            (!is_news(case), *case != entry.first_case(), case.reproducer.len())
-        });
+    fn new(ledger: &Ledger, bug: &Bug, gains: &[Gain], nights: &[NightlyRun]) -> Shown {
+        let mut cases: Vec<_> = bug.cases.iter().collect();
+        cases.sort_by_key(|case| (*case != bug.worst_case(), case.reproducer.len()));
         let show = |case: &Case| ShownCase {
-            variant: case.variant.to_string(),
-            is_news: is_news(case),
+            name: format!("{} ({})", case.signature, case.variant),
             reproducer: printable_lines(&case.reproducer),
             answers: case.answers.each_ref().map(printable),
             evidence: printable_lines(case.evidence.join("\n")),
             replay: printable(&case.replay),
         };
-        let runs =
-            nights.iter().flat_map(|night| &night.run).filter(|run| run.engines == entry.pair);
+        // A merge may have given the bug another id than a shard did, and earlier releases gave none.
+        let is_named = |gain: &&Gain| match ledger.get(&gain.bug) {
+            Some(named) => named.id == bug.id,
+            None => gain.pair == bug.pair && bug.signatures().contains(&gain.signature),
+        };
+        let tallies = nights.iter().flat_map(|night| &night.run).flat_map(|run| &run.bugs);
         Shown {
-            signature: entry.signature.to_string(),
-            pair: entry.pair.each_ref().map(printable),
-            standing: first_standing(news).map(|standing| standing.to_string()),
-            status: entry.status_in_words(),
-            needs_triage: entry.needs_triage(),
-            reason: entry.mark.reason.as_ref().map(printable),
-            hits: runs
-                .filter_map(|run| run.findings.get(&entry.signature))
-                .map(|tally| tally.hits)
-                .sum(),
+            id: bug.id.clone(),
+            title: bug.title(),
+            place: bug.place().map(printable),
+            pair: bug.pair.each_ref().map(printable),
+            novelty: gains
+                .iter()
+                .filter(is_named)
+                .map(|gain| gain.novelty)
+                .min()
+                .map(|first| first.to_string()),
+            status: printable(bug.status_in_words()),
+            needs_triage: bug.mark.status == Status::Open,
+            reason: bug.mark.reason.as_ref().map(printable_lines),
+            hits: tallies.filter(|each| each.id == bug.id).map(|each| each.tally.hits).sum(),
             cases: cases.into_iter().map(show).collect(),
         }
     }
 }
 
 impl ShownNight {
-    fn new(night: &Night) -> ShownNight {
+    fn new(night: &NightlyRun) -> ShownNight {
         let time = humantime::format_duration(std::time::Duration::from_secs(night.seconds as u64));
         let ending = if night.interrupted { ", interrupted" } else { "" };
         let escaped = |stage: &Stage| Stage {
@@ -106,39 +111,31 @@ impl ShownNight {
     }
 }
 
-fn first_standing(news: &[&Novelty]) -> Option<Standing> {
-    news.iter().map(|novelty| novelty.standing).min()
-}
-
 fn census(ledger: &Ledger) -> String {
     let with = |status: Status| {
-        let count = ledger.entries().filter(|entry| entry.mark.status == status).count();
+        let count = ledger.bugs().filter(|bug| bug.mark.status == status).count();
         if count > 0 { format!(", {count} {status}") } else { String::new() }
     };
     let statuses = [Status::Open, Status::Accepted, Status::Fixed, Status::Duplicate];
-    counted(ledger.entries().count(), "entry") + &statuses.map(with).concat()
+    counted(ledger.bugs().count(), "bug") + &statuses.map(with).concat()
 }
 
-fn headline(entries_with_news: usize, nights: &[Night]) -> (Health, String) {
+fn headline(new_bugs: usize, nights: &[NightlyRun]) -> (Health, String) {
     let stages = |health| {
         nights.iter().flat_map(|night| &night.stages).filter(|stage| stage.health == health).count()
     };
-    let news = match entries_with_news {
-        0 => "No news".into(),
-        count => format!("News in {}", counted(count, "entry")),
+    let new = match new_bugs {
+        0 => "Nothing new".into(),
+        count => counted(count, "new bug"),
     };
     match (stages(Health::Failed), stages(Health::Attention)) {
-        (0, 0) => (Health::Ok, news),
-        (0, count) => {
-            (Health::Attention, format!("{news}; {} to look at", counted(count, "stage")))
-        }
-        (count, _) => {
-            (Health::Failed, format!("{news}; {} could not run", counted(count, "stage")))
-        }
+        (0, 0) => (Health::Ok, new),
+        (0, count) => (Health::Attention, format!("{new}; {} to look at", counted(count, "stage"))),
+        (count, _) => (Health::Failed, format!("{new}; {} could not run", counted(count, "stage"))),
     }
 }
 
-fn coverage(nights: &[Night]) -> Vec<FileCoverage> {
+fn coverage(nights: &[NightlyRun]) -> Vec<FileCoverage> {
     let measured = nights
         .iter()
         .flat_map(|night| &night.run)
@@ -154,28 +151,16 @@ fn coverage(nights: &[Night]) -> Vec<FileCoverage> {
 }
 
 impl Page {
-    pub fn new(ledger: &Ledger, news: &[Novelty], nights: &[Night]) -> Page {
-        let about = |entry: &Entry| -> Vec<_> {
-            news.iter()
-                .filter(|novelty| {
-                    novelty.pair == entry.pair && novelty.signature == entry.signature
-                })
-                .collect()
-        };
-        let mut entries: Vec<_> = ledger.entries().map(|entry| (entry, about(entry))).collect();
-        entries.sort_by_key(|(entry, news)| {
-            // Of one bug's entries, the smallest is the likeliest to name its cause.
-            let size = if news.is_empty() { 0 } else { entry.first_case().reproducer.len() };
-            (first_standing(news), size, !entry.needs_triage(), entry.mark.status)
-        });
-        let shown = entries.iter().map(|(entry, news)| Shown::new(entry, news, nights));
-        let (news, known): (Vec<_>, _) = shown.partition(|shown| shown.standing.is_some());
-        let (health, headline) = headline(news.len(), nights);
+    pub fn new(ledger: &Ledger, gains: &[Gain], nights: &[NightlyRun]) -> Page {
+        let shown =
+            ledger.of_pair(None).into_iter().map(|bug| Shown::new(ledger, bug, gains, nights));
+        let (new, known): (Vec<_>, _) = shown.partition(|shown| shown.novelty.is_some());
+        let (health, headline) = headline(new.len(), nights);
         Page {
             headline,
             census: census(ledger),
             health,
-            news,
+            new,
             known,
             nights: nights.iter().map(ShownNight::new).collect(),
             coverage: coverage(nights),

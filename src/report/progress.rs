@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
-use super::write_news;
+use super::finding::{write_difference, write_discovery};
 use crate::campaign::coverage::FileCoverage;
-use crate::campaign::{News, Sample, Summary, Watcher};
-use crate::text::{counted, printable_lines};
+use crate::campaign::{Sample, Summary, Watcher};
+use crate::ledger::{Bug, Novelty};
+use crate::text::{counted, printable, printable_lines};
+use crate::triage::Explained;
 
 /// Seconds between lines in a log, where each one stays.
 const LOG_INTERVAL: f64 = 10.0;
@@ -30,8 +32,12 @@ impl Progress {
 }
 
 impl Watcher for Progress {
-    fn news(&self, news: &News) {
-        self.write(|out| write_news(out, news));
+    fn discovery(&self, novelty: Novelty, bug: &Bug) {
+        self.write(|out| write_discovery(out, novelty, bug));
+    }
+
+    fn difference(&self, found: &Explained, pair: &[String; 2]) {
+        self.write(|out| write_difference(out, found, pair));
     }
 
     fn note(&self, text: &str) {
@@ -62,7 +68,7 @@ impl Drop for Progress {
 
 pub fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let Summary {
-        engines: [left, right], seed, programs, seconds, new, known, open, skipped, ..
+        engines: [left, right], seed, programs, seconds, new_bugs, bugs, skipped, ..
     } = summary;
     let (rate, ending) =
         (*programs as f64 / seconds, if summary.interrupted { ", interrupted" } else { "" });
@@ -75,18 +81,12 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> 
     if core.lines > 0 {
         writeln!(out, "{:.1}% of libclassad's {} reached", core.percent(), core.file)?;
     }
-    writeln!(out, "{new} new, {known} known; {} hit", counted(*open, "open entry"))?;
-    for (signature, tally) in summary
-        .findings
-        .iter()
-        .filter(|(_, tally)| tally.standing != crate::ledger::Standing::Accepted)
-    {
-        writeln!(
-            out,
-            "  {:12} {signature} ({})",
-            tally.standing,
-            counted(tally.hits as usize, "hit")
-        )?;
+    let open = bugs.iter().filter(|bug| bug.tally.novelty == Novelty::Open).count();
+    let known = bugs.len().saturating_sub(*new_bugs);
+    writeln!(out, "{}; {known} known, of which {open} open", counted(*new_bugs, "new bug"))?;
+    for bug in bugs.iter().filter(|bug| bug.tally.novelty != Novelty::Accepted) {
+        let (novelty, hits) = (bug.tally.novelty, counted(bug.tally.hits as usize, "hit"));
+        writeln!(out, "  {} {novelty:11} {} ({hits})", bug.id, printable(&bug.title))?;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ fn code(text: impl AsRef<[u8]>) -> String {
     super::markdown::code(&clipped(printable(text), 120).replace('|', "\\|"))
 }
 
-pub fn write_table(out: &mut impl Write, entries: &[&Entry]) -> io::Result<()> {
+pub fn write_table(out: &mut impl Write, entries: &[Entry<'_>]) -> io::Result<()> {
     for entries in entries.chunk_by(|first, second| first.pair == second.pair) {
         let [left, right] = entries[0].pair.each_ref().map(code);
         writeln!(

@@ -3,17 +3,27 @@
 //! This parser is separate from the engine's. It keeps every spelling, and it accepts more,
 //! such as `2K`, so that text which one engine rejects can still be taken apart.
 
+mod construct;
+pub mod markup;
 mod names;
 mod parse;
+mod pattern;
+pub mod precedence;
 mod print;
-mod token;
+mod sort;
+mod spelling;
 
+pub use construct::{are_related, construct, relatives, usual_name};
 pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
 pub use parse::{parse, parse_expression};
-pub use print::BINARY_OPERATORS;
-pub use token::{Token, TokenKind, first_ad_length, tokens};
+pub use pattern::{
+    ANY_FUNCTION, ANY_OPERATOR, Hole, Pattern, Shape, Subject, operator_name, written_name,
+};
+pub use precedence::BINARY_OPERATORS;
+pub use sort::{SORTS, Sort};
+pub use spelling::{Feature, meaning, text_features};
 
-use crate::program::{Form, Op, Program};
+use crate::model::{Form, Op, Program, Settings};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -81,6 +91,18 @@ impl Node {
         Some(Node::new(Kind::Program, "", ads.into_iter().map(read).collect::<Option<Vec<_>>>()?))
     }
 
+    /// This tree as a program in the new syntax.
+    pub fn written(&self, settings: &Settings) -> Program {
+        Program::new(&settings.with(settings.op, Form::New), self.print())
+    }
+
+    /// A program's tree that holds only this expression.
+    pub fn alone(self, op: Op) -> Node {
+        let mut ads = vec![Node::new(Kind::Ad, "", [Node::attribute("a", self)])];
+        ads.extend((op == Op::Match).then(|| Node::new(Kind::Ad, "", [])));
+        Node::new(Kind::Program, "", ads)
+    }
+
     pub fn at(&self, path: &[usize]) -> &Node {
         path.iter().fold(self, |node, &index| &node.children[index])
     }
@@ -138,6 +160,11 @@ impl Node {
 
     pub fn is_operator(&self) -> bool {
         matches!(self.kind, Kind::Unary | Kind::Binary | Kind::Elvis | Kind::Conditional)
+    }
+
+    /// Whether it only holds its children, and computes nothing.
+    pub fn is_container(&self) -> bool {
+        matches!(self.kind, Kind::List | Kind::Ad | Kind::Attribute | Kind::Group | Kind::Program)
     }
 
     pub fn is_string(&self) -> bool {

@@ -1,16 +1,19 @@
 //! Tokens to trees.
 
-use super::print::precedence;
-use super::{Kind, Node, Token, TokenKind, tokens};
+use super::precedence::precedence;
+use super::{Kind, Node};
+use crate::model::{Token, TokenKind, tokens};
 
 /// Everything that walks a tree recurses. Taller programs are handled as text.
 const MAX_HEIGHT: usize = 600;
 
-/// The token at which the text stops making sense, and the one before it. `None` is an end.
+/// Where a text stops making sense.
 #[derive(Debug)]
 pub struct Unexpected<'t> {
-    pub after: Option<Token<'t>>,
+    /// `None` is the end of the text.
     pub token: Option<Token<'t>>,
+    /// The constructs that had been started and not finished, outermost first.
+    pub inside: Vec<Kind>,
 }
 
 struct Parser<'t> {
@@ -18,6 +21,7 @@ struct Parser<'t> {
     tokens: Vec<(Token<'t>, bool)>,
     next: usize,
     height: usize,
+    open: Vec<Kind>,
 }
 
 pub fn parse(text: &[u8]) -> Result<Node, Unexpected<'_>> {
@@ -32,17 +36,16 @@ fn whole<'t>(
     text: &'t [u8],
     rule: impl FnOnce(&mut Parser<'t>) -> Option<Node>,
 ) -> Result<Node, Unexpected<'t>> {
-    let mut parser = Parser { tokens: Vec::new(), next: 0, height: 0 };
+    let mut parser = Parser { tokens: Vec::new(), next: 0, height: 0, open: Vec::new() };
     let mut touches = false;
     for token in tokens(text) {
         let significant = !matches!(token.kind, TokenKind::Space | TokenKind::Comment);
         parser.tokens.extend(significant.then_some((token, touches)));
         touches = significant;
     }
-    rule(&mut parser).filter(|_| parser.peek().is_none()).ok_or_else(|| Unexpected {
-        after: parser.next.checked_sub(1).map(|index| parser.tokens[index].0),
-        token: parser.peek(),
-    })
+    rule(&mut parser)
+        .filter(|_| parser.peek().is_none())
+        .ok_or_else(|| Unexpected { token: parser.peek(), inside: parser.open })
 }
 
 impl<'t> Parser<'t> {
@@ -55,7 +58,7 @@ impl<'t> Parser<'t> {
     }
 
     fn take_if(&mut self, test: impl FnOnce(&Token<'t>) -> bool) -> Option<&'t [u8]> {
-        let token = self.peek().filter(test)?;
+        let token = self.peek().filter(|token| token.kind != TokenKind::Stray).filter(test)?;
         self.next += 1;
         Some(token.text)
     }
@@ -70,6 +73,17 @@ impl<'t> Parser<'t> {
         })
     }
 
+    /// Applies a rule. If that fails, `kind` stays among the open constructs.
+    fn within<T>(&mut self, kind: Kind, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.open.push(kind);
+        rule(self).inspect(|_| _ = self.open.pop())
+    }
+
+    /// An expression, and the symbol that ends it.
+    fn closed_by(&mut self, symbol: &str, kind: Kind) -> Option<Node> {
+        self.within(kind, |this| this.expression().filter(|_| this.take(symbol)))
+    }
+
     fn rise(&mut self) -> Option<()> {
         self.height += 1;
         (self.height <= MAX_HEIGHT).then_some(())
@@ -81,11 +95,11 @@ impl<'t> Parser<'t> {
         let mut node = self.binary(1)?;
         if self.take("?") {
             node = if self.take(":") {
-                Node::new(Kind::Elvis, "? :", [node, self.expression()?])
+                Node::new(Kind::Elvis, "? :", [node, self.within(Kind::Elvis, Self::expression)?])
             } else {
-                let then = self.expression()?;
-                self.expect(":")?;
-                Node::new(Kind::Conditional, "?", [node, then, self.expression()?])
+                let then = self.closed_by(":", Kind::Conditional)?;
+                let otherwise = self.within(Kind::Conditional, Self::expression)?;
+                Node::new(Kind::Conditional, "?", [node, then, otherwise])
             };
         }
         self.height = height;
@@ -99,8 +113,8 @@ impl<'t> Parser<'t> {
         {
             self.rise()?;
             let height = self.height;
-            left =
-                Node::new(Kind::Binary, operator, [left, self.binary(precedence(operator)? + 1)?]);
+            let right = self.within(Kind::Binary, |this| this.binary(precedence(operator)? + 1))?;
+            left = Node::new(Kind::Binary, operator, [left, right]);
             self.height = height;
         }
         Some(left)
@@ -119,21 +133,20 @@ impl<'t> Parser<'t> {
             return self.postfix(Node::literal([b"-", text].concat()));
         }
         self.rise()?;
-        Some(Node::new(Kind::Unary, operator, [self.unary()?]))
+        Some(Node::new(Kind::Unary, operator, [self.within(Kind::Unary, Self::unary)?]))
     }
 
     fn postfix(&mut self, mut base: Node) -> Option<Node> {
         loop {
             base = if self.take(".") || self.take("..") {
-                Node::new(Kind::Select, self.name()?, [base])
+                Node::new(Kind::Select, self.within(Kind::Select, Self::name)?, [base])
             } else if self.take("[") {
-                let index = self.expression()?;
-                self.expect("]")?;
+                let index = self.closed_by("]", Kind::Subscript)?;
                 Node::new(Kind::Subscript, "", [base, index])
             } else if self.take("?:") {
                 self.rise()?;
                 // Some releases allow a unary operator here.
-                Node::new(Kind::Elvis, "?:", [base, self.unary()?])
+                Node::new(Kind::Elvis, "?:", [base, self.within(Kind::Elvis, Self::unary)?])
             } else {
                 return Some(base);
             };
@@ -151,21 +164,19 @@ impl<'t> Parser<'t> {
             Node::literal(text)
         } else if let Some(name) = self.name() {
             if self.take("(") {
-                Node::new(Kind::Call, name, self.items(")")?)
+                Node::new(Kind::Call, name, self.within(Kind::Call, |this| this.items(")"))?)
             } else {
                 Node::new(Kind::Name, name, [])
             }
         } else if self.take(".") || self.take("..") {
-            Node::new(Kind::Rooted, self.name()?, [])
+            Node::new(Kind::Rooted, self.within(Kind::Rooted, Self::name)?, [])
         } else if self.take("(") {
-            let inner = self.expression()?;
-            self.expect(")")?;
-            inner.group()
+            self.closed_by(")", Kind::Group)?.group()
         } else if self.take("{") {
-            Node::new(Kind::List, "", self.items("}")?)
+            Node::new(Kind::List, "", self.within(Kind::List, |this| this.items("}"))?)
         } else {
             self.expect("[")?;
-            self.ad()?
+            self.within(Kind::Ad, Self::ad)?
         })
     }
 
@@ -185,10 +196,12 @@ impl<'t> Parser<'t> {
         let mut attributes = Vec::new();
         loop {
             let mut separated = attributes.is_empty();
+            let start = self.next;
             while self.take(";") {
                 separated = true;
             }
-            if self.take("]") {
+            // Semicolons may stand anywhere, but not alone.
+            if (!attributes.is_empty() || self.next == start) && self.take("]") {
                 return Some(Node::new(Kind::Ad, "", attributes));
             }
             let name = separated.then(|| self.name())??;

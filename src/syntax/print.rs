@@ -1,36 +1,7 @@
 //! Trees to the shortest text that reads back as them.
 
+use super::precedence::{CONDITIONAL, ELVIS, POSTFIX, UNARY, precedence};
 use super::{Kind, Node};
-
-/// By rising precedence.
-pub const BINARY_OPERATORS: [&[&str]; 10] = [
-    &["||"],
-    &["&&"],
-    &["|"],
-    &["^"],
-    &["&"],
-    &["==", "!=", "=?=", "=!=", "is", "isnt"],
-    &["<", "<=", ">", ">="],
-    &["<<", ">>", ">>>"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
-
-const CONDITIONAL: u8 = 0;
-const UNARY: u8 = 11;
-const ELVIS: u8 = 12;
-const POSTFIX: u8 = 13;
-
-pub(super) fn precedence(operator: &[u8]) -> Option<u8> {
-    // Most tokens that are asked about end an operand.
-    if let [b')' | b']' | b'}' | b',' | b';'] = operator {
-        return None;
-    }
-    let has = |level: &&[&str]| {
-        level.iter().any(|symbol| operator.eq_ignore_ascii_case(symbol.as_bytes()))
-    };
-    BINARY_OPERATORS.iter().position(has).map(|level| level as u8 + 1)
-}
 
 /// Whether two tokens would run together.
 fn would_merge(before: &[u8], next: u8) -> bool {
@@ -39,7 +10,8 @@ fn would_merge(before: &[u8], next: u8) -> bool {
     match (before.last().copied(), next) {
         (Some(last), _) if word(last) && word(next) => true,
         (_, b'.') => last_word().first().is_some_and(u8::is_ascii_digit),
-        (Some(b'='), b'=') => true,
+        // `=!` starts `=!=`, and not every lexer backs out of that.
+        (Some(b'='), b'=' | b'!') => true,
         _ => false,
     }
 }

@@ -1,277 +1,297 @@
 //! From "these two answers differ" to "this bug, in one line".
 //!
-//! Everything here works by asking about other programs, so it serves any two engines.
+//! The stages are functions of a program and a [`Tester`]: [`locate`], then [`shrink`] and
+//! [`simplest`] in turns, then [`generalise`] and [`lines`]. [`attribute`] compares what they
+//! found with what is known. All work by asking about other programs, so they serve any two engines.
 
-mod asking;
-mod confirm;
-mod isolate;
-mod lens;
+mod attribute;
+mod generalise;
+mod lines;
 mod locate;
-mod markup;
-mod pair;
-mod precedence;
-mod printing;
 mod probe;
-pub mod reduce;
-mod sign;
+mod recognise;
+mod reduce;
+mod shrink;
 mod signature;
-mod spelling;
+mod simplest;
 #[cfg(test)]
 pub mod tests;
-mod through;
-mod volatile;
+mod title;
+mod witness;
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
-
-pub use confirm::Confirmed;
-pub use pair::{Pair, Seen, Verdict};
+pub use attribute::Standard;
+use generalise::Groupings;
+use lines::{Neighbours, Tracer};
+pub use locate::Located;
 #[cfg(feature = "internals")]
 pub use probe::Prober;
-pub use signature::{Class, Key, Phase, RULES, Signature, Variant};
+pub use recognise::{Recognition, by_removal};
+use serde::{Deserialize, Serialize};
+pub use signature::{Signature, Variant};
+pub use witness::{Finding, confirm, witness};
 
-use crate::canon::Tolerance;
-use crate::engines::{DEADLINE, Outcome};
-use crate::program::{Form, Op, Program, Settings};
-use crate::syntax::Node;
+use crate::compare::{Class, Comparison, Mode, Pair, Stack, StackKind, Symptom, Tester};
+use crate::engines::{Request, Rust};
+use crate::model::canon::Tolerance;
+use crate::model::{Form, Op, Program};
+use crate::syntax::{Pattern, meaning};
 
-/// The deadline while fuzzing and locating, where a program takes microseconds. A timeout
-/// becomes a finding only after it has also outlasted the full deadline.
-pub const SHORT_DEADLINE: Duration = Duration::from_millis(50);
-
-/// Deadlines that locating or reducing one program may take. A cycle makes every question slow.
-const PATIENCE: u32 = 100;
+/// Raise this when a reproducer would get another cause or name. `ledger recheck` then renews them.
+pub const RULES: u32 = 3;
+/// Moves to a simpler setting. Each is a real step down, so this only guards against a loop.
+const MOST_MOVES: usize = 6;
 /// Differences sought behind one another in one program.
 const MOST_FINDINGS: usize = 24;
+/// The last steps of a reduction are near enough to the reproducer to count as its neighbours.
+const LAST_STEPS: usize = 30;
 
-/// One located difference.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub key: Key,
-    /// A program that shows this difference first.
+/// Filling a stack takes longer than a reduction waits, so until then it looks like a hang.
+const TIME_TO_OVERFLOW: Mode = Mode { deadline: Duration::from_millis(200), poison: false };
+
+/// The evidence of what lies behind one reduced program's difference.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cause {
+    #[serde(skip)]
     pub program: Program,
-    /// The smallest expression that differs, and what each side makes of it.
-    pub expression: Vec<u8>,
-    pub outcomes: [Outcome; 2],
-    /// Whether it changes an answer of the program it was found in. One in a branch that
-    /// was not taken does not.
-    pub causal: bool,
-    minimal: bool,
+    /// The simplest setting in which it shows.
+    pub op: Op,
+    pub form: Form,
+    pub symptom: Symptom,
+    /// The engine at fault, where that is known: 0 for the left one.
+    pub side: Option<usize>,
+    /// The operations under which it shows.
+    pub operations: Vec<Op>,
+    pub pattern: Pattern,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<Stack>,
+    /// Suspect lines of an engine with coverage, the likeliest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<String>,
 }
 
-impl Finding {
-    fn new(key: Key, program: Program, expression: Vec<u8>, outcomes: [Outcome; 2]) -> Finding {
-        Finding { key, program, expression, outcomes, causal: true, minimal: false }
+impl Cause {
+    /// Whether a stored cause can be used without further checks.
+    pub fn is_well_formed(&self) -> bool {
+        self.side.is_none_or(|side| side < 2)
+            && self.stack.as_ref().is_none_or(|stack| !stack.functions.is_empty())
     }
-
-    /// Whether more time might name it otherwise. A slow stack overflow passes for a timeout.
-    pub fn met_deadline(&self) -> bool {
-        self.key.signature.class == Class::Timeout || self.outcomes.contains(&Outcome::Timeout)
-    }
 }
 
-/// A finding, and the program with that part made harmless.
-struct Located {
-    finding: Finding,
-    rest: Option<Program>,
+/// A program that is as small as it gets, and what is needed to go on from it.
+#[derive(Clone, Debug)]
+pub struct Reduced {
+    pub program: Program,
+    /// It only shows up a difference that is within the tolerance, as `==` may.
+    pub is_rounding: bool,
+    mode: Mode,
+    /// Programs that were tried on the way, each with whether it differs.
+    nearby: Vec<(Program, bool)>,
 }
 
+/// One difference of a program.
+#[derive(Clone, Debug)]
+pub struct Explained {
+    pub located: Located,
+    pub reduced: Reduced,
+    pub cause: Cause,
+    /// Whether it changes an answer of the program. One in a branch that is not taken does not.
+    pub changes_answer: bool,
+}
+
+/// A pair of engines, and what the stages keep from one program to the next.
 pub struct Triage {
     pub pair: Pair,
-    /// About how long its questions have taken. It is reckoned and not timed, so it is repeatable.
-    pub effort: Duration,
-    deadline: Duration,
-    /// When the present piece of work is given up.
-    tired_at: Option<Instant>,
-    /// The program at hand survived poison, so its parts need poison only where they differ.
-    steady: bool,
-    /// The latest careful answers, each with its deadline.
-    recent: VecDeque<(Program, Duration, Seen)>,
-    /// Small probes recur from program to program.
-    agreeing: HashSet<Program>,
-    /// For each operator, how many others it groups differently with.
-    suspicion: HashMap<precedence::Operator, usize>,
-    /// For each printer and kind of spelling, whether each side keeps its value.
-    keeps: HashMap<(Op, printing::Care), [bool; 2]>,
+    pub tolerance: Tolerance,
+    groupings: Groupings,
+    /// Started when they are first needed.
+    tracers: Option<[Option<Tracer>; 2]>,
 }
 
 impl Triage {
-    pub fn new(pair: Pair) -> Triage {
-        Triage {
-            pair,
-            effort: Duration::ZERO,
-            deadline: SHORT_DEADLINE,
-            tired_at: None,
-            steady: false,
-            recent: VecDeque::new(),
-            agreeing: HashSet::new(),
-            suspicion: HashMap::new(),
-            keeps: HashMap::new(),
-        }
+    pub fn new(pair: Pair, tolerance: Tolerance) -> Triage {
+        Triage { pair, tolerance, groupings: Groupings::default(), tracers: None }
     }
 
-    /// Every difference in a program, each with the ones before it neutralised. Those that
-    /// change its answer come first.
-    pub fn explain(&mut self, program: &Program, tolerance: Tolerance) -> Result<Vec<Finding>> {
-        self.with_patience(|triage| triage.look_behind(program, tolerance))
+    pub fn tester(&mut self, mode: Mode) -> Tester<'_> {
+        Tester::new(&mut self.pair, mode, self.tolerance)
     }
 
-    /// Once the time is up, every question is answered as unsupported, so the work unwinds.
-    fn with_patience<T>(&mut self, work: impl FnOnce(&mut Triage) -> T) -> T {
-        self.tired_at = Some(Instant::now() + self.deadline * PATIENCE);
-        let result = work(self);
-        (self.tired_at, self.steady) = (None, false);
-        result
+    pub fn compare(&mut self, program: &Program, mode: Mode) -> Result<std::rc::Rc<Comparison>> {
+        self.tester(mode).compare(program)
     }
 
-    fn is_tired(&self) -> bool {
-        self.tired_at.is_some_and(|time| Instant::now() > time)
-    }
-
-    fn look_behind(&mut self, program: &Program, tolerance: Tolerance) -> Result<Vec<Finding>> {
-        let (mut findings, mut current) = (Vec::<Finding>::new(), program.clone());
-        let mut seen = self.observe(&current)?;
-        self.steady = !seen.has_death();
-        for _ in 0..MOST_FINDINGS {
-            let Verdict::Differ(class) = self.pair.judge(&current, &seen, tolerance) else { break };
-            let Some(Located { mut finding, rest }) = self.locate(&current, &seen, class)? else {
-                break;
-            };
-            // What was located in a hurry may be wrongly named.
-            if self.is_tired() {
-                break;
-            }
-            let Some(rest) = rest.filter(|rest| *rest != current) else {
-                findings.push(finding);
-                break;
-            };
-            let behind = self.observe(&rest)?;
-            finding.causal = !self.pair.same_answers(&current, &seen, &behind, tolerance);
-            // Locating is exact. Rounding that changes nothing is not what was asked about.
-            if finding.causal || pair::classify(&finding.outcomes, tolerance).is_some() {
-                findings.push(finding);
-            }
-            (current, seen) = (rest, behind);
-        }
-        findings.sort_by_key(|finding| !finding.causal);
-        Ok(findings)
-    }
-
-    /// As `explain`, for a program that may be merely slow.
-    pub fn explain_patiently(
+    /// The cheapest mode in which a program differs as it did under `careful`.
+    fn cheapest_mode(
         &mut self,
         program: &Program,
-        tolerance: Tolerance,
-    ) -> Result<Vec<Finding>> {
-        let findings = self.explain(program, tolerance)?;
-        let mut trusted = !findings.is_empty();
-        for finding in findings.iter().filter(|finding| finding.met_deadline()) {
-            trusted &= self.outlasts_deadline(&finding.program)?;
+        found: &Comparison,
+        careful: Mode,
+    ) -> Result<Mode> {
+        for mode in [Mode::QUICK, Mode::PLAIN]
+            .into_iter()
+            .filter(|_| found.class() != Some(Class::Unstable))
+        {
+            let again = self.compare(program, mode)?;
+            if again.is_like(found) {
+                return Ok(mode);
+            }
         }
-        if trusted {
-            Ok(findings)
-        } else {
-            self.patiently(|triage| triage.explain_or_admit(program, tolerance))
-        }
+        Ok(careful)
     }
 
-    /// A difference is reported even when there was no time to locate it.
-    fn explain_or_admit(
+    /// Locates and reduces the first difference of a program, which `found` shows under the mode
+    /// `careful`. `None` for a difference that only depends on chance.
+    pub fn reduce(
         &mut self,
         program: &Program,
-        tolerance: Tolerance,
-    ) -> Result<Vec<Finding>> {
-        let started = Instant::now();
-        let findings = self.explain(program, tolerance)?;
-        let gave_up = findings.is_empty() && started.elapsed() > self.deadline * PATIENCE;
-        let Some(class) = gave_up.then(|| self.class_of(program)).transpose()?.flatten() else {
-            return Ok(findings);
-        };
-        let (outcomes, name) = (
-            self.observe(program)?.outcomes(),
-            format!("unlocated:{}", crate::text::short_hash(&program.text)),
-        );
-        let key = Key::new(
-            class,
-            Phase::of(program.settings.op),
-            name,
-            vec!["unknown".into()],
-            &outcomes,
-        );
-        let finding = Finding::new(key, program.clone(), program.text.clone(), outcomes);
-        Ok(vec![Finding { minimal: true, ..finding }])
+        found: &Comparison,
+        careful: Mode,
+    ) -> Result<Option<(Located, Reduced)>> {
+        let mode = self.cheapest_mode(program, found, careful)?;
+        let first = self.reduce_in(program, mode)?;
+        let Some((_, reduced)) = first.as_ref().filter(|_| !mode.poison) else { return Ok(first) };
+        // Without poison and with little time, a reduction can drift to garbage from freed memory,
+        // or to a program that is only slow.
+        let (hasty, sure) =
+            (self.compare(&reduced.program, mode)?, self.compare(&reduced.program, careful)?);
+        if sure.is_like(&hasty) { Ok(first) } else { self.reduce_in(program, careful) }
     }
 
-    fn outlasts_deadline(&mut self, program: &Program) -> Result<bool> {
-        Ok(self.patiently(|triage| triage.class_of(program))? == Some(Class::Timeout))
-    }
-
-    fn patiently<T>(&mut self, work: impl FnOnce(&mut Triage) -> T) -> T {
-        let usual = std::mem::replace(&mut self.deadline, DEADLINE);
-        let result = work(self);
-        self.deadline = usual;
-        result
-    }
-
-    /// The first difference in a program.
-    pub fn first(&mut self, program: &Program) -> Result<Option<Finding>> {
-        let seen = self.observe(program)?;
-        let Verdict::Differ(class) = self.pair.judge(program, &seen, Tolerance::Exact) else {
+    fn reduce_in(&mut self, program: &Program, mode: Mode) -> Result<Option<(Located, Reduced)>> {
+        let mut tester = self.tester(mode);
+        let located = locate::locate(&mut tester, program)?;
+        let mut small = shrink::shrink(&mut tester, &located.program)?;
+        for _ in 0..MOST_MOVES {
+            let Some(simpler) = simplest::simpler(&mut tester, &small)? else { break };
+            let part = locate::locate(&mut tester, &simpler)?.program;
+            small = shrink::shrink(&mut tester, &part)?;
+        }
+        if simplest::depends_on_chance(&mut tester, &small)? {
             return Ok(None);
-        };
-        Ok(self.locate(program, &seen, class)?.map(|located| located.finding))
+        }
+        let is_rounding = simplest::is_rounding(&mut tester, &small)?;
+        let nearby = tester.history.split_off(tester.history.len().saturating_sub(LAST_STEPS));
+        Ok(Some((located, Reduced { is_rounding, program: small, mode, nearby })))
     }
 
-    /// Whether a program shows this very difference first.
-    pub fn shows(&mut self, program: &Program, key: &Key) -> Result<bool> {
-        Ok(self.first(program)?.is_some_and(|finding| finding.key == *key) && !self.is_tired())
+    /// The cause, without its lines. `None` if the program has stopped differing.
+    pub fn generalise(&mut self, reduced: &mut Reduced) -> Result<Option<Cause>> {
+        let mut tester = Tester::new(&mut self.pair, reduced.mode, self.tolerance);
+        let cause = generalise::generalise(&mut tester, &mut self.groupings, &reduced.program)?;
+        reduced.nearby.append(&mut tester.history);
+        let Some(mut cause) = cause else { return Ok(None) };
+        if cause.stack.as_ref().is_some_and(|stack| stack.kind == StackKind::Recursion) {
+            let later = self.compare(&cause.program, TIME_TO_OVERFLOW)?;
+            if let (Some(symptom), Some(stack)) = (&later.symptom, &later.stack) {
+                (cause.symptom, cause.stack) = (symptom.clone(), Some(stack.clone()));
+            }
+        }
+        Ok(Some(cause))
     }
 
-    /// The smallest program that shows the same difference.
-    pub fn reduce(&mut self, finding: &Finding) -> Result<Program> {
-        let reduced = self.with_patience(|triage| triage.shrink(finding))?;
-        let only_slow =
-            finding.key.signature.class == Class::Timeout && !self.outlasts_deadline(&reduced)?;
-        Ok(if only_slow { finding.program.clone() } else { reduced })
+    /// Adds the suspect lines, if the engine that may be at fault can show them.
+    pub fn add_lines(&mut self, reduced: &Reduced, cause: &mut Cause) -> Result<()> {
+        if self.tracers.is_none() {
+            self.tracers =
+                Some([Tracer::start(&mut self.pair, 0)?, Tracer::start(&mut self.pair, 1)?]);
+        }
+        let suspects = self.suspect_sides(cause)?;
+        let has_tracer =
+            |side: &usize| self.tracers.as_ref().is_some_and(|all| all[*side].is_some());
+        let Some(side) = suspects.into_iter().find(has_tracer) else { return Ok(()) };
+        let near = self.neighbours(reduced)?;
+        if let Some(tracer) = self.tracers.as_mut().and_then(|all| all[side].as_mut()) {
+            cause.lines = tracer.suspects(&reduced.program, &near)?;
+        }
+        Ok(())
     }
 
-    /// The difference that matters most in a program that may be merely slow, and its reproducer.
-    pub fn reduce_first(
+    /// The lines of a sound engine would only say which feature a bug is about. So where two
+    /// implementations differ and ours is neither, it has the casting vote.
+    fn suspect_sides(&mut self, cause: &Cause) -> Result<Vec<usize>> {
+        let [left, right] = self.pair.identities().map(|identity| identity.name);
+        let is_third =
+            left != right && !self.pair.engines.iter().any(|engine| engine.counts_steps());
+        if cause.side.is_some() || !is_third {
+            return Ok(cause.side.map_or(vec![1, 0], |side| vec![side]));
+        }
+        let ours = Rust::default().answer(&Request::new(&cause.program)).outcome;
+        let found = self.compare(&cause.program, Mode::PLAIN)?;
+        Ok([1, 0].into_iter().filter(|&side| found.results.answers[side].outcome != ours).collect())
+    }
+
+    fn neighbours(&mut self, reduced: &Reduced) -> Result<Neighbours> {
+        let (settings, mut near) = (&reduced.program.settings, Neighbours::default());
+        let mut tester = self.tester(reduced.mode);
+        if let Some(tree) = meaning(&reduced.program) {
+            let parts = tree.expressions().into_iter().filter(|path| path.len() > 3);
+            let parts = parts.map(|path| tree.at(&path).clone().alone(settings.op));
+            for part in parts.chain([tree.clone()]).map(|part| part.written(settings)) {
+                near.parts.extend(tester.agrees(&part)?.then_some(part));
+            }
+        }
+        for (program, differs) in &reduced.nearby {
+            let list = if *differs { &mut near.failing } else { &mut near.passing };
+            if (program.settings.op, program.settings.form) == (settings.op, settings.form) {
+                list.push(program.clone());
+            }
+        }
+        Ok(near)
+    }
+
+    /// A careful comparison, and the mode that it took. A timeout has outlasted the full deadline.
+    pub fn compare_in_full(
         &mut self,
         program: &Program,
-        tolerance: Tolerance,
-    ) -> Result<Option<(Key, Program)>> {
-        // Reducing comes before any long wait, so that an endless program is waited for once.
-        if let Some(finding) = self.explain(program, tolerance)?.into_iter().next() {
-            let reduced = self.with_patience(|triage| triage.shrink(&finding))?;
-            if !finding.met_deadline() || self.outlasts_deadline(&reduced)? {
-                return Ok(Some((finding.key, reduced)));
-            }
+    ) -> Result<(std::rc::Rc<Comparison>, Mode)> {
+        let found = self.compare(program, Mode::CAREFUL)?;
+        if !found.results.has(&crate::model::Outcome::Timeout) {
+            return Ok((found, Mode::CAREFUL));
         }
-        let findings = self.patiently(|triage| triage.explain_or_admit(program, tolerance))?;
-        findings.first().map(|finding| Ok((finding.key.clone(), self.reduce(finding)?))).transpose()
+        let in_full = self.compare(program, Mode::FULL)?;
+        let is_endless =
+            in_full.class() == Some(Class::Timeout) && found.class() == in_full.class();
+        Ok((in_full, if is_endless { Mode::CAREFUL } else { Mode::FULL }))
     }
 
-    fn shrink(&mut self, finding: &Finding) -> Result<Program> {
-        // Malformed text is signed without asking anything, which saves waiting twice.
-        let (class, malformed) = (finding.key.signature.class, markup::malformed(&finding.program));
-        let mut keeps = |candidate: &Program| match malformed.is_some() && class == Class::Timeout {
-            true => {
-                Ok(markup::malformed(candidate) == malformed && self.has_class(candidate, class)?)
-            }
-            false => self.shows(candidate, &finding.key),
-        };
-        // Text that was located by reducing it is as small as it gets.
-        if finding.minimal {
-            reduce::settings(finding.program.clone(), &mut keeps)
-        } else {
-            reduce::program(&finding.program, &mut keeps)
+    /// The first difference of a program with all its evidence, if there is one.
+    pub fn cause_of(&mut self, program: &Program) -> Result<Option<Cause>> {
+        let (found, mode) = self.compare_in_full(program)?;
+        let reduced = if found.differs() { self.reduce(program, &found, mode)? } else { None };
+        let Some((_, mut reduced)) = reduced else { return Ok(None) };
+        let Some(mut cause) = self.generalise(&mut reduced)? else { return Ok(None) };
+        self.add_lines(&reduced, &mut cause)?;
+        // It takes the many samples of a full deadline to find a loop.
+        if found.stack.as_ref().is_some_and(|stack| stack.kind == StackKind::Loop) {
+            cause.stack.clone_from(&found.stack);
         }
+        Ok(Some(cause))
     }
-}
 
-fn written(tree: &Node, settings: &Settings) -> Program {
-    Program::new(&settings.with(settings.op, Form::New), tree.print())
+    /// Every difference in a program, each with the ones before it made harmless. Those that
+    /// change its answer come first.
+    pub fn explain(&mut self, program: &Program) -> Result<Vec<Explained>> {
+        let (mut all, mut current) = (Vec::<Explained>::new(), program.clone());
+        let (mut found, mut mode) = self.compare_in_full(&current)?;
+        while found.differs() && all.len() < MOST_FINDINGS {
+            let Some((located, mut reduced)) = self.reduce(&current, &found, mode)? else { break };
+            let Some(cause) = self.generalise(&mut reduced)? else { break };
+            let rest = located.rest.clone().filter(|rest| *rest != current);
+            all.push(Explained { located, reduced, cause, changes_answer: true });
+            let Some(rest) = rest else { break };
+            let before = found.results.outcomes();
+            (found, mode) = self.compare_in_full(&rest)?;
+            let is_kept = |side: usize| {
+                let both = [&before[side], &found.results.answers[side].outcome];
+                self.pair.are_alike(&current, both, self.tolerance)
+            };
+            let last = all.len() - 1;
+            (all[last].changes_answer, current) = (!(is_kept(0) && is_kept(1)), rest);
+        }
+        all.sort_by_key(|explained| !explained.changes_answer);
+        Ok(all)
+    }
 }

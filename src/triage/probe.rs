@@ -1,17 +1,10 @@
-//! Asks for the value of one sub-expression, in its own scope, with nothing else in the way.
+//! Programs that ask for one sub-expression, in its own scope, with nothing else in the way.
 
-use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::pair::classify;
-use super::{Class, Phase, Triage, written};
-use crate::canon::{self, Tolerance, Value};
-use crate::engines::Outcome;
-use crate::program::{Op, Program, Settings};
-use crate::syntax::{Kind, Mentions, Node, NodePath, is_scope_word};
-
-/// Agreeing probes remembered at once.
-const REMEMBERED: usize = 1 << 16;
+use crate::model::canon::{self, Value};
+use crate::model::{Op, Settings};
+use crate::syntax::{Kind, Mentions, Node, is_scope_word};
 
 /// Builds probes of one program.
 pub struct Prober<'t> {
@@ -31,16 +24,6 @@ pub struct Probe {
     pub weight: usize,
     side: usize,
     name: Vec<u8>,
-}
-
-/// What the two sides made of a probed expression.
-#[derive(Clone)]
-pub struct Reading {
-    pub program: Program,
-    pub class: Option<Class>,
-    pub outcomes: [Outcome; 2],
-    /// A phase that the answers themselves give away.
-    pub phase: Option<Phase>,
 }
 
 impl<'t> Prober<'t> {
@@ -65,16 +48,6 @@ impl<'t> Prober<'t> {
     /// The position of a path's attribute among all of the program's.
     pub fn position(&self, path: &[usize]) -> usize {
         self.tree.children[..path[0]].iter().map(|ad| ad.children.len()).sum::<usize>() + path[1]
-    }
-
-    /// The expressions inside one, and in the attributes that it uses; innermost first.
-    pub fn under(&self, outer: &[usize]) -> impl Iterator<Item = NodePath> {
-        let mut mentions = Mentions::default();
-        mentions.add(self.tree.at(outer));
-        let used = self.used_by(mentions);
-        self.tree.expressions().into_iter().rev().filter(move |path| {
-            (path.starts_with(outer) || used[self.position(path)]) && !outer.starts_with(path)
-        })
     }
 
     /// The nested ads around a path, outermost first.
@@ -140,81 +113,10 @@ impl<'t> Prober<'t> {
 }
 
 impl Probe {
-    /// The same attributes around a harmless expression.
-    pub fn without_expression(&self) -> Probe {
-        let mut probe = self.clone();
-        if let Some(attribute) = probe.tree.children[self.side].children.last_mut() {
-            attribute.children = vec![Node::literal("0")];
-        }
-        probe
-    }
-
-    pub fn stands_alone(&self) -> bool {
-        self.tree.children.iter().map(|ad| ad.children.len()).sum::<usize>() == 1
-    }
-
+    /// The probed expression's part of an answer.
     pub fn pick(&self, answer: &Value, op: Op) -> Option<Value> {
         let side: &[u8] = if self.side == 0 { b"left" } else { b"right" };
         let ad = if op == Op::Match { canon::attribute(answer, side)? } else { answer };
         canon::attribute(ad, &self.name).cloned()
-    }
-}
-
-impl Triage {
-    pub(super) fn read(&mut self, probe: &Probe, settings: &Settings) -> Result<Reading> {
-        let program = written(&probe.tree, settings);
-        let seen = self.observe(&program)?;
-        let picked = |outcome: Outcome| {
-            let value = outcome.value().and_then(|answer| probe.pick(&answer, settings.op));
-            value.map_or(outcome, |value| Outcome::Value(canon::encode(&value)))
-        };
-        let outcomes = seen.outcomes().map(picked);
-        let mut class = classify(&outcomes, Tolerance::Exact);
-        if class == Some(Class::Value)
-            && self.pair.judge(&program, &seen, Tolerance::Exact).class().is_none()
-        {
-            class = None;
-        }
-        let mut died_in = seen.answers.iter().filter_map(|answer| answer.death.as_ref()?.phase);
-        let phase = died_in.find(|phase| matches!(phase, Phase::Parse | Phase::Teardown));
-        Ok(Reading {
-            program,
-            class,
-            outcomes,
-            phase: phase.or(seen.crossed.then_some(Phase::ReadBack)),
-        })
-    }
-
-    /// Whether the attributes around a probed expression do no harm by themselves.
-    pub(super) fn agrees_without_expression(
-        &mut self,
-        probe: &Probe,
-        settings: &Settings,
-    ) -> Result<bool> {
-        Ok(self.differing(&probe.without_expression(), settings)?.is_none())
-    }
-
-    /// The reading, if the two sides differ on this probe.
-    pub(super) fn differing(
-        &mut self,
-        probe: &Probe,
-        settings: &Settings,
-    ) -> Result<Option<Reading>> {
-        if self.agreeing.contains(&written(&probe.tree, settings)) {
-            return Ok(None);
-        }
-        let reading = self.read(probe, settings)?;
-        if reading.class.is_some() {
-            return Ok(Some(reading));
-        }
-        // Agreement without poison may not hold for a program that reads freed memory.
-        if self.is_tired() || (self.steady && self.pair.can_poison()) {
-            return Ok(None);
-        }
-        if self.agreeing.len() >= REMEMBERED {
-            self.agreeing.clear();
-        }
-        self.agreeing.insert(reading.program);
-        Ok(None)
     }
 }

@@ -1,48 +1,16 @@
-//! The names of findings. They hold no name, literal, position or count, so that every hit
-//! of one bug gets the same one.
+//! The names of findings. A name says where a difference surfaces, and bugs are not told apart
+//! by it.
 
 use std::fmt;
 use std::str::FromStr;
 
 use anyhow::Context;
-use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
 
-use crate::canon;
-use crate::engines::Outcome;
-use crate::program::Op;
-use crate::syntax::{Kind, Node, is_scope_word, name_key};
-
-/// Raise this when a reproducer would be signed differently. `ledger recheck` then re-signs.
-pub const RULES: u32 = 2;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Class {
-    Value,
-    Acceptance,
-    Crash,
-    Timeout,
-    Panic,
-    Unstable,
-    Encoding,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Phase {
-    Parse,
-    Evaluate,
-    Force,
-    Nested,
-    Print,
-    ReadBack,
-    Flatten,
-    References,
-    Match,
-    Teardown,
-}
+use super::Cause;
+use crate::compare::Class;
+use crate::model::{Form, Op, Phase};
+use crate::syntax::Pattern;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -52,7 +20,7 @@ pub struct Signature {
     pub construct: String,
 }
 
-/// Tells apart bugs that share a construct. It is written `int,real -> int/error`.
+/// The kinds of the operands and of the two outcomes. It is written `int,real -> int/error`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Variant {
@@ -60,133 +28,80 @@ pub struct Variant {
     pub outcomes: [String; 2],
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    pub signature: Signature,
-    pub variant: Variant,
-}
+impl Cause {
+    pub fn signature(&self) -> Signature {
+        let (form, class) = (self.form, self.symptom.class);
+        let construct = match &self.pattern {
+            Pattern::Text(feature) if form == Form::Long => format!("long:{}", feature.construct),
+            Pattern::Text(feature) | Pattern::Spelling(feature) => feature.construct.clone(),
+            Pattern::Grouping(operator) => format!("precedence:{}", operator.replace(' ', "")),
+            Pattern::Expression(shape) => shape.construct.clone(),
+        };
+        // Whatever a reader makes of wrongly grouped or printed text, it is the one fault.
+        let is_indirect =
+            matches!(self.pattern, Pattern::Grouping(_)) || self.phase() == Phase::Print;
+        let class = if is_indirect && class == Class::Acceptance { Class::Value } else { class };
+        Signature { class, phase: self.phase(), construct }
+    }
 
-impl Phase {
-    pub fn of(op: Op) -> Phase {
-        match op {
-            Op::Evaluate => Phase::Evaluate,
-            Op::Match => Phase::Match,
-            Op::Flatten => Phase::Flatten,
-            Op::References => Phase::References,
-            Op::Tree => Phase::Parse,
-            Op::PrintNew | Op::PrintLong | Op::PrintJson | Op::PrintXml => Phase::Print,
+    fn phase(&self) -> Phase {
+        match (&self.pattern, self.op) {
+            (Pattern::Text(_), _) | (_, Op::Tree) => Phase::Parse,
+            (_, Op::PrintNew | Op::PrintLong | Op::PrintJson | Op::PrintXml) => Phase::Print,
+            (_, Op::Flatten) => Phase::Flatten,
+            (_, Op::References) => Phase::References,
+            (_, Op::Match) => Phase::Match,
+            (Pattern::Spelling(_) | Pattern::Grouping(_), _) => Phase::Parse,
+            _ if self.symptom.class == Class::Acceptance => Phase::Parse,
+            (Pattern::Expression(shape), Op::Evaluate) => match &*shape.construct {
+                _ if self.symptom.class.is_failure() || shape.within.is_some() => Phase::Evaluate,
+                "list" => Phase::Force,
+                "ad" => Phase::Nested,
+                other if other.starts_with("literal:") => Phase::Parse,
+                _ => Phase::Evaluate,
+            },
         }
     }
-}
 
-impl Key {
-    pub fn new(
-        class: Class,
-        phase: Phase,
-        construct: String,
-        operands: Vec<String>,
-        outcomes: &[Outcome; 2],
-    ) -> Key {
-        // What the healthy side answers says nothing about why the other one died.
-        let kind = |outcome: &Outcome| {
-            if class == Class::Value { kind_of(outcome) } else { outcome.word().into() }
+    pub fn variant(&self) -> Variant {
+        let operands = match &self.pattern {
+            _ if self.stack.as_ref().is_some_and(|stack| stack.is_deep()) => vec!["cycle".into()],
+            Pattern::Text(feature) | Pattern::Spelling(feature) => vec![feature.detail.clone()],
+            Pattern::Grouping(_) => Vec::new(),
+            Pattern::Expression(shape) => {
+                shape.operands.iter().map(|hole| hole.kind().replace(' ', "-")).collect()
+            }
         };
-        let variant = Variant { operands, outcomes: outcomes.each_ref().map(kind) };
-        Key { signature: Signature { class, phase, construct }, variant }
+        let operands = operands.into_iter().filter(|kind| !kind.is_empty()).collect();
+        Variant { operands, outcomes: self.symptom.outcomes.clone() }
     }
 }
 
-pub fn kind_of(outcome: &Outcome) -> String {
-    outcome.value().map_or(outcome.word(), |value| canon::kind(&value)).into()
-}
+impl Signature {
+    /// Whether a user means it by this name.
+    pub fn is(&self, name: &str) -> bool {
+        self.to_string().eq_ignore_ascii_case(name)
+    }
 
-/// A variant's outcome where the right value is known: whether a side has it.
-pub fn fate(is_right: bool) -> String {
-    if is_right { "kept" } else { "lost" }.into()
+    /// How lists of signatures are sorted.
+    pub fn order(&self) -> impl Ord + use<> {
+        use Class::{Acceptance, Crash, Encoding, Panic, Timeout, Unstable, Value};
+        let classes = [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding];
+        (classes.iter().position(|class| *class == self.class), self.phase, self.construct.clone())
+    }
 }
 
 impl Variant {
+    pub fn has_wildcard(&self) -> bool {
+        self.operands.iter().any(|kind| kind == "*")
+    }
+
     /// Whether this pattern names the variant. `*` stands for one operand's kind.
     pub fn covers(&self, other: &Variant) -> bool {
         let fits = |(pattern, kind): (&String, &String)| pattern == "*" || pattern == kind;
         self.outcomes == other.outcomes
             && self.operands.len() == other.operands.len()
             && self.operands.iter().zip(&other.operands).all(fits)
-    }
-}
-
-/// The operator, function or literal form at the top of an expression.
-pub fn construct(node: &Node) -> String {
-    let name = name_key(&node.text).to_str_lossy().into_owned();
-    match node.kind {
-        Kind::Literal => format!("literal:{}", literal_form(&node.text).0),
-        Kind::Name if is_scope_word(&node.text) || name == "currenttime" => {
-            format!("reference:{name}")
-        }
-        Kind::Name => "reference".into(),
-        Kind::Rooted => "reference:rooted".into(),
-        Kind::Unary => format!("unary:{name}"),
-        Kind::Binary if name == "=?=" => "operator:is".into(),
-        Kind::Binary if name == "=!=" => "operator:isnt".into(),
-        Kind::Binary => format!("operator:{name}"),
-        Kind::Elvis => "operator:?:".into(),
-        Kind::Conditional => "conditional".into(),
-        Kind::Select => "select".into(),
-        Kind::Subscript => "subscript".into(),
-        Kind::Call if classad::function_names().any(|known| known.eq_ignore_ascii_case(&name)) => {
-            format!("call:{name}")
-        }
-        Kind::Call => "call:unknown".into(),
-        Kind::Group => "parentheses".into(),
-        Kind::List => "list".into(),
-        Kind::Ad | Kind::Attribute | Kind::Program => "ad".into(),
-    }
-}
-
-/// A literal's kind, and what is unusual about its spelling.
-pub fn literal_form(text: &[u8]) -> (&'static str, &'static str) {
-    let lower = text.to_ascii_lowercase();
-    let digits = lower.strip_prefix(b"-").unwrap_or(&lower);
-    let has = |bytes: &str| digits.find_byteset(bytes).is_some();
-    let octal_escape = |pair: &[u8]| pair[0] == b'\\' && pair[1].is_ascii_digit();
-    match digits {
-        b"true" | b"false" => ("boolean", if lower == text { "plain" } else { "capitals" }),
-        b"undefined" => ("undefined", if lower == text { "plain" } else { "capitals" }),
-        b"error" => ("error", if lower == text { "plain" } else { "capitals" }),
-        [b'"', inner @ .., _] if inner.replace("\\\\", "").replace("\\\"", "").contains(&b'"') => {
-            ("string", "adjacent")
-        }
-        [b'"', ..] if digits.windows(2).any(octal_escape) => ("string", "octal-escape"),
-        [b'"', ..] if has("\\") => ("string", "escape"),
-        [b'"', ..] if !digits.iter().all(|byte| matches!(byte, b' '..=b'~')) => {
-            ("string", "raw-byte")
-        }
-        [b'"', ..] => ("string", "plain"),
-        [b'0', b'x', ..] => (if has(".") { "real" } else { "integer" }, "hexadecimal"),
-        _ if digits.iter().any(|byte| byte.is_ascii_alphabetic() && *byte != b'e') => {
-            ("suffixed", "number")
-        }
-        [.., b'.' | b'e' | b'+' | b'-'] => ("real", "unfinished"),
-        _ if has("e") => ("real", "exponent"),
-        [b'.', ..] => ("real", "leading-point"),
-        _ if has(".") => ("real", "plain"),
-        [b'0', _, ..] => ("integer", "leading-zero"),
-        _ if text.to_str_lossy().parse::<i64>().is_err() => ("integer", "out-of-range"),
-        _ => ("integer", if digits.len() < text.len() { "negative" } else { "plain" }),
-    }
-}
-
-/// What is unusual about the names of an ad's attributes.
-pub fn name_form(ad: &Node) -> &'static str {
-    let mut keys = std::collections::HashSet::new();
-    if !ad.keyed().all(|(key, _)| keys.insert(key)) {
-        "repeated-name"
-    } else if ad.children.iter().any(|attribute| attribute.text.starts_with(b"'")) {
-        "quoted-name"
-    } else if ad.children.is_empty() {
-        "empty"
-    } else {
-        "plain-name"
     }
 }
 

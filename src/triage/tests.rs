@@ -4,9 +4,9 @@ use bstr::ByteSlice;
 
 use super::*;
 use crate::campaign::{Limit, Plan, Recorder, run};
-use crate::canon::{self, Value};
-use crate::engines::{Abilities, Answer, Engine, Identity, Question, Rust};
+use crate::engines::{Abilities, Answer, Engine, Identity, Request, Rust};
 use crate::ledger::Ledger;
+use crate::model::canon::{self, Value};
 
 type Fault = fn(&mut Rust, &Program) -> Answer;
 
@@ -22,8 +22,8 @@ impl Engine for Wrong {
         self.0.abilities()
     }
 
-    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
-        Ok(questions.iter().map(|question| self.1(&mut self.0, question.program)).collect())
+    fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        Ok(requests.iter().map(|request| self.1(&mut self.0, request.program)).collect())
     }
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {
@@ -37,9 +37,9 @@ pub fn against_rust(fault: Fault) -> Pair {
 
 pub fn misread(rust: &mut Rust, program: &Program, swaps: &[(&str, &str)]) -> Answer {
     let text = swaps.iter().fold(program.text.clone(), |text, (old, new)| text.replace(old, new));
-    rust.answer(&Question {
+    rust.answer(&Request {
         deadline: SHORT_DEADLINE,
-        ..Question::new(&Program::new(&program.settings, text))
+        ..Request::new(&Program::new(&program.settings, text))
     })
 }
 

@@ -1,4 +1,4 @@
-//! Measures triage: with many known bugs live at once, is each found, and found once?
+//! Measures triage with many known bugs live at once, in an engine that shows no stacks or lines.
 
 mod bugs;
 mod wrapper;
@@ -8,103 +8,70 @@ use std::fmt;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
-use classad_diff::internals::{
-    Key, Ledger, Limit, Pair, Plan, Program, Recorder, Rust, Settings, Tolerance, Triage, run,
-};
-
 use bugs::BUGS;
+use classad_diff::internals::{
+    Ledger, Limit, Mode, Pair, Plan, Recorder, Rust, Tolerance, Triage, run,
+};
 use wrapper::Planted;
 
 #[derive(Debug, Default)]
 pub struct Score {
     programs: u64,
-    entries: usize,
-    /// For each bug that was found, the entries that hold it.
-    homes: BTreeMap<&'static str, BTreeSet<String>>,
-    /// Variants under which more than one bug is filed, each with those bugs.
+    reported: usize,
+    /// For each planted bug that was found, the titles of the reported bugs that hold it.
+    homes: BTreeMap<&'static str, Vec<String>>,
+    /// Reported bugs that no one planted bug explains, each with those that they hold.
     merged: Vec<(String, BTreeSet<&'static str>)>,
-    /// Reproducers that no one bug accounts for.
+    /// Reported bugs that take several planted ones at once.
     strays: Vec<String>,
-    hits: u64,
-    unlocated_hits: u64,
     median_bytes: usize,
 }
 
-fn triage(live: impl IntoIterator<Item = usize>) -> Triage {
-    Triage::new(Pair { engines: [Box::new(Planted::new(live)), Box::new(Rust::default())] })
-}
-
-/// The findings of each bug, live alone, on a sample of programs that the run also drew from.
-fn keys_of_each_bug(reproducers: &[Program]) -> Result<BTreeMap<Key, BTreeSet<&'static str>>> {
-    let (mut random, mut keys) = (fastrand::Rng::with_seed(2), BTreeMap::<_, BTreeSet<_>>::new());
-    let sample: Vec<_> = (0..reproducers.len() * 30)
-        .map(|_| classad_diff::internals::generate(&mut random, &Settings::default()))
-        .collect();
-    for (index, bug) in BUGS.iter().enumerate() {
-        let mut alone = triage([index]);
-        for program in reproducers.iter().chain(&sample) {
-            keys.extend(alone.first(program)?.map(|finding| {
-                let mut bugs = keys.get(&finding.key).cloned().unwrap_or_default();
-                bugs.insert(bug.name);
-                (finding.key, bugs)
-            }));
-        }
-    }
-    Ok(keys)
+fn pair(live: impl IntoIterator<Item = usize>) -> Pair {
+    Pair::new([Box::new(Planted::new(live)), Box::new(Rust::default())])
 }
 
 pub fn hunt(limit: Limit) -> Result<Score> {
-    let (folder, pair) = (tempfile::tempdir()?, triage(0..BUGS.len()).pair);
-    let plan = Plan::plain(limit, 1, 2);
-    let recorder =
-        Recorder::new(Ledger::open(folder.path())?, pair.identities(), Tolerance::Rounding);
-    let summary = run(&plan, pair, &recorder, &(), &AtomicBool::new(false))?;
+    let (folder, all) = (tempfile::tempdir()?, pair(0..BUGS.len()));
+    let recorder = Recorder::new(Ledger::open(folder.path())?, &all, Tolerance::Rounding)?;
+    let summary = run(&Plan::plain(limit, 1, 1), all, &recorder, &(), &AtomicBool::new(false))?;
     let ledger = Ledger::open(folder.path())?;
-    let cases: Vec<_> = ledger
-        .entries()
-        .flat_map(|entry| entry.cases.iter().map(move |case| (entry, case)))
-        .collect();
-    let reproducers: Vec<_> =
-        cases.iter().map(|(_, case)| case.program()).collect::<Result<_>>()?;
-    let keys = keys_of_each_bug(&reproducers)?;
-
+    let mut alone: Vec<_> =
+        (0..BUGS.len()).map(|index| Triage::new(pair([index]), Tolerance::Rounding)).collect();
     let mut score =
-        Score { programs: summary.programs, entries: ledger.entries().count(), ..Score::default() };
-    for ((entry, case), program) in cases.iter().zip(&reproducers) {
-        let (key, mut shown) = (entry.key(case), false);
-        for (index, bug) in BUGS.iter().enumerate() {
-            if triage([index]).shows(program, &key)? {
-                shown = true;
-                score.homes.entry(bug.name).or_default().insert(entry.signature.to_string());
+        Score { programs: summary.programs, reported: ledger.bugs().count(), ..Score::default() };
+    for reported in ledger.bugs() {
+        let mut shown = Vec::new();
+        for case in &reported.cases {
+            let mut planted = BTreeSet::new();
+            for (bug, triage) in BUGS.iter().zip(&mut alone) {
+                planted.extend(
+                    triage.compare(&case.program()?, Mode::PLAIN)?.differs().then_some(bug.name),
+                );
             }
+            shown.extend((!planted.is_empty()).then_some(planted));
         }
-        let name = format!("{} ({})", key.signature, key.variant);
-        score
-            .strays
-            .extend((!shown).then(|| format!("{name} {}", String::from_utf8_lossy(&program.text))));
-        score
-            .merged
-            .extend(keys.get(&key).filter(|bugs| bugs.len() > 1).map(|bugs| (name, bugs.clone())));
+        let held: BTreeSet<_> = shown.iter().flatten().copied().collect();
+        let common =
+            held.iter().copied().find(|name| shown.iter().all(|planted| planted.contains(name)));
+        match common {
+            None if held.is_empty() => score.strays.push(reported.title()),
+            None => score.merged.push((reported.title(), held.clone())),
+            Some(_) => {}
+        }
+        for name in held.into_iter().filter(|name| common.is_none_or(|common| common == *name)) {
+            score.homes.entry(name).or_default().push(reported.title());
+        }
     }
-    for (signature, tally) in &summary.findings {
-        score.hits += tally.hits;
-        score.unlocated_hits +=
-            if signature.construct.starts_with("unlocated") { tally.hits } else { 0 };
-    }
-    let mut sizes: Vec<_> =
-        ledger.entries().map(|entry| entry.first_case().reproducer.len()).collect();
+    let mut sizes: Vec<_> = ledger.bugs().map(|bug| bug.first_case().reproducer.len()).collect();
     sizes.sort_unstable();
     score.median_bytes = sizes.get(sizes.len() / 2).copied().unwrap_or(0);
     Ok(score)
 }
 
 impl Score {
-    fn entries_a_bug(&self) -> f64 {
-        self.entries as f64 / self.homes.len() as f64
-    }
-
-    fn unlocated_percent(&self) -> f64 {
-        100.0 * self.unlocated_hits as f64 / self.hits as f64
+    fn reported_for_each(&self) -> f64 {
+        self.reported as f64 / self.homes.len() as f64
     }
 }
 
@@ -113,25 +80,24 @@ impl fmt::Display for Score {
         let split: Vec<_> = self.homes.iter().filter(|(_, homes)| homes.len() > 1).collect();
         writeln!(
             out,
-            "found      {} of {} bugs in {} programs",
+            "found     {} of {} bugs in {} programs",
             self.homes.len(),
             BUGS.len(),
             self.programs
         )?;
         for bug in BUGS.iter().filter(|bug| !self.homes.contains_key(bug.name)) {
-            writeln!(out, "             missed: {}", bug.name)?;
+            writeln!(out, "            missed: {}", bug.name)?;
         }
-        writeln!(out, "entries    {}, or {:.2} a bug", self.entries, self.entries_a_bug())?;
+        writeln!(out, "reported  {}, or {:.2} for each", self.reported, self.reported_for_each())?;
         self.strays
             .iter()
-            .try_for_each(|stray| writeln!(out, "             of no one bug: {stray}"))?;
-        writeln!(out, "split      {}", split.len())?;
-        split.iter().try_for_each(|(bug, homes)| writeln!(out, "             {bug}: {homes:?}"))?;
-        writeln!(out, "merged     {}", self.merged.len())?;
+            .try_for_each(|stray| writeln!(out, "            of no one bug: {stray}"))?;
+        writeln!(out, "split     {}", split.len())?;
+        split.iter().try_for_each(|(bug, homes)| writeln!(out, "            {bug}: {homes:?}"))?;
+        writeln!(out, "merged    {}", self.merged.len())?;
         self.merged
             .iter()
-            .try_for_each(|(variant, bugs)| writeln!(out, "             {variant}: {bugs:?}"))?;
-        writeln!(out, "unlocated  {:.2}% of {} hits", self.unlocated_percent(), self.hits)?;
+            .try_for_each(|(title, bugs)| writeln!(out, "            {title}: {bugs:?}"))?;
         write!(out, "median reproducer  {} bytes", self.median_bytes)
     }
 }
@@ -142,9 +108,9 @@ mod tests {
 
     #[test]
     fn a_short_hunt_finds_most_bugs_once_each() {
-        let score = hunt(Limit::Count(16_000)).unwrap();
+        let score = hunt(Limit { time: None, count: Some(16_000) }).unwrap();
         assert!(score.homes.len() * 100 >= BUGS.len() * 75, "{score}");
-        assert!(score.entries_a_bug() <= 1.2 && score.merged.is_empty(), "{score}");
-        assert!(score.unlocated_percent() < 2.0 && score.median_bytes <= 40, "{score}");
+        assert!(score.reported_for_each() <= 1.2 && score.merged.is_empty(), "{score}");
+        assert!(score.median_bytes <= 40, "{score}");
     }
 }

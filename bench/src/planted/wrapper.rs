@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use classad_diff::internals::{
-    Abilities, Answer, Engine, Identity, Kind, Node, Outcome, Prober, Program, Question, Rust,
+    Abilities, Answer, Engine, Identity, Kind, Node, Outcome, Prober, Program, Request, Rust,
     Value, name_key, parse_expression,
 };
 
@@ -20,19 +20,12 @@ impl Planted {
         Planted { rust: Rust::default(), live: live.into_iter().collect() }
     }
 
-    fn value(
-        &mut self,
-        tree: &Node,
-        path: &[usize],
-        node: &Node,
-        question: &Question<'_>,
-    ) -> Value {
-        let settings = &question.program.settings;
+    fn value(&mut self, tree: &Node, path: &[usize], node: &Node, request: &Request<'_>) -> Value {
+        let settings = &request.program.settings;
         let probe = Prober::new(tree, settings).in_place(path, node.clone());
-        let answer = self.rust.answer(&Question {
-            program: &Program::new(settings, probe.tree.print()),
-            ..*question
-        });
+        let answer = self
+            .rust
+            .answer(&Request { program: &Program::new(settings, probe.tree.print()), ..*request });
         answer
             .outcome
             .value()
@@ -40,10 +33,10 @@ impl Planted {
             .unwrap_or(Value::Error)
     }
 
-    fn answer(&mut self, question: &Question<'_>) -> Answer {
-        let honest = self.rust.answer(question);
+    fn answer(&mut self, request: &Request<'_>) -> Answer {
+        let honest = self.rust.answer(request);
         let Some(mut tree) =
-            Node::of(question.program).filter(|_| honest.outcome != Outcome::Rejected)
+            Node::of(request.program).filter(|_| honest.outcome != Outcome::Rejected)
         else {
             return honest;
         };
@@ -62,7 +55,7 @@ impl Planted {
                 .children
                 .iter()
                 .filter(|_| has_operands)
-                .map(|child| self.value(&tree, &path, child, question))
+                .map(|child| self.value(&tree, &path, child, request))
                 .collect();
             let wrong = match bugs.iter().find_map(|bug| (bug.effect)(&node, &operands)) {
                 None => continue,
@@ -76,15 +69,14 @@ impl Planted {
                 Some(Effect::Panics) => return Rust::guarded(|| panic!("a planted panic")),
             };
             // A rewrite that changes no value would still show where an expression is printed.
-            if self.value(&tree, &path, &node, question)
-                != self.value(&tree, &path, &wrong, question)
+            if self.value(&tree, &path, &node, request) != self.value(&tree, &path, &wrong, request)
             {
                 (*tree.at_mut(&path), changed) = (wrong, true);
             }
         }
-        let rewritten = Program::new(&question.program.settings, tree.print());
+        let rewritten = Program::new(&request.program.settings, tree.print());
         if changed {
-            self.rust.answer(&Question { program: &rewritten, ..*question })
+            self.rust.answer(&Request { program: &rewritten, ..*request })
         } else {
             honest
         }
@@ -107,8 +99,8 @@ impl Engine for Planted {
         self.rust.abilities()
     }
 
-    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
-        Ok(questions.iter().map(|question| self.answer(question)).collect())
+    fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        Ok(requests.iter().map(|request| self.answer(request)).collect())
     }
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {

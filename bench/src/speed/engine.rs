@@ -4,10 +4,10 @@ use std::hint::black_box;
 
 use anyhow::{Context, Result, ensure};
 use classad::{Ad, Form, Match};
-use classad_diff::internals::{Question, Rust, Settings};
+use classad_diff::internals::{Request, Rust, Settings};
 use classad_oracle::{Library, Operation};
 
-use super::{harmless_programs, pool, question, seconds};
+use super::{harmless_programs, pool, request, seconds};
 
 /// The two take turns, and the quickest turn of each counts, which discounts a busy machine.
 const TURNS: usize = 15;
@@ -29,10 +29,10 @@ pub fn run(library: &mut Library) -> Result<()> {
     let settings = Settings::default().native();
     let slots: Vec<_> = (0..1000).map(pool::slot).collect();
     let parse = |text: &str| Ad::parse(text, Form::Long, &settings);
-    let parsing = |text| classad_oracle::Question {
+    let parsing = |text| classad_oracle::Request {
         operation: Operation::Parse,
         form: classad_oracle::Form::Long,
-        ..question(text)
+        ..request(text)
     };
     compare(
         "parsing long-form slot ads",
@@ -45,12 +45,8 @@ pub fn run(library: &mut Library) -> Result<()> {
     compare(
         "parsing and evaluating generated programs",
         programs.len(),
-        || {
-            programs
-                .iter()
-                .for_each(|program| drop(black_box(rust.answer(&Question::new(program)))))
-        },
-        || programs.iter().for_each(|program| _ = black_box(library.ask(&question(&program.text)))),
+        || programs.iter().for_each(|program| drop(black_box(rust.answer(&Request::new(program))))),
+        || programs.iter().for_each(|program| _ = black_box(library.ask(&request(&program.text)))),
     );
 
     let (job, ads) =

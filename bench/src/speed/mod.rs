@@ -8,7 +8,7 @@ pub mod throughput;
 use std::time::Instant;
 
 use anyhow::Result;
-use classad_diff::internals::{Outcome, Program, Question, Settings, Spec, generate};
+use classad_diff::internals::{Outcome, Program, Request, Settings, Spec, generate};
 
 fn seconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -22,9 +22,11 @@ fn harmless_programs(count: usize) -> Result<Vec<Program>> {
     let programs: Vec<_> = (0..count).map(|_| generate(&mut random, &settings)).collect();
     let (deadline, memory) =
         (std::time::Duration::from_millis(20), classad_oracle::Memory::Poisoned);
-    let questions: Vec<_> =
-        programs.iter().map(|program| Question { program, deadline, memory }).collect();
-    let answers = Spec::Reference.start()?.ask(&questions)?;
+    let requests: Vec<_> = programs
+        .iter()
+        .map(|program| Request { deadline, memory, ..Request::new(program) })
+        .collect();
+    let answers = Spec::Reference.start()?.ask(&requests)?;
     let harmless = programs
         .into_iter()
         .zip(answers)
@@ -32,6 +34,6 @@ fn harmless_programs(count: usize) -> Result<Vec<Program>> {
     Ok(harmless.map(|(program, _)| program).collect())
 }
 
-fn question(text: &[u8]) -> classad_oracle::Question<'_> {
-    classad_oracle::Question { now: Settings::default().now, ..classad_oracle::Question::new(text) }
+fn request(text: &[u8]) -> classad_oracle::Request<'_> {
+    classad_oracle::Request { now: Settings::default().now, ..classad_oracle::Request::new(text) }
 }

@@ -1,42 +1,21 @@
 //! The fuzzers' rates, against libclassad alone on the same generator's programs.
 
-use std::ffi::OsStr;
 use std::hint::black_box;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use classad_oracle::Library;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-use super::{harmless_programs, question, seconds};
+use super::{harmless_programs, request, seconds};
+use crate::command::{checkout, classad_diff, copy_committed_ledger, summary_of_run};
 
 const SECONDS: &str = "60";
 
-/// `./dev bench` builds it beside this program.
-fn classad_diff() -> Result<PathBuf> {
-    Ok(std::env::current_exe()?.with_file_name("classad-diff"))
-}
-
-/// A command that runs in the checkout with a copy of the committed ledger.
-fn command(program: impl AsRef<OsStr>, scratch: &Path) -> Result<Command> {
-    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    Command::new("cp")
-        .arg("-rT")
-        .args([checkout.join("findings"), scratch.join("ledger")])
-        .status()?;
-    let mut command = Command::new(program);
-    command.current_dir(checkout).env_remove("LD_LIBRARY_PATH");
-    Ok(command)
-}
-
 fn rate_of_run(jobs: &str) -> Result<f64> {
     let scratch = tempfile::tempdir()?;
-    let mut run = command(classad_diff()?, scratch.path())?;
-    run.args(["run", "--json", "--seed", "1", "--time", SECONDS, "--jobs", jobs, "--ledger"])
-        .arg(scratch.path().join("ledger"));
-    let summary: serde_json::Value =
-        serde_json::from_slice(&run.stderr(Stdio::null()).output()?.stdout)?;
+    let words = ["--seed", "1", "--time", SECONDS, "--jobs", jobs];
+    let summary = summary_of_run(&copy_committed_ledger(scratch.path())?, &words)?;
     summary["programs"]
         .as_f64()
         .zip(summary["seconds"].as_f64())
@@ -46,8 +25,9 @@ fn rate_of_run(jobs: &str) -> Result<f64> {
 
 fn rate_of_libfuzzer() -> Result<f64> {
     let scratch = tempfile::tempdir()?;
-    let mut fuzz = command("cargo", scratch.path())?;
-    fuzz.env("CLASSAD_DIFF_LEDGER", scratch.path().join("ledger"))
+    let mut fuzz = Command::new("cargo");
+    fuzz.current_dir(checkout()).env_remove("LD_LIBRARY_PATH");
+    fuzz.env("CLASSAD_DIFF_LEDGER", copy_committed_ledger(scratch.path())?)
         .env("CLASSAD_DIFF_KEEP_GOING", "1")
         // Building one would count against the target.
         .env("CLASSAD_DIFF_WORKER", classad_diff()?);
@@ -69,7 +49,7 @@ pub fn run(library: &mut Library) -> Result<()> {
     sched_setaffinity(None, &one)?;
     let programs = harmless_programs(20_000)?;
     let mut pass =
-        || programs.iter().for_each(|program| _ = black_box(library.ask(&question(&program.text))));
+        || programs.iter().for_each(|program| _ = black_box(library.ask(&request(&program.text))));
     let mut rate_alone = || 10.0 * programs.len() as f64 / seconds(|| (0..10).for_each(|_| pass()));
     // A machine's speed drifts, so each fuzzer is set against the library just before and after.
     let (before, pinned, between) = (rate_alone(), rate_of_run("1")?, rate_alone());

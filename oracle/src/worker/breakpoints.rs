@@ -42,6 +42,14 @@ pub fn clear(indices: impl Iterator<Item = u32>) {
     }
 }
 
+/// Undoes `clear`.
+pub fn restore(indices: impl Iterator<Item = u32>) {
+    for &(address, _) in indices.filter_map(|index| BREAKPOINTS.get()?.get(index as usize)) {
+        // SAFETY: `set` made this byte writable.
+        unsafe { (address as *mut u8).write_volatile(TRAP) };
+    }
+}
+
 /// If the trap was one of ours, undoes it and returns its index.
 #[cfg(target_arch = "x86_64")]
 pub fn resume(context: &mut libc::ucontext_t) -> Option<u32> {

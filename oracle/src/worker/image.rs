@@ -42,8 +42,10 @@ impl Image {
         found.ok_or_else(|| io::Error::other(format!("{} was not loaded", file.display())))
     }
 
-    pub fn of_libc() -> Option<Image> {
-        loaded().into_iter().find_map(|(path, image)| path.ends_with("libc.so.6").then_some(image))
+    /// The library whose file name starts with `prefix`.
+    pub fn named(prefix: &str) -> Option<Image> {
+        let fits = |name: &OsStr| name.as_bytes().starts_with(prefix.as_bytes());
+        loaded().into_iter().find_map(|(path, image)| fits(path.file_name()?).then_some(image))
     }
 
     pub fn contains(&self, address: usize) -> bool {

@@ -1,6 +1,6 @@
 //! The worker process.
 //!
-//! It loads libclassad once and then only forks. The child answers questions. When the child
+//! It loads libclassad once and then only forks. The child answers requests. When the child
 //! dies, the parent reports that as the answer and forks another, which goes on with the same
 //! batch: both keep the batch and its answers in shared memory.
 
@@ -8,6 +8,7 @@ mod breakpoints;
 mod image;
 mod shared;
 mod signals;
+mod stack;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -15,13 +16,14 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Library, bindings as c, wire};
 use shared::Shared;
+
+use crate::{Library, bindings as c, wire};
 
 pub(crate) const ARGUMENT: &str = "--libclassad-worker";
 
-/// libclassad leaks a little, so a child retires after this many questions.
-const QUESTIONS_PER_CHILD: u32 = 100_000;
+/// libclassad leaks a little, so a child retires after this many requests.
+const REQUESTS_PER_CHILD: u32 = 100_000;
 /// Or after this many abandoned ones, any of which may have damaged its heap.
 const FAULTS_PER_CHILD: u32 = 100;
 
@@ -41,25 +43,25 @@ pub fn serve_if_asked() {
 
 /// Standard input and output, unbuffered, since a buffer would die with a child.
 struct Pipes {
-    questions: File,
+    requests: File,
     answers: File,
 }
 
 impl Pipes {
     /// Leaves standard output leading nowhere, so that the library cannot print into an answer.
     fn take() -> io::Result<Pipes> {
-        let questions = io::stdin().as_fd().try_clone_to_owned()?.into();
+        let requests = io::stdin().as_fd().try_clone_to_owned()?.into();
         let answers = io::stdout().as_fd().try_clone_to_owned()?.into();
         let nowhere = File::options().write(true).open("/dev/null")?;
         // SAFETY: both descriptors are open.
         signals::check(unsafe { libc::dup2(nowhere.as_raw_fd(), libc::STDOUT_FILENO) })?;
-        Ok(Pipes { questions, answers })
+        Ok(Pipes { requests, answers })
     }
 }
 
 fn supervise(shim: &Path, library_file: &Path) -> Result<(), Box<dyn std::error::Error>> {
     let mut pipes = Pipes::take()?;
-    let addresses = wire::words(&wire::read_frame(&mut pipes.questions)?).collect();
+    let addresses = wire::words(&wire::read_frame(&mut pipes.requests)?).collect();
     let shared = Shared::create()?;
     let mut library = Library::load(shim, &shared.phase)?;
     let image = image::Image::of(library_file)?;
@@ -71,34 +73,36 @@ fn supervise(shim: &Path, library_file: &Path) -> Result<(), Box<dyn std::error:
 
     while !signals::client_is_gone() {
         let ending =
-            signals::in_child(|| answer_questions(shared, &mut library, &mut pipes).is_ok())?;
+            signals::in_child(|| answer_requests(shared, &mut library, &mut pipes).is_ok())?;
         breakpoints::clear(shared.reached());
         if shared.asking.swap(false, Relaxed) {
-            shared.answer(shared.death().unwrap_or(ending), b"");
+            shared.answer(shared.crash().unwrap_or(ending), b"");
         } else if ending != (wire::EXITED, 0) && !signals::client_is_gone() {
-            return Err("it died between questions".into());
+            return Err("it died between requests".into());
         }
     }
     Ok(())
 }
 
-fn answer_questions(shared: &Shared, library: &mut Library, pipes: &mut Pipes) -> io::Result<()> {
-    let (mut questions, mut faults) = (0, 0);
-    while questions < QUESTIONS_PER_CHILD && faults < FAULTS_PER_CHILD {
+fn answer_requests(shared: &Shared, library: &mut Library, pipes: &mut Pipes) -> io::Result<()> {
+    let (mut requests, mut faults) = (0, 0);
+    while requests < REQUESTS_PER_CHILD && faults < FAULTS_PER_CHILD {
         shared.flush_if_due(&mut pipes.answers)?;
-        let (question, deadline) = shared.next_question(&mut pipes.questions)?;
-        signals::start_clock(deadline);
-        shared.memory.store(question.memory, Relaxed);
+        let (request, handling) = shared.next_request(&mut pipes.requests)?;
+        signals::start_clock(handling.deadline_milliseconds);
+        stack::forget_samples();
+        shared.keep_breakpoints.store(handling.keep_breakpoints, Relaxed);
+        shared.memory.store(request.memory, Relaxed);
         shared.asking.store(true, Relaxed);
-        // SAFETY: the question's texts lie in the shared batch, which stays put until the next one.
-        let (status, bytes) = unsafe { library.ask_raw(&question) };
+        // SAFETY: the request's texts lie in the shared batch, which stays put until the next one.
+        let (status, bytes) = unsafe { library.ask_raw(&request) };
         shared.asking.store(false, Relaxed);
         let faulted = status == c::SHIM_ABANDONED;
         shared.answer(
             if faulted { (wire::SIGNALLED, libc::SIGSEGV as u32) } else { (status, 0) },
             bytes,
         );
-        (questions, faults) = (questions + 1, faults + u32::from(faulted));
+        (requests, faults) = (requests + 1, faults + u32::from(faulted));
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::io::{self, Read, Write};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
+use super::breakpoints;
 use crate::{bindings as c, wire};
 
 pub const MAX_FRAMES: usize = 96;
@@ -39,8 +40,9 @@ impl<const CAPACITY: usize> Log<CAPACITY> {
 pub struct Shared {
     pub phase: AtomicU32,
     pub asking: AtomicBool,
-    /// The present question's `Memory`.
+    /// The present request's `Memory`.
     pub memory: AtomicU32,
+    pub keep_breakpoints: AtomicBool,
     /// A status that a signal handler chose, or zero.
     pub verdict: AtomicU32,
     batch_len: AtomicUsize,
@@ -73,7 +75,7 @@ impl Shared {
         self.hits.from(0)
     }
 
-    pub fn death(&self) -> Option<(u32, u32)> {
+    pub fn crash(&self) -> Option<(u32, u32)> {
         Some((self.verdict.swap(0, Relaxed), 0)).filter(|(status, _)| *status != 0)
     }
 
@@ -81,8 +83,11 @@ impl Shared {
         self.batch_done.load(Relaxed) == self.batch_len.load(Relaxed)
     }
 
-    pub fn next_question(&self, pipe: &mut impl Read) -> io::Result<(c::shim_question, u32)> {
-        // SAFETY: the previous question is answered, so nothing else refers to the batch.
+    pub fn next_request(
+        &self,
+        pipe: &mut impl Read,
+    ) -> io::Result<(c::shim_request, wire::Handling)> {
+        // SAFETY: the previous request is answered, so nothing else refers to the batch.
         let batch = unsafe { &mut *self.batch.get() };
         if self.batch_is_done() {
             let length = wire::read_word(pipe)? as usize;
@@ -91,9 +96,9 @@ impl Shared {
             self.batch_done.store(0, Relaxed);
         }
         let mut rest = &batch[self.batch_done.load(Relaxed)..self.batch_len.load(Relaxed)];
-        let question = wire::take_question(&mut rest)?;
+        let request = wire::take_request(&mut rest)?;
         self.batch_done.store(self.batch_len.load(Relaxed) - rest.len(), Relaxed);
-        Ok(question)
+        Ok(request)
     }
 
     fn put(&self, bytes: &[u8]) {
@@ -117,7 +122,13 @@ impl Shared {
         self.put(bytes);
         self.put_log(self.stack.from(0));
         self.stack.len.store(0, Relaxed);
-        self.put_log(self.hits.from(self.reported.swap(self.hits.len.load(Relaxed), Relaxed)));
+        let reported = self.reported.load(Relaxed);
+        self.put_log(self.hits.from(reported));
+        if self.keep_breakpoints.load(Relaxed) {
+            breakpoints::restore(self.hits.from(reported));
+            self.hits.len.store(reported, Relaxed);
+        }
+        self.reported.store(self.hits.len.load(Relaxed), Relaxed);
     }
 
     pub fn flush_if_due(&self, pipe: &mut impl Write) -> io::Result<()> {

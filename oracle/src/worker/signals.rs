@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use super::breakpoints;
 use super::image::Image;
-use super::shared::{MAX_FRAMES, Shared};
+use super::shared::Shared;
+use super::{breakpoints, stack};
 use crate::{Library, Memory, wire};
 
 /// How often, in processor time, a child checks its deadline and its client.
@@ -20,13 +20,14 @@ struct Surroundings {
     shared: &'static Shared,
     image: Image,
     libc: Option<Image>,
+    utilities: Option<Image>,
     was_freed: unsafe extern "C" fn(*const c_void) -> bool,
     abandon: unsafe extern "C" fn(),
 }
 
 static SURROUNDINGS: OnceLock<Surroundings> = OnceLock::new();
 static DEADLINE_MILLISECONDS: AtomicU32 = AtomicU32::new(0);
-/// The processor time at the current question's first tick, or zero before it.
+/// The processor time at the current request's first tick, or zero before it.
 static FIRST_TICK: AtomicU64 = AtomicU64::new(0);
 
 pub fn exit(code: c_int) -> ! {
@@ -39,9 +40,9 @@ pub fn check(result: c_int) -> io::Result<c_int> {
 }
 
 pub fn client_is_gone() -> bool {
-    let mut questions = libc::pollfd { fd: 0, events: libc::POLLHUP, revents: 0 };
+    let mut requests = libc::pollfd { fd: 0, events: libc::POLLHUP, revents: 0 };
     // SAFETY: it is given one valid `pollfd`.
-    unsafe { libc::poll(&raw mut questions, 1, 0) > 0 }
+    unsafe { libc::poll(&raw mut requests, 1, 0) > 0 }
 }
 
 pub fn start_clock(deadline_milliseconds: u32) {
@@ -55,7 +56,8 @@ pub fn prepare(shared: &'static Shared, image: Image, library: &Library) -> io::
     SURROUNDINGS.get_or_init(|| Surroundings {
         shared,
         image,
-        libc: Image::of_libc(),
+        libc: Image::named("libc.so"),
+        utilities: Image::named("libcondor_utils"),
         was_freed,
         abandon,
     });
@@ -102,24 +104,14 @@ pub fn in_child(work: impl FnOnce() -> bool) -> io::Result<(u32, u32)> {
     })
 }
 
-fn is_overdue() -> bool {
+/// The processor time that the current request has used since its first tick.
+fn milliseconds_used() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: it is given a valid `timespec`.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
     let now = 1 + time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000;
     let started = FIRST_TICK.compare_exchange(0, now, Relaxed, Relaxed).err().unwrap_or(now);
-    now - started >= DEADLINE_MILLISECONDS.load(Relaxed).into()
-}
-
-fn record_stack(shared: &Shared, image: Image) {
-    let mut frames = [std::ptr::null_mut(); MAX_FRAMES];
-    // SAFETY: the array has the room that it is said to have.
-    let count = unsafe { libc::backtrace(frames.as_mut_ptr(), MAX_FRAMES as c_int) };
-    for address in frames.iter().take(count as usize).map(|frame| frame.addr()) {
-        if image.contains(address) {
-            shared.stack.push((address - image.base) as u32);
-        }
-    }
+    now - started
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -132,15 +124,12 @@ fn instruction(_: &libc::ucontext_t) -> Option<usize> {
     None
 }
 
-/// Notes where an untrusted question faulted, and leaves it by a jump. It returns only if the
-/// fault was inside libc, which may hold a lock or be halfway through the heap.
-fn abandon_question(around: &Surroundings, context: &libc::ucontext_t) {
+/// Leaves an untrusted request by a jump. It returns only if the fault was inside libc, which
+/// may hold a lock or be halfway through the heap.
+fn abandon_request(around: &Surroundings, context: &libc::ucontext_t) {
     let Some((at, libc)) = instruction(context).zip(around.libc) else { return };
-    if around.image.contains(at) {
-        around.shared.stack.push((at - around.image.base) as u32);
-    }
     if !libc.contains(at) {
-        // SAFETY: the shim is inside an untrusted question, and no frame here needs dropping.
+        // SAFETY: the shim is inside an untrusted request, and no frame here needs dropping.
         unsafe {
             libc::sigprocmask(
                 libc::SIG_SETMASK,
@@ -153,7 +142,9 @@ fn abandon_question(around: &Surroundings, context: &libc::ucontext_t) {
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(around @ &Surroundings { shared, image, was_freed, .. }) = SURROUNDINGS.get() else {
+    let Some(around @ &Surroundings { shared, image, utilities, was_freed, .. }) =
+        SURROUNDINGS.get()
+    else {
         exit(1)
     };
     let is_asking_with = |memory: Memory| {
@@ -172,18 +163,29 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
             if client_is_gone() {
                 exit(0);
             }
-            if !shared.asking.load(Relaxed) || !is_overdue() {
+            let (used, deadline) = match shared.asking.load(Relaxed) {
+                true => (milliseconds_used(), u64::from(DEADLINE_MILLISECONDS.load(Relaxed))),
+                false => return,
+            };
+            if used < deadline {
+                // By half the deadline, a request that hangs is in its loop.
+                if used * 2 >= deadline {
+                    stack::sample();
+                }
                 return;
             }
             shared.verdict.store(wire::TIMEOUT, Relaxed);
-        } else if signal == libc::SIGSEGV && was_freed((*info).si_addr()) {
-            shared.verdict.store(wire::USED_FREED_MEMORY, Relaxed);
-        } else if signal == libc::SIGSEGV && is_asking_with(Memory::Untrusted) {
-            abandon_question(around, &*context.cast());
+        } else {
+            stack::forget_samples();
         }
-        // Unwinding costs more than the death itself, and only a poisoned question is evidence.
-        if is_asking_with(Memory::Poisoned) {
-            record_stack(shared, image);
+        let used_freed_memory = signal == libc::SIGSEGV && was_freed((*info).si_addr());
+        if used_freed_memory {
+            shared.verdict.store(wire::USED_FREED_MEMORY, Relaxed);
+        }
+        stack::sample();
+        stack::record(shared, image, utilities);
+        if signal == libc::SIGSEGV && !used_freed_memory && is_asking_with(Memory::Untrusted) {
+            abandon_request(around, &*context.cast());
         }
         // Delivered as soon as this handler returns.
         libc::signal(signal, libc::SIG_DFL);

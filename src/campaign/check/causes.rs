@@ -4,12 +4,22 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use crate::canon::{Path, Value};
-use crate::program::Op;
+use crate::model::canon::{Path, Value};
+use crate::model::{Op, Outcome};
 use crate::text::{clipped, printable};
-use crate::triage::{Finding, Signature};
+use crate::triage::Signature;
 
 const EXAMPLES: usize = 5;
+
+/// One reason why a program's answer changes.
+#[derive(Clone, Debug)]
+pub(super) struct Finding {
+    pub signature: Signature,
+    pub op: Op,
+    /// The smallest expression that differs, and what each side makes of it.
+    pub expression: Vec<u8>,
+    pub outcomes: [Outcome; 2],
+}
 
 /// What changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
@@ -103,7 +113,7 @@ fn tree_text(tree: &Value) -> String {
 /// What each side makes of a finding's expression.
 pub(super) fn in_words(finding: &Finding) -> [String; 2] {
     finding.outcomes.each_ref().map(|outcome| match outcome.value() {
-        Some(tree) if finding.program.settings.op == Op::Tree => clipped(tree_text(&tree), 300),
+        Some(tree) if finding.op == Op::Tree => clipped(tree_text(&tree), 300),
         _ => outcome.describe(),
     })
 }
@@ -112,8 +122,7 @@ impl Cause {
     pub(super) fn new(finding: &Finding) -> Cause {
         let [left, right] = in_words(finding);
         let (expressions, changes, attributes, examples, counted) = Default::default();
-        let (signature, expression) =
-            (finding.key.signature.clone(), printable(&finding.expression));
+        let (signature, expression) = (finding.signature.clone(), printable(&finding.expression));
         Cause {
             signature,
             expression,

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{Change, Checker, Effect, name_of, slice};
-use crate::canon::{self, Path, Step, Value};
-use crate::engines::{DEADLINE, Engine, Outcome, match_of};
+use crate::engines::{DEADLINE, Engine, match_of};
 use crate::input::Item;
-use crate::program::{Form, Op, Program};
+use crate::model::canon::{self, Path, Step, Value};
+use crate::model::{Form, Op, Outcome, Program};
 use crate::syntax::{Kind, Node};
 
 /// Whether both ads of one pair accept the other, in what `Engine::match_many` answered.
@@ -54,16 +54,17 @@ impl Checker<'_> {
                 continue;
             }
             let [Some(left), Some(right)] = &verdicts else {
-                // One of the pairs was the death of them all.
+                // One pair crashed or hung, which cost the answers for all, so ask pair by pair.
                 for pair in
                     others.iter().filter_map(|other| match_of(&item.program, &other.program))
                 {
-                    let seen = self.hot.observe(std::slice::from_ref(&pair), DEADLINE)?.remove(0);
+                    let results =
+                        self.hot.observe(std::slice::from_ref(&pair), DEADLINE)?.remove(0);
                     if !self.hot.volatile(&pair).covers(b"Requirements") {
                         self.checked
-                            .count_pair(seen.outcomes().map(|outcome| is_symmetric(&outcome)));
+                            .count_pair(results.outcomes().map(|outcome| is_symmetric(&outcome)));
                     }
-                    self.compare(item, &pair, &seen, Effect::Match)?;
+                    self.compare(item, &pair, &results, Effect::Match)?;
                 }
                 continue;
             };

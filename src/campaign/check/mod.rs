@@ -6,17 +6,18 @@ mod matches;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-
+use causes::Finding;
 pub use causes::{Cause, Change, Checked, Effect};
 
-use super::{News, Recorder};
-use crate::canon::{Path, Step, Tolerance};
-use crate::engines::{DEADLINE, Outcome};
+use super::Recorder;
+use crate::compare::{Class, Pair, Results, Verdict};
+use crate::engines::DEADLINE;
 use crate::input::Item;
-use crate::program::{Form, Op, Program};
+use crate::model::canon::{Path, Step, Tolerance};
+use crate::model::{Form, Op, Outcome, Program};
 use crate::syntax::{Kind, Mentions, Node, name_key};
 use crate::text::printable;
-use crate::triage::{Class, Finding, Pair, Seen, Triage, Verdict};
+use crate::triage::{Explained, Located, Triage};
 
 /// Ads held and sent at once.
 const BATCH_BYTES: usize = 1 << 20;
@@ -35,7 +36,6 @@ pub struct Checker<'c> {
     waiting: Vec<Item>,
     /// Pools repeat the same few expressions thousands of times.
     explained: HashMap<Program, Vec<Finding>>,
-    pub news: Vec<News>,
     pub checked: Checked,
 }
 
@@ -69,9 +69,11 @@ fn slice(tree: &Node, program: &Program, name: &[u8]) -> Program {
 
 impl<'c> Checker<'c> {
     pub fn new(pair: Pair, tolerance: Tolerance, recorder: Option<&'c Recorder>) -> Result<Self> {
-        let (triage, checked) =
-            (Triage::new(pair.fresh()?), Checked { engines: pair.labels(), ..Checked::default() });
-        let (partners, waiting, explained, news) = Default::default();
+        let (triage, checked) = (
+            Triage::new(pair.fresh()?, tolerance),
+            Checked { engines: pair.labels(), ..Checked::default() },
+        );
+        let (partners, waiting, explained) = Default::default();
         Ok(Checker {
             hot: pair,
             triage,
@@ -80,7 +82,6 @@ impl<'c> Checker<'c> {
             partners,
             waiting,
             explained,
-            news,
             checked,
         })
     }
@@ -134,19 +135,19 @@ impl<'c> Checker<'c> {
 
     fn compare_alone(&mut self, items: &[Item]) -> Result<()> {
         let programs: Vec<_> = items.iter().map(|item| item.program.clone()).collect();
-        for (item, seen) in items.iter().zip(self.hot.observe(&programs, DEADLINE)?) {
+        for (item, results) in items.iter().zip(self.hot.observe(&programs, DEADLINE)?) {
             self.checked.ads += 1;
-            self.checked.attributes += seen
+            self.checked.attributes += results
                 .answers
                 .iter()
                 .find_map(|answer| attribute_count(&answer.outcome))
                 .unwrap_or(0);
             self.checked.not_compared += self.hot.volatile(&item.program).count()
-                + usize::from(seen.has(&Outcome::Unsupported));
-            if seen.answers.iter().all(|answer| answer.outcome == Outcome::Rejected) {
+                + usize::from(results.has(&Outcome::Unsupported));
+            if results.answers.iter().all(|answer| answer.outcome == Outcome::Rejected) {
                 self.checked.errors.extend(item.complaint());
             }
-            self.compare(item, &item.program, &seen, Effect::Attribute)?;
+            self.compare(item, &item.program, &results, Effect::Attribute)?;
         }
         let as_tree = |program: &Program| {
             Program::new(&program.settings.with(Op::Tree, program.settings.form), &*program.text)
@@ -157,11 +158,11 @@ impl<'c> Checker<'c> {
             .map(as_tree)
             .collect();
         if trees.len() == items.len() && trees.iter().all(|tree| self.hot.allows(&tree.settings)) {
-            for ((item, tree), seen) in
+            for ((item, tree), results) in
                 items.iter().zip(&trees).zip(self.hot.observe(&trees, DEADLINE)?)
             {
-                if seen.outcomes().iter().all(|outcome| matches!(outcome, Outcome::Value(_))) {
-                    self.compare(item, tree, &seen, Effect::Tree)?;
+                if results.outcomes().iter().all(|outcome| matches!(outcome, Outcome::Value(_))) {
+                    self.compare(item, tree, &results, Effect::Tree)?;
                 }
             }
         }
@@ -172,10 +173,10 @@ impl<'c> Checker<'c> {
         &mut self,
         item: &Item,
         program: &Program,
-        seen: &Seen,
+        results: &Results,
         effect: Effect,
     ) -> Result<()> {
-        let Verdict::Differ(class) = self.hot.judge(program, seen, self.tolerance) else {
+        let Verdict::Differ(class) = self.hot.judge(program, results, self.tolerance) else {
             return Ok(());
         };
         let (name, file) = (name_of(&item.program), item.file.clone());
@@ -189,16 +190,11 @@ impl<'c> Checker<'c> {
             left,
             right,
         };
-        let mut differences = self.hot.differences(program, seen, self.tolerance);
+        let mut differences = self.hot.differences(program, results, self.tolerance);
         if class != Class::Value || differences.is_empty() {
-            // A timeout has already outlasted the full deadline.
-            if class == Class::Timeout {
-                let findings = self.triage.explain(program, self.tolerance)?;
-                self.remember(program, findings)?;
-            }
             let findings = self.explain(program)?;
             return self.report(
-                change(Path::default(), seen.outcomes().map(|outcome| outcome.describe())),
+                change(Path::default(), results.outcomes().map(|outcome| outcome.describe())),
                 &findings,
             );
         }
@@ -230,31 +226,31 @@ impl<'c> Checker<'c> {
 
     /// The findings that change this program's answer.
     fn explain(&mut self, program: &Program) -> Result<Vec<Finding>> {
-        if !self.explained.contains_key(program) {
-            let findings = self.triage.explain_patiently(program, self.tolerance)?;
-            self.remember(program, findings)?;
+        if let Some(findings) = self.explained.get(program) {
+            return Ok(findings.clone());
         }
-        Ok(self.explained[program].clone())
-    }
-
-    fn remember(&mut self, program: &Program, mut findings: Vec<Finding>) -> Result<()> {
-        if findings.first().is_some_and(|first| first.causal) {
-            findings.retain(|finding| finding.causal);
+        let mut all = self.triage.explain(program)?;
+        if all.first().is_some_and(|first| first.changes_answer) {
+            all.retain(|explained| explained.changes_answer);
         }
-        let mut places = HashSet::new();
-        for finding in &findings {
-            if let Some(recorder) = self.recorder {
-                self.news.extend(recorder.file(&mut self.triage, finding)?);
+        let (mut places, mut findings) = (HashSet::new(), Vec::new());
+        for Explained { located, reduced, cause, .. } in all {
+            let signature = cause.signature();
+            if let Some(recorder) = self.recorder
+                && let Some(hit) = recorder.file(&mut self.triage, &reduced, cause)?
+            {
+                recorder.count(&hit);
+            }
+            if places.insert((signature.clone(), located.expression.clone())) {
+                let Located { expression, outcomes, program, .. } = located;
+                findings.push(Finding { signature, op: program.settings.op, expression, outcomes });
             }
         }
-        findings.retain(|finding| {
-            places.insert((finding.key.signature.clone(), finding.expression.clone()))
-        });
         if self.explained.len() >= REMEMBERED {
             self.explained.clear();
         }
-        self.explained.insert(program.clone(), findings);
-        Ok(())
+        self.explained.insert(program.clone(), findings.clone());
+        Ok(findings)
     }
 
     /// A difference that triage could not repeat was left behind by an earlier program.
@@ -264,7 +260,7 @@ impl<'c> Checker<'c> {
             let causes = &mut self.checked.causes;
             let position = causes
                 .iter()
-                .position(|cause| cause.signature == finding.key.signature)
+                .position(|cause| cause.signature == finding.signature)
                 .unwrap_or(causes.len());
             if position == causes.len() {
                 causes.push(Cause::new(finding));

@@ -1,5 +1,5 @@
-//! News is what the ledger has gained since it was last reported on. Working it out from a copy
-//! of the ledger covers every process that wrote to it, and the nights that were killed.
+//! A nightly run reports what the ledger has gained since the last report. Working that out from
+//! a copy of the ledger covers every process that wrote to it, and the runs that were killed.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,20 +7,24 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::{Case, Entry, Ledger, Standing};
+use crate::ledger::{Ledger, Novelty};
 use crate::text::short_hash;
-use crate::triage::{Key, RULES, Signature, Variant};
+use crate::triage::{Signature, Variant};
 
-/// One variant that is news.
+/// A new bug or a regression, with the name of its smallest finding.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Novelty {
-    pub standing: Standing,
+pub struct Gain {
+    #[serde(rename = "standing")]
+    pub novelty: Novelty,
+    /// Its id. Earlier releases wrote none.
+    #[serde(default)]
+    pub bug: String,
     pub pair: [String; 2],
     pub signature: Signature,
     pub variant: Variant,
 }
 
-/// The ledger as it was when the first night that has not been reported on began.
+/// The ledger as it was when the first nightly run that has not been reported on began.
 pub struct Baseline {
     folder: PathBuf,
 }
@@ -32,7 +36,7 @@ impl Baseline {
         let baseline = Baseline { folder: out.join(format!("baseline-{name}")) };
         if !baseline.folder.exists() {
             let scratch = baseline.empty_scratch()?;
-            Ledger::create(&scratch)?.merge(&ledger)?;
+            Ledger::create(&scratch)?.merge(&[ledger])?;
             fs::rename(scratch, &baseline.folder)?;
         }
         Ok(baseline)
@@ -47,7 +51,7 @@ impl Baseline {
         self.empty_scratch().map(drop)
     }
 
-    /// Half a baseline would make old entries news, so it comes and goes by way of this name.
+    /// Half a baseline would make old bugs look new, so it comes and goes by way of this name.
     fn empty_scratch(&self) -> Result<PathBuf> {
         let scratch = self.folder.with_extension("partial");
         if scratch.exists() {
@@ -58,35 +62,12 @@ impl Baseline {
     }
 }
 
-/// The new entries, regressions and new variants of `now`, in that order. What someone has
-/// already accepted or fixed is left out.
-pub fn news_since(before: &Ledger, now: &Ledger) -> Vec<Novelty> {
-    let novelty = |entry: &Entry, case: &Case| {
-        let key = entry.key(case);
-        let (standing, earlier) =
-            (before.standing(&entry.pair, &key), before.get(&entry.pair, &key.signature));
-        let unseen = match now.standing(&entry.pair, &key) {
-            Standing::Open => true,
-            // A duplicate's new variant counts as accepted as soon as it is recorded.
-            Standing::Accepted => earlier.is_some_and(|earlier| earlier.mark == entry.mark),
-            _ => false,
-        };
-        let signed_anew = || {
-            let mut outdated =
-                before.entries().filter(|old| old.rules < RULES && old.pair == entry.pair);
-            standing != Standing::Regression
-                && outdated.any(|old| old.cases.iter().any(|old| old.file == case.file))
-        };
-        let Key { signature, variant } = key;
-        (standing.is_news() && unseen && !signed_anew()).then(|| Novelty {
-            standing,
-            pair: entry.pair.clone(),
-            signature,
-            variant,
-        })
+/// The new bugs and regressions of `now`. What someone has already accepted or fixed is left out.
+pub fn gains_since(before: &Ledger, now: &Ledger) -> Vec<Gain> {
+    let gain = |(novelty, bug): (Novelty, &crate::ledger::Bug)| {
+        let (signature, variant) =
+            (bug.first_case().signature.clone(), bug.first_case().variant.clone());
+        Gain { novelty, bug: bug.id.clone(), pair: bug.pair.clone(), signature, variant }
     };
-    let cases = now.entries().flat_map(|entry| entry.cases.iter().map(move |case| (entry, case)));
-    let mut news: Vec<_> = cases.filter_map(|(entry, case)| novelty(entry, case)).collect();
-    news.sort_by_key(|novelty| novelty.standing);
-    news
+    now.gained_since(before).into_iter().map(gain).collect()
 }

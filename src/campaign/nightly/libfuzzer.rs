@@ -10,36 +10,36 @@ use std::{env, fs, thread};
 use anyhow::{Result, ensure};
 
 use super::child::Child;
-use super::{Health, Outcome, Shift};
-use crate::canon::Tolerance;
+use super::{Health, Outcome, Runner};
+use crate::model::canon::Tolerance;
 use crate::text::counted;
 
 /// Shares `time` among the targets, and notes a stage for each.
-pub fn fuzz_all(shift: &mut Shift<'_>, time: Duration) {
-    let targets = match build(shift) {
+pub fn fuzz_all(runner: &mut Runner<'_>, time: Duration) {
+    let targets = match build(runner) {
         Ok(targets) => targets,
-        Err(error) => return shift.note("libFuzzer", Err(error)),
+        Err(error) => return runner.note("libFuzzer", Err(error)),
     };
-    let jobs = shift.schedule.jobs;
+    let jobs = runner.schedule.jobs;
     let waves = targets.len().div_ceil(jobs);
     // To libFuzzer, zero seconds means for ever.
     let seconds = (time.as_secs() / waves as u64).max(1);
     // The last wave is filled with second turns, so that no core idles.
     let turns: Vec<_> = targets.iter().cycle().take(waves * jobs).enumerate().collect();
     let mut programs = BTreeMap::<&str, Vec<Result<usize>>>::new();
-    for wave in turns.chunks(jobs).take_while(|_| !shift.is_interrupted()) {
+    for wave in turns.chunks(jobs).take_while(|_| !runner.is_interrupted()) {
         let names: Vec<_> = wave.iter().map(|(_, target)| target.as_str()).collect();
-        shift.watcher.note(&format!("libFuzzer: {} for {seconds} s", names.join(", ")));
-        let results = in_parallel(wave, |&(turn, target)| fuzz(shift, target, turn, seconds));
+        runner.watcher.note(&format!("libFuzzer: {} for {seconds} s", names.join(", ")));
+        let results = in_parallel(wave, |&(turn, target)| fuzz(runner, target, turn, seconds));
         for (name, result) in names.into_iter().zip(results) {
             programs.entry(name).or_default().push(result);
         }
     }
     let fuzzed: Vec<&str> = programs.keys().copied().collect();
-    let minimised = |wave: &[&str]| in_parallel(wave, |target| minimise(shift, target));
+    let minimised = |wave: &[&str]| in_parallel(wave, |target| minimise(runner, target));
     let kept: Vec<_> = fuzzed.chunks(jobs).flat_map(minimised).collect();
     for ((target, turns), kept) in programs.into_iter().zip(kept) {
-        shift.note(&format!("target {target}"), describe(turns.into_iter().sum(), kept));
+        runner.note(&format!("target {target}"), describe(turns.into_iter().sum(), kept));
     }
 }
 
@@ -57,8 +57,8 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
     })
 }
 
-fn cargo_fuzz<'s>(shift: &'s Shift<'_>, log: &str, words: &[&str]) -> Result<Child<'s>> {
-    let (schedule, mut child) = (shift.schedule, shift.child(log, "cargo"));
+fn cargo_fuzz<'s>(runner: &'s Runner<'_>, log: &str, words: &[&str]) -> Result<Child<'s>> {
+    let (schedule, mut child) = (runner.schedule, runner.child(log, "cargo"));
     child.command.arg("fuzz").args(words);
     child.command.envs([
         ("CLASSAD_DIFF_KEEP_GOING", OsString::from("1")),
@@ -74,37 +74,42 @@ fn cargo_fuzz<'s>(shift: &'s Shift<'_>, log: &str, words: &[&str]) -> Result<Chi
     Ok(child)
 }
 
-fn build(shift: &Shift<'_>) -> Result<Vec<String>> {
-    let listed = String::from_utf8(cargo_fuzz(shift, "list", &["list"])?.output(&[0])?)?;
+fn build(runner: &Runner<'_>) -> Result<Vec<String>> {
+    let listed = String::from_utf8(cargo_fuzz(runner, "list", &["list"])?.output(&[0])?)?;
     ensure!(!listed.trim().is_empty(), "`cargo fuzz list` names no target");
-    shift.watcher.note("libFuzzer: building the targets");
-    cargo_fuzz(shift, "build", &["build", "-s", "none"])?.output(&[0])?;
+    runner.watcher.note("libFuzzer: building the targets");
+    cargo_fuzz(runner, "build", &["build", "-s", "none"])?.output(&[0])?;
     Ok(listed.split_whitespace().map(Into::into).collect())
 }
 
-fn folder(shift: &Shift<'_>, kind: &str, target: &str) -> Result<PathBuf> {
-    let folder = path::absolute(shift.schedule.out.join(kind).join(target))?;
+fn folder(runner: &Runner<'_>, kind: &str, target: &str) -> Result<PathBuf> {
+    let folder = path::absolute(runner.schedule.out.join(kind).join(target))?;
     fs::create_dir_all(&folder)?;
     Ok(folder)
 }
 
-fn run<'s>(shift: &'s Shift<'_>, log: &str, target: &str, corpora: &[&Path]) -> Result<Child<'s>> {
+fn run<'s>(
+    runner: &'s Runner<'_>,
+    log: &str,
+    target: &str,
+    corpora: &[&Path],
+) -> Result<Child<'s>> {
     let mut artifacts = OsString::from("-artifact_prefix=");
-    artifacts.push(folder(shift, "artifacts", target)?.join(""));
-    let mut child = cargo_fuzz(shift, log, &["run", "-s", "none", target])?;
+    artifacts.push(folder(runner, "artifacts", target)?.join(""));
+    let mut child = cargo_fuzz(runner, log, &["run", "-s", "none", target])?;
     child.command.args(corpora).arg("--").arg(artifacts);
     Ok(child)
 }
 
 /// Returns the number of programs tried.
-fn fuzz(shift: &Shift<'_>, target: &str, turn: usize, seconds: u64) -> Result<usize> {
-    let seed =
-        fastrand::Rng::with_seed(shift.schedule.seed.rotate_left(16) ^ turn as u64).u32(1..1 << 31);
+fn fuzz(runner: &Runner<'_>, target: &str, turn: usize, seconds: u64) -> Result<usize> {
+    let seed = fastrand::Rng::with_seed(runner.schedule.seed.rotate_left(16) ^ turn as u64)
+        .u32(1..1 << 31);
     let mut child = run(
-        shift,
+        runner,
         &format!("{target}-{turn}"),
         target,
-        &[&folder(shift, "corpus/targets", target)?],
+        &[&folder(runner, "corpus/targets", target)?],
     )?;
     child.command.args([format!("-max_total_time={seconds}"), format!("-seed={seed}")]);
     child.command.args(["-print_final_stats=1", "-print_funcs=0", "-verbosity=0"]);
@@ -116,12 +121,12 @@ fn fuzz(shift: &Shift<'_>, target: &str, turn: usize, seconds: u64) -> Result<us
 
 /// `cargo fuzz cmin` hides its failures, and swaps folders in a way that a kill can cut short.
 /// This merges into an empty folder, and only then deletes what was left out of it.
-fn minimise(shift: &Shift<'_>, target: &str) -> Result<usize> {
-    let corpus = folder(shift, "corpus/targets", target)?;
+fn minimise(runner: &Runner<'_>, target: &str) -> Result<usize> {
+    let corpus = folder(runner, "corpus/targets", target)?;
     // A killed night may have left one.
-    fs::remove_dir_all(folder(shift, "merging", target)?)?;
-    let merged = folder(shift, "merging", target)?;
-    let mut child = run(shift, &format!("{target}-merge"), target, &[&merged, &corpus])?;
+    fs::remove_dir_all(folder(runner, "merging", target)?)?;
+    let merged = folder(runner, "merging", target)?;
+    let mut child = run(runner, &format!("{target}-merge"), target, &[&merged, &corpus])?;
     child.command.arg("-merge=1");
     child.output(&[0])?;
     let mut kept = HashSet::new();

@@ -14,19 +14,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use baseline::Baseline;
+pub use baseline::{Gain, gains_since};
+use child::Child;
 use serde::{Deserialize, Serialize};
 
-pub use baseline::{Novelty, news_since};
-
+use super::recheck::recheck;
 use super::{Limit, Plan, Recorder, Summary, Watcher, all_operations, corpus};
-use crate::canon::Tolerance;
+use crate::compare::Pair;
 use crate::engines::Spec;
-use crate::ledger::{Ledger, recheck};
-use crate::program::Settings;
+use crate::ledger::Ledger;
+use crate::model::Settings;
+use crate::model::canon::Tolerance;
 use crate::text::counted;
-use crate::triage::Pair;
-use baseline::Baseline;
-use child::Child;
 
 /// What to do tonight.
 pub struct Schedule {
@@ -61,18 +61,25 @@ pub struct Stage {
 
 /// What a night did, as `night.json` holds it.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Night {
+pub struct NightlyRun {
     pub started: String,
     pub seconds: f64,
     pub seed: u64,
     pub interrupted: bool,
     pub stages: Vec<Stage>,
-    pub news: Vec<Novelty>,
+    /// How many `gains` there are.
+    #[serde(default)]
+    pub new_bugs: usize,
+    /// The programs that the `run` stage compared in full.
+    #[serde(default)]
+    pub compared: u64,
+    #[serde(rename = "news")]
+    pub gains: Vec<Gain>,
     /// The part of the fuzzing that measures libclassad's coverage.
     pub run: Option<Summary>,
 }
 
-impl Night {
+impl NightlyRun {
     pub fn failed(&self) -> bool {
         self.stages.iter().any(|stage| stage.health == Health::Failed)
     }
@@ -81,7 +88,7 @@ impl Night {
 type Outcome = Result<(Health, String)>;
 
 /// A night in progress.
-struct Shift<'s> {
+struct Runner<'s> {
     schedule: &'s Schedule,
     watcher: &'s dyn Watcher,
     interrupt: &'s AtomicBool,
@@ -92,7 +99,7 @@ fn attention_if(needed: bool) -> Health {
     if needed { Health::Attention } else { Health::Ok }
 }
 
-impl Shift<'_> {
+impl Runner<'_> {
     fn is_interrupted(&self) -> bool {
         self.interrupt.load(Ordering::Relaxed)
     }
@@ -174,11 +181,11 @@ impl Shift<'_> {
             corpus: corpus::fitted(carried, &operations),
             operations,
             vary_settings: true,
-            limit: Limit::Time(time),
+            limit: Limit { time: Some(time), count: None },
             seed: *seed,
             jobs: *jobs,
         };
-        let recorder = Recorder::new(Ledger::open(ledger)?, pair.identities(), *tolerance);
+        let recorder = Recorder::new(Ledger::open(ledger)?, &pair, *tolerance)?;
         let pair = working_corpus::collecting(pair, &folder);
         let summary = super::run(&plan, pair, &recorder, self.watcher, self.interrupt)?;
         let mut detail = format!(
@@ -210,34 +217,37 @@ pub fn nightly(
     schedule: &Schedule,
     watcher: &dyn Watcher,
     interrupt: &AtomicBool,
-    report: impl FnOnce(&Night, &Ledger) -> Result<()>,
-) -> Result<Night> {
+    report: impl FnOnce(&NightlyRun, &Ledger) -> Result<()>,
+) -> Result<NightlyRun> {
     let _lock = occupy(schedule)?;
     let baseline = Baseline::take(&schedule.ledger, &schedule.out)?;
     let (started, start) =
         (jiff::Timestamp::now().strftime("%F %R UTC").to_string(), Instant::now());
-    let mut shift = Shift { schedule, watcher, interrupt, stages: Vec::new() };
-    shift.stage("recheck", Shift::recheck);
-    shift.stage("conformance", Shift::conformance);
-    if schedule.libfuzzer && !shift.is_interrupted() {
-        libfuzzer::fuzz_all(&mut shift, schedule.time / 2);
+    let mut runner = Runner { schedule, watcher, interrupt, stages: Vec::new() };
+    runner.stage("recheck", Runner::recheck);
+    runner.stage("conformance", Runner::conformance);
+    if schedule.libfuzzer && !runner.is_interrupted() {
+        libfuzzer::fuzz_all(&mut runner, schedule.time / 2);
     }
     let mut run = None;
-    shift.stage("run", |shift| {
+    runner.stage("run", |runner| {
         // However long the rest took, a night fuzzes.
         let time = schedule.time.saturating_sub(start.elapsed()).max(schedule.time / 4);
-        let (summary, detail) = shift.fuzz(time)?;
+        let (summary, detail) = runner.fuzz(time)?;
         run = Some(summary);
         Ok((Health::Ok, detail))
     });
     let ledger = Ledger::open(&schedule.ledger)?;
-    let night = Night {
+    let gains = gains_since(&baseline.ledger()?, &ledger);
+    let night = NightlyRun {
         started,
         seconds: start.elapsed().as_secs_f64(),
         seed: schedule.seed,
-        interrupted: shift.is_interrupted(),
-        stages: shift.stages,
-        news: news_since(&baseline.ledger()?, &ledger),
+        interrupted: runner.is_interrupted(),
+        stages: runner.stages,
+        new_bugs: gains.len(),
+        compared: run.as_ref().map_or(0, |run| run.compared),
+        gains,
         run,
     };
     report(&night, &ledger)?;

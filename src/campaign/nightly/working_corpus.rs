@@ -3,15 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use classad_oracle::LineTable;
 
 use crate::campaign::corpus;
 use crate::campaign::run::trace;
-use crate::engines::{Abilities, Answer, Engine, Identity, Question};
-use crate::program::{Program, Settings};
-use crate::triage::{Pair, SHORT_DEADLINE};
+use crate::compare::{Pair, SHORT_DEADLINE};
+use crate::engines::{Abilities, Answer, Engine, Identity, Request};
+use crate::model::{Program, Settings};
 
 /// An engine that saves a program the moment it reaches a new line, so that a kill loses none.
 struct Collecting {
@@ -20,12 +21,12 @@ struct Collecting {
 }
 
 impl Engine for Collecting {
-    fn ask(&mut self, questions: &[Question<'_>]) -> Result<Vec<Answer>> {
-        let answers = self.engine.ask(questions)?;
-        for (question, answer) in questions.iter().zip(&answers) {
+    fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        let answers = self.engine.ask(requests)?;
+        for (request, answer) in requests.iter().zip(&answers) {
             // The edits of a program that dies would mostly die too.
-            if !answer.reached.is_empty() && answer.death.is_none() {
-                corpus::save(&self.folder, std::slice::from_ref(question.program))?;
+            if !answer.reached.is_empty() && answer.crash.is_none() && !request.keep_lines {
+                corpus::save(&self.folder, std::slice::from_ref(request.program))?;
             }
         }
         Ok(answers)
@@ -51,6 +52,14 @@ impl Engine for Collecting {
         self.engine.counts_steps()
     }
 
+    fn can_trace(&self) -> bool {
+        self.engine.can_trace()
+    }
+
+    fn cost_of_failure(&self, answer: &Answer, deadline: Duration) -> Duration {
+        self.engine.cost_of_failure(answer, deadline)
+    }
+
     fn trace_lines(&mut self) -> Result<Option<Arc<LineTable>>> {
         self.engine.trace_lines()
     }
@@ -62,7 +71,7 @@ impl Engine for Collecting {
 
 pub fn collecting(pair: Pair, folder: &Path) -> Pair {
     let wrap = |engine| Box::new(Collecting { engine, folder: folder.into() }) as Box<dyn Engine>;
-    Pair { engines: pair.engines.map(wrap) }
+    Pair::new(pair.engines.map(wrap))
 }
 
 /// Replays the folder, shortest first, and deletes the programs that add no line. Returns how
@@ -77,9 +86,9 @@ pub fn minimise(mut pair: Pair, folder: &Path) -> Result<usize> {
     let (askable, mut kept): (Vec<Program>, _) =
         programs.into_iter().partition(|program| pair.allows(&program.settings));
     let observed = pair.observe(&askable, SHORT_DEADLINE)?;
-    for (program, seen) in askable.into_iter().zip(observed) {
+    for (program, results) in askable.into_iter().zip(observed) {
         kept.extend(
-            seen.answers.iter().any(|answer| !answer.reached.is_empty()).then_some(program),
+            results.answers.iter().any(|answer| !answer.reached.is_empty()).then_some(program),
         );
     }
     let names = corpus::save(folder, &kept)?;

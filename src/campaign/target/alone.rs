@@ -2,8 +2,7 @@
 
 use classad::{Ad, Form, Reader, Settings};
 
-use crate::canon;
-use crate::program::FUZZING_NOW;
+use crate::model::{FUZZING_NOW, canon};
 
 const STEPS: u64 = 200_000;
 

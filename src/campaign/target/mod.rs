@@ -5,25 +5,23 @@ mod mode;
 mod mutator;
 
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
-
-use anyhow::Result;
-use arbitrary::{Arbitrary, Unstructured};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 pub use alone::check_alone;
-pub use mode::restart_with_default_flags;
+use anyhow::Result;
+use arbitrary::{Arbitrary, Unstructured};
+use mode::{Mode, Options};
 pub use mutator::{cross, mutate};
 
-use super::Recorder;
-use super::screen::Screen;
-use crate::canon::Tolerance;
-use crate::engines::{DEADLINE, capture_panics};
-use crate::ledger::Ledger;
-use crate::program::{Program, Settings};
-use crate::report::{write_finding, write_news};
+use super::investigator::Investigator;
+use super::{Recorder, Watcher};
+use crate::compare::Pair;
+use crate::engines::capture_panics;
+use crate::ledger::{Ledger, Novelty};
+use crate::model::{Program, Settings};
 use crate::text::printable_lines;
-use crate::triage::{Finding, Key, Pair};
-use mode::{Mode, Options};
+use crate::triage::{Cause, Standard};
 
 /// A fuzzer's input. `cargo fuzz fmt` shows it as the ClassAd text that it is.
 pub struct Text<'t>(pub &'t [u8]);
@@ -45,7 +43,7 @@ impl fmt::Debug for Text<'_> {
 #[doc(hidden)]
 macro_rules! differential_target {
     ($op:literal) => {
-        libfuzzer_sys::fuzz_target!(init: $crate::target::restart_with_default_flags(), |input: $crate::target::Text<'_>| -> libfuzzer_sys::Corpus {
+        libfuzzer_sys::fuzz_target!(init: $crate::start_target(), |input: $crate::target::Text<'_>| -> libfuzzer_sys::Corpus {
             match $crate::target::compare($op, input.0) {
                 true => libfuzzer_sys::Corpus::Keep,
                 false => libfuzzer_sys::Corpus::Reject,
@@ -69,21 +67,32 @@ macro_rules! structured_mutator {
     };
 }
 
-struct Session {
+struct Target {
     options: Options,
     defaults: Settings,
-    screen: Screen,
+    investigator: Investigator,
     recorder: Option<Recorder>,
     /// Whether the engines agreed on the latest input.
     agreed: bool,
     /// While minimising: the bug of the file that it started from.
-    sought: Option<Key>,
-    /// While minimising: that file, reduced.
-    reduced: Option<Vec<u8>>,
+    sought: Option<Cause>,
 }
 
 /// Started by the first input, since `cmin` and `tmin` also run parents that get none.
-static SESSION: Mutex<Option<Session>> = Mutex::new(None);
+static TARGET: Mutex<Option<Target>> = Mutex::new(None);
+
+/// Set before the first input.
+static WATCHER: OnceLock<Box<dyn Watcher + Send>> = OnceLock::new();
+
+/// Call before the first input, with what is to hear of the findings.
+pub fn start(watcher: impl Watcher + Send + 'static) {
+    mode::restart_with_default_flags();
+    WATCHER.get_or_init(|| Box::new(watcher));
+}
+
+fn watcher() -> &'static dyn Watcher {
+    WATCHER.get_or_init(|| Box::new(())).as_ref()
+}
 
 fn defaults(op: &str) -> Settings {
     let mut settings = Settings::default();
@@ -91,11 +100,11 @@ fn defaults(op: &str) -> Settings {
     settings
 }
 
-fn with_session<T>(op: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> T {
-    let mut session = SESSION.lock().unwrap_or_else(PoisonError::into_inner);
-    let result = match &mut *session {
-        Some(session) => work(session),
-        empty => Session::start(op).and_then(|session| work(empty.insert(session))),
+fn with_target<T>(op: &str, work: impl FnOnce(&mut Target) -> Result<T>) -> T {
+    let mut target = TARGET.lock().unwrap_or_else(PoisonError::into_inner);
+    let result = match &mut *target {
+        Some(target) => work(target),
+        empty => Target::start(op).and_then(|target| work(empty.insert(target))),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {}", printable_lines(format!("{error:#}")));
@@ -106,18 +115,17 @@ fn with_session<T>(op: &str, work: impl FnOnce(&mut Session) -> Result<T>) -> T 
 
 /// Compares the engines on one input, and ends the process if it is to be an artifact.
 /// False keeps it out of the corpus: the mutants of a known finding mostly find it again,
-/// and those of a dear program are dear.
+/// and those of an expensive program are expensive.
 pub fn compare(op: &str, bytes: &[u8]) -> bool {
-    let (fails, ordinary) =
-        with_session(op, |session| Ok((session.fails_on(bytes)?, session.agreed)));
+    let (fails, ordinary) = with_target(op, |target| Ok((target.fails_on(bytes)?, target.agreed)));
     if fails {
         std::process::abort();
     }
     ordinary
 }
 
-impl Session {
-    fn start(op: &str) -> Result<Session> {
+impl Target {
+    fn start(op: &str) -> Result<Target> {
         capture_panics();
         let (options, defaults) = (Options::from_environment()?, defaults(op));
         let mut pair = Pair::start(&options.left, &options.right)?;
@@ -125,86 +133,79 @@ impl Session {
 
         let mut recorder = None;
         if matches!(options.mode, Mode::Fuzzing | Mode::Measuring) {
-            super::run::trace(&mut pair, &crate::report::Progress::default());
+            super::run::trace(&mut pair, watcher());
         }
         if options.mode == Mode::Fuzzing {
-            recorder = Some(Recorder::new(
-                Ledger::create(&options.ledger)?,
-                pair.identities(),
-                options.tolerance,
-            ));
+            recorder =
+                Some(Recorder::new(Ledger::create(&options.ledger)?, &pair, options.tolerance)?);
         }
-        let mut session = Session {
-            options,
-            defaults,
-            screen: Screen::new(pair)?,
-            recorder,
-            agreed: true,
-            sought: None,
-            reduced: None,
-        };
-        if let Mode::Minimising(file) = &session.options.mode {
-            let program = Program::from_bytes(&std::fs::read(file)?, &session.defaults)?;
-            if let Some(finding) = session.culprit(&program)? {
-                session.reduced =
-                    Some(session.screen.triage.reduce(&finding)?.to_bytes_for(&session.defaults));
-                session.sought = Some(finding.key);
-            }
+        let investigator = Investigator::new(pair, options.tolerance)?;
+        let mut target =
+            Target { options, defaults, investigator, recorder, agreed: true, sought: None };
+        if let Mode::Minimising(file) = &target.options.mode {
+            let program = Program::from_bytes(&std::fs::read(file)?, &target.defaults)?;
+            target.sought = target.culprit(&program)?;
         }
-        Ok(session)
+        Ok(target)
     }
 
-    /// The finding that an artifact was saved for: one that the ledger does not excuse.
-    fn culprit(&mut self, program: &Program) -> Result<Option<Finding>> {
-        let (ledger, labels) = (Ledger::open(&self.options.ledger)?, self.screen.pair.labels());
-        let findings = self.screen.triage.explain_patiently(program, self.options.tolerance)?;
-        Ok(findings.into_iter().min_by_key(|finding| ledger.standing(&labels, &finding.key)))
+    /// The cause that an artifact was saved for: one that the ledger does not accept.
+    fn culprit(&mut self, program: &Program) -> Result<Option<Cause>> {
+        let triage = &mut self.investigator.triage;
+        let known = Ledger::open(&self.options.ledger)?.known(&triage.pair.labels());
+        let (all, black_box) = (triage.explain(program)?, !triage.pair.can_poison());
+        let is_accepted = |cause: &Cause| {
+            known
+                .iter()
+                .any(|bug| bug.novelty == Novelty::Accepted && bug.explains(cause, black_box))
+        };
+        Ok(all.into_iter().map(|explained| explained.cause).min_by_key(is_accepted))
     }
 
     fn fails_on(&mut self, bytes: &[u8]) -> Result<bool> {
-        let tolerance = self.options.tolerance;
         let program = match Program::from_bytes(bytes, &self.defaults) {
             Err(error) if self.options.mode == Mode::Replaying => return Err(error),
-            Ok(program) if self.screen.pair.allows(&program.settings) => program,
+            Ok(program) if self.investigator.triage.pair.allows(&program.settings) => program,
             _ => return Ok(false),
         };
-        match &self.options.mode {
-            Mode::Replaying => return self.replay(&program, tolerance),
-            Mode::Minimising(_) => {
-                return self
-                    .sought
-                    .as_ref()
-                    .map_or(Ok(false), |key| self.screen.triage.shows(&program, key));
+        match (&self.options.mode, &self.sought) {
+            (Mode::Replaying, _) => self.replay(&program),
+            (Mode::Minimising(_), None) => Ok(false),
+            (Mode::Minimising(_), Some(sought)) => {
+                let all = self.investigator.triage.explain(&program)?;
+                Ok(all.iter().any(|each| each.cause.is_explained_by(sought, Standard::Likely)))
             }
-            Mode::Fuzzing | Mode::Measuring => {}
+            (Mode::Fuzzing | Mode::Measuring, _) => self.fuzz(program),
         }
-        let Some(seen) = self.screen.observe(std::slice::from_ref(&program))?.remove(0) else {
-            self.agreed = false;
+    }
+
+    /// Fails for a new bug or a regression.
+    fn fuzz(&mut self, program: Program) -> Result<bool> {
+        let investigator = &mut self.investigator;
+        let results = match investigator.steering.avoids(&program) {
+            true => None,
+            false => investigator.observe(std::slice::from_ref(&program))?.remove(0),
+        };
+        self.agreed = false;
+        let Some(results) = results else { return Ok(false) };
+        let reached = results.answers.iter().flat_map(|answer| &answer.reached);
+        reached.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
+        let verdict = investigator.prefilter.pair.judge(&program, &results, self.options.tolerance);
+        self.agreed = verdict.class().is_none();
+        let Some(recorder) = self.recorder.as_ref().filter(|_| !self.agreed) else {
             return Ok(false);
         };
-        let reached = seen.answers.iter().flat_map(|answer| &answer.reached);
-        reached.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
-        self.agreed = self.screen.pair.judge(&program, &seen, tolerance).class().is_none();
-
-        let Some(recorder) = &self.recorder else { return Ok(false) };
-        if self.agreed {
-            return Ok(false);
-        }
-        let news = self.screen.investigate(recorder, &program, &seen)?.unwrap_or_default();
-        news.iter().try_for_each(|news| write_news(&mut std::io::stderr(), news))?;
-        Ok(!news.is_empty() && !self.options.keep_going)
+        investigator.investigate(recorder, &program, results)?;
+        let discoveries = recorder.take_discoveries(Duration::ZERO);
+        discoveries.iter().for_each(|(novelty, bug)| watcher().discovery(*novelty, bug));
+        Ok(!discoveries.is_empty() && !self.options.keep_going)
     }
 
     /// Fails on any difference, known or not, and writes nothing.
-    fn replay(&mut self, program: &Program, tolerance: Tolerance) -> Result<bool> {
-        let seen = self.screen.pair.observe_carefully(program, DEADLINE)?;
-        if self.screen.pair.judge(program, &seen, tolerance).class().is_none() {
-            return Ok(false);
-        }
-        let findings = self.screen.triage.explain_patiently(program, tolerance)?;
-        findings.iter().try_for_each(|finding| {
-            write_finding(&mut std::io::stderr(), finding, &self.screen.pair.labels())
-        })?;
-        Ok(!findings.is_empty())
+    fn replay(&mut self, program: &Program) -> Result<bool> {
+        let triage = &mut self.investigator.triage;
+        let all = triage.explain(program)?;
+        all.iter().for_each(|explained| watcher().difference(explained, &triage.pair.labels()));
+        Ok(!all.is_empty())
     }
 }

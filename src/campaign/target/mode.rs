@@ -7,8 +7,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::canon::Tolerance;
 use crate::engines::Spec;
+use crate::model::canon::Tolerance;
 
 /// Counting how often an edge is taken makes the corpus three times as large, and libFuzzer then
 /// spends more time on ranking it than on running programs.

@@ -7,10 +7,10 @@ use std::sync::{LazyLock, OnceLock};
 use fastrand::Rng;
 
 use super::mode::Mode;
-use super::{defaults, with_session};
+use super::{defaults, with_target};
 use crate::campaign::corpus;
 use crate::generate;
-use crate::program::{Form, Op, Program, Settings};
+use crate::model::{Form, Op, Program, Settings};
 
 /// libFuzzer's own mutation of bytes.
 type MutateBytes = fn(&mut [u8], usize, usize) -> usize;
@@ -48,7 +48,9 @@ pub fn mutate(
     let room = max_size.min(data.len());
     if let Mode::Minimising(_) = *MODE {
         // The reducer has done the work. Anything else must at least be shorter.
-        let reduced = with_session(op, |session| Ok(session.reduced.clone()));
+        let reduced = with_target(op, |target| {
+            Ok(target.sought.as_ref().map(|cause| cause.program.to_bytes_for(&defaults)))
+        });
         let copied = reduced.and_then(|reduced| copy_into(&mut data[..room], &reduced));
         return copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size));
     }

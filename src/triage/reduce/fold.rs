@@ -1,12 +1,12 @@
 //! Replaces an expression by a literal.
 
 use super::{Candidates, is_expression};
-use crate::canon::Value;
-use crate::engines::{Question, Rust};
-use crate::program::{Op, Settings};
+use crate::compare::SHORT_DEADLINE;
+use crate::engines::{Request, Rust};
+use crate::model::canon::Value;
+use crate::model::{Op, Settings};
 use crate::syntax::{Kind, Node, parse_expression};
 use crate::triage::probe::Prober;
-use crate::triage::{SHORT_DEADLINE, written};
 
 pub fn to_zero<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
     Box::new(is_expression(tree, path).then(|| tree.replaced(path, Node::literal("0"))).into_iter())
@@ -48,25 +48,26 @@ pub fn operands<'t>(tree: &'t Node, path: &'t [usize], settings: &Settings) -> C
 
 fn simplest(value: &Value) -> &'static str {
     match value {
-        Value::Boolean(_) => "!0",
+        Value::Boolean(_) => "true",
         Value::Real(_) => ".5",
         Value::String(_) => "\"\"",
         Value::List(_) => "{}",
         Value::Ad(_) => "[]",
-        Value::Undefined => "z",
-        Value::Error => "1/0",
+        Value::Undefined => "undefined",
+        Value::Error => "error",
         Value::RelTime(_) => "relTime(1)",
         Value::AbsTime { .. } => "absTime(1)",
         _ => "1",
     }
 }
 
-fn value_at(tree: &Node, path: &[usize], settings: &Settings) -> Option<Value> {
+/// What our engine makes of the expression at a path, in its own scope.
+pub fn value_at(tree: &Node, path: &[usize], settings: &Settings) -> Option<Value> {
     let settings = settings
         .with(if settings.op == Op::Match { Op::Match } else { Op::Evaluate }, settings.form);
     let probe = Prober::new(tree, &settings).in_place(path, tree.at(path).clone());
-    let program = written(&probe.tree, &settings);
+    let program = probe.tree.written(&settings);
     let answer =
-        Rust::default().answer(&Question { deadline: SHORT_DEADLINE, ..Question::new(&program) });
+        Rust::default().answer(&Request { deadline: SHORT_DEADLINE, ..Request::new(&program) });
     probe.pick(&answer.outcome.value()?, settings.op)
 }

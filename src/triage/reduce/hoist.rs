@@ -27,3 +27,12 @@ pub fn operands<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
     }
     Box::new(hoisted.into_iter().map(move |part| tree.replaced(path, part)))
 }
+
+/// Some faults show only inside a larger expression, whichever that is. Parentheses are the
+/// plainest one.
+pub fn into_parentheses<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
+    let node = tree.at(path);
+    let operands =
+        node.children.iter().filter(move |_| is_expression(tree, path) && node.kind != Kind::Ad);
+    Box::new(operands.map(move |operand| tree.replaced(path, operand.clone().group())))
+}

@@ -11,10 +11,10 @@ mod tests;
 mod tokens;
 
 use anyhow::Result;
-
+pub use fold::value_at;
 pub use tokens::text;
 
-use crate::program::{Form, Op, Program, Settings};
+use crate::model::{Program, Settings};
 use crate::syntax::{Kind, Node};
 
 pub type Keeps<'k, T> = &'k mut dyn FnMut(&T) -> Result<bool>;
@@ -31,22 +31,7 @@ const STRUCTURE: [Pass<'static>; 4] =
 /// Nodes of a located expression and what it uses. A larger tree is better cut down first.
 const SMALL: usize = 100;
 
-/// Reduces the settings, then the tree; or the tokens, where the spelling matters.
-pub fn program(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
-    let mut best = settings(start.clone(), keeps)?;
-    let plain = Node::of(&best).map(|tree| (super::written(&tree, &best.settings), tree));
-    best = match plain {
-        Some((plain, whole)) if plain == best || keeps(&plain)? => {
-            let small = tree(whole, &plain.settings, &mut |candidate| {
-                keeps(&super::written(candidate, &plain.settings))
-            })?;
-            super::written(&small, &plain.settings)
-        }
-        _ => text(&best, keeps)?,
-    };
-    settings(best, keeps)
-}
-
+/// Puts back the default of each setting that the test does not need.
 pub fn settings(mut best: Program, keeps: Keeps<'_, Program>) -> Result<Program> {
     let resets: [fn(&mut Settings, Settings); 3] = [
         |settings, usual| settings.tz = usual.tz,
@@ -60,18 +45,6 @@ pub fn settings(mut best: Program, keeps: Keeps<'_, Program>) -> Result<Program>
             best = candidate;
         }
     }
-    // A bug found in a match may need no second ad.
-    if let Some(ads) = Node::of(&best).filter(|_| best.settings.op == Op::Match) {
-        let merged = Node::new(
-            Kind::Ad,
-            "",
-            ads.children.iter().flat_map(|ad| ad.children.clone()).collect::<Vec<_>>(),
-        );
-        let candidate = Program::new(&best.settings.with(Op::Evaluate, Form::New), merged.print());
-        if keeps(&candidate)? {
-            best = candidate;
-        }
-    }
     Ok(best)
 }
 
@@ -82,7 +55,9 @@ pub fn structure(start: Node, keeps: Keeps<'_, Node>) -> Result<Node> {
 
 pub fn tree(mut best: Node, settings: &Settings, keeps: Keeps<'_, Node>) -> Result<Node> {
     let fold: Pass<'_> = &|tree, path| fold::to_value(tree, path, settings);
-    let passes = [&STRUCTURE[..], &[fold, &literals::shorter, &rename::shorter]].concat();
+    let passes =
+        [&STRUCTURE[..], &[fold, &hoist::into_parentheses, &literals::shorter, &rename::shorter]]
+            .concat();
     // An engine that is slow to restart may use up the time, so the longest strides go first.
     if best.size() <= SMALL {
         best = to_fixed_point(best, &[&|tree, path| fold::operands(tree, path, settings)], keeps)?;
@@ -101,22 +76,36 @@ pub fn tree(mut best: Node, settings: &Settings, keeps: Keeps<'_, Node>) -> Resu
     Ok(best)
 }
 
+/// A constant is simpler than any computation of it, however long it is to write.
+fn complexity(tree: &Node) -> (usize, usize) {
+    fn computations(node: &Node) -> usize {
+        match node.kind {
+            Kind::Literal => 0,
+            Kind::Call if node.is_constant() => 0,
+            _ => {
+                usize::from(!node.is_container())
+                    + node.children.iter().map(computations).sum::<usize>()
+            }
+        }
+    }
+    (computations(tree), tree.print().len())
+}
+
 fn to_fixed_point(mut best: Node, passes: &[Pass<'_>], keeps: Keeps<'_, Node>) -> Result<Node> {
-    let mut length = best.print().len();
+    let mut least = complexity(&best);
     loop {
-        let length_before = length;
+        let before = least;
         for pass in passes {
             let (mut paths, mut index) = (best.paths(), 0);
             while let Some(path) = paths.get(index) {
-                let shorter =
-                    pass(&best, path).filter(|candidate| candidate.print().len() < length);
-                match first_kept(shorter, keeps)? {
-                    Some(kept) => (paths, length, best) = (kept.paths(), kept.print().len(), kept),
+                let simpler = pass(&best, path).filter(|candidate| complexity(candidate) < least);
+                match first_kept(simpler, keeps)? {
+                    Some(kept) => (paths, least, best) = (kept.paths(), complexity(&kept), kept),
                     None => index += 1,
                 }
             }
         }
-        if length == length_before {
+        if least == before {
             return Ok(best);
         }
     }

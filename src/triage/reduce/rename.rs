@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Candidates, Keeps, chunks, first_kept};
-use crate::syntax::{Kind, Node, name_key, parse_expression};
+use crate::syntax::{Kind, Node, name_key, parse_expression, usual_name};
 
 fn has_name(node: &Node) -> bool {
     matches!(node.kind, Kind::Attribute | Kind::Name | Kind::Rooted | Kind::Select)
@@ -88,10 +88,7 @@ pub fn all(mut best: Node, keeps: Keeps<'_, Node>) -> Result<Node> {
     for path in best.paths() {
         let node = best.at(&path);
         let usual = match node.kind {
-            Kind::Call => classad::function_names()
-                .find(|name| name_key(&node.text) == name.to_lowercase().as_bytes())
-                .unwrap_or("f")
-                .into(),
+            Kind::Call => usual_name(&node.text).unwrap_or("f").into(),
             Kind::Binary | Kind::Literal if node.text[0].is_ascii_alphabetic() => {
                 node.text.to_lowercase()
             }

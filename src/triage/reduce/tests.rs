@@ -5,11 +5,15 @@ use super::*;
 fn reduced(text: &str, keeps: impl Fn(&str) -> bool) -> String {
     let start = Program::from_bytes(text.as_bytes(), &Settings::default()).unwrap();
     assert!(keeps(&start.text.to_str_lossy()));
-    program(&start, &mut |candidate| Ok(keeps(&candidate.text.to_str_lossy())))
-        .unwrap()
-        .to_bytes()
-        .to_str_lossy()
-        .into()
+    let start = settings(start, &mut |_| Ok(true)).unwrap();
+    let small = match Node::of(&start) {
+        Some(whole) => {
+            tree(whole, &start.settings, &mut |tree| Ok(keeps(&tree.print().to_str_lossy())))
+                .map(|small| small.written(&start.settings))
+        }
+        None => super::text(&start, &mut |candidate| Ok(keeps(&candidate.text.to_str_lossy()))),
+    };
+    small.unwrap().to_bytes().to_str_lossy().into()
 }
 
 fn gives(text: &str, wanted: classad::Value) -> bool {

@@ -6,8 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::{Keeps, chunks, first_kept};
-use crate::program::{Form, Program};
-use crate::syntax;
+use crate::model::{Form, Program, tokens};
 
 /// Past this many tokens, only halves and quarters are tried until the text has shrunk.
 const FEW: usize = 200;
@@ -17,9 +16,9 @@ fn split(text: &[u8], form: Form) -> Vec<&[u8]> {
         // Tags, and the text between them.
         Form::Xml => text.chunk_by(|&before, &after| before != b'>' && after != b'<').collect(),
         Form::Long => {
-            text.lines_with_terminator().flat_map(syntax::tokens).map(|token| token.text).collect()
+            text.lines_with_terminator().flat_map(tokens).map(|token| token.text).collect()
         }
-        _ => syntax::tokens(text).map(|token| token.text).collect(),
+        _ => tokens(text).map(|token| token.text).collect(),
     }
 }
 

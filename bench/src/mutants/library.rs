@@ -1,0 +1,115 @@
+//! Copies of the stock library with conditional jumps changed. Each change is one real bug at a
+//! known line, and takes no source and no compiler.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, ensure};
+use classad_oracle::Installation;
+
+/// The lexer, the parsers, the evaluator and the printers.
+const FILES: [&str; 11] = [
+    "fnCall.cpp",
+    "operators.cpp",
+    "attrrefs.cpp",
+    "lexer.cpp",
+    "source.cpp",
+    "util.cpp",
+    "sink.cpp",
+    "jsonSink.cpp",
+    "xmlSink.cpp",
+    "jsonSource.cpp",
+    "xmlSource.cpp",
+];
+
+#[derive(Clone, Debug)]
+pub struct Jump {
+    /// Of the byte that holds the condition. In this library an address is also the file offset.
+    offset: usize,
+    place: String,
+}
+
+pub struct Stock {
+    installation: Installation,
+    file: PathBuf,
+    pub jumps: Vec<Jump>,
+}
+
+/// The offset of the condition, if a line of objdump's is a conditional jump.
+fn condition_offset(line: &str) -> Option<usize> {
+    let (address, rest) = line.trim_start().split_once(":\t")?;
+    let address = usize::from_str_radix(address, 16).ok()?;
+    match rest.as_bytes() {
+        [b'7', _, b' ', ..] => Some(address),
+        [b'0', b'f', b' ', b'8', ..] => Some(address + 1),
+        _ => None,
+    }
+}
+
+/// Moves an ordering by one, so that `<` becomes `<=`, and inverts any other condition.
+fn changed(opcode: u8) -> u8 {
+    match opcode & 0xF {
+        0x2 | 0x3 | 0x6 | 0x7 => opcode ^ 4,
+        0xC..=0xF => opcode ^ 2,
+        _ => opcode ^ 1,
+    }
+}
+
+impl Stock {
+    pub fn open() -> Result<Stock> {
+        let installation = Installation::reference()?;
+        let file = installation.library_directory().join("libclassad.so").canonicalize()?;
+        let output = Command::new("objdump").args(["-dlw", "-j", ".text"]).arg(&file).output();
+        let listing =
+            String::from_utf8(output.context("mutants need objdump, from binutils")?.stdout)?;
+        let (mut jumps, mut place) = (Vec::new(), "");
+        for line in listing.lines() {
+            if line.starts_with('/') {
+                place =
+                    line.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or("");
+            } else if place.split_once(':').is_some_and(|(file, _)| FILES.contains(&file)) {
+                jumps.extend(
+                    condition_offset(line).map(|offset| Jump { offset, place: place.into() }),
+                );
+            }
+        }
+        ensure!(!jumps.is_empty(), "{} has no line tables, or is not for x86-64", file.display());
+        Ok(Stock { installation, file, jumps })
+    }
+
+    /// Different jumps, in an order that the seed decides.
+    pub fn draw(&self, seed: u64) -> Vec<Jump> {
+        let mut jumps = self.jumps.clone();
+        fastrand::Rng::with_seed(seed).shuffle(&mut jumps);
+        jumps
+    }
+
+    /// Makes a prefix of links to the stock one, with the library replaced.
+    pub fn mutate(&self, jumps: &[Jump], prefix: &Path) -> Result<()> {
+        let (lib, mut bytes) = (prefix.join("lib"), fs::read(&self.file)?);
+        fs::create_dir_all(&lib)?;
+        symlink(self.installation.prefix().join("include"), prefix.join("include"))?;
+        jumps.iter().for_each(|jump| bytes[jump.offset] = changed(bytes[jump.offset]));
+        let name = self.file.file_name().context("the library has no name")?;
+        fs::write(lib.join(name), bytes)?;
+        for entry in fs::read_dir(self.installation.library_directory())? {
+            let entry = entry?;
+            let is_library = entry.path().canonicalize().is_ok_and(|path| path == self.file);
+            if entry.file_name() != name {
+                symlink(
+                    if is_library { name.into() } else { entry.path() },
+                    lib.join(entry.file_name()),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Jump {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} ({:#x})", self.place, self.offset)
+    }
+}

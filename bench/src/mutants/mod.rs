@@ -1,0 +1,213 @@
+//! Measures triage on bugs that nobody chose: mutants of the stock library.
+
+pub mod known;
+mod library;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use classad_diff::internals::{Ledger, Mode, Pair, Program, Spec, Tolerance, Triage};
+use library::{Jump, Stock};
+
+use crate::command::{classad_diff, copy_committed_ledger, summary_of_run};
+
+const AT_ONCE: usize = 5;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Decides the mutants, and the programs that are tried on them
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// Mutants with one bug
+    #[arg(long, default_value_t = 60)]
+    singles: usize,
+    /// Mutants with five bugs at once
+    #[arg(long, default_value_t = 20)]
+    sets: usize,
+    /// For each mutant [default: 10, or 20 as a black box]
+    #[arg(long)]
+    seconds: Option<u64>,
+    /// Asks the mutants through `serve --engine`, which shows no stacks and no lines
+    #[arg(long)]
+    black_box: bool,
+    /// Keeps the mutants and their ledgers in this new folder
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+/// A bug that a run reported, and for each of its reproducers the changes that it shows.
+struct Report {
+    title: String,
+    shown: Vec<BTreeSet<usize>>,
+}
+
+impl Report {
+    /// The changes of which any one would explain every reproducer.
+    fn explanations(&self) -> BTreeSet<usize> {
+        let sets = self.shown.iter().filter(|set| !set.is_empty()).cloned();
+        sets.reduce(|first, second| &first & &second).unwrap_or_default()
+    }
+
+    fn is_merged(&self) -> bool {
+        self.explanations().is_empty() && !self.is_stray()
+    }
+
+    /// No single change shows any of it.
+    fn is_stray(&self) -> bool {
+        self.shown.iter().all(BTreeSet::is_empty)
+    }
+}
+
+fn engine(prefix: &Path, black_box: bool) -> Result<String> {
+    let library = format!("libclassad:{}", prefix.display());
+    Ok(if black_box {
+        format!("exec:exec '{}' serve --engine '{library}'", classad_diff()?.display())
+    } else {
+        library
+    })
+}
+
+/// Fuzzes a mutant from the committed ledger, and returns the titles and reproducers of its bugs.
+fn fuzz(
+    stock: &Stock,
+    jumps: &[Jump],
+    folder: &Path,
+    options: &Options,
+) -> Result<Vec<(String, Vec<Program>)>> {
+    stock.mutate(jumps, &folder.join("mutant"))?;
+    let ledger = copy_committed_ledger(folder)?;
+    let seconds = options.seconds.unwrap_or(if options.black_box { 20 } else { 10 });
+    let right = engine(&folder.join("mutant"), options.black_box)?;
+    let (time, seed) = (seconds.to_string(), options.seed.to_string());
+    let summary = summary_of_run(
+        &ledger,
+        &["--op", "all", "--time", &time, "--seed", &seed, "--right", &right],
+    )?;
+    let ledger = Ledger::open(ledger)?;
+    let hit =
+        summary["bugs"].as_array().into_iter().flatten().filter(|bug| bug["standing"] == "new");
+    let new = hit.filter_map(|bug| ledger.get(bug["id"].as_str()?));
+    new.map(|bug| {
+        Ok((bug.title(), bug.cases.iter().map(|case| case.program()).collect::<Result<_>>()?))
+    })
+    .collect()
+}
+
+/// Replays each reproducer on the stock library and on a mutant with each change alone.
+fn attribute(
+    stock: &Stock,
+    jumps: &[Jump],
+    folder: &Path,
+    bugs: Vec<(String, Vec<Program>)>,
+) -> Result<Vec<Report>> {
+    let blank = |(title, programs): &(String, Vec<Program>)| Report {
+        title: title.clone(),
+        shown: vec![BTreeSet::new(); programs.len()],
+    };
+    let mut reports: Vec<_> = bugs.iter().map(blank).collect();
+    for (index, jump) in jumps.iter().enumerate().filter(|_| !bugs.is_empty()) {
+        let prefix = folder.join(format!("alone-{index}"));
+        stock.mutate(std::slice::from_ref(jump), &prefix)?;
+        let mut triages = Vec::new();
+        for spec in [Spec::Reference, Spec::Prefix(prefix)] {
+            triages.push(Triage::new(Pair::start(&Spec::Rust, &spec)?, Tolerance::Exact));
+        }
+        for (report, (_, programs)) in reports.iter_mut().zip(&bugs) {
+            for (shown, program) in report.shown.iter_mut().zip(programs) {
+                let mut outcomes = |triage: usize| {
+                    anyhow::Ok(triages[triage].compare(program, Mode::CAREFUL)?.results.outcomes())
+                };
+                shown.extend((outcomes(0)? != outcomes(1)?).then_some(index));
+            }
+        }
+    }
+    Ok(reports)
+}
+
+#[derive(Default)]
+struct Score {
+    changes: usize,
+    /// For each change that was found, the number of reports that show it.
+    reports_each: Vec<usize>,
+    reports: usize,
+    merged: usize,
+    strays: usize,
+}
+
+impl Score {
+    fn add(&mut self, changes: usize, reports: &[Report]) {
+        let shows = |report: &&Report, change: usize| match report.is_merged() {
+            true => report.shown.iter().any(|set| set.contains(&change)),
+            false => report.explanations().first() == Some(&change),
+        };
+        // Whatever is reported of a single mutant counts against it, even what it did not cause.
+        let counts = (0..changes)
+            .map(|change| reports.iter().filter(|report| shows(report, change)).count());
+        let found = counts.filter(|count| *count > 0);
+        self.reports_each
+            .extend(found.map(|count| if changes == 1 { reports.len() } else { count }));
+        self.changes += changes;
+        self.reports += reports.len();
+        self.merged += reports.iter().filter(|report| report.is_merged()).count();
+        self.strays += reports.iter().filter(|report| report.is_stray()).count();
+    }
+
+    fn print(&self, heading: &str) {
+        let (found, once) = (
+            self.reports_each.len(),
+            self.reports_each.iter().filter(|count| **count == 1).count(),
+        );
+        let percent = |part: usize, whole: usize| 100.0 * part as f64 / whole.max(1) as f64;
+        println!("{heading}");
+        println!("  found                  {found} of {}", self.changes);
+        println!(
+            "  bugs for each real one {:.2} ({} in all)",
+            self.reports as f64 / found.max(1) as f64,
+            self.reports
+        );
+        println!("  reported exactly once  {:.0}% ({once})", percent(once, found));
+        println!(
+            "  merged                 {:.1}% of the bugs ({})",
+            percent(self.merged, self.reports),
+            self.merged
+        );
+        println!("  of no one change       {}", self.strays);
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (stock, scratch) = (Stock::open()?, tempfile::tempdir()?);
+    let jumps = stock.draw(options.seed);
+    let (first_half, second_half) = jumps.split_at(jumps.len() / 2);
+    let parts = [
+        ("single", first_half.chunks(1).take(options.singles), "One bug each"),
+        ("set", second_half.chunks(AT_ONCE).take(options.sets), "Five bugs at once"),
+    ];
+    println!("{} jumps, seed {}", jumps.len(), options.seed);
+    for (name, mutants, heading) in parts.into_iter().filter(|(_, mutants, _)| mutants.len() > 0) {
+        let mut score = Score::default();
+        for (number, jumps) in mutants.enumerate() {
+            let folder =
+                options.keep.as_deref().unwrap_or(scratch.path()).join(format!("{name}-{number}"));
+            let reports =
+                attribute(&stock, jumps, &folder, fuzz(&stock, jumps, &folder, options)?)?;
+            let places: Vec<_> = jumps.iter().map(Jump::to_string).collect();
+            println!("{name} {number}: {}", places.join(", "));
+            for report in &reports {
+                let shown: BTreeSet<_> = report.shown.iter().flatten().collect();
+                println!(
+                    "    {}{shown:?} {}",
+                    if report.is_merged() { "merged " } else { "" },
+                    report.title
+                );
+            }
+            score.add(jumps.len(), &reports);
+            if options.keep.is_none() {
+                std::fs::remove_dir_all(folder)?;
+            }
+        }
+        score.print(heading);
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! What libclassad is asked, and what comes back.
+
+use std::time::Duration;
+
+use strum::{Display, EnumString};
+
+use crate::bindings as c;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Operation {
+    Evaluate = c::SHIM_EVALUATE,
+    Match = c::SHIM_MATCH,
+    PrintNew = c::SHIM_PRINT_NEW,
+    PrintLong = c::SHIM_PRINT_LONG,
+    PrintJson = c::SHIM_PRINT_JSON,
+    PrintXml = c::SHIM_PRINT_XML,
+    Flatten = c::SHIM_FLATTEN,
+    References = c::SHIM_REFERENCES,
+    Tree = c::SHIM_TREE,
+    Parse = c::SHIM_PARSE,
+    MatchMany = c::SHIM_MATCH_MANY,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Form {
+    New = c::SHIM_NEW,
+    Long = c::SHIM_LONG,
+    Json = c::SHIM_JSON,
+    Xml = c::SHIM_XML,
+}
+
+/// What the library finds in memory that it has not written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Memory {
+    /// Whatever was there.
+    Stock = c::SHIM_STOCK,
+    /// A pattern, and a use of freed memory is caught. This is slow.
+    Poisoned = c::SHIM_POISONED,
+    Zeroed = c::SHIM_ZEROED,
+    /// As `Stock`, but the worker goes on after a segmentation fault, with whatever heap that
+    /// leaves. It saves a fork, and is for answers that are asked again before they are believed.
+    Untrusted = c::SHIM_UNTRUSTED,
+}
+
+/// The part of the work in which something happened. Only comparing has a `ReadBack`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Phase {
+    Parse,
+    Evaluate,
+    Force,
+    Nested,
+    Print,
+    ReadBack,
+    Flatten,
+    References,
+    Match,
+    Teardown,
+}
+
+impl Phase {
+    pub(crate) fn from_shim(phase: u32) -> Phase {
+        match phase {
+            c::SHIM_PARSING => Phase::Parse,
+            c::SHIM_EVALUATING => Phase::Evaluate,
+            c::SHIM_FORCING => Phase::Force,
+            c::SHIM_NESTING => Phase::Nested,
+            c::SHIM_PRINTING => Phase::Print,
+            c::SHIM_FLATTENING => Phase::Flatten,
+            c::SHIM_REFERENCING => Phase::References,
+            c::SHIM_MATCHING => Phase::Match,
+            _ => Phase::Teardown,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub operation: Operation,
+    pub strict: bool,
+    pub memory: Memory,
+    pub now: i64,
+    pub zone: &'a str,
+    /// Processor time, so that a busy machine causes no timeouts.
+    pub deadline: Duration,
+    /// Puts back the breakpoints that this request reaches, so that the next reports them too.
+    pub keep_breakpoints: bool,
+    pub form: Form,
+    pub ad: &'a [u8],
+    /// The second ad of a match. For `MatchMany`, any number, each ended by a zero byte.
+    pub partner: &'a [u8],
+    pub partner_form: Form,
+}
+
+impl<'a> Request<'a> {
+    /// Evaluates an ad in the new syntax, at the epoch in UTC.
+    pub fn new(ad: &'a [u8]) -> Self {
+        Request {
+            operation: Operation::Evaluate,
+            strict: false,
+            memory: Memory::Stock,
+            now: 0,
+            zone: "UTC",
+            deadline: Duration::from_secs(1),
+            keep_breakpoints: false,
+            form: Form::New,
+            ad,
+            partner: b"",
+            partner_form: Form::New,
+        }
+    }
+
+    pub(crate) fn for_shim(&self) -> c::shim_request {
+        c::shim_request {
+            operation: self.operation as u32,
+            strict: self.strict,
+            memory: self.memory as u32,
+            now: self.now,
+            zone: text(self.zone.as_bytes()),
+            ad: c::shim_ad { form: self.form as u32, text: text(self.ad) },
+            partner: c::shim_ad { form: self.partner_form as u32, text: text(self.partner) },
+        }
+    }
+}
+
+pub(crate) fn text(bytes: &[u8]) -> c::shim_text {
+    c::shim_text { bytes: bytes.as_ptr(), length: bytes.len() }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Value,
+    Rejected,
+    TooLarge,
+    Timeout,
+    /// An exception left the library.
+    Threw,
+    Signalled(i32),
+    Exited(i32),
+    /// A poisoned request touched memory that had been freed.
+    UsedFreedMemory,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub status: Status,
+    pub phase: Phase,
+    /// The canonical encoding, or an exception's message.
+    pub bytes: Vec<u8>,
+    /// At a crash or a timeout, the addresses on the stack, innermost first.
+    pub stack: Vec<u32>,
+    /// The breakpoints that this request was the first to reach.
+    pub reached: Vec<u32>,
+}

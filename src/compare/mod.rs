@@ -1,0 +1,18 @@
+//! Runs a program on a pair of engines, and judges whether they agree.
+
+mod budget;
+mod pair;
+mod prefilter;
+mod stack;
+mod symptom;
+mod tester;
+mod verdict;
+mod volatile;
+
+pub use budget::{Budget, PROGRAM_COST};
+pub use pair::{Pair, Results};
+pub use prefilter::Prefilter;
+pub use stack::{Stack, StackKind};
+pub use symptom::Symptom;
+pub use tester::{Comparison, Mode, SHORT_DEADLINE, Tester};
+pub use verdict::{Class, Verdict};

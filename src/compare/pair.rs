@@ -1,0 +1,245 @@
+//! Two engines, asked the same thing, and whether they agree.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::budget::PROGRAM_COST;
+use super::verdict::{Verdict, judge};
+use super::volatile::Volatile;
+use crate::engines::{Answer, Engine, Identity, Memory, Request, Spec};
+use crate::model::canon::{self, Difference, Tolerance, Value};
+use crate::model::{Op, Outcome, Program, Settings};
+
+const POISONED_COST: Duration = Duration::from_millis(1);
+/// Poisoning slows an ordinary evaluation by no more than this.
+const POISON_ALLOWANCE: Duration = Duration::from_millis(100);
+
+pub struct Pair {
+    pub engines: [Box<dyn Engine>; 2],
+    /// About how long its requests have taken. It is reckoned and not timed, so it is repeatable.
+    pub effort: Duration,
+}
+
+/// Both answers to one program.
+#[derive(Clone, Debug)]
+pub struct Results {
+    pub answers: [Answer; 2],
+    /// For a print that reads back differently: what each side printed.
+    pub printed: Option<Box<[Program; 2]>>,
+}
+
+impl Results {
+    /// For a program that was not asked about.
+    pub fn nothing() -> Results {
+        Results {
+            answers: [Outcome::Unsupported, Outcome::Unsupported].map(Into::into),
+            printed: None,
+        }
+    }
+
+    pub fn outcomes(&self) -> [Outcome; 2] {
+        self.answers.each_ref().map(|answer| answer.outcome.clone())
+    }
+
+    pub fn has_crash(&self) -> bool {
+        self.answers.iter().any(|answer| answer.crash.is_some())
+    }
+
+    pub fn has(&self, outcome: &Outcome) -> bool {
+        self.answers.iter().any(|answer| answer.outcome == *outcome)
+    }
+}
+
+impl Pair {
+    pub fn new(engines: [Box<dyn Engine>; 2]) -> Pair {
+        Pair { engines, effort: Duration::ZERO }
+    }
+
+    pub fn start(left: &Spec, right: &Spec) -> Result<Pair> {
+        Ok(Pair::new([left.start()?, right.start()?]))
+    }
+
+    pub fn fresh(&self) -> Result<Pair> {
+        Ok(Pair::new([self.engines[0].fresh()?, self.engines[1].fresh()?]))
+    }
+
+    pub fn identities(&self) -> [Identity; 2] {
+        self.engines.each_ref().map(|engine| engine.identity())
+    }
+
+    pub fn labels(&self) -> [String; 2] {
+        self.identities().map(|identity| identity.label())
+    }
+
+    pub fn allows(&self, settings: &Settings) -> bool {
+        self.engines.iter().all(|engine| can_answer(engine.as_ref(), settings))
+    }
+
+    pub fn require(&self, settings: &Settings) -> Result<()> {
+        for engine in &self.engines {
+            let (label, asked) = (engine.identity().label(), settings.header());
+            ensure!(
+                can_answer(engine.as_ref(), settings),
+                "{label} does not offer{}",
+                asked[3..].trim_end()
+            );
+        }
+        Ok(())
+    }
+
+    pub fn can_poison(&self) -> bool {
+        self.engines.iter().any(|engine| engine.can_poison())
+    }
+
+    pub fn clock_is_set(&self) -> bool {
+        self.engines.iter().all(|engine| engine.abilities().clock)
+    }
+
+    pub fn volatile(&self, program: &Program) -> Volatile {
+        Volatile::of(program, self.clock_is_set())
+    }
+
+    /// Asks about many programs at once, with the engines as their users run them.
+    pub fn observe(&mut self, programs: &[Program], deadline: Duration) -> Result<Vec<Results>> {
+        let request = |program| Request { deadline, ..Request::new(program) };
+        self.ask(&programs.iter().map(request).collect::<Vec<_>>())
+    }
+
+    pub fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Results>> {
+        let answers = [self.ask_side(0, requests)?, self.ask_side(1, requests)?];
+        self.join(requests, answers)
+    }
+
+    pub fn ask_side(&mut self, side: usize, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        let engine = &mut self.engines[side];
+        let answers = engine.ask(requests)?;
+        for (request, answer) in requests.iter().zip(&answers) {
+            let poisoned = request.memory == Memory::Poisoned;
+            self.effort += if poisoned { POISONED_COST } else { PROGRAM_COST / 2 };
+            self.effort += engine.cost_of_failure(answer, request.deadline);
+        }
+        Ok(answers)
+    }
+
+    /// Puts together what each side has answered to these requests.
+    pub fn join(
+        &mut self,
+        requests: &[Request<'_>],
+        answers: [Vec<Answer>; 2],
+    ) -> Result<Vec<Results>> {
+        self.read_back(requests, answers, Pair::ask_side)
+    }
+
+    /// Asks so that a use of freed or uninitialised memory shows as an unstable answer.
+    pub fn observe_carefully(&mut self, program: &Program, deadline: Duration) -> Result<Results> {
+        let request = [Request { deadline, ..Request::new(program) }];
+        let answers = [self.ask_carefully(0, &request)?, self.ask_carefully(1, &request)?];
+        Ok(self.read_back(&request, answers, Pair::ask_carefully)?.remove(0))
+    }
+
+    fn ask_carefully(&mut self, side: usize, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        if !self.engines[side].can_poison() {
+            return self.ask_side(side, requests);
+        }
+        let ask = |request: &Request<'_>| {
+            let with =
+                |memory, more| [Request { deadline: request.deadline + more, memory, ..*request }];
+            let zeroed = self.ask_side(side, &with(Memory::Zeroed, Duration::ZERO))?.remove(0);
+            if zeroed.outcome == Outcome::Timeout {
+                return Ok(zeroed);
+            }
+            let poisoned =
+                self.ask_side(side, &with(Memory::Poisoned, POISON_ALLOWANCE))?.remove(0);
+            // Then it is the poison that is slow.
+            if poisoned.outcome == Outcome::Timeout {
+                return Ok(zeroed);
+            }
+            let (program, both) = (request.program, [&zeroed.outcome, &poisoned.outcome]);
+            let steady = poisoned.crash.is_some()
+                || program.settings.op.printed_form().is_some()
+                || self.are_alike(program, both, Tolerance::Exact);
+            let cause = "the answer depends on uninitialised memory";
+            Ok(if steady { poisoned } else { Answer::crashed(Outcome::Unstable, cause) })
+        };
+        requests.iter().map(ask).collect()
+    }
+
+    /// Printed text is compared by what it reads back as: the bytes need not agree. Each side
+    /// reads its own text, and if they agree on that, the other's.
+    fn read_back(
+        &mut self,
+        requests: &[Request<'_>],
+        [left, right]: [Vec<Answer>; 2],
+        ask: impl Fn(&mut Pair, usize, &[Request<'_>]) -> Result<Vec<Answer>>,
+    ) -> Result<Vec<Results>> {
+        let joined = |answers: (_, _)| Results { answers: answers.into(), printed: None };
+        let mut all: Vec<_> = left.into_iter().zip(right).map(joined).collect();
+        let mut unread: Vec<_> = (0..all.len())
+            .filter_map(|at| Some((at, printed_texts(requests[at].program, &all[at])?)))
+            .collect();
+        for crossed in [false, true] {
+            for side in (0..2).filter(|_| !unread.is_empty()) {
+                let printer = side ^ usize::from(crossed);
+                let reading: Vec<_> = (unread.iter())
+                    .map(|(at, texts)| Request { program: &texts[printer], ..requests[*at] })
+                    .collect();
+                for ((at, _), mut answer) in unread.iter().zip(ask(self, side, &reading)?) {
+                    answer.reached.append(&mut all[*at].answers[side].reached);
+                    all[*at].answers[side] = answer;
+                }
+            }
+            for (at, texts) in std::mem::take(&mut unread) {
+                if self.judge(requests[at].program, &all[at], Tolerance::Exact).class().is_some() {
+                    all[at].printed = Some(Box::new(texts));
+                } else if texts[0] != texts[1] {
+                    unread.push((at, texts));
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn judge(&self, program: &Program, results: &Results, tolerance: Tolerance) -> Verdict {
+        match results.answers.each_ref().map(|answer| &answer.outcome) {
+            [left @ Outcome::Value(_), right] if left == right => Verdict::Agree,
+            outcomes => judge(program, outcomes, tolerance, self.clock_is_set()),
+        }
+    }
+
+    /// Where two values differ, leaving out what is not compared by value.
+    pub fn differences(
+        &self,
+        program: &Program,
+        results: &Results,
+        tolerance: Tolerance,
+    ) -> Vec<Difference> {
+        let values = results.answers.each_ref().map(|answer| answer.outcome.value());
+        let [Some(left), Some(right)] = values else { return Vec::new() };
+        let (mut differences, volatile) =
+            (canon::differences(&left, &right, tolerance), self.volatile(program));
+        differences.retain(|difference| !volatile.suppresses(difference));
+        differences
+    }
+
+    pub fn are_alike(&self, program: &Program, both: [&Outcome; 2], tolerance: Tolerance) -> bool {
+        both[0] == both[1] || judge(program, both, tolerance, self.clock_is_set()).class().is_none()
+    }
+}
+
+/// What each side printed, as programs that evaluate it.
+fn printed_texts(program: &Program, results: &Results) -> Option<[Program; 2]> {
+    let settings = program.settings.with(Op::Evaluate, program.settings.op.printed_form()?);
+    match results.answers.each_ref().map(|answer| answer.outcome.value()) {
+        [Some(Value::String(left)), Some(Value::String(right))] => {
+            Some([left, right].map(|text| Program::new(&settings, text)))
+        }
+        _ => None,
+    }
+}
+
+/// A print is compared by reading it back, so that has to be on offer too.
+fn can_answer(engine: &dyn Engine, settings: &Settings) -> bool {
+    let reads = |form| engine.abilities().allow(&settings.with(Op::Evaluate, form));
+    engine.abilities().allow(settings) && settings.op.printed_form().is_none_or(reads)
+}

@@ -1,0 +1,96 @@
+//! Whether two outcomes agree, and if not, in what way.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::volatile::Volatile;
+use crate::model::canon::{self, Tolerance};
+use crate::model::{Outcome, Program};
+
+/// The kinds of difference, the most harmful first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    Unstable,
+    Crash,
+    Panic,
+    Timeout,
+    Value,
+    Acceptance,
+    Encoding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Agree,
+    /// They agree as far as they can be compared.
+    Skipped,
+    Differ(Class),
+}
+
+impl Class {
+    /// Whether one side gave no answer that could be right.
+    pub fn is_failure(self) -> bool {
+        self < Class::Value
+    }
+
+    /// A slow stack overflow is a crash one time and a timeout the next.
+    pub fn is_crash_or_hang(self) -> bool {
+        matches!(self, Class::Crash | Class::Timeout)
+    }
+}
+
+impl Verdict {
+    pub fn class(self) -> Option<Class> {
+        if let Verdict::Differ(class) = self { Some(class) } else { None }
+    }
+}
+
+pub fn judge(
+    program: &Program,
+    [left, right]: [&Outcome; 2],
+    tolerance: Tolerance,
+    clock_is_set: bool,
+) -> Verdict {
+    use Outcome::{Crashed, Panicked, Rejected, Timeout, TooLarge, Unstable, Unsupported};
+    Verdict::Differ(match (left, right) {
+        (Panicked, _) | (_, Panicked) => Class::Panic,
+        (Unsupported, _) | (_, Unsupported) => return Verdict::Skipped,
+        _ if left == right => return Verdict::Agree,
+        // Both gave up, each at its own limit.
+        (Timeout | TooLarge, Timeout | TooLarge) => return Verdict::Agree,
+        (Unstable, _) | (_, Unstable) => Class::Unstable,
+        (Crashed, _) | (_, Crashed) => Class::Crash,
+        (Timeout, _) | (_, Timeout) => Class::Timeout,
+        (Rejected, _) | (_, Rejected) => Class::Acceptance,
+        (TooLarge, _) | (_, TooLarge) => Class::Value,
+        _ => {
+            let Some((left, right)) = left.value().zip(right.value()) else {
+                return Verdict::Differ(Class::Encoding);
+            };
+            let differences = canon::differences(&left, &right, tolerance);
+            if differences.is_empty() {
+                return Verdict::Agree;
+            }
+            let volatile = Volatile::of(program, clock_is_set);
+            if differences.iter().all(|difference| volatile.suppresses(difference)) {
+                return Verdict::Skipped;
+            }
+            Class::Value
+        }
+    })
+}

@@ -1,0 +1,115 @@
+//! The attributes whose values two honest engines need not share: those that depend on
+//! `random`, on the user database, or on a clock that an engine cannot be given.
+
+use std::collections::HashSet;
+
+use bstr::ByteSlice;
+
+use crate::model::canon::{self, Difference, Step};
+use crate::model::{Op, Program};
+use crate::syntax::{Kind, Mentions, Node, name_key};
+
+const ALWAYS: [&str; 3] = ["random", "userhome", "usermap"];
+/// Each reads the clock when it is called without arguments.
+const CLOCK: [&str; 6] =
+    ["time", "currenttime", "daytime", "timezoneoffset", "formattime", "abstime"];
+
+#[derive(Default)]
+pub struct Volatile {
+    keys: HashSet<Vec<u8>>,
+    /// Those that are a call of `random` on a literal. Their kind is still compared.
+    steady_kind: HashSet<Vec<u8>>,
+    /// The program mentions such a function and cannot be taken apart.
+    everything: bool,
+    in_match: bool,
+}
+
+fn is_mentioned(text: &[u8], clock_is_set: bool) -> bool {
+    let lower = text.to_ascii_lowercase();
+    ALWAYS.iter().any(|name| lower.contains_str(name))
+        || (!clock_is_set && lower.contains_str("time"))
+}
+
+fn is_source(node: &Node, clock_is_set: bool) -> bool {
+    let reads_clock = match node.kind {
+        Kind::Call => node.children.is_empty() && node.is_call_of(&CLOCK),
+        Kind::Name | Kind::Rooted | Kind::Select => name_key(&node.text) == b"currenttime",
+        _ => false,
+    };
+    // A string may be code for `eval`.
+    let is_code = || {
+        let text = name_key(&node.text);
+        is_mentioned(&text, clock_is_set)
+            && (text.contains(&b'(') || text.contains_str("currenttime"))
+    };
+    node.is_call_of(&ALWAYS) || (reads_clock && !clock_is_set) || (node.is_string() && is_code())
+}
+
+impl Volatile {
+    pub fn of(program: &Program, clock_is_set: bool) -> Volatile {
+        // An escape can hide a name from the quick test.
+        let suspect = is_mentioned(&program.text, clock_is_set);
+        if program.settings.op == Op::Tree || !(suspect || program.text.contains(&b'\\')) {
+            return Volatile::default();
+        }
+        let Some(tree) = Node::of(program) else {
+            return Volatile { everything: suspect, ..Volatile::default() };
+        };
+        let mut volatile =
+            Volatile { in_match: program.settings.op == Op::Match, ..Volatile::default() };
+        let mut steady = Vec::new();
+        for (key, attribute) in tree.children.iter().flat_map(Node::keyed) {
+            if !attribute.any(&|node| is_source(node, clock_is_set)) {
+                let mut mentions = Mentions::default();
+                mentions.add(attribute);
+                steady.push((key, mentions));
+                continue;
+            }
+            let value = &attribute.children[0];
+            let direct = value.is_call_of(&["random"])
+                && value.children.iter().all(|bound| bound.kind == Kind::Literal);
+            if volatile.keys.insert(key.clone()) && direct {
+                volatile.steady_kind.insert(key);
+            } else {
+                volatile.steady_kind.remove(&key);
+            }
+        }
+        let mut spreading: Vec<_> = volatile.keys.iter().cloned().collect();
+        while let Some(source) = spreading.pop() {
+            for (key, _) in steady.extract_if(.., |(_, mentions)| mentions.covers(&source)) {
+                volatile.steady_kind.remove(&key);
+                volatile.keys.insert(key.clone());
+                spreading.push(key);
+            }
+        }
+        volatile
+    }
+
+    /// The number of attributes that are not compared by value.
+    pub fn count(&self) -> usize {
+        self.keys.len().max(self.everything.into())
+    }
+
+    pub fn covers(&self, name: &[u8]) -> bool {
+        self.everything || self.keys.contains(&name.to_ascii_lowercase())
+    }
+
+    pub fn suppresses(&self, difference: &Difference) -> bool {
+        let (Some(left), Some(right)) = (&difference.left, &difference.right) else {
+            // A missing attribute is a difference whatever its value.
+            return difference.path.0.len() > 1 + usize::from(self.in_match)
+                && self.holds(difference, true);
+        };
+        self.holds(difference, canon::kind(left) == canon::kind(right))
+    }
+
+    fn holds(&self, difference: &Difference, same_kind: bool) -> bool {
+        match difference.path.0.get(usize::from(self.in_match)) {
+            Some(Step::Name(name)) => {
+                self.covers(name)
+                    && (same_kind || !self.steady_kind.contains(&name.to_ascii_lowercase()))
+            }
+            _ => self.in_match && self.covers(b"Requirements"),
+        }
+    }
+}

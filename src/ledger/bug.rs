@@ -1,0 +1,258 @@
+//! What the ledger knows of one bug. docs/formats.md defines the record.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::compare::{Class, StackKind};
+use crate::engines::Identity;
+use crate::model::{Program, Settings};
+use crate::text::{printf_command, shell_word, short_hash};
+use crate::triage::{Cause, Finding, RULES, Signature, Variant};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    #[default]
+    Open,
+    Accepted,
+    Fixed,
+    Duplicate,
+}
+
+/// What someone decided about a bug.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mark {
+    pub revision: u64,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// A bug's id.
+    pub duplicate_of: Option<String>,
+    /// Variants with a `*`, which an accepted bug suppresses under its signatures.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excuses: Vec<Variant>,
+}
+
+/// One finding, as it is stored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub signature: Signature,
+    pub variant: Variant,
+    /// The reproducer's file, beside the record. It is named for its content.
+    pub file: String,
+    #[serde(skip)]
+    pub reproducer: Vec<u8>,
+    pub settings: Settings,
+    pub engines: [Identity; 2],
+    pub answers: [String; 2],
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+    pub replay: String,
+    /// The version of the rules that named it and found its cause.
+    pub rules: u32,
+    /// `None` until `recheck` has renewed a finding of an earlier release.
+    pub cause: Option<Cause>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bug {
+    pub format: u32,
+    /// Eight hex digits, which stay when findings come and go.
+    pub id: String,
+    pub pair: [String; 2],
+    pub mark: Mark,
+    /// In the order of their files' names, and never empty.
+    #[serde(rename = "findings")]
+    pub cases: Vec<Case>,
+}
+
+/// Raise this, and add a migration, when an old record would be misread.
+pub const FORMAT: u32 = 2;
+
+impl Mark {
+    /// The highest revision wins. A tie between different statuses goes to `open`.
+    pub fn merged(self, other: Mark) -> Mark {
+        match (self.revision.cmp(&other.revision), self.status, other.status) {
+            (Ordering::Equal, ours, theirs) if ours != theirs => {
+                let open = Mark { revision: self.revision, ..Mark::default() };
+                [self, other].into_iter().find(|mark| mark.status == Status::Open).unwrap_or(open)
+            }
+            _ => self.max(other),
+        }
+    }
+}
+
+pub fn reproducer_file(reproducer: &[u8]) -> String {
+    format!("{}.ad", short_hash(reproducer))
+}
+
+fn replay_command(program: &Program, [left, right]: &[Identity; 2]) -> String {
+    let (left, right) = (shell_word(&left.spec), shell_word(&right.spec));
+    let check = format!(
+        "classad-diff check --exact --left {left} --right {right} --now {}",
+        program.settings.now
+    );
+    let one_line =
+        !program.text.is_empty() && program.text.iter().all(|byte| matches!(byte, b' '..=b'~'));
+    if one_line && program.to_bytes() == program.text && !program.text.starts_with(b"-") {
+        return format!(
+            "{check} --lines -e {}",
+            shell_word(&String::from_utf8_lossy(&program.text))
+        );
+    }
+    format!(
+        "{} | {check} -",
+        printf_command(&[program.settings.header().as_bytes(), &program.text].concat())
+    )
+}
+
+impl Case {
+    /// `program` is the reproducer to keep, which need not be the one that the cause came from.
+    pub fn new(found: &Finding, program: &Program, engines: &[Identity; 2]) -> Case {
+        let reproducer = program.to_bytes();
+        Case {
+            signature: found.cause.signature(),
+            variant: found.cause.variant(),
+            file: reproducer_file(&reproducer),
+            reproducer,
+            settings: program.settings.clone(),
+            engines: engines.clone(),
+            answers: found.outcomes.each_ref().map(|outcome| outcome.describe()),
+            evidence: found.evidence.clone(),
+            replay: replay_command(program, engines),
+            rules: RULES,
+            cause: Some(Cause { program: program.clone(), ..found.cause.clone() }),
+        }
+    }
+
+    pub fn program(&self) -> anyhow::Result<Program> {
+        Program::from_bytes(&self.reproducer, &Settings::default())
+    }
+
+    /// Its cause, unless other rules than today's found it.
+    pub fn current_cause(&self) -> Option<&Cause> {
+        self.cause.as_ref().filter(|_| self.rules == RULES)
+    }
+
+    /// Smaller is better. The rest of the order only makes merges agree.
+    pub fn rank(&self) -> impl Ord {
+        let cause = serde_json::to_string(&self.cause).unwrap_or_default();
+        let size = (self.reproducer.len(), &self.reproducer, Reverse(self.rules));
+        (size, &self.signature, &self.engines, &self.answers, &self.evidence, &self.replay, cause)
+    }
+
+    /// Where a crash happened, as `file:line`. A recursion ends wherever the stack does.
+    fn place_of_crash(&self) -> Option<&str> {
+        let is_loop = |kind| kind == StackKind::Loop;
+        let stack = self.cause.as_ref()?.stack.as_ref().filter(|stack| !stack.is_deep())?;
+        let mut frames = self.evidence.iter().filter_map(|line| line.strip_prefix("  "));
+        let frame =
+            frames.find(|frame| !is_loop(stack.kind) || frame.starts_with(&stack.functions[0]))?;
+        frame.rsplit_once(" (")?.1.strip_suffix(')').filter(|place| place.contains(':'))
+    }
+}
+
+/// An id that depends only on these words, so that two machines choose the same.
+pub fn id_for(pair: &[String; 2], words: &str) -> String {
+    short_hash(format!("{} vs {}: {words}", pair[0], pair[1]))[..8].into()
+}
+
+impl Bug {
+    pub fn new(pair: [String; 2], case: Case) -> Bug {
+        let id = id_for(&pair, &format!("{} {} {}", case.file, case.signature, case.variant));
+        Bug { format: FORMAT, id, pair, mark: Mark::default(), cases: vec![case] }
+    }
+
+    /// The smallest finding.
+    pub fn first_case(&self) -> &Case {
+        let size = |case: &&Case| (case.reproducer.len(), case.reproducer.clone());
+        self.cases.iter().min_by_key(size).expect("a bug has a finding")
+    }
+
+    /// The smallest of its most harmful findings.
+    pub fn worst_case(&self) -> &Case {
+        let harm = |case: &&Case| (case.signature.class, case.reproducer.len());
+        self.cases.iter().min_by_key(harm).expect("a bug has a finding")
+    }
+
+    pub fn class(&self) -> Class {
+        self.worst_case().signature.class
+    }
+
+    pub fn causes(&self) -> impl Iterator<Item = &Cause> {
+        self.cases.iter().filter_map(Case::current_cause)
+    }
+
+    pub fn signatures(&self) -> BTreeSet<&Signature> {
+        self.cases.iter().map(|case| &case.signature).collect()
+    }
+
+    /// The side at fault, if the findings that name one agree.
+    pub fn side(&self) -> Option<usize> {
+        let sides: BTreeSet<_> = self.causes().filter_map(|cause| cause.side).collect();
+        sides.first().copied().filter(|_| sides.len() == 1)
+    }
+
+    /// Where a crash happened, or else the line that the most findings suspect.
+    pub fn place(&self) -> Option<&str> {
+        let votes =
+            |line: &&String| self.causes().filter(|cause| cause.lines.contains(line)).count();
+        let suspects = self.causes().flat_map(|cause| cause.lines.iter().enumerate());
+        let likeliest = suspects.min_by_key(|(rank, line)| (Reverse(votes(line)), *rank));
+        self.worst_case().place_of_crash().or(likeliest.map(|(_, line)| line.as_str()))
+    }
+
+    pub fn title(&self) -> String {
+        let worst = self.worst_case();
+        let Some(cause) = worst.current_cause() else { return worst.signature.to_string() };
+        let constructs: BTreeSet<_> =
+            self.cases.iter().map(|case| &case.signature.construct).collect();
+        match constructs.len() - 1 {
+            0 => cause.title(&self.pair),
+            others => format!("{}, and {others} more", cause.title(&self.pair)),
+        }
+    }
+
+    /// Its status, for people.
+    pub fn status_in_words(&self) -> String {
+        match &self.mark.duplicate_of {
+            Some(original) => format!("duplicate of {original}"),
+            None => self.mark.status.to_string(),
+        }
+    }
+
+    pub fn add(&mut self, cases: impl IntoIterator<Item = Case>) {
+        self.cases.extend(cases);
+        self.cases.sort_by(|a, b| (&a.file, a.rank()).cmp(&(&b.file, b.rank())));
+        self.cases.dedup_by(|later, earlier| later.file == earlier.file);
+    }
+
+    /// The same whatever the order, and however often it is done. A marked bug keeps its id.
+    pub fn merged(mut self, other: Bug) -> Bug {
+        let seniority = |bug: &Bug| (bug.mark.revision == 0, bug.id.clone());
+        let (_, id) = seniority(&self).min(seniority(&other));
+        self.add(other.cases);
+        Bug { id, mark: self.mark.merged(other.mark), ..self }
+    }
+}

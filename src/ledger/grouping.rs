@@ -1,0 +1,135 @@
+//! Joins stored bugs that are one bug: after a merge, and after `recheck` has found their causes.
+
+use std::collections::HashMap;
+
+use super::bug::id_for;
+use super::known::KnownBug;
+use super::{Bug, Status};
+
+/// Joins every two bugs of a pair that pass the test, and those that such links connect.
+fn join(bugs: &mut Vec<Bug>, is_same: impl Fn(&Bug, &Bug) -> bool, joined: fn(Bug, Bug) -> Bug) {
+    let mut groups: Vec<Vec<Bug>> = Vec::new();
+    for bug in std::mem::take(bugs) {
+        let is_linked =
+            |other: &Bug| other.pair == bug.pair && (is_same(&bug, other) || is_same(other, &bug));
+        let linked: Vec<_> =
+            groups.extract_if(.., |group| group.iter().any(is_linked)).flatten().collect();
+        groups.push(linked.into_iter().chain([bug]).collect());
+    }
+    let mut renamed = HashMap::new();
+    for mut group in groups {
+        // Some marks merge differently in another order.
+        group.sort_by(|first, second| (&first.id, &first.mark).cmp(&(&second.id, &second.mark)));
+        let ids: Vec<_> = group.iter().map(|bug| bug.id.clone()).collect();
+        let bug = group.into_iter().reduce(joined).expect("a group has a bug");
+        renamed.extend(ids.into_iter().map(|id| (id, bug.id.clone())));
+        bugs.push(bug);
+    }
+    for original in bugs.iter_mut().flat_map(|bug| &mut bug.mark.duplicate_of) {
+        *original = renamed.get(original).unwrap_or(original).clone();
+    }
+}
+
+fn explains(known: &Bug, other: &Bug) -> bool {
+    let known = KnownBug::new(known, known.mark.status);
+    other.causes().any(|cause| known.explains(cause, false))
+}
+
+/// One bug for each finding, all with the same mark. The first keeps the id.
+fn taken_apart(bug: Bug) -> Vec<Bug> {
+    let part = |(index, case): (usize, &super::Case)| {
+        let id = if index == 0 {
+            bug.id.clone()
+        } else {
+            id_for(&bug.pair, &format!("{} {}", bug.id, case.file))
+        };
+        Bug { id, cases: vec![case.clone()], ..bug.clone() }
+    };
+    bug.cases.iter().enumerate().map(part).collect()
+}
+
+/// Joins the copies of one bug that different ledgers hold.
+pub fn join_copies(bugs: &mut Vec<Bug>) {
+    let is_copy = |first: &Bug, second: &Bug| {
+        let is_shared = |ours: &super::Case| {
+            second.cases.iter().any(|theirs| {
+                ours.file == theirs.file
+                    && (ours.signature == theirs.signature || ours.rules != theirs.rules)
+            })
+        };
+        first.id == second.id || first.cases.iter().any(is_shared)
+    };
+    // An old entry must not tie together again the bugs that `recheck` has made of it.
+    let all = bugs.clone();
+    let is_outdated = |old: &Bug| {
+        let is_renewed =
+            |new: &Bug| new.pair == old.pair && new.causes().next().is_some() && is_copy(old, new);
+        old.causes().next().is_none() && all.iter().any(is_renewed)
+    };
+    let parts = all.iter().flat_map(|bug| {
+        if is_outdated(bug) { taken_apart(bug.clone()) } else { vec![bug.clone()] }
+    });
+    *bugs = parts.collect();
+    join(bugs, is_copy, Bug::merged);
+}
+
+/// Joins bugs that nobody has marked with each other, and then with a marked bug that explains them.
+pub fn join_unmarked(bugs: &mut Vec<Bug>) {
+    let is_unmarked = |bug: &Bug| bug.mark.revision == 0;
+    join(
+        bugs,
+        |first, second| is_unmarked(first) && is_unmarked(second) && explains(first, second),
+        Bug::merged,
+    );
+    bugs.sort_by(|first, second| first.id.cmp(&second.id));
+    let home_of = |bug: &Bug| {
+        let is_live = |home: &&Bug| !is_unmarked(home) && home.mark.status != Status::Fixed;
+        let home = bugs
+            .iter()
+            .filter(is_live)
+            .find(|home| home.pair == bug.pair && explains(home, bug))?;
+        Some((bug.id.clone(), home.id.clone()))
+    };
+    let homes: HashMap<_, _> =
+        bugs.iter().filter(|bug| is_unmarked(bug)).filter_map(home_of).collect();
+    join(bugs, |bug, home| homes.get(&bug.id) == Some(&home.id), Bug::merged);
+}
+
+/// Sorts the findings of these bugs anew by their causes. Only findings with the same status come
+/// together, so each keeps its mark.
+pub fn regroup(bugs: &mut Vec<Bug>, ids: &[String]) {
+    let (mut parts, mut loose) = (Vec::new(), Vec::new());
+    for bug in std::mem::take(bugs) {
+        let is_renewed = ids.contains(&bug.id) && bug.mark.status != Status::Duplicate;
+        let has_causes = bug.cases.iter().all(|case| case.current_cause().is_some());
+        let own = if is_renewed && has_causes { taken_apart(bug) } else { vec![bug] };
+        loose.extend(own.iter().filter(|_| is_renewed).map(|part| part.id.clone()));
+        parts.extend(own);
+    }
+    *bugs = parts;
+    let is_same = |first: &Bug, second: &Bug| {
+        let [first_settled, second_settled] =
+            [first, second].map(|bug| KnownBug::new(bug, bug.mark.status).is_settled);
+        loose.contains(&second.id)
+            && first.mark.status == second.mark.status
+            && first.mark.status != Status::Duplicate
+            && (first_settled || !second_settled)
+            && explains(first, second)
+    };
+    join(bugs, is_same, with_both_reasons);
+}
+
+fn with_both_reasons(first: Bug, second: Bug) -> Bug {
+    let marks = [&first.mark, &second.mark];
+    let mut reasons: Vec<_> =
+        marks.iter().flat_map(|mark| &mark.reason).flat_map(|text| text.lines()).collect();
+    let mut met = std::collections::HashSet::new();
+    reasons.retain(|line| met.insert(*line));
+    let reason = Some(reasons.join("\n")).filter(|reason| !reason.is_empty());
+    let mut excuses: Vec<_> = marks.iter().flat_map(|mark| mark.excuses.clone()).collect();
+    excuses.sort();
+    excuses.dedup();
+    let mut bug = first.merged(second);
+    (bug.mark.reason, bug.mark.excuses) = (reason, excuses);
+    bug
+}

@@ -1,0 +1,121 @@
+//! What a ledger's bugs mean for one pair of engines.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bug, Ledger, Status};
+use crate::engines::Spec;
+use crate::triage::{Cause, Signature, Standard, Variant};
+
+/// What a bug is to a run that meets it.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Novelty {
+    #[strum(to_string = "new bug")]
+    New,
+    #[strum(to_string = "regression")]
+    Regression,
+    /// Only read, from the night.json of earlier releases.
+    #[strum(to_string = "new variant")]
+    NewVariant,
+    #[strum(to_string = "known, open")]
+    Open,
+    #[strum(to_string = "known, accepted")]
+    Accepted,
+}
+
+impl Novelty {
+    pub fn is_new(self) -> bool {
+        self < Novelty::Open
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct KnownBug {
+    pub id: String,
+    /// What meeting it again would be.
+    pub novelty: Novelty,
+    pub causes: Vec<Cause>,
+    /// It is the accepted fault of one side, and so must suppress nothing else.
+    pub is_settled: bool,
+    /// Names that count as its own: those of findings without a cause, and accepted wildcards.
+    names: Vec<(Signature, Option<Variant>)>,
+}
+
+impl KnownBug {
+    pub fn new(bug: &Bug, status: Status) -> KnownBug {
+        let novelty = match status {
+            Status::Fixed => Novelty::Regression,
+            Status::Accepted => Novelty::Accepted,
+            Status::Open | Status::Duplicate => Novelty::Open,
+        };
+        let mut names = Vec::new();
+        for case in &bug.cases {
+            let variant = (status != Status::Fixed).then(|| case.variant.clone());
+            let wildcards = bug.mark.excuses.iter().cloned().map(Some);
+            let variants =
+                case.current_cause().is_none().then_some(variant).into_iter().chain(wildcards);
+            names.extend(variants.map(|variant| (case.signature.clone(), variant)));
+        }
+        let mut known =
+            KnownBug { id: bug.id.clone(), novelty, causes: Vec::new(), is_settled: false, names };
+        known.learn(bug.causes().cloned());
+        known
+    }
+
+    pub fn learn(&mut self, causes: impl IntoIterator<Item = Cause>) {
+        self.causes.extend(causes);
+        let has_side = self.causes.iter().any(|cause| cause.side.is_some());
+        self.is_settled = self.novelty == Novelty::Accepted && has_side;
+    }
+
+    pub fn explains(&self, cause: &Cause, black_box: bool) -> bool {
+        let standard =
+            if self.is_settled { Standard::Certain { black_box } } else { Standard::Likely };
+        let is_named = |(signature, variant): &(Signature, Option<Variant>)| {
+            *signature == cause.signature()
+                && variant.as_ref().is_none_or(|variant| variant.covers(&cause.variant()))
+        };
+        self.causes.iter().any(|known| cause.is_explained_by(known, standard))
+            || self.names.iter().any(is_named)
+    }
+
+    fn mirrored(mut self) -> KnownBug {
+        for cause in &mut self.causes {
+            cause.side = cause.side.map(|side| 1 - side);
+            cause.symptom.outcomes.reverse();
+        }
+        self.names
+            .iter_mut()
+            .flat_map(|(_, variant)| variant)
+            .for_each(|variant| variant.outcomes.reverse());
+        self
+    }
+}
+
+/// An engine's name without its release.
+fn name(label: &str) -> &str {
+    label.rsplit_once('@').map_or(label, |(name, _)| name)
+}
+
+impl Ledger {
+    /// The bugs of this pair, and the accepted faults of either engine that other pairs found.
+    pub fn known(&self, pair: &[String; 2]) -> Vec<KnownBug> {
+        let view = |bug: &Bug| {
+            let known = KnownBug::new(bug, self.status(bug));
+            if bug.pair == *pair {
+                return Some(known);
+            }
+            // What is accepted against our own engine is the other's fault, as we would mend ours.
+            let ours = bug.pair.iter().position(|label| *label == Spec::Rust.to_string());
+            let stored_side = bug.side().or(ours.map(|side| 1 - side))?;
+            let side = pair.iter().position(|label| *label == bug.pair[stored_side])?;
+            // Between two releases of one engine, the same difference is a change.
+            let is_inherited =
+                known.novelty == Novelty::Accepted && name(&pair[0]) != name(&pair[1]);
+            is_inherited.then(|| if side == stored_side { known } else { known.mirrored() })
+        };
+        self.bugs().filter_map(view).collect()
+    }
+}

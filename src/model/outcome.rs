@@ -1,0 +1,47 @@
+//! What an engine made of a program.
+
+use super::canon::{self, Value};
+use crate::text::{clipped, printable};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// In the canonical encoding.
+    Value(Vec<u8>),
+    Rejected,
+    Crashed,
+    Panicked,
+    Timeout,
+    TooLarge,
+    /// The answer varies, or was read from freed memory.
+    Unstable,
+    /// The engine's interface cannot carry this program or its answer. Nothing is compared.
+    Unsupported,
+}
+
+impl Outcome {
+    pub fn value(&self) -> Option<Value> {
+        if let Outcome::Value(bytes) = self { canon::decode(bytes) } else { None }
+    }
+
+    pub fn word(&self) -> &'static str {
+        match self {
+            Outcome::Value(_) => "value",
+            Outcome::Rejected => "rejected",
+            Outcome::Crashed | Outcome::Panicked => "crashed",
+            Outcome::Timeout => "timeout",
+            Outcome::TooLarge => "too-large",
+            Outcome::Unstable => "unstable",
+            Outcome::Unsupported => "unsupported",
+        }
+    }
+
+    /// One line for a report.
+    pub fn describe(&self) -> String {
+        let words = match (self, self.value()) {
+            (_, Some(value)) => canon::describe(&value),
+            (Outcome::Value(bytes), None) => format!("no canonical value: {}", printable(bytes)),
+            _ => self.word().into(),
+        };
+        clipped(words, 300)
+    }
+}

@@ -1,0 +1,171 @@
+//! Looks for a simpler setting in which a reduced program's difference shows. If there is one,
+//! the form, printer, match or `eval` that found it is incidental.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::locate::probes;
+use super::probe::Prober;
+use super::reduce::value_at;
+use crate::compare::{Class, Tester, Verdict};
+use crate::model::canon::{Tolerance, Value};
+use crate::model::{Form, Op, Program};
+use crate::syntax::{Kind, Node, markup, meaning};
+
+/// The same difference in a simpler setting, if there is one.
+pub fn simpler(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Program>> {
+    let failed = tester.compare(program)?.class().is_some_and(Class::is_failure);
+    let tree = meaning(program);
+    let mut candidates = code_as_programs(program, tree.as_ref());
+    if let Some(tree) = &tree {
+        let respelled = tree.features().into_iter().map(|feature| tree.without(&feature));
+        let smaller = parts_in_parentheses(program, tree).filter(|part| part.size() < tree.size());
+        candidates.extend(parts_evaluated(program, tree));
+        candidates.extend(smaller.chain(respelled).map(|tree| tree.written(&program.settings)));
+    }
+    for candidate in candidates.into_iter().filter(|candidate| candidate != program) {
+        // A part that crashes alone may be one that the whole never evaluates.
+        if tester.compare(&candidate)?.class().is_some_and(|class| failed || !class.is_failure()) {
+            return Ok(Some(candidate));
+        }
+    }
+    if let Some(text) = misread_text(tester, program)? {
+        return Ok(Some(text));
+    }
+    tree.map_or(Ok(None), |tree| conversion_alone(tester, program, &tree))
+}
+
+/// Each expression evaluated alone, and each ad of a match.
+fn parts_evaluated(program: &Program, tree: &Node) -> Vec<Program> {
+    let (op, evaluating) = (program.settings.op, program.settings.with(Op::Evaluate, Form::New));
+    let attributes: Vec<_> = tree.children.iter().flat_map(|ad| ad.children.clone()).collect();
+    let merged = Node::new(Kind::Program, "", [Node::new(Kind::Ad, "", attributes)]);
+    let parts = probes(&Prober::new(&merged, &evaluating), merged.expressions());
+    let is_new = |tree: &Node| op != Op::Evaluate || tree.size() < merged.size();
+    let trees = parts.into_iter().map(|(_, probe)| probe.tree).chain([merged.clone()]);
+    trees.filter(is_new).map(|tree| tree.written(&evaluating)).collect()
+}
+
+/// Each expression alone. A printer may treat a whole attribute otherwise than an operand.
+fn parts_in_parentheses<'t>(
+    program: &'t Program,
+    tree: &'t Node,
+) -> impl Iterator<Item = Node> + 't {
+    let prober = Prober::new(tree, &program.settings);
+    let part = move |path: Vec<usize>| prober.in_place(&path, tree.at(&path).clone().group()).tree;
+    tree.expressions().into_iter().rev().map(part)
+}
+
+/// Whether some part differs, but only within the tolerance.
+pub fn is_rounding(tester: &mut Tester<'_>, program: &Program) -> Result<bool> {
+    let Some(tree) = meaning(program).filter(|_| tester.tolerance != Tolerance::Exact) else {
+        return Ok(false);
+    };
+    for part in parts_in_parentheses(program, &tree).map(|part| part.written(&program.settings)) {
+        let found = tester.compare(&part)?;
+        if found.agrees()
+            && tester.pair.judge(&part, &found.results, Tolerance::Exact).class().is_some()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The code that a program holds as text: in `eval`, in JSON or XML, or on a line of the long form.
+fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
+    let (settings, text) = (&program.settings, &program.text);
+    let evaluating = |form, text: Vec<u8>| Program::new(&settings.with(Op::Evaluate, form), text);
+    let mut code = markup::embedded_code(program);
+    let mut programs = Vec::new();
+    if settings.form == Form::Long {
+        code.extend(text.lines().filter_map(|line| Some(line.split_once_str("=")?.1.to_vec())));
+    }
+    if settings.op != Op::Evaluate {
+        let ads = <[_; 2]>::from(program.ads()).into_iter().filter(|ad| !ad.is_empty());
+        programs.extend(ads.map(|ad| evaluating(settings.form, ad.into())));
+    }
+    code.extend(tree.iter().flat_map(|tree| evaluated_code(program, tree)).map(|(_, code)| code));
+    for code in code {
+        // Malformed code may need to stand at the very end of the text, as it does in `eval`.
+        programs.extend(
+            ["]", ""]
+                .map(|end| evaluating(Form::New, [b"[a=", &code[..], end.as_bytes()].concat())),
+        );
+    }
+    programs
+}
+
+/// The argument of each `eval`, and the code that it gives.
+fn evaluated_code(program: &Program, tree: &Node) -> Vec<(Vec<usize>, Vec<u8>)> {
+    let code_at = |path: Vec<usize>| {
+        let is_argument = tree.at(&path[..path.len() - 1]).is_call_of(&["eval"]);
+        match is_argument.then(|| value_at(tree, &path, &program.settings))?? {
+            Value::String(code) => Some((path, code)),
+            _ => None,
+        }
+    };
+    tree.expressions().into_iter().filter_map(code_at).collect()
+}
+
+/// Whether a program calls `random` or the like through code that it puts together at run time.
+pub fn depends_on_chance(tester: &mut Tester<'_>, program: &Program) -> Result<bool> {
+    let Some(tree) = meaning(program) else { return Ok(false) };
+    for (path, code) in evaluated_code(program, &tree) {
+        let spelled_out = tree.replaced(&path, Node::literal(Value::String(code).to_string()));
+        let spelled_out = spelled_out.written(&program.settings);
+        if tester.pair.volatile(&spelled_out).count() > tester.pair.volatile(program).count()
+            && !matches!(tester.compare(&spelled_out)?.verdict, Verdict::Differ(_))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// A printed text that is sound, since it is well formed and one side reads it back rightly.
+/// The fault is then in the other side's reader.
+fn misread_text(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Program>> {
+    let unprinted =
+        Program::new(&program.settings.with(Op::Evaluate, program.settings.form), &*program.text);
+    let comparison = tester.compare(program)?;
+    for text in comparison.results.printed.iter().flat_map(|texts| texts.iter()) {
+        let Some(plain) = meaning(text).map(|tree| tree.written(&text.settings)) else { continue };
+        let means_the_same = tester.changes(&unprinted, &plain)?.contains(&false);
+        if means_the_same && tester.differs(text)? {
+            return Ok(Some(text.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Many functions turn their operands into text. The fault is in that conversion if `string`
+/// shows it too, and giving the function one side's text settles the difference in its favour.
+fn conversion_alone(
+    tester: &mut Tester<'_>,
+    program: &Program,
+    tree: &Node,
+) -> Result<Option<Program>> {
+    let settings = &program.settings;
+    for path in tree.expressions().into_iter().filter(|_| settings.op == Op::Evaluate) {
+        let (user, operand) = (tree.at(&path[..path.len() - 1]), tree.at(&path));
+        if user.kind != Kind::Call || user.is_call_of(&["string"]) || operand.is_string() {
+            continue;
+        }
+        let prober = Prober::new(tree, settings);
+        let probe = prober.in_place(&path, Node::new(Kind::Call, "string", [operand.clone()]));
+        let converted = tester.compare(&probe.tree.written(settings))?;
+        for side in (0..2).filter(|_| converted.differs()) {
+            let answer = converted.results.answers[side].outcome.value();
+            let Some(text @ Value::String(_)) = answer.and_then(|ad| probe.pick(&ad, settings.op))
+            else {
+                continue;
+            };
+            let given = tree.replaced(&path, Node::literal(text.to_string())).written(settings);
+            if tester.agrees(&given)? && !tester.changes(program, &given)?[side] {
+                return Ok(Some(probe.tree.written(settings)));
+            }
+        }
+    }
+    Ok(None)
+}

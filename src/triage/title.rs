@@ -1,0 +1,126 @@
+//! A cause in plain words.
+
+use super::Cause;
+use crate::compare::{Class, StackKind};
+use crate::model::Op;
+use crate::syntax::{
+    ANY_FUNCTION, ANY_OPERATOR, Feature, Hole, Pattern, SORTS, Shape, written_name,
+};
+use crate::text::{clipped, printable};
+
+/// Sorts that are listed before the rest are left to the reproducers.
+const MOST_SORTS: usize = 2;
+
+fn hole_in_words(hole: &Hole) -> String {
+    if hole.any {
+        return "anything".into();
+    }
+    let mut words = Vec::from_iter(hole.exact.as_ref().map(|text| match hole.and_similar {
+        true => format!("{text} or the like"),
+        false => text.clone(),
+    }));
+    for kind in SORTS.chunk_by(|first, second| first.kind == second.kind) {
+        let held: Vec<_> = kind.iter().filter(|sort| hole.sorts.contains(sort.name)).collect();
+        match held.len() * 4 >= kind.len() * 3 {
+            true => words.push(kind[0].kind.into()),
+            false => words.extend(held.iter().map(|sort| sort.name.into())),
+        }
+    }
+    words.sort_by_key(|word| {
+        *word != hole.own && word != hole.kind() && Some(word) != hole.exact.as_ref()
+    });
+    let more = if words.len() > MOST_SORTS { "|…" } else { "" };
+    words.truncate(MOST_SORTS);
+    if words.is_empty() { hole.own.clone() } else { words.join("|") + more }
+}
+
+fn shape_in_words(shape: &Shape) -> String {
+    let operands: Vec<_> = shape.operands.iter().map(hole_in_words).collect();
+    let (kind, name) =
+        (shape.construct.split(':').next().unwrap_or_default(), written_name(&shape.construct));
+    match (kind, &operands[..]) {
+        _ if shape.construct == ANY_FUNCTION => {
+            format!("any function of ({})", operands.join(", "))
+        }
+        _ if shape.construct == ANY_OPERATOR => {
+            format!("any operator on ({})", operands.join(", "))
+        }
+        ("call", _) => format!("{name}({})", operands.join(", ")),
+        ("operator", [left, right]) => format!("({left}) {name} ({right})"),
+        ("unary", [operand]) => format!("{name}({operand})"),
+        ("literal", [own]) => format!("a literal ({own})"),
+        ("attribute", [value]) => format!("{name} = ({value})"),
+        ("reference", _) if name != kind => format!("the reference `{name}`"),
+        ("select", [base]) => format!("({base}).name"),
+        ("subscript", [base, index]) => format!("({base})[{index}]"),
+        ("conditional", [test, then, other]) => format!("({test}) ? ({then}) : ({other})"),
+        ("list", _) => format!("{{{}}}", operands.join(", ")),
+        ("ad", _) => "an ad".into(),
+        _ => format!("a {name}"),
+    }
+}
+
+fn feature_in_words(feature: &Feature) -> String {
+    let detail = if feature.detail.is_empty() {
+        String::new()
+    } else {
+        format!(" ({})", feature.detail.replace('-', " "))
+    };
+    match (feature.construct.split_once(':'), feature.is_malformed()) {
+        (Some((form @ ("json" | "xml"), _)), true) => format!("malformed {}", form.to_uppercase()),
+        (Some((form @ ("json" | "xml"), name)), _) => {
+            format!("{} with {}{detail}", form.to_uppercase(), name.replace('-', " "))
+        }
+        (Some(("token", "end")), true) => "text that ends early".into(),
+        (Some(("token", kind)), true) => format!("text with a misplaced token ({kind})"),
+        (_, true) => format!("a malformed {}", written_name(&feature.construct)),
+        (Some(("literal", kind)), _) => format!("a literal {kind}{detail}"),
+        _ => format!("{}{detail}", written_name(&feature.construct).replace('-', " ")),
+    }
+}
+
+impl Cause {
+    pub fn pattern_in_words(&self) -> String {
+        match &self.pattern {
+            Pattern::Text(feature) | Pattern::Spelling(feature) => feature_in_words(feature),
+            Pattern::Grouping(operator) => {
+                format!("the precedence of `{}`", operator.trim_start_matches("unary:"))
+            }
+            Pattern::Expression(shape) => shape_in_words(shape),
+        }
+    }
+
+    /// `pair` has the two engines' labels.
+    pub fn title(&self, pair: &[String; 2]) -> String {
+        let what = self.pattern_in_words();
+        let under = match self.op {
+            Op::Evaluate => String::new(),
+            op => format!(", under {op}"),
+        };
+        let who = self.side.map_or("an engine", |side| &pair[side]);
+        let [left, right] = &self.symptom.outcomes;
+        let title = match (self.symptom.class, self.stack.as_ref().map(|stack| stack.kind)) {
+            (_, Some(StackKind::Overflow)) => {
+                format!("{who} overflows its stack on a cycle through {what}")
+            }
+            (_, Some(StackKind::FreedMemory)) => format!("{who} reads freed memory for {what}"),
+            (Class::Unstable, _) => format!("{who} has no steady answer for {what}"),
+            (Class::Crash | Class::Panic, _) => format!("{who} crashes on {what}"),
+            (Class::Timeout, _) => format!("{who} never finishes {what}"),
+            (Class::Encoding, _) => format!("the answer for {what} is no canonical value"),
+            _ if self.side.is_some() && self.op.printed_form().is_some() => {
+                format!("{who} misprints {what}")
+            }
+            _ if self.side.is_some() && self.pattern.is_malformed() => {
+                format!("{who} accepts {what}")
+            }
+            _ if self.side.is_some() => format!("{who} misreads {what}"),
+            (Class::Acceptance, _) => {
+                format!("only {} accepts {what}", pair[usize::from(left == "rejected")])
+            }
+            _ if left == right => format!("the engines differ on {what}"),
+            _ => format!("{what} is {left} in {} and {right} in {}", pair[0], pair[1]),
+        };
+        clipped(printable(title + &under), 160)
+    }
+}
