@@ -31,7 +31,7 @@ use crate::value::{Event, Value};
 pub struct Ad {
     pub(crate) tree: Tree,
     pub(crate) table: Table,
-    /// Bytes added since the tree was last rid of replaced expressions.
+    /// Bytes added to the tree since it was last compacted, which drops replaced expressions.
     added: usize,
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use bstr::ByteSlice;
 
-/// A fault at a byte offset, before anyone has paid for finding its line.
+/// A parse error at a byte offset. Its line and column are only computed if it is reported.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fault {
     pub at: u32,
@@ -51,7 +51,7 @@ impl ParseError {
         }
     }
 
-    /// Counts from the start of a file in which the text began at this line and column.
+    /// Makes the position relative to the file, given the line and column where the text began.
     pub(crate) fn moved_to(mut self, line: u64, column: u64) -> ParseError {
         if self.line == 1 {
             self.column += column - 1;
@@ -100,7 +100,7 @@ impl fmt::Display for ParseError {
     }
 }
 
-/// The message, since this is what `?` in `main` and `unwrap` print.
+/// Prints the same as `Display`, since `unwrap` and `?` in `main` show the `Debug` text.
 impl fmt::Debug for ParseError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{self}")

@@ -1,14 +1,15 @@
-//! Where a long expression lies in memory.
+//! Where a long expression lies in memory, so that it can be prefetched.
 //!
-//! A pool's ads do not fit in the processor's cache, and an evaluation waits for its misses one
-//! at a time. Reading through an expression first lets them overlap.
+//! A pool's ads do not fit in the processor's cache, and an evaluation waits for its cache misses
+//! one at a time. Reading through the expression first lets the misses overlap.
 
 use std::hint::black_box;
 use std::num::NonZero;
 
 use crate::tree::{Node, NodeId, Span, Tree};
 
-/// With fewer nodes there is nothing to gain. With more, most are not evaluated.
+/// The sizes of expression worth prefetching. A smaller one gains nothing, and in a larger one most
+/// nodes are never evaluated.
 const NODES: std::ops::Range<u32> = 8..1024;
 const CACHE_LINE: usize = 64;
 const MOST_TEXT: usize = 8192;
@@ -16,12 +17,13 @@ const MOST_TEXT: usize = 8192;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {
     nodes: Span,
-    /// From its first name to its last.
+    /// The source text from the expression's first name to its last.
     text: Span,
 }
 
 impl Extent {
-    /// A parser adds an expression's nodes in a row, with the root last.
+    /// The extents of the long expressions among `roots`. This relies on the parser adding an
+    /// expression's nodes consecutively, with the root last.
     pub fn all(tree: &Tree, roots: impl Iterator<Item = NodeId>) -> Vec<Extent> {
         let (mut extents, mut start) = (Vec::new(), 0);
         for end in roots.map(|root| root + 1) {

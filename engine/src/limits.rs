@@ -12,7 +12,7 @@ pub(crate) const MAX_REFERENCES: u32 = 400;
 pub(crate) const MAX_EVALUATION_DEPTH: u32 = 2 * MAX_HEIGHT;
 /// Subscripts and list elements being evaluated at once, which `MAX_REFERENCES` does not count.
 pub(crate) const MAX_RESTARTS: u32 = 4000;
-/// About half a second, and more than libclassad does in one.
+/// About half a second of work, and more than libclassad gets through in a second.
 pub(crate) const DEFAULT_STEPS: u64 = 50_000_000;
 /// The strings and lists that one evaluation computes.
 pub(crate) const MAX_COMPUTED_BYTES: usize = 256 << 20;

@@ -24,7 +24,7 @@ pub(crate) enum Word {
     Parent,
     Root,
     CurrentTime,
-    /// An ordinary name, which a match defines. It is told apart only for speed.
+    /// `TARGET` is an ordinary name that a match defines. It has a variant only for a fast path.
     Target,
 }
 

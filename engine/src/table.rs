@@ -16,11 +16,12 @@ pub(crate) struct Attribute {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Table {
     pub attributes: Vec<Attribute>,
-    /// An open-addressed index. A slot holds a position plus one, under the top bits of the
-    /// hash, so that a miss touches no attribute. Empty while a scan is quicker.
+    /// An open-addressed hash index. A slot's low bits hold the attribute's position plus one. Its
+    /// high bits hold those of the hash, so that a miss reads no attribute. Empty for a small ad,
+    /// where a scan is quicker.
     slots: Vec<u32>,
-    /// For each reference node of the tree, what its name finds here. It spares a large ad's
-    /// own expressions the index, whose cache misses are most of the cost of a match.
+    /// For each reference node of the tree, what its name finds in this ad. A large ad's own
+    /// expressions can then skip the index, whose cache misses are most of the cost of a match.
     resolved: Vec<Option<NonZero<u32>>>,
     /// A large ad's long expressions, in the order of their nodes.
     extents: Vec<Extent>,

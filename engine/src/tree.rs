@@ -86,7 +86,7 @@ pub(crate) struct Tree {
     pub children: Vec<NodeId>,
     /// The ads nested in this tree.
     pub tables: Vec<Table>,
-    /// It is the text that a call of `eval` was given.
+    /// Whether the tree was parsed from the argument of `eval`.
     pub is_code: bool,
 }
 
@@ -127,7 +127,7 @@ impl Tree {
         self.is_code && matches!(self.nodes.last(), Some(&Node::List(items)) if is_list(items))
     }
 
-    /// Roughly its bytes.
+    /// Roughly how many bytes of memory it takes.
     pub fn size(&self) -> usize {
         self.text.len() + self.nodes.len() * size_of::<Node>()
     }

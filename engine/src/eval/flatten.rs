@@ -12,9 +12,10 @@ enum Flat<'a> {
     Residual(NodeId),
     /// `constant operator rest`, kept apart so that a later constant can merge with it.
     Chain(Binary, Val<'a>, NodeId),
-    /// No result: among elements or arguments it is the last value before it, else `undefined`.
+    /// libclassad sets no result here. As a list element or an argument, it takes the last value
+    /// flattened before it; anywhere else it is `undefined`.
     Lost,
-    /// A residual that leaves this value behind for a `Lost` to find.
+    /// A residual expression, with the value that a `Lost` element or argument after it takes.
     Leaving(Val<'a>, NodeId),
 }
 
@@ -27,7 +28,7 @@ impl<'a> Evaluator<'a> {
             Flat::Value(value) => self.written_out(&mut scratch, value)?,
             flat => expression(&mut scratch, flat)?,
         };
-        // Leaves behind the attempts that came to nothing.
+        // Copying the result drops the scratch nodes that it does not use.
         let mut tree = Tree::default();
         let root = tree.import(&scratch, root);
         Ok((tree, root))
@@ -122,7 +123,7 @@ impl<'a> Evaluator<'a> {
                         expression(out, flat)?
                     };
                     match (self.flat(out, site, then)?, self.flat_expression(out, site, other)?) {
-                        // A computed list or ad drops out, and leaves `test ?: other`.
+                        // If `then` flattens to a list or ad value, it is dropped: `test ?: other`.
                         (Flat::Value(value), other) if value.is_compound() => {
                             Node::Elvis(test, other)
                         }
@@ -198,7 +199,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// A reference gives way to a value, and otherwise stays as it was written.
+    /// Replaces a reference with its value if that is known, and otherwise keeps it as written.
     fn flat_reference(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
         if let Node::Reference(base, name, word) = *site.tree.node(id) {
             let (start, key) = (self.start(site, base)?, site.tree.key(name));
@@ -224,7 +225,7 @@ impl<'a> Evaluator<'a> {
                 Ok(Found::Missing) | Err(Val::Undefined) => {
                     return Ok(Flat::Residual(out.import(site.tree, id)));
                 }
-                // What is selected is flattened for nothing, except that this may abort.
+                // In `list.name`, the selected values are flattened only to see if that aborts.
                 Err(list @ Val::List(_)) => {
                     let selected = self.select(list, key, word)?;
                     self.using_a_reference(|this| this.flat_value(out, selected))?;
@@ -294,7 +295,7 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
                     return Ok(Flat::Leaving(Val::Undefined, rest));
                 }
             }
-            // Beside a computed list or ad, the whole operation is lost.
+            // With a list or ad value as one operand, the operation has no result.
             _ if known.is_compound() && !associative => return Ok(Flat::Lost),
             _ => {}
         }

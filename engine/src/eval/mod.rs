@@ -28,10 +28,11 @@ pub(crate) use value::{Element, List, Val};
 /// Why an expression has no value. `isError` catches none of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stop {
-    /// libclassad gives up too. A subscript or `evalInEachContext` turns this into `error`.
+    /// libclassad aborts the evaluation here, as on a circular reference. A subscript or
+    /// `evalInEachContext` turns this into `error`.
     Abort,
-    /// An abort in the `x` of `x.name`, on its way up through references. It leaves `undefined`
-    /// behind, which the few places that ignore an abort take for the value.
+    /// An abort in the `x` of `x.name`, while it propagates up through references. The few places
+    /// that ignore an abort see `undefined` for this one, and `error` for a plain `Abort`.
     AbortInBase,
     /// A recursion that would overflow libclassad's stack.
     Runaway,
@@ -50,9 +51,10 @@ impl Stop {
 
 pub(crate) type Eval<'a> = Result<Val<'a>, Stop>;
 
-/// Bytes that a step's worth of time copies or scans.
+/// Copying or scanning this many bytes counts as one step.
 const BYTES_PER_STEP: usize = 16;
-/// Long expressions that one evaluation reads ahead. This costs no steps, so it has a bound.
+/// How many long expressions one evaluation may prefetch into the processor's cache. Prefetching
+/// costs no steps, so it needs a limit of its own.
 const FETCHES: u32 = 32;
 
 pub(crate) struct Evaluator<'a> {
@@ -62,7 +64,8 @@ pub(crate) struct Evaluator<'a> {
     pub current: Option<&'a Scope<'a>>,
     pub root: Option<&'a Scope<'a>>,
     pub matched: Option<[&'a Scope<'a>; 2]>,
-    /// The contexts that have a fallback for now, each with its side.
+    /// The ads that `evalInEachContext` is now evaluating in, each with the side of the match in
+    /// which its missing names are sought. See `in_context`.
     lent: Vec<(&'a Scope<'a>, u8)>,
     pub references_left: u32,
     /// The instant whose local time was last looked up, which `formatTime`'s `%Z` shows.
@@ -71,7 +74,8 @@ pub(crate) struct Evaluator<'a> {
     restarts: u32,
     /// The latest `undefined` is a result that libclassad never set; see `element_after`.
     pub unset: bool,
-    /// A conditional is trying again. Those inside it do not, so that a cycle still ends.
+    /// A conditional is being retried after an abort. Conditionals inside it are then not retried
+    /// in the same way, so that a cycle still ends.
     retrying: bool,
     depth: u32,
     steps_left: u64,
@@ -113,7 +117,7 @@ impl<'a> Evaluator<'a> {
             Node::Integer(value) => Val::Integer(value),
             Node::Boolean(value) => Val::Boolean(value),
             Node::String(span) => Val::String(site.tree.bytes(span)),
-            // The two commonest kinds have small frames of their own.
+            // The two commonest nodes have their own functions, to keep their stack frames small.
             Node::Reference(..) => return self.reference(site, id),
             Node::Binary(operator, left, right) => return self.binary(site, operator, left, right),
             ref node => return self.other(site, node),
@@ -225,9 +229,10 @@ impl<'a> Evaluator<'a> {
         if let Some(truth) = test.truth() {
             let before = self.surroundings();
             match self.eval(site, if truth { then } else { other }) {
-                // libclassad always tries again, which is what makes a cycle endless there.
+                // When the chosen branch aborts, libclassad always retries with both branches,
+                // which makes a cycle endless there. We retry only if the result could differ.
                 Err(Stop::Abort | Stop::AbortInBase) if self.surroundings() != before => {}
-                // The second try starts with the other branch, which may change the surroundings.
+                // The retry evaluates `then` first, which may change `surroundings()`.
                 aborted @ Err(Stop::Abort | Stop::AbortInBase) if !truth && !self.retrying => {
                     self.retrying = true;
                     let first = self.eval(site, then);
@@ -258,7 +263,8 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// What an abort can leave changed. Unless it has, a second try would end as the first did.
+    /// The state that an aborted evaluation can leave changed: the current ad and the references
+    /// left. If neither has changed, a retry would abort in the same way.
     pub fn surroundings(&self) -> (Option<*const Scope<'a>>, u32) {
         (self.current.map(ptr::from_ref), self.references_left)
     }
@@ -282,7 +288,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Starts an evaluation of its own in `scope`, in which an abort is only `error`.
+    /// Runs `inside` as a separate evaluation in `scope`. An abort in it becomes `error`.
     pub fn restart(
         &mut self,
         scope: Option<&'a Scope<'a>>,
@@ -301,7 +307,7 @@ impl<'a> Evaluator<'a> {
         catching_abort(result)
     }
 
-    /// Runs `inside` with one of the 400 references taken.
+    /// Runs `inside`, counting it as one more reference towards `MAX_REFERENCES`.
     #[inline(always)]
     pub fn using_a_reference<T>(
         &mut self,
@@ -345,13 +351,13 @@ impl<'a> Evaluator<'a> {
         Ok(())
     }
 
-    /// Pays for reading a string.
+    /// Counts the steps that reading a string takes.
     #[inline]
     pub fn scan(&mut self, bytes: &[u8]) -> Result<(), Stop> {
         self.spend((bytes.len() / BYTES_PER_STEP) as u64)
     }
 
-    /// Checks that a string of this length could still be kept.
+    /// Checks that this many more bytes would stay within `MAX_COMPUTED_BYTES`.
     #[inline]
     pub fn room_for(&self, bytes: usize) -> Result<(), Stop> {
         let fits = self.computed_bytes + bytes <= MAX_COMPUTED_BYTES;
@@ -411,7 +417,7 @@ pub(crate) fn catching_abort(result: Eval<'_>) -> Eval<'_> {
     if matches!(result, Err(Stop::Abort | Stop::AbortInBase)) { Ok(Val::Error) } else { result }
 }
 
-/// For the places where it does not look whether the evaluation aborted.
+/// For the places where libclassad uses a result without checking whether its evaluation aborted.
 pub(crate) fn ignoring_abort(result: Eval<'_>) -> Eval<'_> {
     if matches!(result, Err(Stop::AbortInBase)) {
         Ok(Val::Undefined)

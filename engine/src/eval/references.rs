@@ -96,7 +96,8 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// The names in an ad's attributes are sought from outside it.
+    /// Searches a nested ad's attributes. Their names are sought from the current ad, not from
+    /// `ad`.
     fn search_ad(&mut self, ad: &'a Scope<'a>, search: &mut Search<'_>) -> Result<(), Stop> {
         if search.wanted == Wanted::InternalOfBase {
             return Ok(());

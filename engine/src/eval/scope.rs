@@ -9,15 +9,15 @@ use crate::name::{Key, Word};
 use crate::table::Table;
 use crate::tree::{Base, Node, NodeId, Tree};
 
-/// An ad in its surroundings.
+/// An ad, with the ads that enclose it.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub tree: &'a Tree,
     pub table: &'a Table,
     pub parent: Option<&'a Scope<'a>>,
-    /// The ad of a match in which a name that is missing here is sought.
+    /// The side of the match in which to seek a bare name that this ad lacks.
     pub fallback: Option<u8>,
-    /// It came from `ad["name"]`, which makes it another type to `is`.
+    /// The ad came from `ad["name"]`. The operator `is` treats such a copy as a different type.
     pub copied: bool,
 }
 
@@ -64,7 +64,8 @@ impl<'a> Scope<'a> {
             .unwrap_or_else(|| self.get(key))
     }
 
-    /// Whether both are one ad in one place. Each path to an ad makes a scope of its own.
+    /// Whether both are the same ad inside the same parents. Comparing pointers would not do, since
+    /// each path to an ad allocates a new `Scope`.
     fn is(&'a self, other: &'a Scope<'a>) -> bool {
         let place = |scope: &'a Scope<'a>| scope.outwards().map(|ad| std::ptr::from_ref(ad.table));
         place(self).eq(place(other))
@@ -151,8 +152,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Evaluates in a context of `evalInEachContext`. Meanwhile that ad has a fallback, by
-    /// whatever path it is reached.
+    /// Evaluates `expression` in one ad of `evalInEachContext`'s list. Meanwhile a name that the ad
+    /// lacks may be sought in a side of the match, by whatever path the ad is reached.
     pub fn in_context(&mut self, context: &'a Scope<'a>, expression: Element<'a>) -> Eval<'a> {
         let before = self.lent.len();
         self.lent.extend(self.fallback_to_lend(context).map(|side| (context, side)));
@@ -161,15 +162,15 @@ impl<'a> Evaluator<'a> {
         value
     }
 
-    /// That of the first matched ad that is the context's parent or lies in it, but only while
-    /// the evaluation's root is the match.
+    /// The `fallback` that `context` borrows: that of the first matched ad that is the context's
+    /// parent or is nested in that parent. `None` unless the evaluation's root is the match.
     fn fallback_to_lend(&self, context: &'a Scope<'a>) -> Option<u8> {
         let (root, parent) = (self.root?, context.parent?);
         let sides = self.matched.filter(|[left, _]| left.outermost().is(root))?;
         sides.into_iter().find(|side| side.outwards().any(|around| around.is(parent)))?.fallback
     }
 
-    /// The ad in which a fruitless search ends.
+    /// The last ad that is searched when a name is not found.
     pub fn dead_end(&self, start: &'a Scope<'a>, word: Word) -> &'a Scope<'a> {
         if word == Word::Parent { start } else { start.outermost() }
     }
@@ -217,12 +218,12 @@ impl<'a> Evaluator<'a> {
             }
             this.follow(found)
         })?;
-        // Whatever ad its base left current, a reference ends where it began.
+        // Evaluating the `x` of `x.name` may have changed the current ad.
         self.current = before;
         Ok(value)
     }
 
-    /// What `TARGET` comes to in one of the matched ads, without the two look-ups behind it.
+    /// A fast path for `TARGET` in a matched ad: the other ad, without the two usual look-ups.
     #[inline(always)]
     fn opposite(&self, start: &'a Scope<'a>, word: Word) -> Option<&'a Scope<'a>> {
         let [left, right] =
@@ -235,7 +236,7 @@ impl<'a> Evaluator<'a> {
         std::ptr::eq(self.root?, start.outermost()).then_some(other)
     }
 
-    /// Runs `inside` one reference further on, in the ad that the reference led to.
+    /// Runs `inside` with `scope` as the current ad, counting one more reference.
     #[inline(always)]
     pub fn referring<T>(
         &mut self,

@@ -20,7 +20,7 @@ impl<'a> Evaluator<'a> {
     fn select_from_each(&mut self, list: &'a List<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
         let mut values = SmallVec::<[Val<'a>; 8]>::new();
         for element in list.elements() {
-            // Each element is an evaluation of its own, which finds its root anew.
+            // Each element is evaluated separately, with the root recomputed from the current ad.
             let before = (self.current, self.root, self.references_left);
             self.enter(self.current, self.references_left);
             let selected = self.element(element).and_then(|base| self.select(base, key, word));
@@ -66,7 +66,8 @@ impl<'a> Evaluator<'a> {
                 match value {
                     Val::Ad(ad) => self.ad(Scope { copied: true, ..ad.alone() }),
                     Val::List(&List::Written(site, ids)) => {
-                        // One that `eval` has just parsed is handed over, and still knows.
+                        // Except that a list which is the whole text of an `eval` keeps its home
+                        // ad.
                         let home = site.home.filter(|_| site.tree.is_whole_code(ids));
                         self.list(List::Copied(Site { home, ..site }, ids))
                     }
@@ -76,7 +77,7 @@ impl<'a> Evaluator<'a> {
             }
             // Only the low 32 bits of an index count.
             (Val::List(list), Val::Integer(index)) => match list.get(index as u32 as usize) {
-                // With no references left it is an error, and no abort.
+                // At the limit of references, this gives `error` instead of aborting.
                 Some(_) if self.references_left == 0 => Ok(Val::Error),
                 // Unlike functions, a subscript evaluates an element where it was written.
                 Some(Element::Written(site, id)) => {
@@ -88,7 +89,7 @@ impl<'a> Evaluator<'a> {
                         left = this.references_left;
                         super::ignoring_abort(value)
                     });
-                    // A reference that an aborted `strcat` or `join` never gave back stays lost.
+                    // An aborted `strcat` or `join` leaks a reference, which stays used up.
                     self.references_left = left + 1;
                     value
                 }

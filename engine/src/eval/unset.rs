@@ -1,10 +1,13 @@
-//! A list's subscript that ignores an abort in the `x` of `x.name` sets no result. That passes
-//! for `undefined`, except in the functions that use one variable for every element of a list.
+//! Results that libclassad never sets.
+//!
+//! If the element that `list[i]` selects aborts in the `x` of `x.name`, libclassad ignores the
+//! abort and sets no result. That usually reads as `undefined`. But some functions reuse one
+//! variable for every element of a list, and they see the previous element's value again.
 
 use super::{Element, Eval, Evaluator, Val};
 use crate::tree::{Node, Tree};
 
-/// Whether a node can leave its result to one of its operands.
+/// Whether a node can pass on an operand's result as its own, so that an unset result stays unset.
 pub(super) fn hands_on(tree: &Tree, node: &Node) -> bool {
     match *node {
         Node::Parentheses(_) | Node::Conditional(..) | Node::Subscript(..) => true,
@@ -16,7 +19,8 @@ pub(super) fn hands_on(tree: &Tree, node: &Node) -> bool {
 }
 
 impl<'a> Evaluator<'a> {
-    /// Evaluates an element into the variable that holds the one before it.
+    /// Evaluates an element into `variable`, which keeps the previous element if the result is
+    /// unset.
     pub fn element_after(&mut self, element: Element<'a>, variable: &mut Val<'a>) -> Eval<'a> {
         self.unset = false;
         let value = self.element(element)?;

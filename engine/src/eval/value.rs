@@ -23,9 +23,10 @@ pub(crate) enum Val<'a> {
 pub(crate) enum List<'a> {
     /// Its elements stay unevaluated until they are used.
     Written(Site<'a>, &'a [NodeId]),
-    /// From `ad["name"]`. To `is`, this and the next are another type than the other two.
+    /// From `ad["name"]`. The operator `is` treats `Copied` and `Computed` lists as one type, and
+    /// `Written` and `Gathered` lists as another.
     Copied(Site<'a>, &'a [NodeId]),
-    /// From `split` and its kin.
+    /// From a function such as `split`.
     Computed(&'a [Val<'a>]),
     /// From `list.name`, or a computed list that was put inside another.
     Gathered(&'a [Val<'a>]),

@@ -33,7 +33,7 @@ pub(super) fn eval<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
         else {
             return Ok(Val::Error);
         };
-        // Reading a time looks up the local one.
+        // Parsing an `absTime` literal looks up its local time, which changes a later `%Z`.
         let last_time = tree.nodes.iter().rev().find_map(|node| match node {
             Node::AbsTime(instant) => Some(instant.seconds),
             _ => None,
@@ -130,15 +130,15 @@ pub(super) fn unresolved<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
     let Some(pattern) = pattern else {
         return evaluator.string(&bstr::join(",", names.skip_while(|name| name.is_empty())));
     };
-    // Only here does an empty match not count.
+    // Unlike the other functions with a pattern, `unresolved` ignores an empty match.
     let Some(pattern) = Pattern::new(evaluator, &[b"(*NOTEMPTY)", pattern].concat(), b"i")? else {
         return Ok(Val::Error);
     };
     pattern.matches_any(evaluator, names).map(Val::Boolean)
 }
 
-/// Evaluates the first argument in each ad of the second. `Some` is the result when the
-/// second is no list.
+/// Evaluates the first argument in each ad of the second, and passes each value to `take`. If the
+/// second is not a list, returns `Some` with the call's result.
 fn in_each_context<'a>(
     evaluator: &mut Evaluator<'a>,
     call: &Call<'a>,

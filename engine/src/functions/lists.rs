@@ -69,7 +69,7 @@ pub(super) fn size<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     } as i64))
 }
 
-/// Once it has been compared with a real, an integer stays a real for the later elements.
+/// Once an integer has been compared with a real, it stays a real for the later elements.
 fn compare<'a>(
     evaluator: &mut Evaluator<'a>,
     test: Binary,

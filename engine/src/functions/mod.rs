@@ -66,7 +66,8 @@ pub fn function_names() -> impl Iterator<Item = &'static str> {
     FUNCTIONS.iter().map(|(name, ..)| *name)
 }
 
-/// A call whose arguments are not yet evaluated. Their order shows, since one may abort.
+/// A call whose arguments are not yet evaluated. The order of evaluation matters, since an argument
+/// may abort.
 pub(crate) struct Call<'a> {
     pub site: Site<'a>,
     pub name: Span,
@@ -103,13 +104,13 @@ impl<'a> Call<'a> {
     }
 }
 
-/// The result when some argument is `undefined` or `error`, with `error` outranking.
+/// The result when some argument is `undefined` or `error`. If both occur, `error` wins.
 fn error_first<'a>(values: &[Val<'a>]) -> Val<'a> {
     let undefined = values.iter().any(Val::is_undefined) && !values.iter().any(Val::is_error);
     if undefined { Val::Undefined } else { Val::Error }
 }
 
-/// The result when some argument is unusable, with `undefined` outranking.
+/// The result when some argument is unusable: `undefined` if any is that, and otherwise `error`.
 fn undefined_first<'a>(values: &[Val<'a>]) -> Val<'a> {
     if values.iter().any(Val::is_undefined) { Val::Undefined } else { Val::Error }
 }

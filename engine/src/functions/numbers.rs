@@ -29,7 +29,7 @@ pub(super) fn pow<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a
 }
 
 pub(super) fn quantize<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
-    /// A step this small counts as none.
+    /// `quantize` treats a step this small as zero.
     const SMALLEST_STEP: f64 = 1e-8;
     let [value, mut step] = call.values(evaluator)?;
     let Some(real) = to_real(value) else { return Ok(Val::Error) };

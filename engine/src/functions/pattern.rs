@@ -1,4 +1,4 @@
-//! Compiled regular expressions, kept between calls and paid for in steps.
+//! Compiled regular expressions, cached between calls. Their work counts towards the step limit.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,12 +10,12 @@ use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
 
 use crate::eval::{Evaluator, Stop};
 
-/// A pool's policies use a few dozen patterns. When the cache is full it starts again.
+/// A pool's policies use a few dozen patterns. A full cache is emptied.
 const CACHED_PATTERNS: usize = 4096;
 const LONGEST_CACHED_PATTERN: usize = 4096;
-/// PCRE2 does not report its work, so a slow call is paid for by the clock.
+/// PCRE2 does not report its work, so a slow call's elapsed time is converted to steps.
 const NANOSECONDS_PER_STEP: u128 = 10;
-/// Quicker calls cost a fixed price, which keeps ordinary evaluations repeatable.
+/// A quicker call counts only `STEPS_PER_CALL`, which keeps ordinary evaluations repeatable.
 const SLOW_NANOSECONDS: u128 = 200_000;
 const STEPS_PER_CALL: u64 = 20;
 const OPTIONS: [u8; 4] = *b"imsx";
@@ -28,7 +28,7 @@ thread_local! {
 #[derive(Clone)]
 pub(super) struct Pattern(Rc<Regex>);
 
-fn paid<T>(evaluator: &mut Evaluator<'_>, work: impl FnOnce() -> T) -> Result<T, Stop> {
+fn metered<T>(evaluator: &mut Evaluator<'_>, work: impl FnOnce() -> T) -> Result<T, Stop> {
     let start = Instant::now();
     let result = work();
     let slow = start.elapsed().as_nanos().saturating_sub(SLOW_NANOSECONDS);
@@ -52,7 +52,7 @@ impl Pattern {
         let [caseless, multi_line, dot_all, extended] = chosen;
         let mut builder = RegexBuilder::new();
         builder.caseless(caseless).multi_line(multi_line).dotall(dot_all).extended(extended);
-        let compiled = paid(evaluator, || builder.build(&as_text(pattern)))?;
+        let compiled = metered(evaluator, || builder.build(&as_text(pattern)))?;
         let compiled = compiled.ok().map(|regex| Pattern(Rc::new(regex)));
         CACHE.with_borrow_mut(|cache| {
             if cache.len() >= CACHED_PATTERNS {
@@ -71,7 +71,7 @@ impl Pattern {
         evaluator: &mut Evaluator<'_>,
         text: &[u8],
     ) -> Result<Option<bool>, Stop> {
-        paid(evaluator, || self.0.is_match(text).ok())
+        metered(evaluator, || self.0.is_match(text).ok())
     }
 
     pub fn matches_any<'t>(
@@ -99,7 +99,9 @@ impl Pattern {
         start: usize,
         groups: &mut CaptureLocations,
     ) -> Result<Option<bool>, Stop> {
-        paid(evaluator, || self.0.captures_read_at(groups, text, start).ok().map(|m| m.is_some()))
+        metered(evaluator, || {
+            self.0.captures_read_at(groups, text, start).ok().map(|m| m.is_some())
+        })
     }
 }
 

@@ -67,7 +67,8 @@ pub(super) fn substitute<'a>(
             if in_place.take().is_none() {
                 break;
             }
-            // Stepping on copies a byte even without `f`, and is an error at the end.
+            // There is no longer match here, so skip one byte. It is copied even without the option
+            // `f`, and at the end of the target the result is `error`.
             let Some(&byte) = target.get(offset) else { return Ok(Val::Error) };
             out.push(byte);
             offset += 1;
@@ -97,7 +98,8 @@ pub(super) fn substitute<'a>(
     evaluator.string(&out)
 }
 
-/// The `pcre2` crate takes no options for a match, so the pattern has to say them.
+/// Compiles `source` so that it matches only at the start offset, and never the empty string. The
+/// `pcre2` crate takes no options for one match, so both go into the pattern.
 fn longer_in_place(
     evaluator: &mut Evaluator<'_>,
     source: &[u8],

@@ -84,7 +84,7 @@ pub(super) fn summarize<'a>(
     else {
         return Ok(Val::Error);
     };
-    // The extremes start from the bounds of a C `float`, whose "minimum" is above zero.
+    // The minimum and maximum start from C's `FLT_MAX` and `FLT_MIN`, and `FLT_MIN` is above zero.
     let mut result = match summary {
         Summary::Minimum => f32::MAX.into(),
         Summary::Maximum => f32::MIN_POSITIVE.into(),
@@ -114,7 +114,8 @@ pub(super) fn summarize<'a>(
     })
 }
 
-/// Evaluates two strings and the delimiters, where `undefined` is empty or the default.
+/// Evaluates two strings and the delimiters for `test`. An `undefined` string is taken as empty,
+/// and `undefined` delimiters as the default ones.
 fn membership<'a>(
     evaluator: &mut Evaluator<'a>,
     call: &Call<'a>,
@@ -146,7 +147,7 @@ pub(super) fn member<'a>(
     })
 }
 
-/// A test for being one of the items that stays quick when they are many.
+/// Returns a test for membership in `items` that stays quick when there are many.
 fn set_of<'t>(items: impl Iterator<Item = &'t [u8]>, caseless: bool) -> impl Fn(&[u8]) -> bool {
     let order = if caseless { caseless_order } else { <[u8]>::cmp };
     let mut sorted: SmallVec<[&[u8]; 16]> = items.collect();

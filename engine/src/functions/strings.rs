@@ -12,7 +12,8 @@ use crate::number::{digits_len, is_space, prefix_len};
 
 type Buffer = SmallVec<[u8; 128]>;
 
-/// `strcat` and `join` use one of the 400 references, which an abort never gives back.
+/// A call of `strcat` or `join` counts as one reference towards `MAX_REFERENCES`. If it aborts,
+/// that reference is never released.
 pub(super) fn as_reference<'a>(
     evaluator: &mut Evaluator<'a>,
     call: &Call<'a>,
@@ -38,7 +39,8 @@ pub(super) fn strcat<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval
 
 pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let (last, rest) = (call.len() - 1, &call.arguments[1..]);
-    // The last of one or two arguments is looked at first. If it is no list, it is evaluated again.
+    // With one or two arguments, the last is evaluated first to see if it is a list. If it is not,
+    // it is evaluated again.
     let looked = if last <= 1 { first_look(evaluator, call, last) } else { Ok(Val::Undefined) };
     let separator = match (looked, last) {
         (Ok(Val::List(_)), 0) => Val::String(b""),
@@ -56,7 +58,8 @@ pub(super) fn join<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'
     }
 }
 
-/// Looks whether an argument is a list. An abort only leads to the second look.
+/// Evaluates an argument to see if it is a list. An abort here does not end `join`, which evaluates
+/// the argument again. It is passed on only if that would abort in the same way.
 fn first_look<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>, index: usize) -> Eval<'a> {
     let before = evaluator.surroundings();
     let value = call.argument(evaluator, index);
@@ -128,8 +131,8 @@ pub(super) fn compare<'a>(
     })
 }
 
-/// Orders text with its runs of digits compared as numbers. The size of the result shows
-/// through `versioncmp`: a difference of leading zeros, of lengths or of bytes.
+/// Orders text with its runs of digits compared as numbers. `versioncmp` returns the result as it
+/// is, so its magnitude matters: a difference of leading zeros, of lengths or of bytes.
 pub(super) fn version_order(left: &[u8], right: &[u8]) -> i64 {
     let shared = left.iter().zip(right).take_while(|(left, right)| left == right).count();
     let byte = |text: &[u8]| text.get(shared).map_or(0, |&byte| i64::from(byte as i8));
@@ -155,7 +158,7 @@ pub(super) fn version_test<'a>(
     test: fn(Ordering) -> bool,
 ) -> Eval<'a> {
     Ok(match compare(evaluator, call, version_order)? {
-        // Alone among the functions, these mind the case of their names.
+        // Unlike all other functions, these have case-sensitive names.
         Val::Integer(_) if call.site.tree.bytes(call.name) != spelling.as_bytes() => Val::Error,
         Val::Integer(order) => Val::Boolean(test(order.cmp(&0))),
         other => other,
@@ -179,7 +182,7 @@ pub(super) fn split<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<
         return Ok(Val::Error);
     };
     let delimiters = super::string_lists::ByteSet::of(delimiters);
-    // Before any delimiter, the last one seen is C's -1, which is also a byte.
+    // libclassad's "last delimiter" starts as -1, which equals the byte 0xFF.
     let (mut pieces, mut last_seen) = (SmallVec::<[Val<'a>; 8]>::new(), u8::MAX);
     while let Some(at) = rest.iter().position(|&byte| delimiters.has(byte)) {
         // An empty piece survives only if it ends in the last non-space delimiter seen.

@@ -43,7 +43,7 @@ pub(super) fn abs_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Ev
         return Ok(Val::Error);
     }
     Ok(match (time, seconds_32(time).map(i64::from), offset) {
-        // Only the parser reads text; a computed string passes through.
+        // Only the parser converts a string to a time; a computed string is returned as it is.
         (Val::Undefined | Val::String(_) | Val::AbsTime(_), ..) => time,
         (_, None, _) => Val::Error,
         (Val::Integer(_), _, Some(-1)) => return Err(Stop::Abort),
@@ -60,7 +60,7 @@ pub(super) fn rel_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Ev
         Val::Integer(seconds) => Val::RelTime((seconds as i32).into()),
         Val::Real(seconds) | Val::RelTime(seconds) => Val::RelTime(seconds),
         Val::AbsTime(instant) => Val::RelTime(instant.seconds as f64),
-        // Only the parser reads text; a computed string is zero.
+        // Only the parser converts a string to a time; a computed string gives zero.
         Val::String(_) => Val::RelTime(0.0),
         other => undefined_first(&[other]),
     })

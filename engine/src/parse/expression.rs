@@ -18,7 +18,7 @@ struct Parsed {
     height: u32,
 }
 
-/// The fault waits in `Parser::fault`, which keeps results in registers.
+/// A parse failed. The details are in `Parser::fault`, so that a result fits in registers.
 struct Failed;
 
 type Parse<T = Parsed> = Result<T, Failed>;

@@ -176,7 +176,7 @@ impl<'a> Json<'a> {
         embedded(&inner, start, self.tree, self.settings)
     }
 
-    /// Reads a string, and the neighbours that libclassad merges with it.
+    /// Reads a string, and any adjacent strings, which libclassad concatenates with it.
     fn string(&mut self) -> Result<Span, Fault> {
         let (unclosed, start) = (self.fault(&"this quote is never closed"), self.tree.text.len());
         self.escaped_slashes.clear();

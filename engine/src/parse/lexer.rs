@@ -167,7 +167,7 @@ impl<'a> Lexer<'a> {
         Token::Invalid
     }
 
-    /// The fault is at the end of the text, which more text could mend.
+    /// Reports a token that the end of the text cut short, so that more text could complete it.
     fn unfinished(&mut self, problem: &'static &'static str) -> Token {
         self.position = self.source.len();
         self.invalid(problem)
@@ -324,7 +324,7 @@ impl<'a> Lexer<'a> {
         if self.syntax == Syntax::Long {
             escape::decode_long(body, quote, text);
         } else {
-            // Neighbours merge before their escapes are decoded: `"\1" "2"` is `"\12"`.
+            // Adjacent strings are joined before their escapes are decoded: `"\1" "2"` is `"\12"`.
             let mut merged = Vec::new();
             while let Some(gap) = self.gap_before(quote) {
                 merged.extend_from_slice(body);
@@ -347,7 +347,7 @@ impl<'a> Lexer<'a> {
         token
     }
 
-    /// The space before a neighbour that merges with the string just read.
+    /// The length of the space before an adjacent string, if one follows the string just read.
     #[inline]
     fn gap_before(&self, quote: u8) -> Option<usize> {
         let gap = prefix_len(self.rest(), is_space);

@@ -9,7 +9,8 @@ use crate::settings::Settings;
 use crate::table::Table;
 use crate::tree::{Node, Span, Tree};
 
-/// Room is reserved by the line, and this keeps a run of blank lines from claiming much.
+/// Capacity is reserved for each line, but for at most one line in this many bytes, so that a run
+/// of blank lines reserves little.
 const SHORTEST_USUAL_LINE: usize = 8;
 
 pub(super) fn ad(text: &[u8], tree: &mut Tree, settings: &Settings) -> Result<Table, Fault> {
@@ -58,7 +59,7 @@ fn attribute(
     Ok(())
 }
 
-/// Nearly every real attribute is one of these, and needs no expression parser.
+/// A fast path for a simple literal, which is what nearly every real attribute is.
 #[inline]
 fn plain_literal(text: &[u8], offset: usize) -> Option<Node> {
     match text {

@@ -70,7 +70,7 @@ fn tree_for(text: &[u8], form: Form) -> Result<Tree, Fault> {
     }
     let mut tree = Tree::default();
     if form != Form::Xml {
-        // The slack takes the strings that have escapes.
+        // The extra room is for the decoded copies of strings that have escapes.
         tree.text.reserve_exact(text.len() + text.len() / 16 + 32);
         tree.text.extend_from_slice(text);
     }

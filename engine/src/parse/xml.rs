@@ -43,7 +43,7 @@ pub(super) fn ad(text: &[u8], tree: &mut Tree, settings: &Settings) -> Result<Ta
     if !tag.is_some_and(|tag| is(&tag, "c")) {
         return Err(xml.fault(&"expected `<c>`, which starts an ad"));
     }
-    // What follows the first ad is the reader's business.
+    // Whatever follows the first ad is left to `Reader`.
     xml.attributes(1)
 }
 
@@ -205,7 +205,7 @@ impl<'a> Xml<'a> {
             "un" => Node::Undefined,
             "er" => Node::Error,
             "at" => {
-                // Only here is leading space dropped, and ` -2003` therefore no offset.
+                // Only XML drops a time's leading space, so that ` -2003` is not read as an offset.
                 let bytes = &bytes[number::prefix_len(bytes, number::is_space)..];
                 Node::AbsTime(time::parse_absolute(bytes, &self.settings.zone).ok_or(no_time)?)
             }

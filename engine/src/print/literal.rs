@@ -2,7 +2,7 @@
 
 use crate::number::{leading_real, write_general, write_scientific};
 
-/// What libclassad prints. It takes one more to tell every real from its neighbours.
+/// The significant digits that libclassad prints. It takes 17 to tell every two reals apart.
 const DIGITS: usize = 16;
 
 /// Writes `1.500000000000000E+00`, with a 17th digit if `exact` needs one.

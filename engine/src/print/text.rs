@@ -85,7 +85,8 @@ impl<'p> Printer<'p> {
     }
 
     fn deeper(&mut self, level: impl FnOnce(&mut Self)) {
-        // A value may share its parts, and print exponentially long. The caller sees the length.
+        // A value that shares its parts can print exponentially long, so stop at the limit. The
+        // caller sees from the length that it was passed.
         if self.faithful() || self.out.len() <= MAX_COMPUTED_BYTES {
             self.depth += 1;
             descend(self.depth, || level(self));
@@ -270,7 +271,8 @@ impl<'p> Printer<'p> {
         self.put(")");
     }
 
-    /// A time that no literal spells. `absTime` and `relTime` take 32 bits at a time.
+    /// Writes a time that no literal can spell as an expression that computes it. `absTime` and
+    /// `relTime` take only 32 bits, so it may need several terms.
     fn computed_time(&mut self, Instant { mut seconds, offset }: Instant) {
         const MOST_TERMS: usize = 256;
         self.put(&format!("(absTime(0.0,{offset})"));

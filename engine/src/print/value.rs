@@ -55,7 +55,8 @@ impl fmt::Display for Value {
     }
 }
 
-/// The displayed text tells every kind apart, and shows a string as no list of bytes would.
+/// Prints the same as `Display`, which tells every kind apart. A derived `Debug` would show a
+/// string as a list of bytes.
 impl fmt::Debug for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{self}")

@@ -51,7 +51,8 @@ enum Field {
     Layout(&'static str),
 }
 
-/// `%Z` gives the name that the zone's standard time has at `named_at`, which `%s` moves.
+/// `%Z` gives the name of the zone's standard time at the instant `named_at`. A `%s` changes that
+/// instant to the one that it prints.
 pub(crate) fn strftime(
     out: &mut Vec<u8>,
     format: &[u8],
@@ -175,7 +176,7 @@ impl Moment<'_> {
             b'g' => number(self.iso_week().0.rem_euclid(100), 2),
             b'V' => number(self.iso_week().1, 2),
             b'p' | b'P' => Field::Text(if hour > 11 { "PM" } else { "AM" }.into()),
-            // libclassad hands over no offset and no daylight flag, which these three show.
+            // libclassad passes no offset and no daylight flag, which affects `%s`, `%z` and `%Z`.
             b's' => {
                 let instant =
                     self.civil.seconds_as_c().and_then(|wall| self.zone.standard_instant(wall));

@@ -58,7 +58,7 @@ pub(crate) fn parse_absolute(text: &[u8], zone: &Zone) -> Option<Instant> {
     skip_gap(&mut rest);
     let [month, day, hour, minute, second] = fields;
     let wall = Civil { year: year.into(), month, day, hour, minute, second }.seconds();
-    // The second before the epoch is C's sign of failure.
+    // C's `mktime` returns -1 for failure, so the second before the epoch is rejected.
     let standard =
         zone.standard_instant(wall).filter(|&seconds| seconds != -1 && rest.is_empty())?;
     // Daylight saving is taken to be one hour, even where it is not.

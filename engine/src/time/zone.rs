@@ -6,7 +6,8 @@ use jiff::tz::TimeZone;
 use super::Instant;
 use super::calendar::{CYCLE_SECONDS, HOUR};
 
-/// Transitions searched for a standard time. Zones alternate, so the first or second is one.
+/// How many transitions to search for a standard time. Zones alternate between standard and
+/// daylight time, so the first or the second is one.
 const NEARBY_TRANSITIONS: usize = 8;
 /// From the first year that starts past 32 bits of days, glibc no longer applies a zone's
 /// rules, and every day is 1 January.
