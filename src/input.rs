@@ -44,7 +44,8 @@ impl Item {
         format!("{}:{}", self.file, self.line)
     }
 
-    /// Why an ad that was meant to be one is rejected. `None` for a program passed on as it is.
+    /// The parse error to show when an engine rejects this ad. `None` for a raw program, such as
+    /// one from `--lines`, which is not expected to parse.
     pub fn complaint(&self) -> Option<String> {
         Some(match self.record.as_ref()?.parse(&self.program.settings.native()) {
             Err(error) => format!("{}:{error}", self.file),

@@ -1,4 +1,4 @@
-//! Keeps text from programs as text, wherever it is written.
+//! Escapes and shortens untrusted text, so that a terminal or a shell treats it only as text.
 
 use std::fmt::Write;
 

@@ -44,7 +44,7 @@ jobs:
         env:
           TIME: ${{ inputs.time || '4h' }}
           SEED: ${{ github.run_number }}${{ matrix.shard }}
-        # News is for the merge to report.
+        # Status 1 means new bugs or regressions, which the merge job reports.
         run: ./dev nightly --time "$TIME" --seed "$SEED" || [ $? = 1 ]
       - uses: actions/cache/save@v4
         if: always()
@@ -76,10 +76,10 @@ jobs:
       - name: Merge and report
         run: |
           shopt -s nullglob
-          nights=(shards/*/nightly/night.json)
+          runs=(shards/*/nightly/night.json)
           classad-diff ledger merge --ledger result/findings findings shards/*/findings
           status=0
-          classad-diff report --ledger result/findings --since findings "${nights[@]/#/--night=}" \
+          classad-diff report --ledger result/findings --since findings "${runs[@]/#/--night=}" \
             --html result/report.html --markdown result/summary.md || status=$?
           cat result/summary.md >>"$GITHUB_STEP_SUMMARY"
           exit "$status"

@@ -21,10 +21,10 @@ mkdir -p "$kit"/{findings,corpus,libclassad/lib,libclassad/include}
 cp "$program" "$kit/classad-diff"
 cp -a "$prefix"/lib/*.so* "$kit/libclassad/lib"
 cp -a "$prefix/include/classad" "$kit/libclassad/include"
-# A first night has neither, but one that was named must exist.
+# A first run has no ledger or corpus yet, but one named on the command line must exist.
 if [ $# -ge 2 ] || [ -d "$ledger" ]; then cp -a "$ledger/." "$kit/findings"; fi
 if [ $# -ge 3 ] || [ -d "$corpus" ]; then cp -a "$corpus/." "$kit/corpus"; fi
-# The first question compiles the shim into the kit's cache.
+# Evaluating anything compiles the shim into the kit's cache.
 CLASSAD_PREFIX=$kit/libclassad CLASSAD_DIFF_CACHE=$kit/cache \
   "$kit/classad-diff" eval --engine libclassad -e 1 >/dev/null
 

@@ -1,4 +1,5 @@
-// The C library's time as libclassad sees it. RTLD_DEEPBIND binds it, and it alone, to these.
+// Replacements for the C library's time functions. RTLD_DEEPBIND makes libclassad, and nothing else
+// in the process, call these.
 #pragma once
 
 #include <dlfcn.h>
@@ -16,9 +17,9 @@ extern "C" time_t time(time_t *out) noexcept {
     return frozen_now;
 }
 
-// libclassad uses the result of a conversion that failed. That holds what earlier calls left on
-// the stack, which filling the stack once does not reach. Each conversion has a pattern of its
-// own, since the zone's offset is the difference of the two.
+// libclassad reads the `tm` of a conversion that failed. It holds what earlier calls left on the
+// stack, so filling the stack once beforehand does not poison it. localtime_r and gmtime_r get
+// different patterns, since libclassad subtracts their results to find the zone's offset.
 static tm *convert_time(void *function, int pattern, const time_t *seconds, tm *out) {
     if (poison::memory == SHIM_POISONED) memset(out, pattern, sizeof *out);
     if (poison::memory == SHIM_ZEROED) *out = {};
@@ -35,11 +36,11 @@ extern "C" tm *gmtime_r(const time_t *seconds, tm *out) noexcept {
     return convert_time(function, poison::PATTERN >> 1, seconds, out);
 }
 
-// Likewise it uses the buffer when the text did not fit, which C leaves indeterminate.
+// libclassad also reads strftime's buffer when the text did not fit, which C leaves indeterminate.
 extern "C" size_t strftime(char *out, size_t size, const char *format, const tm *time) noexcept {
     static const auto function = reinterpret_cast<decltype(&strftime)>(dlsym(RTLD_NEXT, "strftime"));
     if (poison::memory == SHIM_STOCK || size == 0) return function(out, size, format, time);
-    // Zero is also the length of an empty text, which overwrites this.
+    // strftime returns zero for an empty text too, but then it overwrites this marker.
     out[0] = '?';
     size_t length = function(out, size, format, time);
     if (length == 0 && out[0] != '\0') {

@@ -67,7 +67,8 @@ Ad parse(const shim_ad &ad) {
     }
 }
 
-// Copying is the other way in which an expression has to survive.
+// Throws if the copy of an expression differs from its original. Like printing, copying must not
+// change an expression.
 void check_copy(const ClassAd &ad) {
   for (const auto &[name, tree] : ad) {
     std::unique_ptr<ExprTree> copy(tree->Copy());

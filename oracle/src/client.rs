@@ -9,14 +9,15 @@ use std::time::Duration;
 
 use crate::{Answer, Error, Installation, Request, wire, worker};
 
-/// Deadlines count processor time. This one is for a worker that is blocked and uses none.
+/// How long to wait, by the wall clock, for a worker that is blocked. A request's deadline counts
+/// processor time, so it would never expire then.
 const SILENCE: Duration = Duration::from_secs(600);
 /// The usual limit, so that what overflows a daemon's stack overflows the worker's.
 const STACK_BYTES: u64 = 8 << 20;
 /// Far above what an ad needs, and reached well within a deadline.
 const MEMORY_BYTES: u64 = 2 << 30;
 
-/// A running worker. It ends when this is dropped or the process dies.
+/// A running worker. It ends when this is dropped or our own process ends.
 pub struct Oracle {
     // Two pipes take half the time of one socket for an exchange.
     requests: PipeWriter,

@@ -1,4 +1,4 @@
-//! The worker alone, for fuzz targets, which cannot be their own.
+//! The worker as a program of its own, for fuzz targets, which cannot re-run themselves as one.
 
 fn main() -> std::process::ExitCode {
     classad_oracle::serve_if_asked();

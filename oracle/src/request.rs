@@ -40,12 +40,13 @@ pub enum Memory {
     /// A pattern, and a use of freed memory is caught. This is slow.
     Poisoned = c::SHIM_POISONED,
     Zeroed = c::SHIM_ZEROED,
-    /// As `Stock`, but the worker goes on after a segmentation fault, with whatever heap that
-    /// leaves. It saves a fork, and is for answers that are asked again before they are believed.
+    /// As `Stock`, but after a segmentation fault the worker carries on with a heap that may be
+    /// damaged. That saves a fork. Use it only for answers that are confirmed by a second request.
     Untrusted = c::SHIM_UNTRUSTED,
 }
 
-/// The part of the work in which something happened. Only comparing has a `ReadBack`.
+/// The part of the work in which something happened. The shim never reports `ReadBack`: that is for
+/// the code that compares engines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Phase {

@@ -15,7 +15,7 @@ use crate::text::short_hash;
 static SEEDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus/seeds");
 const DICTIONARY: &str = include_str!("../../corpus/classad.dict");
 
-/// They are built in, so that no flag and no checkout is needed to use them.
+/// The seeds are built in, so that no flag and no checkout is needed to use them.
 pub fn seeds() -> Vec<Program> {
     let read = |file: &include_dir::File<'_>| {
         Program::from_bytes(file.contents(), &Settings::default()).ok()
@@ -69,8 +69,8 @@ pub fn read(path: &Path, defaults: &Settings) -> Result<Vec<Program>> {
     Ok(programs)
 }
 
-/// The programs as a run of these operations can use them: as they are, or else as the
-/// first operation on their trees.
+/// Adapts programs to a run of `operations`. One whose operation and form are among them is kept.
+/// Any other is reprinted in the new syntax, for the first operation that takes as many ads.
 pub fn fitted(programs: Vec<Program>, operations: &[Settings]) -> Vec<Program> {
     let fit = |program: Program| {
         let Settings { op, form, .. } = program.settings;

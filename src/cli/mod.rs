@@ -91,7 +91,7 @@ fn print_json(document: &impl serde::Serialize) -> Result<()> {
 }
 
 fn complain(message: &str) {
-    // Nobody is left to tell if this fails.
+    // If standard error cannot be written, there is nowhere to report that.
     let _ = writeln!(io::stderr(), "error: {}", printable_lines(message));
 }
 

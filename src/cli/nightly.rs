@@ -47,19 +47,18 @@ impl Nightly {
             libfuzzer: self.libfuzzer,
         };
         let (out, mut headline) = (&schedule.out, String::new());
-        let night =
-            nightly(&schedule, &Progress::default(), &*interrupt_flag()?, |night, ledger| {
-                let page = Page::new(ledger, &night.gains, std::slice::from_ref(night));
-                headline.clone_from(&page.headline);
-                write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(night)?)?;
-                write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
-                write_atomically(&out.join("report.html"), page.html()?.as_bytes())
-            })?;
+        let run = nightly(&schedule, &Progress::default(), &*interrupt_flag()?, |run, ledger| {
+            let page = Page::new(ledger, &run.gains, std::slice::from_ref(run));
+            headline.clone_from(&page.headline);
+            write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(run)?)?;
+            write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
+            write_atomically(&out.join("report.html"), page.html()?.as_bytes())
+        })?;
         if json {
-            print_json(&night)?;
+            print_json(&run)?;
         } else {
             let mut stdout = io::stdout();
-            for gain in &night.gains {
+            for gain in &run.gains {
                 writeln!(
                     stdout,
                     "{} {}: {} ({})",
@@ -68,6 +67,6 @@ impl Nightly {
             }
             writeln!(stdout, "{headline}: {}", out.join("report.html").display())?;
         }
-        Ok(if night.failed() { Exit::Failure } else { Exit::of(!night.gains.is_empty()) })
+        Ok(if run.failed() { Exit::Failure } else { Exit::of(!run.gains.is_empty()) })
     }
 }

@@ -28,7 +28,7 @@ impl Reduce {
         let [source] = &self.inputs.required()?[..] else { bail!("`reduce` takes one input") };
         let reading = self.inputs.reading(self.asking.for_ads()?);
         let mut programs = source.programs(&reading)?;
-        // An artifact was found with the fuzzing clock.
+        // The input may be a fuzzer's artifact, so also try it with the clock used for fuzzing.
         if self.asking.now.is_none() {
             let at_present =
                 programs.iter().filter(|program| program.settings.now == reading.settings.now);

@@ -35,7 +35,7 @@ pub struct Report {
     night: Vec<PathBuf>,
 }
 
-fn read_night(path: &Path) -> Result<NightlyRun> {
+fn read_nightly_run(path: &Path) -> Result<NightlyRun> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
     read().with_context(|| format!("cannot read {} as a nightly run's night.json", path.display()))
 }
@@ -43,14 +43,14 @@ fn read_night(path: &Path) -> Result<NightlyRun> {
 impl Report {
     pub fn run(self, json: bool) -> Result<Exit> {
         let ledger = Ledger::open_existing(&self.ledger)?;
-        let nights: Vec<_> =
-            self.night.iter().map(|path| read_night(path)).collect::<Result<_>>()?;
+        let runs: Vec<_> =
+            self.night.iter().map(|path| read_nightly_run(path)).collect::<Result<_>>()?;
         let gains = match &self.since {
             Some(before) => gains_since(&Ledger::open_existing(before)?, &ledger),
-            None => nights.iter().flat_map(|night| night.gains.clone()).collect(),
+            None => runs.iter().flat_map(|run| run.gains.clone()).collect(),
         };
-        let mut page = Page::new(&ledger, &gains, &nights);
-        if self.since.is_none() && nights.is_empty() {
+        let mut page = Page::new(&ledger, &gains, &runs);
+        if self.since.is_none() && runs.is_empty() {
             page.headline = "Bugs".into();
         }
         if let Some(path) = &self.html {
@@ -66,7 +66,7 @@ impl Report {
         } else {
             writeln!(io::stderr(), "{}. The ledger has {}.", page.headline, page.census)?;
         }
-        Ok(if nights.iter().any(NightlyRun::failed) {
+        Ok(if runs.iter().any(NightlyRun::failed) {
             Exit::Failure
         } else {
             Exit::of(!gains.is_empty())

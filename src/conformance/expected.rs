@@ -21,7 +21,7 @@ pub enum Expected {
 }
 
 impl Expected {
-    /// The result means nothing if `faults` has grown.
+    /// If this adds to `faults`, the result must not be used.
     pub fn read(bytes: &[u8], faults: &mut Vec<String>) -> Option<Expected> {
         let file = json::object(bytes, &["values", "rejected"], faults)?;
         match (file.get("values"), file.get("rejected")) {

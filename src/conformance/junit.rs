@@ -1,5 +1,5 @@
-//! A run as JUnit XML. A mismatch is a `failure` and an entry that could not be asked an
-//! `error`. What is provisional or excused is `skipped`, so that it fails no CI job.
+//! A run as JUnit XML. A mismatch is a `failure` and an entry that could not be asked an `error`. A
+//! provisional entry or an expected failure is `skipped`, so that it fails no CI job.
 
 use quick_xml::escape::escape;
 

@@ -64,7 +64,7 @@ impl Row<'_> {
 
 pub fn text(report: &Report<'_>) -> String {
     let mut lines = Vec::new();
-    // What decides the run comes last, where a terminal leaves it in view.
+    // Normative entries decide the result, so they come last, where a terminal keeps them in view.
     let (normative, provisional): (Vec<_>, Vec<_>) =
         report.entries.iter().partition(|row| row.about.is_normative());
     for row in provisional.iter().chain(&normative) {
@@ -76,7 +76,7 @@ pub fn text(report: &Report<'_>) -> String {
     lines.push(format!("{}engine       {}", report.summary, report.engine.label()));
     if let Some(place) = &report.expected_failures {
         lines.push(format!(
-            "list         {place}: {} excused, {} listed but passing",
+            "list         {place}: {} failing as expected, {} listed but passing",
             report.excused, report.unexpected_passes
         ));
     }

@@ -49,7 +49,7 @@ pub struct Report<'c> {
     pub passed: usize,
     pub failed: usize,
     pub not_asked: usize,
-    /// Of those that failed or were not asked, how many the list excuses.
+    /// Of those that failed or were not asked, how many are listed as expected failures.
     pub excused: usize,
     pub unexpected_passes: usize,
     pub expected_failures: Option<String>,
@@ -76,7 +76,7 @@ impl<'c> Row<'c> {
         }
     }
 
-    /// What this entry alone would make of the run.
+    /// The run's conclusion if this were its only entry.
     pub fn conclusion(&self) -> Conclusion {
         match (self.verdict, self.listed) {
             _ if !self.about.is_normative() => Conclusion::Pass,

@@ -57,7 +57,7 @@ impl Origin {
         }))
     }
 
-    /// Holds a digest to the one published beside the folder. Says whether there was one.
+    /// Checks a digest against the one published beside the folder. Says whether there was one.
     pub fn verify(&self, digest: &str) -> Result<bool> {
         let Some(folder) = self.named_folder()? else { return Ok(false) };
         let path = folder.with_added_extension("sha256");

@@ -29,7 +29,7 @@ const KEPT_ERROR_BYTES: usize = 2000;
 pub struct Adapter {
     command: String,
     introduction: Introduction,
-    /// `None` after a death, until the next request.
+    /// `None` after a crash or a hang, until the next request restarts it.
     process: Option<Process>,
     asked: u64,
 }
@@ -58,7 +58,7 @@ impl Process {
         thread::spawn(move || {
             let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
             while stdout.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|read| read > 0)
-                // A line that a death cut short is no frame.
+                // A line that a crash cut short is not a frame.
                 && (line.ends_with(b"\n") || line.len() as u64 == MAX_LINE_BYTES)
                 && responses.send(std::mem::take(&mut line)).is_ok()
             {}
@@ -85,7 +85,7 @@ impl Process {
     ) -> Result<Vec<u8>, RecvTimeoutError> {
         let mut line = serde_json::to_vec(request).expect("a request is plain data");
         line.push(b'\n');
-        // If the adapter is dead, the missing response says so.
+        // A failed send needs no handling: if the adapter has exited, no response comes.
         let _ = self.input.send(line);
         self.output.recv_timeout(deadline)
     }

@@ -54,7 +54,8 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// What a ledger keeps its findings under. Ours is one engine through all its versions.
+    /// The name that a ledger files its findings under. The Rust engine's has no version, so that
+    /// its findings carry over between versions.
     pub fn label(&self) -> String {
         let label = if self.name == "rust" {
             self.name.clone()

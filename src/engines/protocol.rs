@@ -45,7 +45,7 @@ fn only_default<T: Default>() -> Vec<T> {
     vec![T::default()]
 }
 
-/// Leaves out the words of later versions.
+/// Reads a list of words, skipping unknown ones, which a later version may have added.
 fn known<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
     let words = Vec::<String>::deserialize(from)?;
     Ok(words.into_iter().filter_map(|word| serde_json::from_value(word.into()).ok()).collect())

@@ -12,7 +12,8 @@ use super::{Abilities, Answer, DEADLINE, Engine, Identity, Request};
 use crate::model::canon::{write_event, write_value};
 use crate::model::{Op, Outcome, Program, Settings};
 
-/// Steps stand in for time, so that a timeout is repeatable. libclassad does fewer.
+/// A deadline becomes a number of steps, so that a timeout is repeatable. libclassad does less than
+/// this in a microsecond.
 const STEPS_PER_MICROSECOND: u64 = 50;
 
 thread_local! {

@@ -41,7 +41,7 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
             Outcome::Timeout => Reply::Timeout,
             Outcome::Unsupported => Reply::Unsupported,
             Outcome::Crashed | Outcome::Panicked | Outcome::Unstable => Reply::Crashed {
-                message: answer.crash.map(|death| death.cause).unwrap_or_default(),
+                message: answer.crash.map(|crash| crash.cause).unwrap_or_default(),
             },
         };
         send(&mut output, &ResponseFrame { id, reply })?;

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 static PROGRAM: OnceLock<Result<PathBuf, String>> = OnceLock::new();
 
-/// Call first in `main`. Serves if this process was started as a worker; otherwise makes
-/// this program the one that is started.
+/// Call first in `main`. If this process was started as a worker, it serves requests and never
+/// returns. Otherwise it registers this executable as the one to start workers from.
 pub fn be_own_worker() {
     classad_oracle::serve_if_asked();
     // Unlike the program's path, this link survives a rebuild in the middle of a run.

@@ -40,7 +40,8 @@ const SCOPES: [&str; 10] = [
 impl Generator<'_> {
     pub fn program(&mut self) {
         if self.in_match {
-            // What each ad may use of the other is chosen first, and holds no references.
+            // Each ad may refer to these attributes of the other. They come first and hold no
+            // references to the other ad, so the two ads form no cycle.
             let shared = [("Cpus", Int), ("Name", Text), ("x", Any), ("y", Ads)];
             for _ in 0..2 {
                 self.opposite = shared.into();
@@ -213,7 +214,8 @@ impl Generator<'_> {
 
     /// `.name` or `["name"]`.
     fn member(&mut self, name: &str, wanted: Type) {
-        // A list or an ad that comes out of a subscript is a copy, and most uses of one cost a worker.
+        // A list or an ad that comes out of a subscript is a copy, and most uses of such a copy
+        // crash libclassad, which costs a restart of the worker. So these are rare.
         let subscript = self.chance(if matches!(wanted, Ad | Ads) { 6 } else { 50 });
         self.put(if subscript { "[\"" } else { "." });
         self.word(if subscript { name.trim_matches('\'') } else { name });

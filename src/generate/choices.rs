@@ -1,11 +1,12 @@
-//! The generator's dice, and the mix of features that one program draws from.
+//! The generator's random choices, and the swarm configuration: the features that one program uses.
 
 use arbitrary::Unstructured;
 
 use super::Generator;
 use crate::model::Op;
 
-/// What an expression is wanted for. The kinds of text are strings with a meaning.
+/// The type that an expression should have. `Text` and the variants after it are all strings, with
+/// contents of a particular kind, such as a `Pattern`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Any,
@@ -44,7 +45,7 @@ pub enum Type {
 }
 
 impl Type {
-    /// The type of value that it is.
+    /// The type of its value: `Int` for `Seconds`, for example, and `Text` for `Pattern`.
     pub fn broad(self) -> Type {
         match self {
             Type::Small | Type::Seconds => Type::Int,
@@ -54,8 +55,8 @@ impl Type {
     }
 }
 
-/// Rates out of 256. Each program has only a few of them above zero: features that are all
-/// on at once hide one another.
+/// A swarm configuration: each feature's rate, out of 256. A program has only a few of them above
+/// zero, since features that are all on at once hide one another.
 #[derive(Clone, Copy, Default)]
 pub struct Swarm {
     pub depth: u8,
@@ -88,13 +89,13 @@ impl Generator<'_> {
         choice
     }
 
-    /// Never, once the bytes have run out.
+    /// True `out_of_256` times in 256. Always false once the input bytes have run out.
     #[inline]
     pub fn chance(&mut self, out_of_256: u8) -> bool {
         out_of_256 > 0 && !self.byte() < out_of_256
     }
 
-    /// For up to 256 choices.
+    /// A number below `count`, which must be at most 256.
     #[inline]
     pub fn below(&mut self, count: usize) -> usize {
         (usize::from(self.byte()) * count) >> 8

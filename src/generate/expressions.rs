@@ -50,7 +50,7 @@ enum Shape {
 }
 
 impl Generator<'_> {
-    /// One of the types that a loose one allows.
+    /// Narrows a loose type, such as `Any` or `Number`, to a concrete one.
     pub fn settle(&mut self, wanted: Type) -> Type {
         let narrower = match wanted {
             Any => self.weighted(&[
@@ -103,7 +103,8 @@ impl Generator<'_> {
         self.put(if parenthesised { ")" } else { "" });
     }
 
-    /// Now and then the parentheses are left out, and the text means something else.
+    /// Writes `inner`, in parentheses if its `rank` needs them. Now and then they are left out, and
+    /// the text then parses differently.
     fn ranked(&mut self, rank: u8, tightness: u8, inner: impl FnOnce(&mut Self)) {
         let needed = rank < tightness && (tightness == ELVIS || !self.chance(24));
         self.enclosed(needed, inner);

@@ -12,7 +12,7 @@ use crate::syntax::{BINARY_OPERATORS, Kind, Mentions, Node, NodePath, parse_expr
 /// A large ad, such as a real one, is cut down to about this many nodes first.
 const MOST_NODES: usize = 300;
 
-/// An edited program, or `None` if this one is no tree.
+/// An edited program, or `None` if this one does not parse.
 pub fn mutate(program: &Program, random: &mut Rng) -> Option<Program> {
     let mut tree = excerpt(Node::of(program)?, random);
     for _ in 0..random.usize(1..=2) {
@@ -104,7 +104,7 @@ fn edit(tree: &mut Node, program: &Program, random: &mut Rng) -> Option<()> {
         random.choice(BINARY_OPERATORS).and_then(|level| random.choice(level)).copied()
     };
     let function = |random: &mut Rng| random.choice(FUNCTIONS).map(|function| function.0);
-    // Only a name from further up, which makes no cycle in a generated program.
+    // Refer only to an earlier attribute, which makes no cycle in a generated program.
     let earlier = random
         .choice(&tree.children[path[0]].children[..path[1]])
         .map(|attribute| attribute.text.clone());

@@ -74,7 +74,7 @@ pub fn small_cases() -> Vec<Vec<u8>> {
         let arguments = (least..=most).flat_map(combinations).chain(wrong_counts);
         cases.extend(arguments.map(|arguments| format!("{name}({})", arguments.join(","))));
     }
-    // An abort is told from an error only by what is around it.
+    // `absTime(0,-1)` aborts. Alone that looks like `error`, but `isError` tells the two apart.
     let attribute = |(name, case): (char, &String)| {
         if case.contains("absTime(0,-1)") {
             format!("{name}=isError({case})")

@@ -155,7 +155,7 @@ impl Default for Settings {
 
 /// Every engine must read a zone alike, so it has to be a file of the system's database.
 fn check_zone(name: &str) -> Result<()> {
-    // A fuzz target reads a header for each input.
+    // Checked zones are cached, since a fuzz target reads a header for each input.
     static KNOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     if known.contains(name) {

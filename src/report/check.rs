@@ -24,7 +24,7 @@ fn counted_changes(effect: Effect, count: usize) -> String {
     }
 }
 
-/// The answer that a pool's administrator came for, with its zeros.
+/// The totals that a pool's administrator looks for first. Counts of zero are printed too.
 fn write_totals(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     let total = |effect| {
         counted_changes(

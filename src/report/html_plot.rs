@@ -11,7 +11,7 @@ pub struct Plot {
     top: usize,
     /// The labels of the time axis.
     times: [String; 3],
-    /// One for each night.
+    /// One for each nightly run.
     lines: Vec<String>,
 }
 
@@ -30,10 +30,10 @@ fn round_up(most: usize) -> usize {
 }
 
 impl Plot {
-    /// Those that have something to show.
-    pub fn all(nights: &[NightlyRun]) -> Vec<Plot> {
+    /// The plots that have something to show.
+    pub fn all(runs: &[NightlyRun]) -> Vec<Plot> {
         let timelines: Vec<_> =
-            nights.iter().flat_map(|night| &night.run).map(|run| &run.timeline[..]).collect();
+            runs.iter().flat_map(|nightly| &nightly.run).map(|run| &run.timeline[..]).collect();
         let lines = Plot::of("Lines of libclassad reached", &timelines, |sample| sample.lines);
         let findings = Plot::of("Distinct findings hit", &timelines, |sample| sample.findings);
         lines.into_iter().chain(findings).collect()

@@ -1,7 +1,7 @@
-//! The report's news and stages, short enough for a CI job's summary.
+//! The report's new bugs and stages, short enough for a CI job's summary.
 //!
-//! Text from outside goes only into code spans and blocks, where no dialect of Markdown makes
-//! a link, a mention or an element of it.
+//! Text from outside goes only into code spans and blocks, where no dialect of Markdown makes a
+//! link, a mention or an element of it.
 
 use anyhow::Result;
 use minijinja::Environment;

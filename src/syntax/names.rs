@@ -82,7 +82,7 @@ impl Mentions {
                     (is_one_of(&SCOPE_WORDS, &key) && !selected_from) || is_one_of(&VERDICTS, &key);
                 self.names.insert(key);
             }
-            // It seeks the fields of a time in the ads around the one that it is given.
+            // `formatTime` also seeks a time's fields in the ads around its argument.
             Kind::Call if node.is_call_of(&["formattime"]) => {
                 self.names
                     .extend(["year", "month", "day", "hours", "minutes", "seconds"].map(Vec::from));

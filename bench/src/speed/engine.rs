@@ -62,7 +62,8 @@ pub fn run(library: &mut Library) -> Result<()> {
             .filter(|slot| Match::new(&job, slot, &settings).is_symmetric() == Ok(true))
             .count()
     };
-    // A turn starts with the other library's slots in the cache. A negotiator's passes follow one another.
+    // A single pass starts cold, with the other library's slots in the processor's cache. A
+    // negotiator makes many passes in a row, so both cases are measured.
     for (what, passes) in
         [("matching one job against 1,000 slots, cold", 1), ("the same, in 20 passes in a row", 20)]
     {

@@ -16,7 +16,7 @@ fn seconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-/// Generated programs, less those that would take an in-process libclassad down.
+/// Generated programs, without those that would crash or hang an in-process libclassad.
 fn harmless_programs(count: usize) -> Result<Vec<Program>> {
     let (mut random, settings) = (fastrand::Rng::with_seed(1), Settings::default());
     let programs: Vec<_> = (0..count).map(|_| generate(&mut random, &settings)).collect();

@@ -29,7 +29,7 @@ fn rate_of_libfuzzer() -> Result<f64> {
     fuzz.current_dir(checkout()).env_remove("LD_LIBRARY_PATH");
     fuzz.env("CLASSAD_DIFF_LEDGER", copy_committed_ledger(scratch.path())?)
         .env("CLASSAD_DIFF_KEEP_GOING", "1")
-        // Building one would count against the target.
+        // Otherwise the target would build a worker, and that time would lower its rate.
         .env("CLASSAD_DIFF_WORKER", classad_diff()?);
     fuzz.args(["fuzz", "run", "-s", "none", "diff"])
         .arg(tempfile::tempdir_in(scratch.path())?.keep());

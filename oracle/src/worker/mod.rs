@@ -1,8 +1,8 @@
 //! The worker process.
 //!
-//! It loads libclassad once and then only forks. The child answers requests. When the child
-//! dies, the parent reports that as the answer and forks another, which goes on with the same
-//! batch: both keep the batch and its answers in shared memory.
+//! It loads libclassad once and then only forks. The child answers requests. When the child crashes
+//! or times out, the parent reports that as the answer and forks another, which goes on with the
+//! same batch: both keep the batch and its answers in shared memory.
 
 mod breakpoints;
 mod image;
@@ -41,14 +41,14 @@ pub fn serve_if_asked() {
     }
 }
 
-/// Standard input and output, unbuffered, since a buffer would die with a child.
+/// Standard input and output, unbuffered, since a buffer would be lost when a child crashes.
 struct Pipes {
     requests: File,
     answers: File,
 }
 
 impl Pipes {
-    /// Leaves standard output leading nowhere, so that the library cannot print into an answer.
+    /// Redirects standard output to `/dev/null`, so that the library cannot print into an answer.
     fn take() -> io::Result<Pipes> {
         let requests = io::stdin().as_fd().try_clone_to_owned()?.into();
         let answers = io::stdout().as_fd().try_clone_to_owned()?.into();
@@ -78,7 +78,7 @@ fn supervise(shim: &Path, library_file: &Path) -> Result<(), Box<dyn std::error:
         if shared.asking.swap(false, Relaxed) {
             shared.answer(shared.crash().unwrap_or(ending), b"");
         } else if ending != (wire::EXITED, 0) && !signals::client_is_gone() {
-            return Err("it died between requests".into());
+            return Err("it crashed between requests".into());
         }
     }
     Ok(())

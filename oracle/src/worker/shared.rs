@@ -1,4 +1,4 @@
-//! The memory that outlives a child: the batch, its answers so far, and how the child died.
+//! The memory that outlives a child: the batch, its answers so far, and how the child crashed.
 //!
 //! Only one process runs at a time. The atomics are there for signal handlers.
 

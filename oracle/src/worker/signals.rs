@@ -1,4 +1,4 @@
-//! Forking, deadlines, and what a dying child leaves behind.
+//! Forking, deadlines, and the signal handler that records a child's crash or hang.
 
 use std::ffi::{c_int, c_void};
 use std::io;
@@ -91,7 +91,7 @@ pub fn in_child(work: impl FnOnce() -> bool) -> io::Result<(u32, u32)> {
         if child == 0 {
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             libc::setitimer(libc::ITIMER_PROF, &raw const timer, std::ptr::null_mut());
-            // What libclassad prints as it dies would pile up in the client's file.
+            // What libclassad prints as it crashes would pile up in the client's error file.
             libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO);
             exit((!work()).into());
         }
@@ -124,8 +124,8 @@ fn instruction(_: &libc::ucontext_t) -> Option<usize> {
     None
 }
 
-/// Leaves an untrusted request by a jump. It returns only if the fault was inside libc, which
-/// may hold a lock or be halfway through the heap.
+/// Jumps out of a `Memory::Untrusted` request after a fault. If the fault was inside libc it
+/// returns instead, since libc may hold a lock or be halfway through updating the heap.
 fn abandon_request(around: &Surroundings, context: &libc::ucontext_t) {
     let Some((at, libc)) = instruction(context).zip(around.libc) else { return };
     if !libc.contains(at) {

@@ -24,7 +24,8 @@ pub fn sample() {
     let count = unsafe { libc::backtrace(frames.as_mut_ptr(), MAX_FRAMES as c_int) } as usize;
     let outermost_first = || frames[..count].iter().rev().map(|frame| frame.addr());
     let before = COUNT.load(Relaxed);
-    // A stack too deep to hold whole has no outer end at which to line samples up.
+    // Samples are lined up by their outermost frames, which a stack of `MAX_FRAMES` may have lost.
+    // If this sample or the stored one is that deep, start again from this one.
     if before == 0 || before == MAX_FRAMES || count == MAX_FRAMES {
         FRAMES.iter().zip(outermost_first()).for_each(|(slot, at)| slot.store(at, Relaxed));
         return COUNT.store(count, Relaxed);

@@ -58,7 +58,7 @@ pub struct Cause {
     pub expression: String,
     pub left: String,
     pub right: String,
-    /// That sub-expression wherever it stands, since each has to be edited.
+    /// Every sub-expression that differs for this cause, since the user has to edit each one.
     pub expressions: BTreeSet<String>,
     pub ads: usize,
     pub changes: BTreeMap<Effect, usize>,

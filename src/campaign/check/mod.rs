@@ -23,7 +23,7 @@ use crate::triage::{Explained, Located, Triage};
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_ADS: usize = 256;
 
-/// Explanations remembered at once.
+/// The most programs whose findings are cached in `Checker::explained`.
 const REMEMBERED: usize = 1 << 14;
 
 pub struct Checker<'c> {
@@ -34,7 +34,7 @@ pub struct Checker<'c> {
     /// The ads to match against, grouped by their form.
     partners: Vec<(Vec<Program>, Vec<Item>)>,
     waiting: Vec<Item>,
-    /// Pools repeat the same few expressions thousands of times.
+    /// A cache of triage's results, since pools repeat the same few expressions thousands of times.
     explained: HashMap<Program, Vec<Finding>>,
     pub checked: Checked,
 }
@@ -47,7 +47,8 @@ fn name_of(program: &Program) -> Option<String> {
     Some(printable(ad.evaluate_expr(&name, &settings).ok()?.as_str()?))
 }
 
-/// The program with only the attributes that one of them uses. A tree needs no others.
+/// The program cut down to the attribute `name` and those that it uses. For `Op::Tree`, only `name`
+/// is kept, since a parse tree does not depend on other attributes.
 fn slice(tree: &Node, program: &Program, name: &[u8]) -> Program {
     let mut mentions = Mentions { names: [name.to_ascii_lowercase()].into(), anything: false };
     if program.settings.op != Op::Tree {
@@ -253,7 +254,8 @@ impl<'c> Checker<'c> {
         Ok(findings)
     }
 
-    /// A difference that triage could not repeat was left behind by an earlier program.
+    /// Counts a change under each of its causes. With no findings, triage could not reproduce it:
+    /// it came from state that an earlier program left, and counts as not compared.
     fn report(&mut self, change: Change, findings: &[Finding]) -> Result<()> {
         let mut counted = HashSet::new();
         for finding in findings {

@@ -51,7 +51,8 @@ impl Baseline {
         self.empty_scratch().map(drop)
     }
 
-    /// Half a baseline would make old bugs look new, so it comes and goes by way of this name.
+    /// A partial baseline would make old bugs look new. So a baseline is built and deleted under
+    /// this scratch name, and renamed in one step.
     fn empty_scratch(&self) -> Result<PathBuf> {
         let scratch = self.folder.with_extension("partial");
         if scratch.exists() {

@@ -1,4 +1,4 @@
-//! Programs that a night runs. They log to a file, and never outlive the night.
+//! The child processes of a nightly run. They log to a file, and never outlive the run.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-/// Runs its arguments, and ends its own process group when standard input closes. That pipe
-/// closes however we end, and the group holds the fuzz target that `cargo fuzz` starts.
+/// A shell script that runs its arguments, and kills its own process group when standard input
+/// closes. That pipe closes even if we are killed, and the group includes the fuzz target that
+/// `cargo fuzz` starts.
 const TETHER: &str = r#"exec 3<&0 </dev/null; (read -r _ <&3; kill -KILL 0) & exec "$@" 3<&-"#;
 const QUOTED_LINES: usize = 12;
 const QUOTED_BYTES: u64 = 2000;

@@ -24,7 +24,7 @@ pub fn fuzz_all(runner: &mut Runner<'_>, time: Duration) {
     let waves = targets.len().div_ceil(jobs);
     // To libFuzzer, zero seconds means for ever.
     let seconds = (time.as_secs() / waves as u64).max(1);
-    // The last wave is filled with second turns, so that no core idles.
+    // Some targets run a second time to fill the last wave, so that no core idles.
     let turns: Vec<_> = targets.iter().cycle().take(waves * jobs).enumerate().collect();
     let mut programs = BTreeMap::<&str, Vec<Result<usize>>>::new();
     for wave in turns.chunks(jobs).take_while(|_| !runner.is_interrupted()) {
@@ -68,7 +68,7 @@ fn cargo_fuzz<'s>(runner: &'s Runner<'_>, log: &str, words: &[&str]) -> Result<C
         ("CLASSAD_DIFF_EXACT", u8::from(schedule.tolerance == Tolerance::Exact).to_string().into()),
         // The backtrace of cargo-fuzz would push the cause out of the quoted end of the log.
         ("RUST_LIB_BACKTRACE", "0".into()),
-        // It spares the targets building a worker.
+        // With this, the targets need not build a worker.
         ("CLASSAD_DIFF_WORKER", env::current_exe()?.into()),
     ]);
     Ok(child)
@@ -123,7 +123,7 @@ fn fuzz(runner: &Runner<'_>, target: &str, turn: usize, seconds: u64) -> Result<
 /// This merges into an empty folder, and only then deletes what was left out of it.
 fn minimise(runner: &Runner<'_>, target: &str) -> Result<usize> {
     let corpus = folder(runner, "corpus/targets", target)?;
-    // A killed night may have left one.
+    // A run that was killed may have left this folder behind.
     fs::remove_dir_all(folder(runner, "merging", target)?)?;
     let merged = folder(runner, "merging", target)?;
     let mut child = run(runner, &format!("{target}-merge"), target, &[&merged, &corpus])?;
@@ -136,7 +136,7 @@ fn minimise(runner: &Runner<'_>, target: &str) -> Result<usize> {
     }
     fs::remove_dir(merged)?;
     let files = fs::read_dir(&corpus)?.collect::<Result<Vec<_>, _>>()?;
-    // libFuzzer carries on past inputs that kill a merge, so a broken target keeps nothing.
+    // libFuzzer skips inputs that crash during a merge, so a broken target would keep nothing.
     ensure!(
         !kept.is_empty() || files.is_empty(),
         "minimising kept nothing, so the corpus stays as it is"

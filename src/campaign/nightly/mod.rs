@@ -1,7 +1,7 @@
-//! A night's work: recheck the ledger, run the conformance corpus, fuzz, and say what is new.
+//! A nightly run: recheck the ledger, run the conformance corpus, fuzz, and report new bugs.
 //!
-//! A stage that cannot run is noted and the night goes on. Findings and corpus reach the disk
-//! as they are found, so the night may be killed at any point.
+//! A stage that cannot run is noted and the run goes on. Findings and corpus reach the disk as they
+//! are found, so the run may be killed at any point.
 
 mod baseline;
 mod child;
@@ -28,7 +28,7 @@ use crate::model::Settings;
 use crate::model::canon::Tolerance;
 use crate::text::counted;
 
-/// What to do tonight.
+/// The settings of a nightly run.
 pub struct Schedule {
     pub left: Spec,
     pub right: Spec,
@@ -46,7 +46,7 @@ pub struct Schedule {
 #[serde(rename_all = "kebab-case")]
 pub enum Health {
     Ok,
-    /// It ran, and found something that is not news to the ledger but deserves a look.
+    /// It ran, and found something that deserves a look but is not a new bug.
     Attention,
     /// It could not run.
     Failed,
@@ -59,7 +59,7 @@ pub struct Stage {
     pub detail: String,
 }
 
-/// What a night did, as `night.json` holds it.
+/// What a nightly run did, as `night.json` holds it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct NightlyRun {
     pub started: String,
@@ -87,7 +87,7 @@ impl NightlyRun {
 
 type Outcome = Result<(Health, String)>;
 
-/// A night in progress.
+/// A nightly run in progress.
 struct Runner<'s> {
     schedule: &'s Schedule,
     watcher: &'s dyn Watcher,
@@ -201,7 +201,7 @@ impl Runner<'_> {
     }
 }
 
-/// Two nights in one folder would report each other's news.
+/// Locks the output folder. Two runs in one folder would report each other's new bugs.
 fn occupy(schedule: &Schedule) -> Result<File> {
     let out = &schedule.out;
     let folder = fs::create_dir_all(out.join("logs")).and_then(|()| File::open(out));
@@ -212,7 +212,8 @@ fn occupy(schedule: &Schedule) -> Result<File> {
     Ok(folder)
 }
 
-/// Works through the night and hands it to `report`. News stays news until that has succeeded.
+/// Runs every stage, and passes the result to `report`. Until a call of `report` succeeds, the bugs
+/// found stay new for the next run.
 pub fn nightly(
     schedule: &Schedule,
     watcher: &dyn Watcher,
@@ -231,7 +232,7 @@ pub fn nightly(
     }
     let mut run = None;
     runner.stage("run", |runner| {
-        // However long the rest took, a night fuzzes.
+        // However long the other stages took, this one gets at least a quarter of the time.
         let time = schedule.time.saturating_sub(start.elapsed()).max(schedule.time / 4);
         let (summary, detail) = runner.fuzz(time)?;
         run = Some(summary);
@@ -239,7 +240,7 @@ pub fn nightly(
     });
     let ledger = Ledger::open(&schedule.ledger)?;
     let gains = gains_since(&baseline.ledger()?, &ledger);
-    let night = NightlyRun {
+    let nightly_run = NightlyRun {
         started,
         seconds: start.elapsed().as_secs_f64(),
         seed: schedule.seed,
@@ -250,7 +251,7 @@ pub fn nightly(
         gains,
         run,
     };
-    report(&night, &ledger)?;
+    report(&nightly_run, &ledger)?;
     baseline.discard()?;
-    Ok(night)
+    Ok(nightly_run)
 }

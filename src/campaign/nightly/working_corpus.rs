@@ -1,4 +1,4 @@
-//! The programs that one night hands to the next: those that reach lines of libclassad.
+//! The corpus that one nightly run hands to the next: programs that reach new lines of libclassad.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,7 +24,7 @@ impl Engine for Collecting {
     fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
         let answers = self.engine.ask(requests)?;
         for (request, answer) in requests.iter().zip(&answers) {
-            // The edits of a program that dies would mostly die too.
+            // A program that crashes or hangs is not kept, since most of its mutations would too.
             if !answer.reached.is_empty() && answer.crash.is_none() && !request.keep_lines {
                 corpus::save(&self.folder, std::slice::from_ref(request.program))?;
             }
@@ -82,7 +82,7 @@ pub fn minimise(mut pair: Pair, folder: &Path) -> Result<usize> {
         return Ok(programs.len());
     }
     programs.sort_by_key(|program| program.text.len());
-    // Another pair of engines may have a use for what this one cannot be asked.
+    // Programs that these engines do not support are kept, since another pair may use them.
     let (askable, mut kept): (Vec<Program>, _) =
         programs.into_iter().partition(|program| pair.allows(&program.settings));
     let observed = pair.observe(&askable, SHORT_DEADLINE)?;

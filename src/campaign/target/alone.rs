@@ -39,7 +39,8 @@ fn check_decoder(bytes: &[u8]) {
     }
 }
 
-/// Raw bytes are seldom an encoding, so a byte of the input is also put into a true one.
+/// Raw bytes are seldom a valid encoding, so the decoder also gets a valid one: whole, truncated,
+/// and with one byte replaced from the input.
 fn check_damaged(mut encoded: Vec<u8>, input: &[u8]) {
     let at = input.iter().map(|&byte| usize::from(byte)).sum::<usize>() % encoded.len();
     check_decoder(&encoded);
@@ -49,7 +50,8 @@ fn check_damaged(mut encoded: Vec<u8>, input: &[u8]) {
 }
 
 fn check_round_trips(ad: &Ad, values: Option<&[u8]>, settings: &Settings) {
-    // Printing may add parentheses or respell a literal, which text made from an expression shows.
+    // Printing may add parentheses or respell a literal. That changes the result of functions that
+    // turn an expression into text, such as `unparse`, so their ads' values are not compared.
     let text = ad.to_string().to_ascii_lowercase();
     let shows_spelling =
         ["str", "join", "upper", "lower", "version", "unparse", "unresolved", "eval"]

@@ -14,7 +14,8 @@ use crate::model::canon::Tolerance;
 /// spends more time on ranking it than on running programs.
 const DEFAULT_FLAGS: [&str; 2] = ["-entropic=0", "-use_counters=0"];
 
-/// libFuzzer takes flags only from its command line. The user's come later, and so win.
+/// Re-executes the target with `DEFAULT_FLAGS`, since libFuzzer takes flags only from its command
+/// line. The user's flags come later, and so win.
 pub fn restart_with_default_flags() {
     let words: Vec<_> = env::args_os().collect();
     if let Ok(program) = env::current_exe()
@@ -30,7 +31,7 @@ pub enum Mode {
     Fuzzing,
     /// Running the files that were named.
     Replaying,
-    /// `cargo fuzz tmin`, which accepts any crash: only this file's bug may be one.
+    /// `cargo fuzz tmin`. It accepts any crash, so the target must crash only on this file's bug.
     Minimising(PathBuf),
     /// `cargo fuzz cmin` and `coverage`, which want features and no findings.
     Measuring,

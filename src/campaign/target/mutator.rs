@@ -18,7 +18,7 @@ type MutateBytes = fn(&mut [u8], usize, usize) -> usize;
 static MODE: LazyLock<Mode> = LazyLock::new(Mode::current);
 static DICTIONARY: LazyLock<Vec<Vec<u8>>> = LazyLock::new(corpus::dictionary);
 
-/// Each seed in this target's form, once.
+/// The next built-in seed that is in this target's form. `None` once each has been returned.
 fn next_seed(settings: &Settings) -> Option<Program> {
     static SEEDS: OnceLock<Vec<Program>> = OnceLock::new();
     static NEXT: AtomicUsize = AtomicUsize::new(0);
@@ -47,7 +47,8 @@ pub fn mutate(
     let (defaults, mut random) = (defaults(op), Rng::with_seed(seed.into()));
     let room = max_size.min(data.len());
     if let Mode::Minimising(_) = *MODE {
-        // The reducer has done the work. Anything else must at least be shorter.
+        // Offer the program that our reducer made. Failing that, mutate bytes, so that the result
+        // is at least shorter.
         let reduced = with_target(op, |target| {
             Ok(target.sought.as_ref().map(|cause| cause.program.to_bytes_for(&defaults)))
         });
@@ -61,7 +62,7 @@ pub fn mutate(
     copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size))
 }
 
-/// `None` leaves it to the mutation of bytes, so that our own parser does not bound the search.
+/// `None` asks for libFuzzer's byte mutation, so that our own parser does not limit the search.
 fn edit(current: Option<Program>, defaults: &Settings, random: &mut Rng) -> Option<Program> {
     let fresh = |random: &mut Rng| {
         let mut settings =
@@ -89,7 +90,8 @@ fn edit(current: Option<Program>, defaults: &Settings, random: &mut Rng) -> Opti
 pub fn cross(op: &str, first: &[u8], second: &[u8], out: &mut [u8], seed: u32) -> usize {
     let (defaults, mut random) = (defaults(op), Rng::with_seed(seed.into()));
     let mut crossed = || {
-        // libFuzzer asks for this as often as for a mutation, and it is the slower of the two.
+        // libFuzzer asks for a crossover as often as for a mutation. A crossover is slower, so
+        // three calls in four are declined.
         if *MODE != Mode::Fuzzing || random.u8(..4) > 0 {
             return None;
         }
