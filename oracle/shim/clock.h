@@ -38,7 +38,8 @@ extern "C" tm *gmtime_r(const time_t *seconds, tm *out) noexcept {
 
 // libclassad also reads strftime's buffer when the text did not fit, which C leaves indeterminate.
 extern "C" size_t strftime(char *out, size_t size, const char *format, const tm *time) noexcept {
-    static const auto function = reinterpret_cast<decltype(&strftime)>(dlsym(RTLD_NEXT, "strftime"));
+    static const auto function =
+        reinterpret_cast<decltype(&strftime)>(dlsym(RTLD_NEXT, "strftime"));
     if (poison::memory == SHIM_STOCK || size == 0) return function(out, size, format, time);
     // strftime returns zero for an empty text too, but then it overwrites this marker.
     out[0] = '?';

@@ -70,20 +70,20 @@ Ad parse(const shim_ad &ad) {
 // Throws if the copy of an expression differs from its original. Like printing, copying must not
 // change an expression.
 void check_copy(const ClassAd &ad) {
-  for (const auto &[name, tree] : ad) {
-    std::unique_ptr<ExprTree> copy(tree->Copy());
-    if (copy && *tree == *copy) continue;
-    // To libclassad, a real that is not finite equals nothing.
-    std::string text;
-    ClassAdUnParser().Unparse(text, tree);
-    if (!copy || (text.find("INF\")") == text.npos && text.find("NaN\")") == text.npos)) {
-      throw std::logic_error("a copy differs from its original");
+    for (const auto &[name, tree] : ad) {
+        std::unique_ptr<ExprTree> copy(tree->Copy());
+        if (copy && *tree == *copy) continue;
+        // To libclassad, a real that is not finite equals nothing.
+        std::string text;
+        ClassAdUnParser().Unparse(text, tree);
+        if (!copy || (text.find("INF\")") == text.npos && text.find("NaN\")") == text.npos)) {
+            throw std::logic_error("a copy differs from its original");
+        }
     }
-  }
 }
 
 std::string printed(const ClassAd &ad, uint32_t operation) {
-  *phase = SHIM_PRINTING;
+    *phase = SHIM_PRINTING;
     std::string text;
     ClassAdUnParser printer;
     if (operation == SHIM_PRINT_JSON) {
@@ -145,7 +145,8 @@ const std::vector<Ad> &parsed_partners(const shim_request &request) {
     if (wanted != key) {
         key.clear();
         partners.clear();
-        for (size_t start = 0, end; (end = texts.find('\0', start)) != texts.npos; start = end + 1) {
+        for (size_t start = 0, end; (end = texts.find('\0', start)) != texts.npos;
+             start = end + 1) {
             shim_text text{request.partner.text.bytes + start, end - start};
             partners.push_back(parse({request.partner.form, text}));
         }
@@ -230,9 +231,7 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
         case SHIM_REFERENCES: encode_each(out, *ad, encode_references); break;
         case SHIM_TREE: encode_tree(out, ad.get()); break;
         case SHIM_PARSE: out.boolean(true); break;
-        default:
-      out.string(printed(*ad, request.operation));
-      check_copy(*ad);
+        default: out.string(printed(*ad, request.operation)); check_copy(*ad);
     }
     *phase = SHIM_TEARDOWN;
     return SHIM_VALUE;
@@ -257,11 +256,11 @@ uint32_t shim_ask(const shim_request *request, shim_text *answer) {
     encoded.clear();
     apply_settings(*request);
     if (request->memory != SHIM_UNTRUSTED) {
-    poison::memory = request->memory;
-  } else if (sigsetjmp(way_out, 0)) {
-    *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), 0};
-    return SHIM_ABANDONED;
-  }
+        poison::memory = request->memory;
+    } else if (sigsetjmp(way_out, 0)) {
+        *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), 0};
+        return SHIM_ABANDONED;
+    }
     try {
         status = answer_into(encoded, *request);
     } catch (const TooLarge &) {
