@@ -15,7 +15,6 @@ use crate::compare::{
     Budget, Class, Comparison, Mode, PROGRAM_COST, Pair, Prefilter, Results, Symptom,
 };
 use crate::ledger::{KnownBug, Novelty};
-use crate::model::canon::Tolerance;
 use crate::model::{Op, Program};
 use crate::triage::{Cause, Recognition, Reduced, Triage, by_removal};
 
@@ -47,10 +46,10 @@ enum Quick {
 }
 
 impl Investigator {
-    pub fn new(pair: Pair, tolerance: Tolerance) -> Result<Investigator> {
-        let triage = Triage::new(pair.fresh()?, tolerance);
+    /// `triage` has other instances of the same engines.
+    pub fn new(pair: Pair, triage: Triage) -> Investigator {
         let (steering, audited, hits, reduced) = Default::default();
-        Ok(Investigator {
+        Investigator {
             prefilter: Prefilter::new(pair),
             triage,
             steering,
@@ -58,7 +57,7 @@ impl Investigator {
             audited,
             hits,
             reduced,
-        })
+        }
     }
 
     pub fn observe(&mut self, programs: &[Program]) -> Result<Vec<Option<Results>>> {

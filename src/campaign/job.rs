@@ -45,10 +45,11 @@ impl<'j> Job<'j> {
         let mut waiting: Vec<_> =
             plan.corpus.iter().cloned().chain(small).skip(number).step_by(plan.jobs).collect();
         waiting.reverse();
+        let triage = shared.recorder.triage(pair.fresh()?);
         Ok(Job {
             plan,
             shared,
-            investigator: Investigator::new(pair, shared.recorder.tolerance)?,
+            investigator: Investigator::new(pair, triage),
             random,
             corpus: plan.corpus.clone(),
             waiting,

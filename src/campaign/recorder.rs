@@ -148,6 +148,15 @@ impl Recorder {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// A triage for these engines, which knows the accepted faults.
+    pub fn triage(&self, pair: Pair) -> Triage {
+        let (mut triage, known) = (Triage::new(pair, self.tolerance), self.known());
+        triage
+            .accepted
+            .extend(known.iter().filter(|bug| bug.is_settled).flat_map(|bug| bug.causes.clone()));
+        triage
+    }
+
     pub fn known(&self) -> Arc<[Arc<KnownBug>]> {
         self.state().known.clone()
     }

@@ -231,7 +231,8 @@ impl LedgerCommand {
             Action::Show { which, releases } => show(&open()?, &which, releases, json)?,
             Action::Mark { which, status, reason, of, variant } => {
                 let mut ledger = open()?;
-                let mark = Mark { revision: 0, status, reason, duplicate_of: of, excuses: variant };
+                let mark =
+                    Mark { revision: 0, status, reason, duplicate_of: of, variants: variant };
                 let marked = ledger.mark(&which.name, which.pair.as_deref(), mark)?;
                 if json {
                     print_json(&document(&ledger, &which)?)?;

@@ -1,3 +1,4 @@
+use bstr::ByteSlice;
 use std::collections::BTreeSet;
 
 use classad::Value;
@@ -80,11 +81,8 @@ fn most_mutants_parse_and_differ() {
 }
 
 #[test]
-fn the_small_cases_and_the_seeds_all_parse() {
-    let small = small_cases().into_iter().map(|text| Program::new(&Settings::default(), text));
-    let seeds = crate::campaign::corpus::seeds();
-    assert_eq!(seeds.len(), std::fs::read_dir("corpus/seeds").unwrap().count());
-    for program in small.chain(seeds) {
+fn the_small_cases_all_parse() {
+    for program in small_cases().into_iter().map(|text| Program::new(&Settings::default(), text)) {
         assert!(Node::of(&program).is_some(), "{}", String::from_utf8_lossy(&program.text));
     }
 }

@@ -48,8 +48,8 @@ pub struct Mark {
     /// A bug's id.
     pub duplicate_of: Option<String>,
     /// Variants with a `*`, which an accepted bug suppresses under its signatures.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub excuses: Vec<Variant>,
+    #[serde(default, alias = "excuses", skip_serializing_if = "Vec::is_empty")]
+    pub variants: Vec<Variant>,
 }
 
 /// One finding, as it is stored.

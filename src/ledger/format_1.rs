@@ -64,12 +64,12 @@ pub fn read(record: &[u8], root: &Path, folder: &Path) -> Result<Vec<Bug>> {
     };
     let (marked, left_out): (Vec<_>, Vec<_>) = cases.into_iter().map(case).partition(|case| {
         mark.status != Status::Accepted
-            || mark.excuses.iter().any(|each| each.covers(&case.variant))
+            || mark.variants.iter().any(|each| each.covers(&case.variant))
     });
-    mark.excuses.retain(Variant::has_wildcard);
+    mark.variants.retain(Variant::has_wildcard);
     mark.duplicate_of = mark.duplicate_of.map(|original| id_for(&pair, &original));
     let parts =
-        [(name.clone(), mark, marked), (format!("{name}, the rest"), Mark::default(), left_out)];
+        [(name.clone(), mark, marked), (format!("{name}, the rest"), Mark::left_open(), left_out)];
     let bug = |(words, mark, mut cases): (String, Mark, Vec<Case>)| {
         cases.sort_by(|first, second| first.file.cmp(&second.file));
         Bug { format: FORMAT, id: id_for(&pair, &words), pair: pair.clone(), mark, cases }

@@ -126,10 +126,10 @@ fn with_both_reasons(first: Bug, second: Bug) -> Bug {
     let mut met = std::collections::HashSet::new();
     reasons.retain(|line| met.insert(*line));
     let reason = Some(reasons.join("\n")).filter(|reason| !reason.is_empty());
-    let mut excuses: Vec<_> = marks.iter().flat_map(|mark| mark.excuses.clone()).collect();
-    excuses.sort();
-    excuses.dedup();
+    let mut variants: Vec<_> = marks.iter().flat_map(|mark| mark.variants.clone()).collect();
+    variants.sort();
+    variants.dedup();
     let mut bug = first.merged(second);
-    (bug.mark.reason, bug.mark.excuses) = (reason, excuses);
+    (bug.mark.reason, bug.mark.variants) = (reason, variants);
     bug
 }

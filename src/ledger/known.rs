@@ -53,7 +53,7 @@ impl KnownBug {
         let mut names = Vec::new();
         for case in &bug.cases {
             let variant = (status != Status::Fixed).then(|| case.variant.clone());
-            let wildcards = bug.mark.excuses.iter().cloned().map(Some);
+            let wildcards = bug.mark.variants.iter().cloned().map(Some);
             let variants =
                 case.current_cause().is_none().then_some(variant).into_iter().chain(wildcards);
             names.extend(variants.map(|variant| (case.signature.clone(), variant)));

@@ -6,6 +6,12 @@ use super::{Bug, Case, Ledger, Mark, Status};
 use crate::triage::Variant;
 
 impl Mark {
+    /// For the findings that someone left out when accepting others. It counts as a decision, so
+    /// that a merge does not join them again.
+    pub(super) fn left_open() -> Mark {
+        Mark { revision: 1, ..Mark::default() }
+    }
+
     fn check(&self) -> Result<()> {
         let has_reason = self.reason.as_ref().is_some_and(|reason| !reason.trim().is_empty());
         ensure!(
@@ -13,7 +19,7 @@ impl Mark {
             "accepting needs --reason: whose bug it is, and why"
         );
         ensure!(
-            self.status == Status::Accepted || self.excuses.is_empty(),
+            self.status == Status::Accepted || self.variants.is_empty(),
             "--variant goes with `accepted`"
         );
         ensure!(
@@ -34,7 +40,7 @@ impl Bug {
 
 impl Ledger {
     /// Marks the bugs that `name` finds, and returns their ids. `mark.duplicate_of` is a name too.
-    /// With `mark.excuses`, findings of other variants are split off and stay as they were.
+    /// With `mark.variants`, findings of other variants are split off and stay as they were.
     pub fn mark(&mut self, name: &str, pair: Option<&str>, mut mark: Mark) -> Result<Vec<String>> {
         mark.check()?;
         self.update(|ledger| {
@@ -56,7 +62,7 @@ impl Ledger {
                     return Ok(vec![original.id.clone()]);
                 }
             }
-            let chosen = std::mem::take(&mut mark.excuses);
+            let chosen = std::mem::take(&mut mark.variants);
             let is_named = |bug: &Bug, case: &Case| {
                 bug.id.eq_ignore_ascii_case(name) || case.signature.is(name)
             };
@@ -79,15 +85,14 @@ impl Ledger {
                 let (left_out, cases): (Vec<_>, _) =
                     old.cases.iter().cloned().partition(is_left_out);
                 let stays_accepted = chosen.is_empty() && mark.status == Status::Accepted;
-                let mut excuses =
-                    if stays_accepted { old.mark.excuses.clone() } else { chosen.clone() };
-                excuses.retain(Variant::has_wildcard);
-                let mark = Mark { revision: old.mark.revision + 1, excuses, ..mark.clone() };
+                let mut variants =
+                    if stays_accepted { old.mark.variants.clone() } else { chosen.clone() };
+                variants.retain(Variant::has_wildcard);
+                let mark = Mark { revision: old.mark.revision + 1, variants, ..mark.clone() };
                 ledger.bugs.retain(|bug| bug.id != old.id);
                 if let Some(first) = left_out.first() {
                     let id = super::bug::id_for(&old.pair, &format!("{} {}", old.id, first.file));
-                    // A revision, so that a merge does not take it for a finding of the other.
-                    let mark = Mark { revision: 1, ..Mark::default() };
+                    let mark = Mark::left_open();
                     ledger.bugs.push(Bug { id, mark, cases: left_out, ..old.clone() });
                 }
                 ledger.bugs.push(Bug { mark, cases, ..old });

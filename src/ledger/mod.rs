@@ -8,7 +8,7 @@ mod known;
 mod marking;
 mod store;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::path::{Path, PathBuf};
 
@@ -90,7 +90,7 @@ impl Ledger {
         });
         ensure!(
             !found.is_empty(),
-            "no bug or signature `{}` in {}; `ledger bugs` and `ledger list` show them",
+            "no entry or bug `{}` in {}; `ledger bugs` and `ledger list` show them",
             printable(name),
             self.store.root.display()
         );

@@ -4,10 +4,12 @@ use std::process::{Command, Stdio};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::compare::Pair;
-use crate::model::{Outcome, Program, Settings};
-use crate::triage::Triage;
-use crate::triage::tests::{against_rust, misread};
+use crate::compare::{Class, Stack, StackKind, Symptom};
+use crate::engines::Identity;
+use crate::model::{Form, Op, Outcome};
+use crate::syntax::{Hole, Pattern, Shape};
+use crate::triage::tests::program;
+use crate::triage::{Cause, Finding};
 
 fn engines() -> [Identity; 2] {
     ["left", "../right"].map(|name| Identity {
@@ -21,31 +23,69 @@ fn pair() -> [String; 2] {
     engines().map(|engine| engine.label())
 }
 
-fn finding(construct: &str, variant: &str, text: &str) -> Confirmed {
-    let key = Key {
-        signature: format!("value/evaluate/{construct}").parse().unwrap(),
-        variant: variant.parse().unwrap(),
-    };
-    Confirmed {
-        key,
-        program: Program::new(&Settings::default(), text),
-        outcomes: [Outcome::Rejected, Outcome::Crashed],
-        evidence: Vec::new(),
+/// A wrong value of a function on one sort of operand.
+fn cause(function: &str, sort: &str, text: &str) -> Cause {
+    let operands = vec![Hole { own: sort.into(), sorts: [sort.into()].into(), ..Hole::default() }];
+    let shape =
+        Shape { construct: format!("call:{function}"), also: Vec::new(), within: None, operands };
+    Cause {
+        program: program(text),
+        op: Op::Evaluate,
+        form: Form::New,
+        symptom: Symptom { class: Class::Value, outcomes: ["int".into(), "error".into()] },
+        side: None,
+        operations: vec![Op::Evaluate],
+        pattern: Pattern::Expression(shape),
+        stack: None,
+        lines: Vec::new(),
     }
 }
 
-fn mark(ledger: &mut Ledger, found: &Confirmed, status: Status, excuses: &[&str]) {
-    let excuses = excuses.iter().map(|variant| variant.parse().unwrap()).collect();
+fn crash(function: &str, frame: &str) -> Cause {
+    Cause {
+        symptom: Symptom { class: Class::Crash, outcomes: ["value".into(), "crashed".into()] },
+        side: Some(1),
+        stack: Some(Stack { kind: StackKind::Fault, functions: vec![frame.into()] }),
+        lines: vec!["file.cpp:1".into()],
+        ..cause(function, "one", &format!("[a={function}(1)]"))
+    }
+}
+
+fn case(cause: &Cause, engines: &[Identity; 2]) -> Case {
+    let finding = Finding {
+        cause: cause.clone(),
+        outcomes: [Outcome::Rejected, Outcome::Crashed],
+        evidence: Vec::new(),
+    };
+    Case::new(&finding, &cause.program, engines)
+}
+
+/// Returns the new bug's id.
+fn add(ledger: &mut Ledger, cause: &Cause, engines: &[Identity; 2]) -> Result<String> {
+    let bug = Bug::new(engines.each_ref().map(Identity::label), case(cause, engines));
+    ledger.update(|ledger| {
+        ledger.bugs_mut().push(bug.clone());
+        Ok(bug.id)
+    })
+}
+
+fn mark(ledger: &mut Ledger, name: &str, status: Status, variants: &[&str]) {
+    let variants = variants.iter().map(|variant| variant.parse().unwrap()).collect();
     ledger
         .mark(
-            &pair(),
-            &found.key.signature,
-            Mark { status, reason: Some("theirs".into()), excuses, ..Mark::default() },
+            name,
+            None,
+            Mark { status, reason: Some("theirs".into()), variants, ..Mark::default() },
         )
         .unwrap();
 }
 
-fn files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+fn novelty(ledger: &Ledger, pair: &[String; 2], cause: &Cause) -> Novelty {
+    let known = ledger.known(pair);
+    known.iter().find(|bug| bug.explains(cause, false)).map_or(Novelty::New, |bug| bug.novelty)
+}
+
+pub fn files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
     let paths = walkdir::WalkDir::new(folder)
         .sort_by_file_name()
         .into_iter()
@@ -56,112 +96,104 @@ fn files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
         .collect()
 }
 
-fn with(findings: &[&Confirmed]) -> (TempDir, Ledger) {
+fn with(causes: &[&Cause]) -> (TempDir, Ledger) {
     let folder = tempdir().unwrap();
     let mut ledger = Ledger::open(folder.path()).unwrap();
-    findings.iter().for_each(|found| _ = ledger.record(found, &engines()).unwrap());
+    causes.iter().for_each(|cause| _ = add(&mut ledger, cause, &engines()).unwrap());
     (folder, ledger)
 }
 
 #[test]
-fn a_known_finding_changes_no_file() {
-    let (folder, mut ledger) = with(&[&finding("f", "int -> int/error", "[a=f(100)]")]);
-    let before = files(folder.path());
-    assert_eq!(
-        ledger.record(&finding("f", "int -> int/error", "[a=f(1)]"), &engines()).unwrap(),
-        Standing::Open
-    );
-    assert_eq!(files(folder.path()), before);
+fn a_shared_line_joins_findings_until_the_fault_is_accepted() {
+    let (_folder, mut ledger) = with(&[&crash("floor", "convert")]);
+    let same_line =
+        Cause { lines: vec!["file.cpp:1".into()], ..cause("size", "zero", "[a=size(0)]") };
+    let novelties = |ledger: &Ledger| {
+        [&crash("round", "convert"), &crash("floor", "other"), &same_line]
+            .map(|cause| novelty(ledger, &pair(), cause))
+    };
+    assert_eq!(novelties(&ledger), [Novelty::Open; 3]);
+    mark(&mut ledger, "crash/evaluate/call:floor", Status::Accepted, &[]);
+    assert_eq!(novelties(&ledger), [Novelty::Accepted, Novelty::New, Novelty::New]);
 }
 
 #[test]
-fn an_accepted_entry_excuses_only_what_it_names() {
-    let found = finding("f", "int,int -> int/error", "[]");
-    let (_folder, mut ledger) = with(&[&found]);
-    mark(&mut ledger, &found, Status::Accepted, &["*,int -> int/error"]);
-    let standing = |variant| ledger.standing(&pair(), &finding("f", variant, "").key);
-    assert_eq!(standing("real,int -> int/error"), Standing::Accepted);
-    for other in ["int,real -> int/error", "int,int -> int/int", "int -> int/error"] {
-        assert_eq!(standing(other), Standing::NewVariant);
-    }
-    assert!("int -> */error".parse::<Variant>().is_err());
+fn accepting_one_variant_leaves_the_others_open() {
+    let (_folder, mut ledger) = with(&[&cause("pow", "one", "[a=pow(1)]")]);
+    let real = cause("pow", "fraction", "[a=pow(.5)]");
+    ledger.update(|ledger| Ok(ledger.bugs_mut()[0].add([case(&real, &engines())]))).unwrap();
+    mark(&mut ledger, "value/evaluate/call:pow", Status::Accepted, &["int -> int/error"]);
+    assert_eq!(novelty(&ledger, &pair(), &real), Novelty::Open);
+    let list = cause("pow", "empty list", "[a=pow({})]");
+    assert_eq!(novelty(&ledger, &pair(), &list), Novelty::New);
+    mark(&mut ledger, "value/evaluate/call:pow", Status::Accepted, &["* -> int/error"]);
+    assert_eq!(novelty(&ledger, &pair(), &list), Novelty::Accepted);
+    assert!("int -> */error".parse::<crate::triage::Variant>().is_err());
 }
 
 #[test]
-fn a_fault_of_libclassad_is_accepted_against_any_engine() {
+fn an_accepted_fault_of_one_engine_is_known_against_any_other() {
     let against = |names: [&str; 2]| {
         names.map(|name| Identity { name: name.into(), version: "1".into(), spec: name.into() })
     };
-    let ((folder, mut ledger), found) = (with(&[]), finding("f", "int -> value/crashed", "[]"));
-    let ours = against(["rust", "libclassad"]);
-    ledger.record(&found, &ours).unwrap();
-    let accepted =
-        Mark { status: Status::Accepted, reason: Some("theirs".into()), ..Mark::default() };
-    ledger.mark(&ours.each_ref().map(Identity::label), &found.key.signature, accepted).unwrap();
-    let before = files(folder.path());
-    let mut record =
-        |variant, names| ledger.record(&finding("f", variant, "[]"), &against(names)).unwrap();
-    assert_eq!(record("int -> value/crashed", ["mine", "libclassad"]), Standing::Accepted);
-    assert_eq!(record("int -> crashed/value", ["libclassad", "mine"]), Standing::Accepted);
-    assert_eq!(files(folder.path()), before);
-    assert_eq!(record("int -> crashed/value", ["mine", "libclassad"]), Standing::New);
-    assert_eq!(record("int -> value/crashed", ["rust", "mine"]), Standing::New);
-    assert_eq!(record("int -> value/crashed", ["libclassad"; 2]), Standing::New);
+    let ((_folder, mut ledger), right) = (with(&[]), crash("floor", "convert"));
+    let id = add(&mut ledger, &right, &against(["rust", "theirs"])).unwrap();
+    mark(&mut ledger, &id, Status::Accepted, &[]);
+    let mut left = Cause { side: Some(0), ..right.clone() };
+    left.symptom.outcomes.reverse();
+    let of = |cause, names| novelty(&ledger, &against(names).map(|engine| engine.label()), cause);
+    assert_eq!(of(&right, ["mine", "theirs"]), Novelty::Accepted);
+    assert_eq!(of(&left, ["theirs", "mine"]), Novelty::Accepted);
+    assert_eq!(of(&left, ["mine", "theirs"]), Novelty::New);
+    assert_eq!(of(&right, ["rust", "mine"]), Novelty::New);
+    assert_eq!(of(&right, ["theirs"; 2]), Novelty::New);
 }
 
 #[test]
-fn a_duplicate_of_a_fixed_entry_stays_fixed() {
-    let sound = || against_rust(|rust, program| misread(rust, program, &[]));
-    let ((_folder, mut ledger), pair) = (with(&[]), sound().labels());
-    let [first, second] = ["f", "g"].map(|name| finding(name, "-> int/error", "[]"));
-    let duplicate_of = Some(first.key.signature.clone());
-    for (found, mark) in [
-        (first, Mark { status: Status::Fixed, ..Mark::default() }),
-        (second, Mark { status: Status::Duplicate, duplicate_of, ..Mark::default() }),
-    ] {
-        ledger.record(&found, &sound().identities()).unwrap();
-        ledger.mark(&pair, &found.key.signature, mark).unwrap();
-    }
-    let results = recheck(&mut ledger, Some(sound()), false).unwrap();
-    assert_eq!(results.iter().map(Rechecked::needs_attention).collect::<Vec<_>>(), [false; 2]);
-}
-
-#[test]
-fn a_fixed_entry_that_comes_back_is_a_regression() {
-    let found = finding("f", "-> int/error", "[]");
-    let (_folder, mut ledger) = with(&[&found]);
-    mark(&mut ledger, &found, Status::Fixed, &[]);
-    assert_eq!(
-        [(); 2].map(|()| ledger.record(&found, &engines()).unwrap()),
-        [Standing::Regression, Standing::Open]
+fn a_duplicate_follows_its_original() {
+    let [first, second] =
+        ["floor", "size"].map(|name| cause(name, "one", &format!("[a={name}(1)]")));
+    let (_folder, mut ledger) = with(&[&first, &second]);
+    let duplicate_of = |name: &str| Mark {
+        status: Status::Duplicate,
+        duplicate_of: Some(name.into()),
+        ..Mark::default()
+    };
+    ledger
+        .mark("value/evaluate/call:size", None, duplicate_of("value/evaluate/call:floor"))
+        .unwrap();
+    assert!(
+        ledger
+            .mark("value/evaluate/call:floor", None, duplicate_of("value/evaluate/call:size"))
+            .is_err()
     );
+    mark(&mut ledger, "value/evaluate/call:floor", Status::Fixed, &[]);
+    assert_eq!(novelty(&ledger, &pair(), &second), Novelty::Regression);
 }
 
 #[test]
 fn merging_gives_one_result_in_any_order_and_any_number_of_times() {
-    let (long, short) = (
-        finding("f", "int -> int/error", "[a=f(100)]"),
-        finding("f", "int -> int/error", "[a=f(1)]"),
-    );
-    let (other, apart) =
-        (finding("f", "real -> int/error", "[a=f(.5)]"), finding("g", "-> int/error", "[a=g()]"));
-    let mut shards = [with(&[&long, &apart]), with(&[&short, &apart]), with(&[&other])];
-    mark(&mut shards[0].1, &long, Status::Accepted, &[]);
-    mark(&mut shards[1].1, &short, Status::Fixed, &[]);
-    mark(&mut shards[1].1, &apart, Status::Fixed, &[]);
+    let (long, short) =
+        (cause("floor", "one", "[a=floor(1);b=0]"), cause("floor", "one", "[a=floor(1)]"));
+    let (disputed, apart) =
+        (cause("size", "one", "[a=size(1)]"), cause("int", "one", "[a=int(1)]"));
+    let mut shards =
+        [with(&[&long, &apart, &disputed]), with(&[&short, &apart]), with(&[&disputed])];
+    mark(&mut shards[0].1, "value/evaluate/call:size", Status::Accepted, &[]);
+    mark(&mut shards[2].1, "value/evaluate/call:size", Status::Fixed, &[]);
+    mark(&mut shards[1].1, "value/evaluate/call:int", Status::Fixed, &[]);
     let merged = |order: &[usize]| {
         let (folder, mut ledger) = with(&[]);
-        order.iter().for_each(|&shard| drop(ledger.merge(&shards[shard].1).unwrap()));
-        (
-            files(folder.path()),
-            ledger
-                .entries()
-                .map(|entry| (entry.mark.status, entry.cases.len()))
-                .collect::<Vec<_>>(),
-        )
+        order
+            .iter()
+            .for_each(|&shard| ledger.merge(std::slice::from_ref(&shards[shard].1)).unwrap());
+        let mut bugs: Vec<_> =
+            ledger.bugs().map(|bug| (bug.mark.status, bug.cases.len())).collect();
+        bugs.sort();
+        (files(folder.path()), bugs)
     };
     let expected = merged(&[0, 1, 2]);
-    assert_eq!(expected.1, [(Status::Open, 2), (Status::Fixed, 1)]);
+    assert_eq!(expected.1, [(Status::Open, 1), (Status::Open, 2), (Status::Fixed, 1)]);
     for order in
         [&[0, 2, 1][..], &[1, 0, 2], &[1, 2, 0], &[2, 0, 1], &[2, 1, 0], &[0, 1, 2, 1, 0, 0]]
     {
@@ -170,13 +202,15 @@ fn merging_gives_one_result_in_any_order_and_any_number_of_times() {
 }
 
 #[test]
-fn a_damaged_or_newer_entry_is_named_and_never_overwritten() {
-    for (old, new, cause) in [
-        ("\"format\": 1", "\"format\": 2", "upgrade"),
-        ("\"cases\"", "", "damaged"),
+fn a_damaged_or_newer_record_is_named_and_never_overwritten() {
+    for (old, new, complaint) in [
+        ("\"format\": 2", "\"format\": 3", "upgrade"),
+        ("\"findings\"", "", "damaged"),
         ("\"file\": \"", "\"file\": \"../", "damaged"),
+        ("\"id\": \"", "\"id\": \"../", "damaged"),
+        ("\"side\": null", "\"side\": 2", "damaged"),
     ] {
-        let (folder, mut ledger) = with(&[&finding("f", "-> int/error", "[]")]);
+        let (folder, mut ledger) = with(&[&cause("floor", "one", "[]")]);
         let (name, record) = files(folder.path())
             .into_iter()
             .find(|(name, _)| name.ends_with("entry.json"))
@@ -185,8 +219,11 @@ fn a_damaged_or_newer_entry_is_named_and_never_overwritten() {
             .unwrap();
         let before = files(folder.path());
         let message = format!("{:#}", Ledger::open(folder.path()).err().unwrap());
-        assert!(message.contains(name.to_str().unwrap()) && message.contains(cause), "{message}");
-        assert!(ledger.record(&finding("f", "int -> int/error", "[a=1]"), &engines()).is_err());
+        assert!(
+            message.contains(name.to_str().unwrap()) && message.contains(complaint),
+            "{message}"
+        );
+        assert!(add(&mut ledger, &cause("size", "one", "[a=1]"), &engines()).is_err());
         assert_eq!(files(folder.path()), before);
     }
 }
@@ -195,37 +232,34 @@ fn a_damaged_or_newer_entry_is_named_and_never_overwritten() {
 fn no_name_leads_out_of_the_folder() {
     let outer = tempdir().unwrap();
     let mut ledger = Ledger::open(outer.path().join("a/b/ledger")).unwrap();
-    for construct in ["../../../../x", "/etc/x", ".", &"x".repeat(5000)] {
-        ledger.record(&finding(construct, "-> int/error", "[]"), &engines()).unwrap();
+    for name in ["../../../../x", "/etc/x", ".", &"x".repeat(5000)] {
+        let engines = [name; 2].map(|name| Identity { name: name.into(), ..engines()[0].clone() });
+        add(&mut ledger, &cause(name, "one", "[]"), &engines).unwrap();
     }
     assert!(
         files(outer.path())
             .iter()
             .all(|(path, _)| path.starts_with("a/b/ledger") && path.iter().count() == 6)
     );
-    assert_eq!(Ledger::open(outer.path().join("a/b/ledger")).unwrap().entries().count(), 4);
+    assert_eq!(Ledger::open(outer.path().join("a/b/ledger")).unwrap().bugs().count(), 4);
 }
 
 #[test]
 fn eight_writers_killed_at_random_lose_nothing() {
     const NAME: &str = "ledger::tests::eight_writers_killed_at_random_lose_nothing";
-    let nth = |writer: &str, n: u32| {
-        finding(
-            &format!("f{}", n % 5),
-            &format!("{writer}_{n} -> int/error"),
-            &format!("[{writer}={n}]"),
-        )
+    let nth = |writer: &str, n: usize| {
+        case(&cause("floor", "one", &format!("[{writer}={n}]")), &engines())
     };
     if let (Ok(folder), Ok(writer)) = (std::env::var("LEDGER"), std::env::var("WRITER")) {
         let mut ledger = Ledger::open(folder).unwrap();
         for n in 0..10_000 {
-            ledger.record(&nth(&writer, n), &engines()).unwrap();
+            ledger.update(|ledger| Ok(ledger.bugs_mut()[n % 2].add([nth(&writer, n)]))).unwrap();
             eprintln!("{n}");
         }
         return;
     }
-    let (folder, mut random, mut confirmed) =
-        (tempdir().unwrap(), fastrand::Rng::with_seed(1), Vec::new());
+    let (folder, _) = with(&[&cause("size", "one", "[]"), &cause("int", "one", "[]")]);
+    let (mut random, mut confirmed) = (fastrand::Rng::with_seed(1), Vec::new());
     for round in 0..4 {
         let start = |index| {
             let (writer, mut command) =
@@ -246,44 +280,5 @@ fn eight_writers_killed_at_random_lose_nothing() {
         }
     }
     let ledger = Ledger::open(folder.path()).unwrap();
-    assert!(confirmed.iter().all(|found| ledger.standing(&pair(), &found.key) == Standing::Open));
-}
-
-#[test]
-fn recheck_shrinks_resigns_and_says_what_is_gone() {
-    let wrong = || against_rust(|rust, program| misread(rust, program, &[("floor(", "ceil(")]));
-    let (folder, mut ledger) = with(&[]);
-    let key = Key {
-        signature: "value/evaluate/old-name".parse().unwrap(),
-        variant: "real -> int/int".parse().unwrap(),
-    };
-    let found = Triage::new(wrong())
-        .witness(key, Program::new(&Settings::default(), "[Long=1+floor(1.5)]"))
-        .unwrap();
-    let mark = Mark {
-        status: Status::Accepted,
-        reason: Some("theirs".into()),
-        excuses: vec![found.key.variant.clone()],
-        ..Mark::default()
-    };
-    ledger.save(Entry { rules: 0, mark, ..Entry::new(&found, &wrong().identities()) }).unwrap();
-    let mut results = |pair: Option<Pair>, shrink| {
-        recheck(&mut ledger, pair, shrink).unwrap()[0].describe().unwrap_or_default()
-    };
-
-    assert!(results(None, false).starts_with("not replayed"));
-    assert!(results(Some(wrong()), false).starts_with("signed anew"));
-    assert_eq!(results(Some(wrong()), false), "");
-    assert!(results(Some(wrong()), true).contains("smaller"));
-    assert_eq!(
-        results(Some(against_rust(|rust, program| misread(rust, program, &[]))), false),
-        "no longer reproduces"
-    );
-    let ledger = Ledger::open(folder.path()).unwrap();
-    let [entry] = &ledger.entries().collect::<Vec<_>>()[..] else { panic!("one entry") };
-    assert_eq!(
-        (entry.signature.to_string(), entry.needs_triage()),
-        ("value/evaluate/call:floor".into(), false)
-    );
-    assert_eq!(entry.first_case().reproducer, b"[a=floor(.1)]");
+    assert!(confirmed.iter().all(|case| ledger.bugs().any(|bug| bug.cases.contains(case))));
 }

@@ -67,7 +67,7 @@ pub fn write_bug(out: &mut impl Write, bug: &Bug, first: &Case) -> io::Result<()
         ("at fault", bug.side().map(|side| bug.pair[side].clone()).unwrap_or_default()),
         ("status", bug.status_in_words()),
         ("reason", bug.mark.reason.clone().unwrap_or_default()),
-        ("also accepts", bug.mark.excuses.iter().map(|variant| format!("{variant}\n")).collect()),
+        ("also accepts", bug.mark.variants.iter().map(|variant| format!("{variant}\n")).collect()),
     ];
     writeln!(out)?;
     write_rows(out, &rows)?;

@@ -16,8 +16,8 @@ fn text(case: &Case) -> String {
 
 pub fn entry_json(entry: &Entry<'_>) -> Value {
     let case = |(bug, case): &(&Bug, &Case)| {
-        let excused = bug.mark.status == Status::Accepted;
-        json!({"variant": case.variant, "reproducer": text(case), "answers": case.answers, "excused": excused, "bug": bug.id})
+        let is_accepted = bug.mark.status == Status::Accepted;
+        json!({"variant": case.variant, "reproducer": text(case), "answers": case.answers, "excused": is_accepted, "bug": bug.id})
     };
     let (first, mark) = (entry.first_case(), &entry.leading_bug().mark);
     json!({

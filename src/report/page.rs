@@ -22,8 +22,8 @@ pub struct Page {
     new: Vec<Shown>,
     /// The other bugs, those that need triage first.
     known: Vec<Shown>,
-    nights: Vec<ShownNight>,
-    /// Of the night that reached the most: the core files as one, then every file.
+    runs: Vec<ShownRun>,
+    /// Of the run that reached the most: the core files as one, then every file.
     coverage: Vec<FileCoverage>,
     plots: Vec<Plot>,
 }
@@ -53,13 +53,13 @@ struct ShownCase {
 }
 
 #[derive(Serialize)]
-struct ShownNight {
+struct ShownRun {
     title: String,
     stages: Vec<Stage>,
 }
 
 impl Shown {
-    fn new(ledger: &Ledger, bug: &Bug, gains: &[Gain], nights: &[NightlyRun]) -> Shown {
+    fn new(ledger: &Ledger, bug: &Bug, gains: &[Gain], runs: &[NightlyRun]) -> Shown {
         let mut cases: Vec<_> = bug.cases.iter().collect();
         cases.sort_by_key(|case| (*case != bug.worst_case(), case.reproducer.len()));
         let show = |case: &Case| ShownCase {
@@ -74,7 +74,7 @@ impl Shown {
             Some(named) => named.id == bug.id,
             None => gain.pair == bug.pair && bug.signatures().contains(&gain.signature),
         };
-        let tallies = nights.iter().flat_map(|night| &night.run).flat_map(|run| &run.bugs);
+        let tallies = runs.iter().flat_map(|nightly| &nightly.run).flat_map(|run| &run.bugs);
         Shown {
             id: bug.id.clone(),
             title: bug.title(),
@@ -95,18 +95,23 @@ impl Shown {
     }
 }
 
-impl ShownNight {
-    fn new(night: &NightlyRun) -> ShownNight {
-        let time = humantime::format_duration(std::time::Duration::from_secs(night.seconds as u64));
-        let ending = if night.interrupted { ", interrupted" } else { "" };
+impl ShownRun {
+    fn new(nightly: &NightlyRun) -> ShownRun {
+        let time =
+            humantime::format_duration(std::time::Duration::from_secs(nightly.seconds as u64));
+        let ending = if nightly.interrupted { ", interrupted" } else { "" };
         let escaped = |stage: &Stage| Stage {
             name: printable(&stage.name),
             health: stage.health,
             detail: printable_lines(&stage.detail),
         };
-        ShownNight {
-            title: format!("{}, seed {}, {time}{ending}", printable(&night.started), night.seed),
-            stages: night.stages.iter().map(escaped).collect(),
+        ShownRun {
+            title: format!(
+                "{}, seed {}, {time}{ending}",
+                printable(&nightly.started),
+                nightly.seed
+            ),
+            stages: nightly.stages.iter().map(escaped).collect(),
         }
     }
 }
@@ -120,9 +125,12 @@ fn census(ledger: &Ledger) -> String {
     counted(ledger.bugs().count(), "bug") + &statuses.map(with).concat()
 }
 
-fn headline(new_bugs: usize, nights: &[NightlyRun]) -> (Health, String) {
+fn headline(new_bugs: usize, runs: &[NightlyRun]) -> (Health, String) {
     let stages = |health| {
-        nights.iter().flat_map(|night| &night.stages).filter(|stage| stage.health == health).count()
+        runs.iter()
+            .flat_map(|nightly| &nightly.stages)
+            .filter(|stage| stage.health == health)
+            .count()
     };
     let new = match new_bugs {
         0 => "Nothing new".into(),
@@ -135,10 +143,10 @@ fn headline(new_bugs: usize, nights: &[NightlyRun]) -> (Health, String) {
     }
 }
 
-fn coverage(nights: &[NightlyRun]) -> Vec<FileCoverage> {
-    let measured = nights
+fn coverage(runs: &[NightlyRun]) -> Vec<FileCoverage> {
+    let measured = runs
         .iter()
-        .flat_map(|night| &night.run)
+        .flat_map(|nightly| &nightly.run)
         .map(|run| &run.coverage)
         .filter(|files| !files.is_empty());
     let Some(files) =
@@ -151,20 +159,20 @@ fn coverage(nights: &[NightlyRun]) -> Vec<FileCoverage> {
 }
 
 impl Page {
-    pub fn new(ledger: &Ledger, gains: &[Gain], nights: &[NightlyRun]) -> Page {
+    pub fn new(ledger: &Ledger, gains: &[Gain], runs: &[NightlyRun]) -> Page {
         let shown =
-            ledger.of_pair(None).into_iter().map(|bug| Shown::new(ledger, bug, gains, nights));
+            ledger.of_pair(None).into_iter().map(|bug| Shown::new(ledger, bug, gains, runs));
         let (new, known): (Vec<_>, _) = shown.partition(|shown| shown.novelty.is_some());
-        let (health, headline) = headline(new.len(), nights);
+        let (health, headline) = headline(new.len(), runs);
         Page {
             headline,
             census: census(ledger),
             health,
             new,
             known,
-            nights: nights.iter().map(ShownNight::new).collect(),
-            coverage: coverage(nights),
-            plots: Plot::all(nights),
+            runs: runs.iter().map(ShownRun::new).collect(),
+            coverage: coverage(runs),
+            plots: Plot::all(runs),
         }
     }
 

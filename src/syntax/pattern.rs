@@ -57,21 +57,29 @@ pub struct Hole {
     pub and_similar: bool,
 }
 
+/// How closely an operand has to fit a hole.
+#[derive(Clone, Copy)]
+pub struct Leniency {
+    /// Any string will do where a hole has "this one and similar ones".
+    pub any_string: bool,
+    /// Anything that is not a constant will do, since it might have any value.
+    pub any_computation: bool,
+}
+
 /// Where a pattern is looked for.
 pub struct Subject<'s> {
     pub program: &'s Program,
     pub tree: Option<&'s Node>,
-    /// Takes any string where a pattern has "this one and similar ones".
-    any_string_is_similar: bool,
+    leniency: Leniency,
     text_features: OnceCell<Vec<Feature>>,
     features: OnceCell<Vec<Feature>>,
     lower_case: OnceCell<Vec<u8>>,
 }
 
 impl<'s> Subject<'s> {
-    pub fn new(program: &'s Program, tree: Option<&'s Node>, any_string_is_similar: bool) -> Self {
+    pub fn new(program: &'s Program, tree: Option<&'s Node>, leniency: Leniency) -> Self {
         let (text_features, features, lower_case) = Default::default();
-        Subject { program, tree, any_string_is_similar, text_features, features, lower_case }
+        Subject { program, tree, leniency, text_features, features, lower_case }
     }
 }
 
@@ -90,19 +98,18 @@ impl Hole {
         string_value(self.exact.as_ref()?.as_bytes())
     }
 
-    /// An operand that is not a constant might have any value, so it fits unless it is a list or
-    /// an ad where only a computed one will do.
     fn fits(&self, operand: &Node, subject: &Subject<'_>) -> bool {
         let Some(sort) = (!self.any).then(|| operand.sort()).flatten() else {
             let is_written_out = matches!(operand.kind, Kind::List | Kind::Ad);
             let only_computed =
                 self.sorts.iter().chain([&self.own]).all(|sort| sort.starts_with("computed"));
-            return self.any || !(is_written_out && only_computed);
+            return self.any
+                || subject.leniency.any_computation && !(is_written_out && only_computed);
         };
         let given = string_value(&operand.text).filter(|_| operand.is_string());
         self.sorts.contains(sort)
             || match (self.exact_string(), given) {
-                (Some(_), Some(_)) if self.and_similar && subject.any_string_is_similar => true,
+                (Some(_), Some(_)) if self.and_similar && subject.leniency.any_string => true,
                 (Some(exact), Some(given)) if self.and_similar => {
                     outline(&given).contains_str(outline(&exact))
                 }

@@ -94,7 +94,11 @@ fn malformations(fault: Unexpected<'_>) -> Vec<Feature> {
         Some((TokenKind::Symbol, _)) => "token:symbol",
         Some(_) => "token:operand",
     };
-    fault.inside.into_iter().map(named).chain([token.into()]).map(Feature::malformed).collect()
+    let mut constructs: Vec<String> =
+        fault.inside.into_iter().map(named).chain([token.into()]).collect();
+    // A comment that never ends swallows the rest of every construct around it.
+    constructs.sort_by_key(|construct| construct != "comment");
+    constructs.into_iter().map(Feature::malformed).collect()
 }
 
 /// What is unusual about one node's spelling, and its usual spelling.

@@ -2,8 +2,10 @@
 
 use super::Cause;
 use crate::compare::{Class, StackKind};
-use crate::model::Op;
-use crate::syntax::{Hole, Pattern, Shape, Subject, are_related, construct, meaning};
+use crate::model::{Form, Op, Program, Settings};
+use crate::syntax::{
+    Hole, Leniency, Pattern, Shape, Sort, Subject, are_related, construct, meaning,
+};
 
 /// How much evidence it takes to count a finding as a known bug's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +21,8 @@ pub enum Standard {
 impl Cause {
     pub fn is_explained_by(&self, known: &Cause, standard: Standard) -> bool {
         if self.program == known.program
+            && self.stack.is_some() == known.stack.is_some()
+            && (self.stack.is_none() || self.has_stack_of(known))
             && self.side == known.side
             && self.symptom.is_like(&known.symptom)
         {
@@ -62,7 +66,7 @@ impl Cause {
             }
             // Garbage can pass for any answer, unless poison would have caught it.
             (Class::Unstable, None) => {
-                (black_box || known.stack.is_none())
+                (black_box || known.stack.is_none() || self.symptom.class == Class::Unstable)
                     && (same_side || self.side.is_none())
                     && self.holds_pattern_of(known)
             }
@@ -82,7 +86,8 @@ impl Cause {
                     self.side.is_none() && matches!(self.pattern, Pattern::Grouping(_));
                 (same_side || is_regrouped)
                     && !self.symptom.class.is_failure()
-                    && self.is_within(known)
+                    && known.is_written_in(&self.program)
+                    && !self.takes_more_strings_than(known)
             }
         }
     }
@@ -108,9 +113,31 @@ impl Cause {
     /// Whether the reproducer has the other's pattern anywhere in it.
     fn holds_pattern_of(&self, known: &Cause) -> bool {
         let tree = meaning(&self.program);
-        let any_string_is_similar =
-            self.symptom.class == known.symptom.class && self.side.is_some();
-        known.applies_to(&Subject::new(&self.program, tree.as_ref(), any_string_is_similar))
+        let any_string = self.symptom.class == known.symptom.class && self.side.is_some();
+        let leniency = Leniency { any_string, any_computation: true };
+        known.applies_to(&Subject::new(&self.program, tree.as_ref(), leniency))
+    }
+
+    /// Whether a program has this pattern, with constants for the operands that matter.
+    pub fn is_written_in(&self, program: &Program) -> bool {
+        let leniency = Leniency { any_string: true, any_computation: false };
+        self.shows_under(&program.settings)
+            && self.applies_to(&Subject::new(program, meaning(program).as_ref(), leniency))
+    }
+
+    /// A pattern that stands for some odd strings must not stand for a fault on ordinary ones.
+    fn takes_more_strings_than(&self, known: &Cause) -> bool {
+        let (Pattern::Expression(ours), Pattern::Expression(theirs)) =
+            (&self.pattern, &known.pattern)
+        else {
+            return false;
+        };
+        let is_wider = |(own, other): (&Hole, &Hole)| {
+            let mut more = own.sorts.difference(&other.sorts).filter_map(|sort| Sort::named(sort));
+            other.and_similar && (own.any || more.any(|sort| sort.kind == "string"))
+        };
+        ours.construct == theirs.construct
+            && ours.operands.iter().zip(&theirs.operands).any(is_wider)
     }
 
     /// Whether a program has this pattern, under an operation that shows the difference.
@@ -132,9 +159,24 @@ impl Cause {
     }
 
     /// What evaluating shows, every other operation may show too.
-    pub fn shows_under(&self, settings: &crate::model::Settings) -> bool {
-        let in_form = !matches!(self.pattern, Pattern::Text(_)) || self.form == settings.form;
-        in_form && (self.op == Op::Evaluate || self.operations.contains(&settings.op))
+    pub fn shows_under(&self, settings: &Settings) -> bool {
+        let prints = |op: Op| op.printed_form().is_some();
+        let under_op = self.op == Op::Evaluate || self.operations.contains(&settings.op);
+        match self.pattern {
+            Pattern::Text(_) => under_op && self.has_syntax_of(settings.form),
+            // Whether a misprinted name or grouping changes a value depends on what is around it.
+            Pattern::Spelling(_) | Pattern::Grouping(_) => {
+                under_op || prints(self.op) && prints(settings.op)
+            }
+            Pattern::Expression(_) => under_op,
+        }
+    }
+
+    /// The long form has its expressions in the new syntax.
+    fn has_syntax_of(&self, form: Form) -> bool {
+        let is_new_or_long =
+            [self.form, form].iter().all(|each| matches!(each, Form::New | Form::Long));
+        self.form == form || is_new_or_long && self.pattern.is_malformed()
     }
 
     /// Whether its pattern is the other's, or a narrower one.
@@ -160,7 +202,7 @@ impl Cause {
         self.operations.iter().any(|op| other.operations.contains(op))
             && match (&self.pattern, &other.pattern) {
                 (Pattern::Text(ours), Pattern::Text(theirs)) => {
-                    self.form == other.form
+                    self.has_syntax_of(other.form)
                         && ours.construct == theirs.construct
                         && ours.is_malformed() == theirs.is_malformed()
                 }
@@ -173,7 +215,9 @@ impl Cause {
                     let [direct, other_direct] = [(self, ours), (other, theirs)]
                         .map(|(cause, shape)| cause.op == Op::Evaluate && shape.within.is_none());
                     // What comes of a fault further out depends on what is further out.
-                    direct == other_direct && are_alike(ours, theirs, same_symptom || !direct)
+                    let is_comparable =
+                        direct == other_direct || same_symptom && self.op == other.op;
+                    is_comparable && are_alike(ours, theirs, same_symptom || !direct)
                 }
                 _ => false,
             }

@@ -1,19 +1,23 @@
 //! The lines of an engine's source that a reproducer runs and its passing neighbours do not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use classad_oracle::LineTable;
 
-use crate::compare::{Pair, SHORT_DEADLINE};
+use super::neighbours::Neighbours;
+use crate::compare::{Mode, Pair};
 use crate::engines::{Engine, Memory, Request};
+use crate::generate;
 use crate::model::canon::Tolerance;
 use crate::model::{Program, Settings};
 
 /// What nearly every program does. These lines say nothing about any one bug, unless the program
 /// differs.
 const EVERYDAY: &str = include_str!("everyday.txt");
+/// Generated programs that are traced once. A line is common if a fifth of them pass through it.
+const SAMPLE: usize = 40;
 const MOST_PASSING: usize = 80;
 /// A failing neighbour may be a crash, and cost as much as a hundred others.
 const MOST_FAILING: usize = 12;
@@ -24,20 +28,24 @@ const MOST_SUSPECTS: usize = 40;
 pub struct Tracer {
     engine: Box<dyn Engine>,
     table: Arc<LineTable>,
-}
-
-/// Programs near a reproducer.
-#[derive(Clone, Debug, Default)]
-pub struct Neighbours {
-    /// Its own parts, where they pass alone.
-    pub parts: Vec<Program>,
-    pub passing: Vec<Program>,
-    pub failing: Vec<Program>,
+    /// Helpers that many passing programs run, such as the setters of values.
+    common: HashSet<u32>,
 }
 
 /// At most `most` items, evenly spaced.
 fn spread<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
     items.iter().step_by(items.len().div_ceil(most).max(1))
+}
+
+fn passing(pair: &mut Pair, mut programs: Vec<Program>) -> Result<Vec<Program>> {
+    programs.retain(|program| pair.allows(&program.settings));
+    let mut results = pair.observe(&programs, Mode::QUICK.deadline)?.into_iter();
+    programs.retain(|program| {
+        results.next().is_some_and(|results| {
+            pair.judge(program, &results, Tolerance::Exact).class().is_none()
+        })
+    });
+    Ok(programs)
 }
 
 impl Tracer {
@@ -51,21 +59,30 @@ impl Tracer {
         let read = |line: &str| {
             Program::from_bytes(line.replace("\\n", "\n").as_bytes(), &Settings::default())
         };
-        let mut everyday: Vec<_> = EVERYDAY.lines().map(read).collect::<Result<_>>()?;
-        everyday.retain(|program| pair.allows(&program.settings));
-        for (program, results) in everyday.iter().zip(pair.observe(&everyday, SHORT_DEADLINE)?) {
-            if pair.judge(program, &results, Tolerance::Exact).class().is_none() {
-                engine.ask_one(program)?;
-            }
+        let everyday: Vec<_> = EVERYDAY.lines().map(read).collect::<Result<_>>()?;
+        for program in passing(pair, everyday)? {
+            engine.ask_one(&program)?;
         }
-        Ok(Some(Tracer { engine, table }))
+        let (mut tracer, mut random) =
+            (Tracer { engine, table, common: HashSet::new() }, fastrand::Rng::with_seed(1));
+        let sample = (0..SAMPLE).map(|_| generate::program(&mut random, &Settings::default()));
+        let mut lines = tracer.lines(passing(pair, sample.collect())?.iter())?.concat();
+        lines.sort_unstable();
+        let runs = lines.chunk_by(|first, second| first == second);
+        tracer.common = runs.filter(|run| run.len() * 5 >= SAMPLE).map(|run| run[0]).collect();
+        Ok(Some(tracer))
     }
 
     fn lines<'p>(&mut self, programs: impl Iterator<Item = &'p Program>) -> Result<Vec<Vec<u32>>> {
-        let (deadline, memory) = (crate::compare::Mode::QUICK.deadline, Memory::Zeroed);
+        let (deadline, memory) = (Mode::QUICK.deadline, Memory::Zeroed);
         let request = |program| Request { program, deadline, memory, keep_lines: true };
         let answers = self.engine.ask(&programs.map(request).collect::<Vec<_>>())?;
-        Ok(answers.into_iter().map(|answer| answer.reached).collect())
+        let once_each = |mut lines: Vec<u32>| {
+            let mut met = HashSet::new();
+            lines.retain(|line| !self.common.contains(line) && met.insert(*line));
+            lines
+        };
+        Ok(answers.into_iter().map(|answer| once_each(answer.reached)).collect())
     }
 
     /// As `file:line`, the likeliest first. Lines are scored by the Ochiai coefficient, which
@@ -81,12 +98,8 @@ impl Tracer {
         for (column, (programs, most)) in sets.into_iter().enumerate() {
             let traces = self.lines(spread(programs, most))?;
             let weight = programs.len() as f64 / traces.len().max(1) as f64;
-            for mut lines in traces {
-                lines.sort_unstable();
-                lines.dedup();
-                for line in lines {
-                    counts.entry(line).and_modify(|count| count[column] += weight);
-                }
+            for line in traces.concat() {
+                counts.entry(line).and_modify(|count| count[column] += weight);
             }
         }
         let score = |[failing, passing]: [f64; 2]| failing / (failing + passing).sqrt();

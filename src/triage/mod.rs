@@ -8,6 +8,7 @@ mod attribute;
 mod generalise;
 mod lines;
 mod locate;
+mod neighbours;
 mod probe;
 mod recognise;
 mod reduce;
@@ -19,13 +20,15 @@ pub mod tests;
 mod title;
 mod witness;
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 pub use attribute::Standard;
 use generalise::Groupings;
-use lines::{Neighbours, Tracer};
+use lines::Tracer;
 pub use locate::Located;
+use neighbours::Neighbours;
 #[cfg(feature = "internals")]
 pub use probe::Prober;
 pub use recognise::{Recognition, by_removal};
@@ -34,10 +37,9 @@ pub use signature::{Signature, Variant};
 pub use witness::{Finding, confirm, witness};
 
 use crate::compare::{Class, Comparison, Mode, Pair, Stack, StackKind, Symptom, Tester};
-use crate::engines::{Request, Rust};
 use crate::model::canon::Tolerance;
-use crate::model::{Form, Op, Program};
-use crate::syntax::{Pattern, meaning};
+use crate::model::{Form, Op, Outcome, Program};
+use crate::syntax::Pattern;
 
 /// Raise this when a reproducer would get another cause or name. `ledger recheck` then renews them.
 pub const RULES: u32 = 3;
@@ -105,6 +107,8 @@ pub struct Explained {
 pub struct Triage {
     pub pair: Pair,
     pub tolerance: Tolerance,
+    /// Accepted faults, to which a reduction must not slip.
+    pub accepted: Vec<Cause>,
     groupings: Groupings,
     /// Started when they are first needed.
     tracers: Option<[Option<Tracer>; 2]>,
@@ -112,14 +116,20 @@ pub struct Triage {
 
 impl Triage {
     pub fn new(pair: Pair, tolerance: Tolerance) -> Triage {
-        Triage { pair, tolerance, groupings: Groupings::default(), tracers: None }
+        Triage {
+            pair,
+            tolerance,
+            accepted: Vec::new(),
+            groupings: Groupings::default(),
+            tracers: None,
+        }
     }
 
     pub fn tester(&mut self, mode: Mode) -> Tester<'_> {
         Tester::new(&mut self.pair, mode, self.tolerance)
     }
 
-    pub fn compare(&mut self, program: &Program, mode: Mode) -> Result<std::rc::Rc<Comparison>> {
+    pub fn compare(&mut self, program: &Program, mode: Mode) -> Result<Rc<Comparison>> {
         self.tester(mode).compare(program)
     }
 
@@ -161,13 +171,13 @@ impl Triage {
     }
 
     fn reduce_in(&mut self, program: &Program, mode: Mode) -> Result<Option<(Located, Reduced)>> {
-        let mut tester = self.tester(mode);
+        let mut tester = Tester::new(&mut self.pair, mode, self.tolerance);
         let located = locate::locate(&mut tester, program)?;
-        let mut small = shrink::shrink(&mut tester, &located.program)?;
+        let mut small = shrink::shrink(&mut tester, &located.program, &self.accepted)?;
         for _ in 0..MOST_MOVES {
             let Some(simpler) = simplest::simpler(&mut tester, &small)? else { break };
             let part = locate::locate(&mut tester, &simpler)?.program;
-            small = shrink::shrink(&mut tester, &part)?;
+            small = shrink::shrink(&mut tester, &part, &self.accepted)?;
         }
         if simplest::depends_on_chance(&mut tester, &small)? {
             return Ok(None);
@@ -198,57 +208,25 @@ impl Triage {
             self.tracers =
                 Some([Tracer::start(&mut self.pair, 0)?, Tracer::start(&mut self.pair, 1)?]);
         }
-        let suspects = self.suspect_sides(cause)?;
-        let has_tracer =
-            |side: &usize| self.tracers.as_ref().is_some_and(|all| all[*side].is_some());
-        let Some(side) = suspects.into_iter().find(has_tracer) else { return Ok(()) };
-        let near = self.neighbours(reduced)?;
-        if let Some(tracer) = self.tracers.as_mut().and_then(|all| all[side].as_mut()) {
-            cause.lines = tracer.suspects(&reduced.program, &near)?;
+        let (tracers, mut tester) = (
+            self.tracers.iter_mut().flatten(),
+            Tester::new(&mut self.pair, reduced.mode, self.tolerance),
+        );
+        let sides = neighbours::suspect_sides(&mut tester, cause)?;
+        let suspects = tracers.enumerate().filter(|(side, _)| sides.contains(side));
+        if let Some(tracer) = suspects.filter_map(|(_, tracer)| tracer.as_mut()).last() {
+            cause.lines = tracer.suspects(
+                &reduced.program,
+                &Neighbours::of(&mut tester, cause, &reduced.nearby)?,
+            )?;
         }
         Ok(())
     }
 
-    /// The lines of a sound engine would only say which feature a bug is about. So where two
-    /// implementations differ and ours is neither, it has the casting vote.
-    fn suspect_sides(&mut self, cause: &Cause) -> Result<Vec<usize>> {
-        let [left, right] = self.pair.identities().map(|identity| identity.name);
-        let is_third =
-            left != right && !self.pair.engines.iter().any(|engine| engine.counts_steps());
-        if cause.side.is_some() || !is_third {
-            return Ok(cause.side.map_or(vec![1, 0], |side| vec![side]));
-        }
-        let ours = Rust::default().answer(&Request::new(&cause.program)).outcome;
-        let found = self.compare(&cause.program, Mode::PLAIN)?;
-        Ok([1, 0].into_iter().filter(|&side| found.results.answers[side].outcome != ours).collect())
-    }
-
-    fn neighbours(&mut self, reduced: &Reduced) -> Result<Neighbours> {
-        let (settings, mut near) = (&reduced.program.settings, Neighbours::default());
-        let mut tester = self.tester(reduced.mode);
-        if let Some(tree) = meaning(&reduced.program) {
-            let parts = tree.expressions().into_iter().filter(|path| path.len() > 3);
-            let parts = parts.map(|path| tree.at(&path).clone().alone(settings.op));
-            for part in parts.chain([tree.clone()]).map(|part| part.written(settings)) {
-                near.parts.extend(tester.agrees(&part)?.then_some(part));
-            }
-        }
-        for (program, differs) in &reduced.nearby {
-            let list = if *differs { &mut near.failing } else { &mut near.passing };
-            if (program.settings.op, program.settings.form) == (settings.op, settings.form) {
-                list.push(program.clone());
-            }
-        }
-        Ok(near)
-    }
-
     /// A careful comparison, and the mode that it took. A timeout has outlasted the full deadline.
-    pub fn compare_in_full(
-        &mut self,
-        program: &Program,
-    ) -> Result<(std::rc::Rc<Comparison>, Mode)> {
+    pub fn compare_in_full(&mut self, program: &Program) -> Result<(Rc<Comparison>, Mode)> {
         let found = self.compare(program, Mode::CAREFUL)?;
-        if !found.results.has(&crate::model::Outcome::Timeout) {
+        if !found.results.has(&Outcome::Timeout) {
             return Ok((found, Mode::CAREFUL));
         }
         let in_full = self.compare(program, Mode::FULL)?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::Cause;
 use crate::compare::{Class, Comparison, Symptom, Tester};
 use crate::model::Program;
-use crate::syntax::{Node, Subject, meaning};
+use crate::syntax::{Leniency, Node, Subject, meaning};
 
 /// Bugs that are tried one by one, before all are removed at once.
 const TRIED_ALONE: usize = 3;
@@ -38,7 +38,11 @@ fn could_be(known: &Cause, symptom: &Symptom, black_box: bool) -> bool {
 /// The tree without the patterns of these causes.
 fn without(causes: &[&Cause], program: &Program, tree: &Node) -> Node {
     causes.iter().fold(tree.clone(), |tree, cause| {
-        let subject = Subject::new(program, Some(&tree), cause.symptom.class != Class::Unstable);
+        let subject = Subject::new(
+            program,
+            Some(&tree),
+            Leniency { any_string: true, any_computation: true },
+        );
         cause.pattern.removed_from(&subject).unwrap_or_else(|| tree.clone())
     })
 }
@@ -53,7 +57,9 @@ pub fn by_removal<'k>(
     let Some(symptom) = &found.symptom else { return Ok(Recognition::Unknown) };
     let (tree, black_box) = (meaning(program), !tester.pair.can_poison());
     // A fault of memory claims any symptom in a black box, so its strings must look right.
-    let subjects = [false, true].map(|any_string| Subject::new(program, tree.as_ref(), any_string));
+    let subjects = [false, true].map(|any_string| {
+        Subject::new(program, tree.as_ref(), Leniency { any_string, any_computation: true })
+    });
     let fits = |cause: &&Cause| {
         let subject = &subjects[usize::from(
             cause.symptom.class == symptom.class || cause.symptom.class != Class::Unstable,

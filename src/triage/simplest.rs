@@ -88,10 +88,12 @@ fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
     code.extend(tree.iter().flat_map(|tree| evaluated_code(program, tree)).map(|(_, code)| code));
     for code in code {
         // Malformed code may need to stand at the very end of the text, as it does in `eval`.
+        let line = evaluating(Form::Long, [b"a=", &code.replace("\n", " ")[..]].concat());
         programs.extend(
             ["]", ""]
                 .map(|end| evaluating(Form::New, [b"[a=", &code[..], end.as_bytes()].concat())),
         );
+        programs.extend((settings.form != Form::Long).then_some(line));
     }
     programs
 }

@@ -1,14 +1,13 @@
-use std::sync::atomic::AtomicBool;
-
 use bstr::ByteSlice;
 
 use super::*;
-use crate::campaign::{Limit, Plan, Recorder, run};
+use crate::compare::SHORT_DEADLINE;
 use crate::engines::{Abilities, Answer, Engine, Identity, Request, Rust};
-use crate::ledger::Ledger;
+use crate::model::Settings;
 use crate::model::canon::{self, Value};
+use crate::syntax::Node;
 
-type Fault = fn(&mut Rust, &Program) -> Answer;
+pub type Fault = fn(&mut Rust, &Program) -> Answer;
 
 /// The Rust engine, deliberately wrong.
 pub struct Wrong(Rust, Fault);
@@ -32,7 +31,7 @@ impl Engine for Wrong {
 }
 
 pub fn against_rust(fault: Fault) -> Pair {
-    Pair { engines: [Box::new(Wrong(Rust::default(), fault)), Box::new(Rust::default())] }
+    Pair::new([Box::new(Wrong(Rust::default(), fault)), Box::new(Rust::default())])
 }
 
 pub fn misread(rust: &mut Rust, program: &Program, swaps: &[(&str, &str)]) -> Answer {
@@ -43,7 +42,27 @@ pub fn misread(rust: &mut Rust, program: &Program, swaps: &[(&str, &str)]) -> An
     })
 }
 
-fn changed(rust: &mut Rust, program: &Program, change: fn(&mut Value, u32)) -> Answer {
+/// Answers for the program with its tree edited, innermost nodes first.
+pub fn rewritten(rust: &mut Rust, program: &Program, mut edit: impl FnMut(&mut Node)) -> Answer {
+    let honest = misread(rust, program, &[]);
+    let Some(tree) = Node::of(program).filter(|_| honest.outcome != Outcome::Rejected) else {
+        return honest;
+    };
+    let mut edited = tree.clone();
+    edited.visit_mut(&mut edit);
+    if edited == tree { honest } else { misread(rust, &edited.written(&program.settings), &[]) }
+}
+
+pub fn program(text: &str) -> Program {
+    Program::from_bytes(text.as_bytes(), &Settings::default()).unwrap()
+}
+
+pub fn causes(pair: Pair, text: &str) -> Vec<Cause> {
+    let all = Triage::new(pair, Tolerance::Rounding).explain(&program(text)).unwrap();
+    all.into_iter().map(|explained| explained.cause).collect()
+}
+
+pub fn changed(rust: &mut Rust, program: &Program, change: fn(&mut Value, u32)) -> Answer {
     fn visit(value: &mut Value, depth: u32, change: fn(&mut Value, u32)) {
         change(value, depth);
         match value {
@@ -61,49 +80,12 @@ fn changed(rust: &mut Rust, program: &Program, change: fn(&mut Value, u32)) -> A
 }
 
 fn signatures(fault: Fault, text: &str) -> Vec<String> {
-    let findings = Triage::new(against_rust(fault))
-        .explain(&Program::new(&Settings::default(), text), Tolerance::Rounding);
-    let mut signatures: Vec<_> =
-        findings.unwrap().iter().map(|finding| finding.key.signature.to_string()).collect();
+    let mut signatures: Vec<_> = causes(against_rust(fault), text)
+        .iter()
+        .map(|cause| cause.signature().to_string())
+        .collect();
     signatures.sort();
     signatures
-}
-
-#[test]
-fn a_difference_travels_from_the_generator_into_the_ledger_once() {
-    // Only values are touched, so that the bug shows nowhere else.
-    let fault: Fault = |rust, program| {
-        let has = |tree: Node| tree.any(&|node| node.is_call_of(&["getdayofyear"]));
-        if Node::of(program).is_some_and(has)
-            && misread(rust, program, &[]).outcome != Outcome::Rejected
-        {
-            Outcome::Crashed.into()
-        } else {
-            misread(rust, program, &[])
-        }
-    };
-    let folder = tempfile::tempdir().unwrap();
-    let fuzz = || {
-        let (pair, limit) = (against_rust(fault), Limit::Count(3000));
-        let plan = Plan::plain(limit, 1, 2);
-        let recorder = Recorder::new(
-            Ledger::open(folder.path()).unwrap(),
-            pair.identities(),
-            Tolerance::Exact,
-        );
-        run(&plan, pair, &recorder, &(), &AtomicBool::new(false)).unwrap()
-    };
-    let (first, second) = (fuzz(), fuzz());
-    assert_eq!(
-        (first.new, first.known, second.new, second.known, second.open),
-        (1, 0, 0, 1, 1),
-        "{:?}",
-        first.findings
-    );
-    assert!(second.findings.values().all(|tally| tally.hits > 5));
-    let ledger = Ledger::open(folder.path()).unwrap();
-    let entries: Vec<_> = ledger.entries().map(|entry| entry.signature.to_string()).collect();
-    assert_eq!(entries, ["crash/evaluate/call:getdayofyear"]);
 }
 
 #[test]
@@ -162,7 +144,7 @@ fn an_abort_is_blamed_and_not_what_catches_it() {
 }
 
 #[test]
-fn parse_differences_name_their_token() {
+fn parse_differences_name_their_construct() {
     let cases: [(Fault, &str, &str); 4] = [
         (
             |rust, program| misread(rust, program, &[("2K", "2048")]),
@@ -172,7 +154,7 @@ fn parse_differences_name_their_token() {
         (
             |rust, program| misread(rust, program, &[(",}", "}")]),
             "[x=1;y=size({1,2,})]",
-            "acceptance/parse/token:comma",
+            "acceptance/parse/list",
         ),
         (
             |rust, program| misread(rust, program, &[("/*", "@")]),
@@ -214,24 +196,53 @@ fn a_panic_and_a_broken_encoding_are_findings() {
 fn an_answer_that_varies_is_unstable() {
     let fault: Fault =
         |rust, program| misread(rust, program, &[("time()", &fastrand::u32(..).to_string())]);
-    let mut triage = Triage::new(against_rust(fault));
-    let finding =
-        triage.first(&Program::new(&Settings::default(), "[a=time()+1]")).unwrap().unwrap();
-    assert_eq!(
-        triage.confirm(&finding).unwrap().unwrap().key.signature.to_string(),
-        "unstable/evaluate/call:time"
+    let cause = causes(against_rust(fault), "[a=time()+1]").remove(0);
+    let finding = confirm(&mut against_rust(fault), Tolerance::Exact, cause).unwrap().unwrap();
+    assert_eq!(finding.cause.signature().to_string(), "unstable/evaluate/call:time");
+}
+
+#[test]
+fn the_side_that_misreads_valid_json_is_at_fault() {
+    let fault: Fault = |rust, program| misread(rust, program, &[("\\u00e9", "e")]);
+    let mut swapped = against_rust(fault);
+    swapped.engines.reverse();
+    let side = |pair| causes(pair, "//! form=json\n{\"a\":\"\\u00e9\"}")[0].side;
+    assert_eq!([against_rust(fault), swapped].map(side), [Some(0), Some(1)]);
+}
+
+#[test]
+fn what_may_vary_becomes_a_hole() {
+    let fault: Fault = |rust, program| {
+        rewritten(rust, program, |node| {
+            let is_negative =
+                |exponent: &Node| matches!(exponent.value_alone(), Some(Value::Integer(..0)));
+            if node.is_call_of(&["pow"]) && node.children.get(1).is_some_and(is_negative) {
+                *node = Node::literal("\"wrong\"");
+            }
+        })
+    };
+    let cause = causes(against_rust(fault), "[x=3;y=size(strcat(pow(x+2,-4)))]").remove(0);
+    let Pattern::Expression(shape) = &cause.pattern else { panic!("{cause:?}") };
+    assert_eq!((&*shape.construct, shape.operands[0].any), ("call:pow", true));
+    assert!(
+        shape.operands[1].sorts.contains("negative integer")
+            && !shape.operands[1].sorts.contains("one")
     );
 }
 
 #[test]
-fn a_variant_says_which_side_misreads_valid_json() {
-    let fault: Fault = |rust, program| misread(rust, program, &[("\\u00e9", "e")]);
-    let json = Settings::default().with(Op::Evaluate, Form::Json);
-    let variant = |pair| {
-        let finding = Triage::new(pair).first(&Program::new(&json, r#"{"a":"\u00e9"}"#));
-        finding.unwrap().unwrap().key.variant.to_string()
-    };
-    let mut swapped = against_rust(fault);
-    swapped.engines.reverse();
-    assert_eq!([against_rust(fault), swapped].map(variant), ["-> lost/kept", "-> kept/lost"]);
+fn the_form_and_operation_that_found_a_bug_are_incidental() {
+    let fault: Fault = |rust, program| misread(rust, program, &[("floor(", "ceil(")]);
+    for text in [
+        "//! op=print-xml tz=Asia/Kolkata dialect=strict\n[a=floor(1.5)]",
+        "//! op=match\n[x=1.5][Requirements=floor(TARGET.x)==1]",
+        "//! form=json\n{\"a\":\"\\/Expr(floor(1.5))\\/\"}",
+        "//! op=flatten\n[a=b+floor(1.5)]",
+    ] {
+        assert_eq!(
+            causes(against_rust(fault), text)[0].program,
+            program("[a=floor(.1)]"),
+            "{text}"
+        );
+    }
 }

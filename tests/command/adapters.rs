@@ -81,7 +81,7 @@ fn bytes_that_are_not_utf8_survive_both_ways() {
 }
 
 #[test]
-fn a_death_or_a_hang_is_that_programs_outcome_alone() {
+fn a_crash_or_a_hang_is_that_programs_outcome_alone() {
     for (fault, outcome) in [("die", "crashed"), ("hang", "timeout")] {
         let programs: &[&[u8]] = &[b"[a=1]", b"[a=strcat()]", b"[a=2]"];
         assert_eq!(

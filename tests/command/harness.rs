@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_classad-diff");
 pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 /// Far longer than any wait takes. It only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(240);
+const LONGEST_WAIT: Duration = Duration::from_secs(240);
 
 #[derive(Debug)]
 pub struct Ran {
@@ -70,7 +70,7 @@ pub fn output_on(words: &[&str], input: &[u8]) -> Output {
 pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "waited in vain");
+        assert!(start.elapsed() < LONGEST_WAIT, "waited in vain");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

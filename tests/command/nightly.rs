@@ -12,7 +12,7 @@ use crate::harness::{CHECKOUT, PROGRAM, command, faulty, finish, run, run_in, wa
 
 const HOSTILE_AD: &str = "[a = strcat(\"<img src=x>```\")]";
 
-fn night(folder: &Path, right: &str, time: &str) -> Command {
+fn nightly(folder: &Path, right: &str, time: &str) -> Command {
     command(
         folder,
         &["nightly", "--right", right, "--time", time, "--seed", "1", "--jobs", "1", "--json"],
@@ -28,7 +28,7 @@ impl Running {
 
     fn until(mut self, condition: impl Fn() -> bool) -> Running {
         wait_until(|| {
-            assert_eq!(self.0.try_wait().unwrap(), None, "the night ended early");
+            assert_eq!(self.0.try_wait().unwrap(), None, "the run ended early");
             condition()
         });
         self
@@ -70,40 +70,42 @@ fn with_targets<'c>(command: &'c mut Command, targets: &str) -> &'c mut Command 
 }
 
 #[test]
-fn a_night_without_news_leaves_the_ledger_alone() {
+fn a_run_with_nothing_new_leaves_the_ledger_alone() {
     let folder = tempdir().unwrap();
     let folder = folder.path();
     record(folder, "findings", "lie", HOSTILE_AD);
     let before = files(&folder.join("findings"));
-    let summary = finish(&mut night(folder, "rust", "1s")).exits(0).json();
+    let summary = finish(&mut nightly(folder, "rust", "1s")).exits(0).json();
     let stages: Vec<_> =
         summary["stages"].as_array().unwrap().iter().map(|stage| &stage["name"]).collect();
     assert_eq!(stages, ["recheck", "conformance", "run"]);
     assert_eq!(files(&folder.join("findings")), before);
-    assert!(read(folder, "nightly/summary.md").starts_with("# No news\n"));
+    assert!(read(folder, "nightly/summary.md").starts_with("# Nothing new\n"));
 }
 
 #[test]
-fn the_next_night_reports_the_news_of_a_killed_one_once() {
+fn the_next_run_reports_the_bugs_of_a_killed_one_once() {
     let (folder, engine) = (tempdir().unwrap(), faulty("lie"));
     let folder = folder.path();
-    let running = Running::start(&mut night(folder, &engine, "1h")).until(|| has_entry(folder));
-    assert!(finish(&mut night(folder, &engine, "0s")).exits(2).err.contains("another nightly run"));
+    let running = Running::start(&mut nightly(folder, &engine, "1h")).until(|| has_entry(folder));
+    assert!(
+        finish(&mut nightly(folder, &engine, "0s")).exits(2).err.contains("another nightly run")
+    );
     drop(running);
     assert!(!folder.join("nightly/report.html").exists());
-    let summary = finish(&mut night(folder, &engine, "0s")).exits(1).json();
+    let summary = finish(&mut nightly(folder, &engine, "0s")).exits(1).json();
     assert_eq!(summary["news"][0]["standing"], "new");
     let page = read(folder, "nightly/report.html");
-    assert!(page.find("new finding").unwrap() < page.find("id=\"stages\"").unwrap());
-    finish(&mut night(folder, &engine, "0s")).exits(0);
+    assert!(page.find("new bug").unwrap() < page.find("id=\"stages\"").unwrap());
+    finish(&mut nightly(folder, &engine, "0s")).exits(0);
 }
 
 #[test]
-fn a_night_that_is_asked_to_stop_still_reports() {
+fn a_run_that_is_asked_to_stop_still_reports() {
     let folder = tempdir().unwrap();
     let folder = folder.path();
     let mut running =
-        Running::start(&mut night(folder, &faulty("lie"), "1h")).until(|| has_entry(folder));
+        Running::start(&mut nightly(folder, &faulty("lie"), "1h")).until(|| has_entry(folder));
     kill_process(Pid::from_child(&running.0), Signal::TERM).unwrap();
     assert_eq!(running.0.wait().unwrap().code(), Some(1));
     assert!(read(folder, "nightly/summary.md").contains("interrupted"));
@@ -116,7 +118,7 @@ fn a_fixed_entry_that_reproduces_is_a_regression() {
     record(folder, "findings", "lie", HOSTILE_AD);
     let listed = run_in(folder, &["ledger", "list", "--json"]).exits(0).json();
     run_in(folder, &["ledger", "mark", listed[0]["signature"].as_str().unwrap(), "fixed"]).exits(0);
-    let summary = finish(&mut night(folder, &faulty("lie"), "0s")).exits(1).json();
+    let summary = finish(&mut nightly(folder, &faulty("lie"), "0s")).exits(1).json();
     assert_eq!(summary["news"][0]["standing"], "regression");
 }
 
@@ -156,7 +158,7 @@ fn a_target_that_cannot_run_does_not_stop_the_others() {
     let folder = tempdir().unwrap();
     let folder = folder.path().canonicalize().unwrap();
     let summary =
-        finish(with_targets(&mut night(&folder, "rust", "0s"), "broken sound")).exits(2).json();
+        finish(with_targets(&mut nightly(&folder, "rust", "0s"), "broken sound")).exits(2).json();
     assert_eq!(summary["stages"][2]["health"], "failed");
     assert_eq!(summary["stages"][3]["detail"], "21 programs; corpus: 1 kept");
     assert_eq!(summary["stages"][4]["health"], "ok");
@@ -170,9 +172,9 @@ fn a_target_that_cannot_run_does_not_stop_the_others() {
 }
 
 #[test]
-fn a_target_does_not_outlive_a_killed_night() {
+fn a_target_does_not_outlive_a_killed_run() {
     let folder = tempdir().unwrap();
-    let mut command = night(folder.path(), "rust", "1h");
+    let mut command = nightly(folder.path(), "rust", "1h");
     let running = Running::start(with_targets(&mut command, "endless"))
         .until(|| folder.path().join("started").exists());
     let held_by_target = File::open(folder.path().join("running")).unwrap();

@@ -1,11 +1,11 @@
-//! libclassad's deaths are answers, and its worker never outlives its parent.
+//! libclassad's crashes and hangs are answers, and its worker never outlives its parent.
 
 use std::process::Stdio;
 
 use crate::harness::{command, run, run_on, wait_until};
 
 #[test]
-fn a_death_is_the_outcome_of_one_program() {
+fn a_crash_is_the_outcome_of_one_program() {
     let blow_up: String =
         (0..40).map(|n| format!("s{n}=strcat(s{0},s{0},s{0},s{0});", n + 1)).collect();
     let programs = format!(

@@ -58,8 +58,8 @@ fn a_finding_lives_from_check_to_regression() {
     let check = || {
         run(&["check", "--ledger", path, "-e", r#"[Secret = "hunter2"; Loop = 1 + self["Loop"]]"#])
     };
-    assert!(check().err.contains("new finding: crash/evaluate/subscript"));
-    assert!(!check().err.contains("new finding"));
+    assert!(check().err.contains("overflows its stack"));
+    assert!(!check().err.contains("new bug"));
     let entry = &ledger(&["list", "--json"]).json()[0];
     assert_eq!((&entry["class"], &entry["status"]), (&"crash".into(), &"open".into()));
     assert_eq!(entry["reproducer"], r#"[a=self["a"]]"#);

@@ -119,7 +119,7 @@ bugs! {
     // Printing
     "string prints a short real": Call ["string"] |_, [Real(x)]| if x.is_finite() && *x != 0.0 => text(x.to_string());
     "string prints an empty list tightly": Call ["string"] |_, [List(items)]| if items.is_empty() => text("{}");
-    // Deaths
+    // Crashes and hangs
     "quantize crashes on an empty list": Call ["quantize"] |_, [Integer(_), List(steps)]| if steps.is_empty() => Crashes;
     "strcmp crashes on two empty strings": Call ["strcmp"] |_, [String(a), String(b)]| if a.is_empty() && b.is_empty() => Crashes;
     "a negative shift panics": Binary [">>"] |_, [Integer(_), Integer(..0)]| => Panics;

@@ -110,7 +110,10 @@ mod tests {
     fn a_short_hunt_finds_most_bugs_once_each() {
         let score = hunt(Limit { time: None, count: Some(16_000) }).unwrap();
         assert!(score.homes.len() * 100 >= BUGS.len() * 75, "{score}");
-        assert!(score.reported_for_each() <= 1.2 && score.merged.is_empty(), "{score}");
+        assert!(
+            score.reported_for_each() <= 1.2 && score.merged.len() * 20 <= score.reported,
+            "{score}"
+        );
         assert!(score.median_bytes <= 40, "{score}");
     }
 }

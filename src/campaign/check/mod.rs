@@ -70,10 +70,11 @@ fn slice(tree: &Node, program: &Program, name: &[u8]) -> Program {
 
 impl<'c> Checker<'c> {
     pub fn new(pair: Pair, tolerance: Tolerance, recorder: Option<&'c Recorder>) -> Result<Self> {
-        let (triage, checked) = (
-            Triage::new(pair.fresh()?, tolerance),
-            Checked { engines: pair.labels(), ..Checked::default() },
-        );
+        let triage = match recorder {
+            Some(recorder) => recorder.triage(pair.fresh()?),
+            None => Triage::new(pair.fresh()?, tolerance),
+        };
+        let checked = Checked { engines: pair.labels(), ..Checked::default() };
         let (partners, waiting, explained) = Default::default();
         Ok(Checker {
             hot: pair,

@@ -21,7 +21,7 @@ use crate::engines::capture_panics;
 use crate::ledger::{Ledger, Novelty};
 use crate::model::{Program, Settings};
 use crate::text::printable_lines;
-use crate::triage::{Cause, Standard};
+use crate::triage::{Cause, Standard, Triage};
 
 /// A fuzzer's input. `cargo fuzz fmt` shows it as the ClassAd text that it is.
 pub struct Text<'t>(pub &'t [u8]);
@@ -139,7 +139,11 @@ impl Target {
             recorder =
                 Some(Recorder::new(Ledger::create(&options.ledger)?, &pair, options.tolerance)?);
         }
-        let investigator = Investigator::new(pair, options.tolerance)?;
+        let triage = match &recorder {
+            Some(recorder) => recorder.triage(pair.fresh()?),
+            None => Triage::new(pair.fresh()?, options.tolerance),
+        };
+        let investigator = Investigator::new(pair, triage);
         let mut target =
             Target { options, defaults, investigator, recorder, agreed: true, sought: None };
         if let Mode::Minimising(file) = &target.options.mode {

@@ -10,13 +10,13 @@ use crate::syntax::{
     ANY_FUNCTION, ANY_OPERATOR, Hole, Kind, Node, NodePath, Shape, are_related, construct,
     name_key, parse_expression, relatives,
 };
+use crate::triage::probe::Prober;
 
 /// Ways to compute values that differ from the same values written out. Equal encodings do not
 /// prove equal operands: `split("a")` and `{"a"}` are different kinds of list.
-const COMPUTED: [(&str, [&str; 2]); 3] = [
+const COMPUTED: [(&str, [&str; 2]); 2] = [
     ("computed list", ["split(\"a b\")", "splitUserName(\"a\")"]),
     ("computed ad", ["splitTime(0)", "eval(\"[]\")"]),
-    ("failed expression", ["absTime(0,-1)", "absTime(1,-1)"]),
 ];
 /// Uses of an operand that have nothing to do with one another.
 const CONTEXTS: [&str; 12] = [
@@ -120,6 +120,15 @@ fn computations_under(tree: &Node, path: &[usize]) -> Vec<NodePath> {
 /// Whether another construct that computes the same sort of value does as well.
 fn is_interchangeable(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<bool> {
     let (sort, own) = (sort_at(experiment, path), construct(experiment.tree.at(path)));
+    // An evaluation that aborts is encoded as `error` is, and only `isError` tells them apart.
+    if sort == "failed expression"
+        && matches!(experiment.program.settings.op, Op::Evaluate | Op::Match)
+    {
+        let (tree, settings) = (experiment.tree, &experiment.program.settings);
+        let test = Node::new(Kind::Call, "isError", [tree.at(path).clone()]);
+        let probe = Prober::new(tree, settings).in_place(path, test).tree;
+        return Ok(!experiment.goal.results.has_crash() && experiment.compare([probe])?[0].agrees());
+    }
     let samples = COMPUTED.iter().filter(|(name, _)| *name == sort).flat_map(|(_, texts)| texts);
     let others = samples.map(|text| parsed(text)).filter(|other| construct(other) != own);
     Ok(experiment.stays_with(path, &others.collect::<Vec<_>>())?.contains(&true))

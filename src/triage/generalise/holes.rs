@@ -10,6 +10,10 @@ use crate::triage::reduce::value_at;
 /// Of the ten kinds, this many make an operand's value immaterial. `undefined` and `error` often
 /// end an evaluation before it reaches the fault.
 const MOST_KINDS: usize = 7;
+const SEVERAL_KINDS: usize = 3;
+/// Kinds that code often treats together.
+const AKIN: [&[&str]; 4] =
+    [&["bool", "int", "real"], &["abstime", "reltime"], &["list", "ad"], &["undefined", "error"]];
 /// What is tried in place of each byte of a string.
 const OTHER_BYTES: [u8; 6] = *b"b17Z :";
 /// Past this length, only the first bytes of a string are varied.
@@ -55,9 +59,14 @@ pub fn hole(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<Hole>
     if found.iter().filter(|found| stays(found)).count() >= MOST_KINDS {
         return Ok(Hole { any: true, ..hole });
     }
+    // One more kind that fails may well be another bug. Several more are hardly several bugs.
+    let is_broad = found.iter().filter(|found| found.is_like(goal)).count() >= SEVERAL_KINDS;
+    let is_akin =
+        |kind: &str| AKIN.iter().any(|group| group.contains(&kind) && group.contains(&hole.kind()));
     let promising = kinds.iter().zip(&found);
-    let promising =
-        promising.filter(|(sorts, found)| found.differs() || sorts[0].kind == hole.kind());
+    let promising = promising.filter(|(sorts, found)| {
+        found.differs() && (is_broad || is_akin(sorts[0].kind)) || sorts[0].kind == hole.kind()
+    });
     let sorts: Vec<&Sort> = promising.flat_map(|(sorts, _)| sorts.iter()).collect();
     let found = experiment.compare(sorts.iter().map(|sort| tree.replaced(path, sort.sample())))?;
     for (sort, found) in sorts.into_iter().zip(found) {

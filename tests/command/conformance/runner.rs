@@ -150,7 +150,7 @@ fn an_entry_that_could_not_be_asked_is_no_mismatch_and_no_pass() {
 }
 
 #[test]
-fn a_listed_failure_is_excused_until_it_passes() {
+fn a_listed_failure_is_expected_until_it_passes() {
     let (scratch, list) = (Scratch::with_entry(), "corpus/expected-failures/rust.txt");
     scratch.entry("two", ABOUT, "[a = 2]", A_IS_ONE);
     scratch.write(list, "# Known.\n");

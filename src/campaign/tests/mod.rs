@@ -1,0 +1,209 @@
+//! Runs against the Rust engine with bugs put in.
+
+mod grouping;
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+
+use tempfile::tempdir;
+
+use super::recheck::{Rechecked, recheck};
+use super::{Limit, Plan, Recorder, Summary, run};
+use crate::compare::Pair;
+use crate::engines::Spec;
+use crate::ledger::tests::files;
+use crate::ledger::{Ledger, Mark, Novelty, Status};
+use crate::model::canon::Tolerance;
+use crate::model::{Op, Outcome};
+use crate::syntax::Node;
+use crate::triage::tests::{Fault, against_rust, causes, misread, program};
+
+fn fuzz(ledger: &Path, pair: Pair, tolerance: Tolerance, seed: u64, count: u64) -> Summary {
+    let plan = Plan::plain(Limit { time: None, count: Some(count) }, seed, 1);
+    let recorder = Recorder::new(Ledger::open(ledger).unwrap(), &pair, tolerance).unwrap();
+    run(&plan, pair, &recorder, &(), &AtomicBool::new(false)).unwrap()
+}
+
+/// Puts these programs through a run, and nothing else.
+fn investigate(ledger: &Path, pair: Pair, texts: &[&str]) -> Recorder {
+    let recorder =
+        Recorder::new(Ledger::open(ledger).unwrap(), &pair, Tolerance::Rounding).unwrap();
+    let mut investigator =
+        super::investigator::Investigator::new(pair.fresh().unwrap(), recorder.triage(pair));
+    for program in texts.iter().map(|text| program(text)) {
+        let results =
+            investigator.triage.pair.observe_carefully(&program, crate::engines::DEADLINE).unwrap();
+        assert!(
+            investigator.triage.pair.judge(&program, &results, Tolerance::Exact).class().is_some(),
+            "{program:?}"
+        );
+        investigator.investigate(&recorder, &program, results).unwrap();
+    }
+    recorder
+}
+
+fn mark_all(folder: &Path, status: Status) {
+    let mut ledger = Ledger::open(folder).unwrap();
+    for id in ledger.bugs().map(|bug| bug.id.clone()).collect::<Vec<_>>() {
+        ledger
+            .mark(&id, None, Mark { status, reason: Some("theirs".into()), ..Mark::default() })
+            .unwrap();
+    }
+}
+
+const CRASHES_ON_A_GETTER: Fault = |rust, program| {
+    let has =
+        |tree: Node| tree.any(&|node| node.is_call_of(&["getdayofyear", "getyear", "getmonth"]));
+    let honest = misread(rust, program, &[]);
+    if Node::of(program).is_some_and(has) && honest.outcome != Outcome::Rejected {
+        Outcome::Crashed.into()
+    } else {
+        honest
+    }
+};
+
+#[test]
+fn a_bug_is_new_once_and_then_changes_no_file() {
+    let folder = tempdir().unwrap();
+    let again =
+        |seed| fuzz(folder.path(), against_rust(CRASHES_ON_A_GETTER), Tolerance::Exact, seed, 3000);
+    let (first, before, second) = (again(1), files(folder.path()), again(2));
+    assert_eq!((first.new_bugs, second.new_bugs, second.bugs.len()), (1, 0, 1), "{:?}", first.bugs);
+    assert!(second.bugs[0].tally.hits > 5 && second.bugs[0].tally.novelty == Novelty::Open);
+    assert_eq!(files(folder.path()), before);
+    mark_all(folder.path(), Status::Fixed);
+    assert_eq!(
+        [again(3), again(4)].map(|summary| summary.bugs[0].tally.novelty),
+        [Novelty::Regression, Novelty::Open]
+    );
+}
+
+#[test]
+fn a_frequent_bug_is_steered_round_and_still_sampled() {
+    let folder = tempdir().unwrap();
+    let hits = |seed, count| {
+        fuzz(folder.path(), against_rust(CRASHES_ON_A_GETTER), Tolerance::Exact, seed, count).bugs
+            [0]
+        .tally
+        .hits
+    };
+    // The walk of the small cases is over by then, and it is not steered.
+    let (short, long) = (hits(1, 20_000), hits(1, 60_000));
+    assert!((1..40_000 / 500).contains(&(long - short)), "{short} and {long}");
+}
+
+#[test]
+fn an_accepted_pattern_does_not_hide_the_next_bug_in_its_function() {
+    const FIRST: Fault = |rust, program| misread(rust, program, &[("%V", "%%V")]);
+    const BOTH: Fault = |rust, program| misread(rust, program, &[("%V", "%%V"), ("%j", "%d")]);
+    let folder = tempdir().unwrap();
+    investigate(folder.path(), against_rust(FIRST), &[r#"[a=formatTime(0,"%V")]"#]);
+    mark_all(folder.path(), Status::Accepted);
+    // The format is computed, so the accepted pattern fits and removing it removes the difference.
+    let recorder =
+        investigate(folder.path(), against_rust(BOTH), &[r#"[f="%j";a=formatTime(0,f)]"#]);
+    assert_eq!(recorder.counts(), (1, 1));
+}
+
+#[test]
+fn rounding_within_the_tolerance_is_no_bug() {
+    let fault: Fault =
+        |rust, program| misread(rust, program, &[("pow(2,1.5)", "(pow(2,1.5)+4e-16)")]);
+    let folder = tempdir().unwrap();
+    let recorder =
+        investigate(folder.path(), against_rust(fault), &["[a=pow(2,1.5)==2.8284271247461903]"]);
+    assert_eq!(recorder.counts(), (0, 0));
+}
+
+#[test]
+fn recheck_shrinks_and_says_what_is_gone() {
+    const WRONG: Fault = |rust, program| misread(rust, program, &[("floor(", "ceil(")]);
+    let folder = tempdir().unwrap();
+    investigate(folder.path(), against_rust(WRONG), &["[a=floor(1.5)]"]);
+    let mut ledger = Ledger::open(folder.path()).unwrap();
+    let (long, engines) = (program("[Long=1+floor(1.5)]"), against_rust(WRONG).identities());
+    let finding = crate::triage::witness(
+        &mut against_rust(WRONG),
+        causes(against_rust(WRONG), "[a=floor(1.5)]").remove(0),
+    );
+    let case = crate::ledger::Case::new(&finding.unwrap(), &long, &engines);
+    ledger
+        .update(|ledger| Ok(std::mem::replace(&mut ledger.bugs_mut()[0].cases, vec![case])))
+        .unwrap();
+    let mut result = |fault: Option<Fault>, shrink| {
+        let results = recheck(&mut ledger, fault.map(against_rust), shrink).unwrap();
+        results.iter().filter_map(Rechecked::describe).collect::<String>()
+    };
+    assert!(result(None, false).starts_with("not replayed"));
+    assert_eq!(result(Some(WRONG), false), "");
+    assert!(result(Some(WRONG), true).contains("smaller"));
+    assert_eq!(
+        result(Some(|rust, program| misread(rust, program, &[])), false),
+        "no longer reproduces"
+    );
+    assert_eq!(ledger.bugs().next().unwrap().first_case().reproducer, b"[a=floor(.1)]");
+}
+
+/// The bugs that are new to the committed ledger, when a faulty engine stands in for ours.
+fn new_against_the_reference(fault: Fault, texts: &[&str]) -> usize {
+    let folder = tempdir().unwrap();
+    let committed = Ledger::open(concat!(env!("CARGO_MANIFEST_DIR"), "/findings")).unwrap();
+    Ledger::open(folder.path()).unwrap().merge(&[committed]).unwrap();
+    let [wrong, _] = against_rust(fault).engines;
+    investigate(folder.path(), Pair::new([wrong, Spec::Reference.start().unwrap()]), texts)
+        .counts()
+        .1
+}
+
+#[test]
+fn faults_of_libclassad_are_known_whatever_the_other_engine_answers() {
+    let texts = ["[a=splitTime(-9223372036854775808)]", "[a=evalInEachContext(0,{0,0}).b]"];
+    let faults: [Fault; 2] = [
+        |rust, program| misread(rust, program, &[("splitTime(-9", "size(-9"), (").b", ")[0]")]),
+        |rust, program| misread(rust, program, &[("splitTime(-9", "splitTime(@"), (").b", ").")]),
+    ];
+    assert_eq!(faults.map(|fault| new_against_the_reference(fault, &texts)), [0; 2]);
+}
+
+#[test]
+fn faults_of_libclassad_suppress_none_of_the_other_engine() {
+    let loses_minus_zero: Fault = |rust, program| match program.settings.op {
+        Op::PrintJson => misread(rust, program, &[("-0.0", "7")]),
+        _ => misread(rust, program, &[]),
+    };
+    let table: [(Fault, &str); 5] = [
+        (
+            |rust, program| misread(rust, program, &[("Expr(1+", "Expr(1+)")]),
+            "//! form=json\n{\"a\":\"\\/Expr(1+1)\\/\"}",
+        ),
+        (
+            |rust, program| misread(rust, program, &[("&apos;", "!")]),
+            "//! form=xml\n<c><a n=\"a\"><s>&apos;</s></a></c>",
+        ),
+        (
+            |rust, program| misread(rust, program, &[("<r>", "<q>")]),
+            "//! form=xml\n<c><a n=\"a\"><r>1</r></a></c>",
+        ),
+        (|rust, program| misread(rust, program, &[("?", "?(")]), "[a=1?2:3]"),
+        (loses_minus_zero, "//! op=print-json\n[a=-0.0]"),
+    ];
+    for (fault, text) in table {
+        assert_eq!(new_against_the_reference(fault, &[text]), 1, "{text}");
+    }
+}
+
+#[test]
+fn faults_of_libclassad_are_known_in_disguise() {
+    let rows = include_str!("../../../tests/answers/signatures.tsv").lines().skip(1);
+    let texts: Vec<_> =
+        rows.filter_map(|row| Some(row.split_once('\t')?.0.replace("\\n", "\n"))).collect();
+    let texts: Vec<_> = texts.iter().map(String::as_str).collect();
+    assert_eq!(new_against_the_reference(|rust, program| misread(rust, program, &[]), &texts), 0);
+}
+
+#[test]
+fn the_seeds_all_parse() {
+    let seeds = super::corpus::seeds();
+    assert_eq!(seeds.len(), std::fs::read_dir("corpus/seeds").unwrap().count());
+    assert!(seeds.iter().all(|seed| Node::of(seed).is_some()));
+}

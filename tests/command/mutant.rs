@@ -1,0 +1,76 @@
+//! A bug in libclassad's own code: a copy of the library with one jump inverted.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+
+use crate::harness::{CHECKOUT, run_in};
+
+/// In libclassad 25.7.2 from conda-forge, the check of `size`'s number of arguments.
+const JUMP: usize = 0x5db15;
+
+fn mutant(prefix: &Path) -> String {
+    let stock = classad_oracle::Installation::release("25.7.2").unwrap();
+    let name = "libclassad.so.25.7.2";
+    let mut bytes = std::fs::read(stock.library_directory().join(name)).unwrap();
+    assert!(
+        matches!(bytes[JUMP], 0x74 | 0x75 | 0x84 | 0x85),
+        "this is another build of the library"
+    );
+    bytes[JUMP] ^= 1;
+    std::fs::create_dir_all(prefix.join("lib")).unwrap();
+    symlink(stock.prefix().join("include"), prefix.join("include")).unwrap();
+    std::fs::write(prefix.join("lib").join(name), bytes).unwrap();
+    symlink(name, prefix.join("lib/libclassad.so")).unwrap();
+    for file in stock.library_directory().read_dir().unwrap().flatten() {
+        if !file.file_name().as_encoded_bytes().starts_with(b"libclassad.") {
+            symlink(file.path(), prefix.join("lib").join(file.file_name())).unwrap();
+        }
+    }
+    format!("libclassad:{}", prefix.display())
+}
+
+#[test]
+fn a_crash_and_wrong_values_from_one_jump_are_one_bug_with_its_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let engine = mutant(&folder.path().join("mutant"));
+    Command::new("cp")
+        .arg("-r")
+        .arg(format!("{CHECKOUT}/findings"))
+        .arg(folder.path())
+        .status()
+        .unwrap();
+    let fuzz = |seed| {
+        run_in(
+            &folder,
+            &[
+                "run", "--json", "--count", "30000", "--jobs", "1", "--seed", seed, "--right",
+                &engine,
+            ],
+        )
+    };
+    let first = fuzz("1").exits(1);
+    assert_eq!(
+        (&first.json()["new_bugs"], first.err.matches("new bug ").count()),
+        (&1.into(), 1),
+        "{first:?}"
+    );
+    let bug = &run_in(&folder, &["ledger", "bugs", "--json"]).json()[0];
+    assert_eq!(
+        [&bug["status"], &bug["class"], &bug["side"]],
+        ["open", "crash", "libclassad@25.7.2"]
+    );
+    assert!(bug["place"].as_str().unwrap().starts_with("fnCall.cpp:6"), "{bug}");
+    assert_eq!(
+        bug["signatures"],
+        serde_json::json!(["crash/evaluate/call:size", "value/evaluate/call:size"])
+    );
+    let second = fuzz("2").exits(0).json();
+    assert_eq!(second["compared"].as_u64().unwrap() + second["skipped"].as_u64().unwrap(), 30_000);
+    assert!(
+        run_in(&folder, &["ledger", "show", bug["id"].as_str().unwrap()])
+            .exits(0)
+            .out
+            .contains("size()")
+    );
+}
