@@ -25,6 +25,10 @@ struct Trigger {
 impl Trigger {
     /// `None` if it would turn away programs at large.
     fn of(cause: &Cause) -> Option<Trigger> {
+        // Few programs with its keyword have the cycle, and the prefilter samples those.
+        if cause.on_cycle {
+            return None;
+        }
         let words: Vec<Vec<Vec<u8>>> = match (&cause.pattern, cause.form) {
             // Markup has no tree to generalise, but a reduced text has only the tags that it needs.
             (Pattern::Text(_), Form::Xml) => {

@@ -36,6 +36,7 @@ fn cause(function: &str, sort: &str, text: &str) -> Cause {
         side: None,
         operations: vec![Op::Evaluate],
         pattern: Pattern::Expression(shape),
+        on_cycle: false,
         stack: None,
         lines: Vec::new(),
     }

@@ -143,6 +143,13 @@ impl Hole {
         self.any || !other.any && self.holds(other) && self.sorts.is_superset(&other.sorts)
     }
 
+    /// Whether it takes three kinds of value or more.
+    pub fn is_broad(&self) -> bool {
+        let kinds: BTreeSet<_> =
+            self.sorts.iter().filter_map(|name| Some(Sort::named(name)?.kind)).collect();
+        self.any || kinds.len() >= 3
+    }
+
     pub fn kind(&self) -> &str {
         Sort::named(&self.own).map_or(&self.own, |sort| sort.kind)
     }
@@ -152,7 +159,7 @@ impl Shape {
     pub fn allows(&self, construct: &str) -> bool {
         match &*self.construct {
             ANY_FUNCTION => construct.starts_with("call:"),
-            ANY_OPERATOR => construct.starts_with("operator:"),
+            ANY_OPERATOR => construct.starts_with("operator:") || construct == "subscript",
             own if own.starts_with("literal:") => construct.starts_with("literal:"),
             own => own == construct || self.also.iter().any(|other| other == construct),
         }

@@ -32,7 +32,8 @@ sorts! {
         "real of 17 digits" "1.0000000000000002", "infinity" "1e999", "NaN" "real(\"nan\")";
     "string": "word" "\"a\"", "empty string" "\"\"", "word with capitals" "\"A\"",
         "numeral" "\"7\"", "several words" "\"a b,c\"", "date" "\"2020-01-02T03:04:05+01:00\"",
-        "duration" "\"1+02:03:04\"", "non-ASCII string" "\"é\"", "string with escapes" "\"\\\"\\n\"";
+        "duration" "\"1+02:03:04\"", "non-ASCII string" "\"é\"", "string with escapes" "\"\\\"\\n\"",
+        "code of a list or an ad" "\"{[b=1]}\"";
     "list": "list of numbers" "{1,2}", "empty list" "{}", "list of strings" "{\"a\"}",
         "list of ads" "{[b=1]}", "mixed list" "{1,\"a\",undefined}", "computed list" "split(\"a b\")";
     "ad": "ad" "[b=1]", "empty ad" "[]", "computed ad" "splitTime(0)";
@@ -155,6 +156,9 @@ fn sort_of_string(bytes: &[u8]) -> &'static str {
         () if all(u8::is_ascii_alphabetic) => "word with capitals",
         () if all(u8::is_ascii_digit) => "numeral",
         () if all(|byte| byte.is_ascii_alphabetic() || b" ,".contains(byte)) => "several words",
+        () if matches!(bytes.trim_ascii(), [b'{', .., b'}'] | [b'[', .., b']']) => {
+            "code of a list or an ad"
+        }
         () if !bytes.is_ascii() => "non-ASCII string",
         () if bytes.iter().any(|byte| byte.is_ascii_control() || b"\"\\".contains(byte)) => {
             "string with escapes"

@@ -4,7 +4,7 @@ use super::Cause;
 use crate::compare::{Class, StackKind};
 use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{
-    Hole, Leniency, Pattern, Shape, Sort, Subject, are_related, construct, meaning,
+    Hole, Leniency, Node, Pattern, Shape, Sort, Subject, are_related, construct, meaning,
 };
 
 /// How much evidence it takes to count a finding as a known bug's.
@@ -156,6 +156,7 @@ impl Cause {
         self.shows_under(&subject.program.settings)
             && self.pattern.occurs_in(subject)
             && has_context()
+            && (!self.on_cycle || subject.tree.is_some_and(Node::may_have_cycle))
     }
 
     /// What evaluating shows, every other operation may show too.
@@ -197,10 +198,19 @@ impl Cause {
             }
     }
 
+    /// Whether it shows whatever an attribute holds, so that nothing can be told from it.
+    fn is_everywhere(&self) -> bool {
+        let Pattern::Expression(shape) = &self.pattern else { return false };
+        shape.within.is_none()
+            && shape.construct.starts_with("literal:")
+            && shape.operands.iter().all(|hole| hole.any)
+    }
+
     fn has_a_pattern_like(&self, other: &Cause) -> bool {
         let same_symptom = self.symptom.is_like(&other.symptom);
         self.operations.iter().any(|op| other.operations.contains(op))
             && match (&self.pattern, &other.pattern) {
+                _ if self.op == other.op && (self.is_everywhere() || other.is_everywhere()) => true,
                 (Pattern::Text(ours), Pattern::Text(theirs)) => {
                     self.has_syntax_of(other.form)
                         && ours.construct == theirs.construct
@@ -241,6 +251,11 @@ fn are_alike(first: &Shape, second: &Shape, same_symptom: bool) -> bool {
     };
     let takes_anything = |holes: &[Hole]| !holes.is_empty() && holes.iter().all(|hole| hole.any);
     if was_tried && (takes_anything(short) || takes_anything(long)) {
+        return true;
+    }
+    // Two faults that each take in many kinds of operand are seldom found in one construct.
+    let is_broad = |holes: &[Hole]| holes.iter().any(Hole::is_broad);
+    if was_tried && is_broad(short) && is_broad(long) {
         return true;
     }
     if same_count && (all(short, long, Hole::holds) || all(long, short, Hole::holds)) {

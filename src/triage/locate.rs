@@ -65,8 +65,8 @@ pub fn spelling_matters(tester: &mut Tester<'_>, program: &Program) -> Result<bo
     };
     let (written, plainly) = (tester.compare(program)?, tester.compare(&plain)?);
     let failed = |comparison: &Comparison| comparison.class().is_some_and(Class::is_failure);
-    // An answer from freed memory changes with anything at all, the spelling included.
-    if !plainly.differs() || failed(&written) && failed(&plainly) {
+    // An answer from bad memory changes with anything at all, the spelling included.
+    if !plainly.differs() || failed(&written) && failed(&plainly) || written.is_like(&plainly) {
         return Ok(!plainly.differs());
     }
     // If both sides change, it is the writing out that changed the program.

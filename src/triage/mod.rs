@@ -67,6 +67,9 @@ pub struct Cause {
     /// The operations under which it shows.
     pub operations: Vec<Op>,
     pub pattern: Pattern,
+    /// It is a crash or a hang that needs an attribute which depends on itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_cycle: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<Stack>,
     /// Suspect lines of an engine with coverage, the likeliest first.

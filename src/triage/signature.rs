@@ -65,7 +65,7 @@ impl Cause {
 
     pub fn variant(&self) -> Variant {
         let operands = match &self.pattern {
-            _ if self.stack.as_ref().is_some_and(|stack| stack.is_deep()) => vec!["cycle".into()],
+            _ if self.on_cycle => vec!["cycle".into()],
             Pattern::Text(feature) | Pattern::Spelling(feature) => vec![feature.detail.clone()],
             Pattern::Grouping(_) => Vec::new(),
             Pattern::Expression(shape) => {

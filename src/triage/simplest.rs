@@ -18,7 +18,10 @@ pub fn simpler(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Prog
     let tree = meaning(program);
     let mut candidates = code_as_programs(program, tree.as_ref());
     if let Some(tree) = &tree {
-        let respelled = tree.features().into_iter().map(|feature| tree.without(&feature));
+        // A literal is left alone, since reduction would spell it as shortly again.
+        let names =
+            tree.features().into_iter().filter(|feature| !feature.construct.starts_with("literal"));
+        let respelled = names.map(|feature| tree.without(&feature));
         let smaller = parts_in_parentheses(program, tree).filter(|part| part.size() < tree.size());
         candidates.extend(parts_evaluated(program, tree));
         candidates.extend(smaller.chain(respelled).map(|tree| tree.written(&program.settings)));
@@ -132,6 +135,10 @@ fn misread_text(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Pro
         Program::new(&program.settings.with(Op::Evaluate, program.settings.form), &*program.text);
     let comparison = tester.compare(program)?;
     for text in comparison.results.printed.iter().flat_map(|texts| texts.iter()) {
+        // A crash is the reader's fault, whatever it was given.
+        if tester.compare(text)?.class().is_some_and(Class::is_failure) {
+            return Ok(Some(text.clone()));
+        }
         let Some(plain) = meaning(text).map(|tree| tree.written(&text.settings)) else { continue };
         let means_the_same = tester.changes(&unprinted, &plain)?.contains(&false);
         if means_the_same && tester.differs(text)? {

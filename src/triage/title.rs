@@ -86,6 +86,9 @@ impl Cause {
             Pattern::Grouping(operator) => {
                 format!("the precedence of `{}`", operator.trim_start_matches("unary:"))
             }
+            Pattern::Expression(shape) if self.on_cycle => {
+                format!("a cycle through `{}`", written_name(&shape.construct))
+            }
             Pattern::Expression(shape) => shape_in_words(shape),
         }
     }
@@ -101,7 +104,7 @@ impl Cause {
         let [left, right] = &self.symptom.outcomes;
         let title = match (self.symptom.class, self.stack.as_ref().map(|stack| stack.kind)) {
             (_, Some(StackKind::Overflow)) => {
-                format!("{who} overflows its stack on a cycle through {what}")
+                format!("{who} overflows its stack on {what}")
             }
             (_, Some(StackKind::FreedMemory)) => format!("{who} reads freed memory for {what}"),
             (Class::Unstable, _) => format!("{who} has no steady answer for {what}"),

@@ -27,7 +27,7 @@ const FILES: [&str; 11] = [
 #[derive(Clone, Debug)]
 pub struct Jump {
     /// Of the byte that holds the condition. In this library an address is also the file offset.
-    offset: usize,
+    pub offset: usize,
     place: String,
 }
 

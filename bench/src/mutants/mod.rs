@@ -79,7 +79,10 @@ fn fuzz(
     let ledger = copy_committed_ledger(folder)?;
     let seconds = options.seconds.unwrap_or(if options.black_box { 20 } else { 10 });
     let right = engine(&folder.join("mutant"), options.black_box)?;
-    let (time, seed) = (seconds.to_string(), options.seed.to_string());
+    let (time, seed) = (
+        seconds.to_string(),
+        fastrand::Rng::with_seed(options.seed ^ jumps[0].offset as u64).u32(..).to_string(),
+    );
     let summary = summary_of_run(
         &ledger,
         &["--op", "all", "--time", &time, "--seed", &seed, "--right", &right],

@@ -27,7 +27,7 @@ pub fn plain(program: &Program) -> Option<Program> {
 pub fn is_valid(program: &Program) -> bool {
     plain(program).is_some_and(|plain| match program.settings.form {
         Form::Json => json::is_ad(&plain.text),
-        _ => xml::is_ad(&plain.text),
+        _ => xml::is_ad(&plain.text, &program.settings.native()),
     })
 }
 

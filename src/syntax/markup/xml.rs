@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use bstr::ByteSlice;
+use classad::Settings;
 use roxmltree::{Attribute, Document, Node, ParsingOptions};
 
 use super::{Marked, marked};
@@ -47,10 +48,10 @@ pub fn features(lower: &[u8]) -> Vec<(&'static str, &'static str)> {
 }
 
 /// Whether a plain text has the elements of an ad, and no others.
-pub fn is_ad(plain: &[u8]) -> bool {
+pub fn is_ad(plain: &[u8], settings: &Settings) -> bool {
     let document = std::str::from_utf8(plain).ok().and_then(|text| Document::parse(text).ok());
     document.is_some_and(|document| {
-        document.root_element().has_tag_name("c") && is_value(document.root_element())
+        document.root_element().has_tag_name("c") && is_value(document.root_element(), settings)
     })
 }
 
@@ -67,11 +68,11 @@ fn is_string(text: &str) -> bool {
     string_value(quoted.as_bytes()).is_some()
 }
 
-fn is_value(element: Node<'_, '_>) -> bool {
+fn is_value(element: Node<'_, '_>, settings: &Settings) -> bool {
     let is_attribute = |attribute: &Node<'_, '_>| {
         attribute.has_tag_name("a")
             && attribute.attribute("n").is_some_and(|name| !name.is_empty() && is_string(name))
-            && matches!(elements(*attribute).as_deref(), Some([value]) if is_value(*value))
+            && matches!(elements(*attribute).as_deref(), Some([value]) if is_value(*value, settings))
     };
     let text = element.text().unwrap_or_default();
     let is_time = |function| {
@@ -80,13 +81,15 @@ fn is_value(element: Node<'_, '_>) -> bool {
     };
     match element.tag_name().name() {
         "c" => elements(element).is_some_and(|all| all.iter().all(is_attribute)),
-        "l" => elements(element).is_some_and(|all| all.into_iter().all(is_value)),
+        "l" => elements(element)
+            .is_some_and(|all| all.into_iter().all(|item| is_value(item, settings))),
         _ if element.children().any(|child| child.is_element()) => false,
         "b" | "un" | "er" => text.trim_ascii().is_empty(),
         "s" => is_string(text),
         _ if text.trim_ascii().is_empty() => false,
         "i" | "r" => true,
-        "e" => parse_expression(text.as_bytes()).is_ok(),
+        // Triage tries the code by itself, which shows a fault of this parser.
+        "e" => classad::Expr::parse(text, settings).is_ok(),
         "at" => is_time("absTime"),
         "rt" => is_time("relTime"),
         _ => false,

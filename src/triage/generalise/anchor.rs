@@ -184,12 +184,15 @@ fn operand_at_fault(
     Ok(None)
 }
 
-/// Whether `string` or `unparse` only shows how the operand is printed, as flattening does too.
+/// Whether `string`, `unparse` or a list only shows how the operand is printed. Flattening a list
+/// prints its elements, and does nothing else.
 fn is_misprinted(experiment: &mut Experiment<'_, '_>, user: &Node, operand: &Node) -> Result<bool> {
     let flattening =
         experiment.program.settings.with(Op::Flatten, experiment.program.settings.form);
-    let alone = operand.clone().alone(Op::Flatten).written(&flattening);
-    Ok(user.is_call_of(&["string", "unparse"]) && experiment.tester.differs(&alone)?)
+    let alone =
+        Node::new(Kind::List, "", [operand.clone()]).alone(Op::Flatten).written(&flattening);
+    Ok((user.kind == Kind::List || user.is_call_of(&["string", "unparse"]))
+        && experiment.tester.differs(&alone)?)
 }
 
 /// A name for all functions or all operators, if most of them show the difference.

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Experiment;
+use crate::compare::Comparison;
 use crate::model::canon::{self, Value};
 use crate::syntax::{Hole, Kind, Node, SORTS, Sort, is_scope_word, name_key, string_value};
 use crate::triage::reduce::value_at;
@@ -44,23 +45,26 @@ pub fn sort_at(experiment: &Experiment<'_, '_>, path: &[usize]) -> String {
 pub fn hole(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<Hole> {
     let (tree, own) = (experiment.tree, sort_at(experiment, path));
     let mut hole = Hole { own, ..Hole::default() };
+    // Any operand may lead back into a cycle, and each one that is tried costs a crash or a hang.
+    if experiment.runs_away() {
+        return Ok(Hole { any: true, ..hole });
+    }
     let kinds: Vec<&[Sort]> = SORTS.chunk_by(|first, second| first.kind == second.kind).collect();
     let found =
         experiment.compare(kinds.iter().map(|sorts| tree.replaced(path, sorts[0].sample())))?;
     let goal = experiment.goal;
     // A wrong answer may look different for each kind. A crash that does is another crash.
-    let stays = |found: &crate::compare::Comparison| match goal
-        .class()
-        .is_some_and(|class| class.is_failure())
-    {
+    let stays = |found: &Comparison| match goal.class().is_some_and(|class| class.is_failure()) {
         true => found.is_like(goal),
         false => found.differs(),
     };
-    if found.iter().filter(|found| stays(found)).count() >= MOST_KINDS {
+    let failing = found.iter().filter(|found| stays(found)).count();
+    if failing >= MOST_KINDS {
         return Ok(Hole { any: true, ..hole });
     }
     // One more kind that fails may well be another bug. Several more are hardly several bugs.
-    let is_broad = found.iter().filter(|found| found.is_like(goal)).count() >= SEVERAL_KINDS;
+    let is_broad = failing > SEVERAL_KINDS
+        || found.iter().filter(|found| found.is_like(goal)).count() >= SEVERAL_KINDS;
     let is_akin =
         |kind: &str| AKIN.iter().any(|group| group.contains(&kind) && group.contains(&hole.kind()));
     let promising = kinds.iter().zip(&found);
@@ -70,7 +74,9 @@ pub fn hole(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<Hole>
     let sorts: Vec<&Sort> = promising.flat_map(|(sorts, _)| sorts.iter()).collect();
     let found = experiment.compare(sorts.iter().map(|sort| tree.replaced(path, sort.sample())))?;
     for (sort, found) in sorts.into_iter().zip(found) {
-        if found.is_like(goal) || sort.kind == hole.kind() && stays(&found) {
+        if found.is_like(goal)
+            || (failing > SEVERAL_KINDS || sort.kind == hole.kind()) && stays(&found)
+        {
             hole.sorts.insert(sort.name.into());
         }
     }

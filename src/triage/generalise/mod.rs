@@ -6,12 +6,14 @@ mod grouping;
 mod holes;
 mod side;
 
+use std::rc::Rc;
+
 use anyhow::Result;
 pub use grouping::Groupings;
 
 use super::Cause;
 use super::locate::spelling_matters;
-use crate::compare::{Comparison, Tester};
+use crate::compare::{Class, Comparison, Stack, Tester};
 use crate::model::{Op, Program};
 use crate::syntax::{Kind, Node, Pattern, markup, meaning, text_features};
 
@@ -27,10 +29,7 @@ struct Experiment<'e, 'p> {
 }
 
 impl Experiment<'_, '_> {
-    fn compare(
-        &mut self,
-        trees: impl IntoIterator<Item = Node>,
-    ) -> Result<Vec<std::rc::Rc<Comparison>>> {
+    fn compare(&mut self, trees: impl IntoIterator<Item = Node>) -> Result<Vec<Rc<Comparison>>> {
         let settings = &self.program.settings;
         let programs: Vec<_> = trees.into_iter().map(|tree| tree.written(settings)).collect();
         self.tester.compare_all(&programs)
@@ -41,6 +40,12 @@ impl Experiment<'_, '_> {
         let (tree, goal) = (self.tree, self.goal);
         let found = self.compare(others.iter().map(|other| tree.replaced(path, other.clone())))?;
         Ok(found.iter().map(|found| found.is_like(goal)).collect())
+    }
+
+    fn runs_away(&self) -> bool {
+        self.goal.class().is_some_and(Class::is_crash_or_hang)
+            && self.goal.stack.as_ref().is_none_or(Stack::is_deep)
+            && self.tree.may_have_cycle()
     }
 
     fn is_mended_in(&mut self, tree: &Node) -> Result<bool> {
@@ -57,9 +62,11 @@ pub fn generalise(
     let goal = tester.compare(program)?;
     let Some(symptom) = goal.symptom.clone() else { return Ok(None) };
     let (tree, in_text) = (meaning(program), spelling_matters(tester, program)?);
+    let mut on_cycle = false;
     let (pattern, respelled, operations) = match &tree {
         Some(tree) if !in_text => {
             let mut experiment = Experiment { tester, program, tree, goal: &goal };
+            on_cycle = experiment.runs_away();
             let (pattern, respelled) = pattern_of_tree(&mut experiment, groupings)?;
             (
                 pattern,
@@ -76,7 +83,18 @@ pub fn generalise(
     let side = side::at_fault(tester, program, &pattern, respelled.as_ref())?;
     let (program, stack, lines) = (program.clone(), goal.stack.clone(), Vec::new());
     let (op, form) = (program.settings.op, program.settings.form);
-    Ok(Some(Cause { program, op, form, symptom, side, operations, pattern, stack, lines }))
+    Ok(Some(Cause {
+        program,
+        op,
+        form,
+        symptom,
+        side,
+        operations,
+        pattern,
+        on_cycle,
+        stack,
+        lines,
+    }))
 }
 
 /// The pattern, and where that is one of spelling, the tree without it.
