@@ -30,6 +30,7 @@ enum Benchmark {
     Planted,
     Mutants,
     KnownBug,
+    EngineMutants,
 }
 
 fn main() -> Result<()> {
@@ -59,6 +60,7 @@ fn main() -> Result<()> {
                 )
             }
             Benchmark::Mutants => mutants::run(&mutants)?,
+            Benchmark::EngineMutants => mutants::engine::run(mutants.seed)?,
             Benchmark::KnownBug => mutants::known::run(mutants.seed)?,
         }
     }

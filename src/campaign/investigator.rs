@@ -2,6 +2,7 @@
 //! cheapest evidence that tells whose it is. That is its stack, then the removal of a known
 //! pattern, and last a full triage.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use crate::compare::{
     Budget, Class, Comparison, Mode, PROGRAM_COST, Pair, Prefilter, Results, Symptom,
 };
 use crate::ledger::{KnownBug, Novelty};
-use crate::model::{Op, Program};
+use crate::model::{Op, Outcome, Program};
 use crate::triage::{Cause, Recognition, Reduced, Triage, by_removal};
 
 /// Differences that are triaged in one program. The next program will show the others.
@@ -39,11 +40,17 @@ pub struct Investigator {
     reduced: HashMap<Program, Hit>,
 }
 
-/// The result of the quick kinds of evidence.
+/// What the quick kinds of evidence make of a difference.
 enum Quick {
-    Hit(Hit),
-    Triage(Program),
+    Known(Hit),
+    /// A pattern claims it, and it is to have a full triage all the same.
+    Audit(Hit),
+    /// This program needs a full triage: the same one, or what differs behind the known bugs.
+    Unknown(Program),
 }
+
+/// A bug, and the program without it, which may show another.
+type Filed = (Hit, Option<Program>);
 
 impl Investigator {
     /// `triage` has other instances of the same engines.
@@ -75,79 +82,77 @@ impl Investigator {
         results: Results,
     ) -> Result<bool> {
         let mut cost = self.prefilter.cost_of_failure(&results) + RECOGNISING_COST;
-        let first =
-            Rc::new(Comparison::new(&self.prefilter.pair, program, results, self.triage.tolerance));
-        let (mut current, mut hasty, mut is_explained) = (program.clone(), Some(first), false);
-        for _ in 0..MOST_ROUNDS {
-            let before = self.triage.pair.effort;
-            let (hit, rest) = self.first_bug(recorder, &current, hasty.take())?;
-            let Some(hit) = hit else { break };
-            cost += self.triage.pair.effort - before;
+        let was_hurried = results.has(&Outcome::Timeout);
+        let (pair, tolerance) = (&self.prefilter.pair, self.triage.tolerance);
+        let (mut current, mut found) =
+            (program.clone(), Rc::new(Comparison::new(pair, program, results, tolerance)));
+        for round in 0..MOST_ROUNDS {
+            let Some((hit, rest)) = self.first_bug(recorder, &current, &found, &mut cost)? else {
+                return Ok(
+                    round > 0 || was_hurried && self.triage.compare(program, Mode::PLAIN)?.agrees()
+                );
+            };
             if let Some(bug) = recorder.count(&hit) {
                 *self.hits.entry(bug.id.clone()).or_default() += 1;
                 self.steering.charge(&bug, std::mem::take(&mut cost));
             }
-            is_explained = true;
             let Some(rest) = rest.filter(|rest| *rest != current) else { break };
-            current = rest;
+            (found, current) = (self.triage.compare(&rest, Mode::QUICK)?, rest);
         }
-        Ok(is_explained || self.triage.compare(program, Mode::CAREFUL)?.agrees())
+        Ok(true)
     }
 
-    /// The bug behind a program's first difference, and what may hide another.
+    /// The bug behind a program's first difference. What finding it took is added to `cost`,
+    /// unless it was an audit.
     fn first_bug(
         &mut self,
         recorder: &Recorder,
         program: &Program,
-        hasty: Option<Rc<Comparison>>,
-    ) -> Result<(Option<Hit>, Option<Program>)> {
-        let known = recorder.known();
-        let hasty = hasty.map_or_else(|| self.triage.compare(program, Mode::QUICK), Ok)?;
+        hasty: &Comparison,
+        cost: &mut Duration,
+    ) -> Result<Option<Filed>> {
         if !hasty.differs() {
-            return Ok((None, None));
+            return Ok(None);
         }
-        let (audit, before) = (!self.audits.is_used_up(), self.triage.pair.effort);
-        let audited = self.audited.len();
-        let mut claimed = None;
+        let before = self.triage.pair.effort;
+        let mut quick = self.recognise(recorder, program, hasty, Mode::QUICK)?;
         let program =
-            match self.quickly(&known, program, &hasty, Mode::QUICK, audit, &mut claimed)? {
-                Quick::Hit(hit) => return Ok((Some(hit), None)),
-                Quick::Triage(program) => program,
-            };
-        let found = self.triage.compare(&program, Mode::CAREFUL)?;
-        // Poison may show a fault of memory behind what looked like a wrong answer.
-        if found.class() == Some(Class::Unstable) || found.stack.is_some() {
-            let audit = audit && audited == self.audited.len();
-            if let Quick::Hit(hit) =
-                self.quickly(&known, &program, &found, Mode::CAREFUL, audit, &mut claimed)?
-            {
-                return Ok((Some(hit), None));
+            if let Quick::Unknown(rest) = &quick { rest.clone() } else { program.clone() };
+        let mut filed = None;
+        if !matches!(quick, Quick::Known(_)) {
+            let found = self.triage.compare(&program, Mode::CAREFUL)?;
+            // Poison may show a fault of memory behind what looked like a wrong answer.
+            if found.stack.is_some() || found.class() == Some(Class::Unstable) {
+                quick = self.recognise(recorder, &program, &found, Mode::CAREFUL)?;
+            }
+            if found.differs() && !matches!(quick, Quick::Known(_)) {
+                filed = self.triage_in_full(recorder, &program, &found)?;
             }
         }
-        let result =
-            if found.differs() { self.in_full(recorder, &program, &found)? } else { (None, None) };
-        if claimed.is_some() {
-            self.audits.spend(self.triage.pair.effort - before);
-            // The audit is not the bug's to pay for.
-            self.triage.pair.effort = before;
+        let effort = self.triage.pair.effort - before;
+        match quick {
+            Quick::Audit(_) => self.audits.spend(effort),
+            Quick::Known(_) | Quick::Unknown(_) => *cost += effort,
         }
-        Ok((result.0.or(claimed), result.1))
+        Ok(match quick {
+            Quick::Known(hit) | Quick::Audit(hit) => filed.or(Some((hit, None))),
+            Quick::Unknown(_) => filed,
+        })
     }
 
-    /// Recognises a bug by its stack or by removal. A claim that is to be audited goes to `claimed`.
-    fn quickly(
+    /// Recognises a bug by its stack or by removal.
+    fn recognise(
         &mut self,
-        known: &[std::sync::Arc<KnownBug>],
+        recorder: &Recorder,
         program: &Program,
         found: &Comparison,
         mode: Mode,
-        audit: bool,
-        claimed: &mut Option<Hit>,
     ) -> Result<Quick> {
-        let Some(symptom) = &found.symptom else { return Ok(Quick::Triage(program.clone())) };
+        let Some(symptom) = &found.symptom else { return Ok(Quick::Unknown(program.clone())) };
+        let known = recorder.known();
         let mut live: Vec<_> =
             known.iter().filter(|bug| bug.novelty != Novelty::Regression).collect();
-        live.sort_by_key(|bug| std::cmp::Reverse(self.hits.get(&bug.id)));
+        live.sort_by_key(|bug| Reverse(self.hits.get(&bug.id)));
         let hit = |bug: &KnownBug, cause: &Cause| Hit {
             bug: bug.id.clone(),
             signature: cause.signature(),
@@ -160,53 +165,55 @@ impl Investigator {
         if let Some(hit) =
             live.iter().find_map(|bug| Some(hit(bug, bug.causes.iter().find(has_stack)?)))
         {
-            return Ok(Quick::Hit(hit));
+            return Ok(Quick::Known(hit));
         }
         let causes: Vec<_> = live.iter().map(|bug| &bug.causes[..]).collect();
-        Ok(match by_removal(&mut self.triage.tester(mode), &causes, program, found)? {
-            Recognition::Known(index, cause) => {
-                let (bug, op) = (live[index], program.settings.op);
-                let is_novel = self.audited.insert((bug.id.clone(), symptom.clone(), op));
-                // A black box gives garbage for these, which no triage could follow. And it
-                // takes seconds to reduce a program on which it hangs.
-                let is_opaque = !self.triage.pair.can_poison()
-                    && bug.is_settled
-                    && cause.symptom.class.is_failure();
-                if is_opaque || !(is_novel || audit) {
-                    return Ok(Quick::Hit(hit(bug, cause)));
-                }
-                *claimed = Some(hit(bug, cause));
-                Quick::Triage(program.clone())
-            }
-            Recognition::Behind(rest) => Quick::Triage(rest),
-            Recognition::Unknown => Quick::Triage(program.clone()),
-        })
+        let (bug, cause) = match by_removal(&mut self.triage.tester(mode), &causes, program, found)?
+        {
+            Recognition::Known(index, cause) => (live[index], cause),
+            Recognition::Behind(rest) => return Ok(Quick::Unknown(rest)),
+            Recognition::Unknown => return Ok(Quick::Unknown(program.clone())),
+        };
+        let is_novel = self.audited.insert((bug.id.clone(), symptom.clone(), program.settings.op));
+        // For its accepted failures a black box gives garbage, which no triage could follow, or
+        // hangs for half a second at each step.
+        let is_opaque =
+            !self.triage.pair.can_poison() && bug.is_settled && cause.symptom.class.is_failure();
+        let is_audited = !is_opaque && (is_novel || !self.audits.is_used_up());
+        Ok(if is_audited { Quick::Audit(hit(bug, cause)) } else { Quick::Known(hit(bug, cause)) })
     }
 
-    fn in_full(
+    /// `None` for chance, for rounding, and for a difference that fresh engines do not show.
+    fn triage_in_full(
         &mut self,
         recorder: &Recorder,
         program: &Program,
         found: &Comparison,
-    ) -> Result<(Option<Hit>, Option<Program>)> {
-        let mut attempt = self.triage.reduce(program, found, Mode::CAREFUL)?;
-        for is_last in [false, true] {
-            let Some((located, reduced)) =
-                attempt.take().filter(|(_, reduced)| !reduced.is_rounding)
-            else {
-                break;
-            };
-            let hit = self.file(recorder, reduced)?;
-            if hit.is_some() || is_last || found.class() != Some(Class::Timeout) {
-                return Ok((hit, located.rest));
-            }
-            // What it was reduced to is only slow. The program may still differ, given time.
-            let in_full = self.triage.compare(program, Mode::FULL)?;
-            if in_full.differs() {
-                attempt = self.triage.reduce(program, &in_full, Mode::FULL)?;
+    ) -> Result<Option<Filed>> {
+        let first = self.triage.reduce(program, found, Mode::CAREFUL)?;
+        let Some((located, reduced)) = first.filter(|(_, reduced)| !reduced.is_rounding) else {
+            return Ok(None);
+        };
+        if let Some(hit) = self.file(recorder, reduced)? {
+            return Ok(Some((hit, located.rest)));
+        }
+        // The reduction has lost the difference, or has ended in a program that is only slow.
+        let (in_full, mode) = self.triage.compare_in_full(program)?;
+        if !in_full.differs() {
+            return Ok(None);
+        }
+        let again =
+            if mode == Mode::FULL { self.triage.reduce(program, &in_full, mode)? } else { None };
+        for reduced in again
+            .map(|(_, reduced)| reduced)
+            .into_iter()
+            .chain([Reduced::not_at_all(program, mode)])
+        {
+            if let Some(hit) = self.file(recorder, reduced)? {
+                return Ok(Some((hit, None)));
             }
         }
-        Ok((None, None))
+        Ok(None)
     }
 
     fn file(&mut self, recorder: &Recorder, mut reduced: Reduced) -> Result<Option<Hit>> {

@@ -242,11 +242,7 @@ impl Recorder {
                         bug.add([case.clone()]);
                         (bug.id.clone(), Novelty::Regression)
                     }
-                    None => {
-                        let bug = Bug::new(self.pair.clone(), case.clone());
-                        ledger.bugs_mut().push(bug.clone());
-                        (bug.id, Novelty::New)
-                    }
+                    None => (ledger.add(self.pair.clone(), case.clone()), Novelty::New),
                 };
             Ok(Some(Discovery { id, novelty, found_at: Some(Instant::now()) }))
         })

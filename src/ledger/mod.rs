@@ -156,6 +156,17 @@ impl Ledger {
         Ok(result)
     }
 
+    /// For use inside `update`: starts a bug with this finding, and returns its id.
+    pub fn add(&mut self, pair: [String; 2], case: Case) -> String {
+        let mut bug = Bug::new(pair, case);
+        // One program may show another bug than it did before.
+        while self.get(&bug.id).is_some() {
+            bug.id = bug::id_for(&bug.pair, &bug.id);
+        }
+        self.bugs.push(bug.clone());
+        bug.id
+    }
+
     /// For use inside `update`.
     pub fn bugs_mut(&mut self) -> &mut Vec<Bug> {
         &mut self.bugs

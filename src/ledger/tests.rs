@@ -63,10 +63,8 @@ fn case(cause: &Cause, engines: &[Identity; 2]) -> Case {
 
 /// Returns the new bug's id.
 fn add(ledger: &mut Ledger, cause: &Cause, engines: &[Identity; 2]) -> Result<String> {
-    let bug = Bug::new(engines.each_ref().map(Identity::label), case(cause, engines));
     ledger.update(|ledger| {
-        ledger.bugs_mut().push(bug.clone());
-        Ok(bug.id)
+        Ok(ledger.add(engines.each_ref().map(Identity::label), case(cause, engines)))
     })
 }
 
@@ -282,4 +280,10 @@ fn eight_writers_killed_at_random_lose_nothing() {
     }
     let ledger = Ledger::open(folder.path()).unwrap();
     assert!(confirmed.iter().all(|case| ledger.bugs().any(|bug| bug.cases.contains(case))));
+}
+
+#[test]
+fn two_bugs_with_one_reproducer_are_both_kept() {
+    let (folder, _) = with(&[&crash("floor", "convert"), &crash("floor", "other")]);
+    assert_eq!(Ledger::open(folder.path()).unwrap().bugs().count(), 2);
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::construct::{construct, usual_name};
 use super::spelling::{Feature, text_features};
-use super::{Kind, Node, Sort, string_value};
+use super::{Kind, Node, Sort, is_scope_word, string_value};
 use crate::model::Program;
 
 pub const ANY_FUNCTION: &str = "call:any";
@@ -100,7 +100,8 @@ impl Hole {
 
     fn fits(&self, operand: &Node, subject: &Subject<'_>) -> bool {
         let Some(sort) = (!self.any).then(|| operand.sort()).flatten() else {
-            let is_written_out = matches!(operand.kind, Kind::List | Kind::Ad);
+            let is_written_out = matches!(operand.kind, Kind::List | Kind::Ad)
+                || operand.kind == Kind::Name && is_scope_word(&operand.text);
             let only_computed =
                 self.sorts.iter().chain([&self.own]).all(|sort| sort.starts_with("computed"));
             return self.any

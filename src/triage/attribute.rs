@@ -103,7 +103,8 @@ impl Cause {
             }
             _ => false,
         };
-        ours.shows(theirs) || ours.is_sibling_of(theirs) && differ_in_function
+        ours.kind == theirs.kind && ours.shows(theirs)
+            || ours.is_sibling_of(theirs) && differ_in_function
     }
 
     fn shares_a_line_with(&self, other: &Cause) -> bool {

@@ -96,6 +96,13 @@ pub struct Reduced {
     nearby: Vec<(Program, bool)>,
 }
 
+impl Reduced {
+    /// For a difference that no smaller program keeps. It is reported as it is.
+    pub fn not_at_all(program: &Program, mode: Mode) -> Reduced {
+        Reduced { program: program.clone(), is_rounding: false, mode, nearby: Vec::new() }
+    }
+}
+
 /// One difference of a program.
 #[derive(Clone, Debug)]
 pub struct Explained {

@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use classad_diff::internals::{Mode, Pair, Settings, Spec, Tolerance, Triage, generate};
 use serde_json::Value;
 
-use super::engine;
 use super::library::Stock;
+use super::spec;
 use crate::command::{classad_diff, copy_committed_ledger, summary_of_run};
 
 /// About a tenth of all programs.
@@ -53,11 +53,11 @@ fn measure(folder: &Path, seed: u64) -> Result<()> {
     let rate =
         |summary: &Value| anyhow::Ok(number(summary, "compared")? / number(summary, "seconds")?);
     let clean = || rate(&run(&copy_committed_ledger(&folder.join("clean"))?, "libclassad", 1)?);
-    let recorded = number(&run(&ledger, &engine(&prefix, false)?, 0)?, "new_bugs")?;
+    let recorded = number(&run(&ledger, &spec(&prefix, false)?, 0)?, "new_bugs")?;
     // A machine's speed drifts, so the run is set against clean ones just before and after.
-    let (before, again, after) = (clean()?, run(&ledger, &engine(&prefix, false)?, 1)?, clean()?);
+    let (before, again, after) = (clean()?, run(&ledger, &spec(&prefix, false)?, 1)?, clean()?);
     let log = folder.join("requests");
-    let (program, library) = (classad_diff()?, engine(&prefix, false)?);
+    let (program, library) = (classad_diff()?, spec(&prefix, false)?);
     let logging = format!(
         "exec:tee -a '{}' | '{}' serve --engine '{library}'",
         log.display(),

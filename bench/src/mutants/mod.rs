@@ -1,5 +1,6 @@
 //! Measures triage on bugs that nobody chose: mutants of the stock library.
 
+pub mod engine;
 pub mod known;
 mod library;
 
@@ -59,7 +60,7 @@ impl Report {
     }
 }
 
-fn engine(prefix: &Path, black_box: bool) -> Result<String> {
+fn spec(prefix: &Path, black_box: bool) -> Result<String> {
     let library = format!("libclassad:{}", prefix.display());
     Ok(if black_box {
         format!("exec:exec '{}' serve --engine '{library}'", classad_diff()?.display())
@@ -78,7 +79,7 @@ fn fuzz(
     stock.mutate(jumps, &folder.join("mutant"))?;
     let ledger = copy_committed_ledger(folder)?;
     let seconds = options.seconds.unwrap_or(if options.black_box { 20 } else { 10 });
-    let right = engine(&folder.join("mutant"), options.black_box)?;
+    let right = spec(&folder.join("mutant"), options.black_box)?;
     let (time, seed) = (
         seconds.to_string(),
         fastrand::Rng::with_seed(options.seed ^ jumps[0].offset as u64).u32(..).to_string(),
