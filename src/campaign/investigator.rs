@@ -13,7 +13,8 @@ use super::Recorder;
 use super::recorder::Hit;
 use super::steering::Steering;
 use crate::compare::{
-    Budget, Class, Comparison, Mode, PROGRAM_COST, Pair, Prefilter, Results, Symptom,
+    Budget, Class, Comparison, Mode, PROGRAM_COST, Pair, Prefilter, Results, Stack, StackKind,
+    Symptom,
 };
 use crate::ledger::{KnownBug, Novelty};
 use crate::model::{Op, Outcome, Program};
@@ -23,9 +24,11 @@ use crate::triage::{Cause, Recognition, Reduced, Triage, by_removal};
 const MOST_ROUNDS: usize = 4;
 /// A pattern that is too wide would hide the next bug, so some of the programs that patterns
 /// claim get a full triage all the same.
-const AUDITS: Budget = Budget::new(4, Duration::from_millis(400));
+const AUDITS: Budget = Budget::new(3, Duration::ZERO);
+/// Those that show their bug in a new way have a budget of their own.
+const NOVEL_AUDITS: Budget = Budget::new(8, Duration::from_millis(20));
 /// What reading a program and looking for patterns costs, beside the requests.
-const RECOGNISING_COST: Duration = PROGRAM_COST.saturating_mul(3);
+const RECOGNISING_COST: Duration = PROGRAM_COST.saturating_mul(8);
 /// Reduced programs remembered at once.
 const REMEMBERED: usize = 1 << 14;
 
@@ -34,17 +37,23 @@ pub struct Investigator {
     pub triage: Triage,
     pub steering: Steering,
     audits: Budget,
-    /// The ways in which each bug has shown. A new way is always audited.
+    novel_audits: Budget,
+    /// The ways of showing for which each bug has been audited.
     audited: HashSet<(String, Symptom, Op)>,
     hits: HashMap<String, u64>,
     reduced: HashMap<Program, Hit>,
+    /// Further places where the freed memory of a known bug has been read.
+    readers: HashMap<Stack, Hit>,
 }
 
 /// What the quick kinds of evidence make of a difference.
 enum Quick {
     Known(Hit),
     /// A pattern claims it, and it is to have a full triage all the same.
-    Audit(Hit),
+    Audit {
+        hit: Hit,
+        is_novel: bool,
+    },
     /// This program needs a full triage: the same one, or what differs behind the known bugs.
     Unknown(Program),
 }
@@ -55,20 +64,23 @@ type Filed = (Hit, Option<Program>);
 impl Investigator {
     /// `triage` has other instances of the same engines.
     pub fn new(pair: Pair, triage: Triage) -> Investigator {
-        let (steering, audited, hits, reduced) = Default::default();
+        let (steering, audited, hits, reduced, readers) = Default::default();
         Investigator {
             prefilter: Prefilter::new(pair),
             triage,
             steering,
             audits: AUDITS,
+            novel_audits: NOVEL_AUDITS,
             audited,
             hits,
             reduced,
+            readers,
         }
     }
 
     pub fn observe(&mut self, programs: &[Program]) -> Result<Vec<Option<Results>>> {
         self.audits.earn(programs.len());
+        self.novel_audits.earn(programs.len());
         self.steering.earn(programs.len());
         self.prefilter.observe(programs)
     }
@@ -127,15 +139,19 @@ impl Investigator {
             }
             if found.differs() && !matches!(quick, Quick::Known(_)) {
                 filed = self.triage_in_full(recorder, &program, &found)?;
+                let reader =
+                    found.stack.clone().filter(|stack| stack.kind == StackKind::FreedMemory);
+                self.readers.extend(reader.zip(filed.as_ref().map(|(hit, _)| hit.clone())));
             }
         }
         let effort = self.triage.pair.effort - before;
         match quick {
-            Quick::Audit(_) => self.audits.spend(effort),
+            Quick::Audit { is_novel: true, .. } => self.novel_audits.spend(effort),
+            Quick::Audit { .. } => self.audits.spend(effort),
             Quick::Known(_) | Quick::Unknown(_) => *cost += effort,
         }
         Ok(match quick {
-            Quick::Known(hit) | Quick::Audit(hit) => filed.or(Some((hit, None))),
+            Quick::Known(hit) | Quick::Audit { hit, .. } => filed.or(Some((hit, None))),
             Quick::Unknown(_) => filed,
         })
     }
@@ -149,6 +165,9 @@ impl Investigator {
         mode: Mode,
     ) -> Result<Quick> {
         let Some(symptom) = &found.symptom else { return Ok(Quick::Unknown(program.clone())) };
+        if let Some(hit) = found.stack.as_ref().and_then(|stack| self.readers.get(stack)) {
+            return Ok(Quick::Known(hit.clone()));
+        }
         let known = recorder.known();
         let mut live: Vec<_> =
             known.iter().filter(|bug| bug.novelty != Novelty::Regression).collect();
@@ -174,13 +193,18 @@ impl Investigator {
             Recognition::Behind(rest) => return Ok(Quick::Unknown(rest)),
             Recognition::Unknown => return Ok(Quick::Unknown(program.clone())),
         };
-        let is_novel = self.audited.insert((bug.id.clone(), symptom.clone(), program.settings.op));
+        let is_novel = !self.novel_audits.is_used_up()
+            && self.audited.insert((bug.id.clone(), symptom.clone(), program.settings.op));
         // For its accepted failures a black box gives garbage, which no triage could follow, or
         // hangs for half a second at each step.
         let is_opaque =
             !self.triage.pair.can_poison() && bug.is_settled && cause.symptom.class.is_failure();
         let is_audited = !is_opaque && (is_novel || !self.audits.is_used_up());
-        Ok(if is_audited { Quick::Audit(hit(bug, cause)) } else { Quick::Known(hit(bug, cause)) })
+        Ok(if is_audited {
+            Quick::Audit { hit: hit(bug, cause), is_novel }
+        } else {
+            Quick::Known(hit(bug, cause))
+        })
     }
 
     /// `None` for chance, for rounding, and for a difference that fresh engines do not show.

@@ -1,5 +1,6 @@
 //! One thread's share of a run. It depends only on its seed, so a run can be repeated.
 
+use std::collections::VecDeque;
 use std::mem::take;
 
 use anyhow::Result;
@@ -14,8 +15,8 @@ use crate::model::{Form, Op, Program, Settings};
 /// Out of 256 programs, how many are edits of ones that reached new lines.
 const MUTANTS: u8 = 6;
 
-/// Draws of one program. After that, it is tried although it may show a known bug.
-const MOST_DRAWS: usize = 16;
+/// Draws of one program or operation. After that, one is tried although it may show a known bug.
+const MOST_DRAWS: usize = 8;
 
 pub struct Job<'j> {
     plan: &'j Plan,
@@ -23,8 +24,9 @@ pub struct Job<'j> {
     investigator: Investigator,
     random: Rng,
     corpus: Vec<Program>,
-    /// Programs to try as they are: the user's, then the small cases.
-    waiting: Vec<Program>,
+    /// The user's programs that are yet to be tried as they are.
+    own: VecDeque<Program>,
+    small_cases: VecDeque<Program>,
 }
 
 impl<'j> Job<'j> {
@@ -42,9 +44,8 @@ impl<'j> Job<'j> {
                 .chain(generate::misplaced_tokens())
                 .map(|text| Program::new(settings, text))
         });
-        let mut waiting: Vec<_> =
-            plan.corpus.iter().cloned().chain(small).skip(number).step_by(plan.jobs).collect();
-        waiting.reverse();
+        let own = plan.corpus.iter().skip(number).step_by(plan.jobs).cloned().collect();
+        let small_cases = small.skip(number).step_by(plan.jobs).collect();
         let triage = shared.recorder.triage(pair.fresh()?);
         Ok(Job {
             plan,
@@ -52,14 +53,15 @@ impl<'j> Job<'j> {
             investigator: Investigator::new(pair, triage),
             random,
             corpus: plan.corpus.clone(),
-            waiting,
+            own,
+            small_cases,
         })
     }
 
     fn next_program(&mut self, settings: &Settings, index: usize) -> Program {
         // They alternate with random programs, so that a short run has some of each.
         if index.is_multiple_of(2)
-            && let Some(program) = self.waiting.pop()
+            && let Some(program) = self.own.pop_front().or_else(|| self.next_small_case())
         {
             return program;
         }
@@ -70,6 +72,16 @@ impl<'j> Job<'j> {
             }
         }
         self.draw(settings)
+    }
+
+    /// One that may show a frequent bug waits its turn again, and so is tried later.
+    fn next_small_case(&mut self) -> Option<Program> {
+        let program = self.small_cases.pop_front()?;
+        if !self.investigator.steering.avoids(&program) {
+            return Some(program);
+        }
+        self.small_cases.push_back(program);
+        None
     }
 
     fn draw(&mut self, settings: &Settings) -> Program {
@@ -91,8 +103,10 @@ impl<'j> Job<'j> {
     }
 
     pub fn batch(&mut self, size: usize) -> Result<()> {
+        let (operations, steering) = (&self.plan.operations, &self.investigator.steering);
+        let mut draws = (0..MOST_DRAWS).map(|_| &operations[self.random.usize(..operations.len())]);
         let mut settings =
-            self.plan.operations[self.random.usize(..self.plan.operations.len())].clone();
+            draws.find(|settings| !steering.avoids_all(settings)).unwrap_or(&operations[0]).clone();
         if self.plan.vary_settings {
             let varied = generate::varied(&mut self.random, &settings);
             settings =

@@ -151,9 +151,8 @@ impl Recorder {
     /// A triage for these engines, which knows the accepted faults.
     pub fn triage(&self, pair: Pair) -> Triage {
         let (mut triage, known) = (Triage::new(pair, self.tolerance), self.known());
-        triage
-            .accepted
-            .extend(known.iter().filter(|bug| bug.is_settled).flat_map(|bug| bug.causes.clone()));
+        let settled = known.iter().filter(|bug| bug.is_settled);
+        triage.accept(settled.flat_map(|bug| bug.causes.clone()).collect());
         triage
     }
 

@@ -1,21 +1,20 @@
 //! Steers a run round the known bugs that would take much of its time. Each has a budget, so
 //! the programs that may show it are still sampled.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use bstr::ByteSlice;
-
 use crate::compare::Budget;
 use crate::ledger::KnownBug;
-use crate::model::{Form, Program};
-use crate::syntax::Pattern;
+use crate::model::{Form, Program, Settings};
+use crate::syntax::{Leniency, Node, Pattern, Subject, has_word};
 use crate::triage::Cause;
 
 /// For each bug.
 const BUDGET: Budget = Budget::new(2, Duration::from_millis(50));
 
-/// What can be told of a cause from a program's text alone, in well under a microsecond.
+/// How to tell that a program may have a cause, before any engine is asked.
 struct Trigger {
     cause: Cause,
     /// The text has one word of each list.
@@ -25,31 +24,43 @@ struct Trigger {
 impl Trigger {
     /// `None` if it would turn away programs at large.
     fn of(cause: &Cause) -> Option<Trigger> {
-        // Few programs with its keyword have the cycle, and the prefilter samples those.
-        if cause.on_cycle {
-            return None;
-        }
         let words: Vec<Vec<Vec<u8>>> = match (&cause.pattern, cause.form) {
+            // Few programs with its keyword have the cycle, and the prefilter samples those.
+            _ if cause.on_cycle => return None,
+            (Pattern::Text(feature), Form::New) if !feature.is_malformed() => return None,
             // Markup has no tree to generalise, but a reduced text has only the tags that it needs.
             (Pattern::Text(_), Form::Xml) => {
                 let tags = cause.program.text.split_inclusive(|&byte| byte == b'<').skip(1);
-                tags.filter_map(|tag| Some(vec![vec![b'<', tag.first()?.to_ascii_lowercase()]]))
-                    .collect()
+                let opening =
+                    |tag: &[u8]| Some(vec![vec![b'<', tag.first()?.to_ascii_lowercase()]]);
+                tags.filter_map(opening).collect()
             }
             (pattern, _) => {
                 let keywords: Vec<_> = pattern.keywords().into_iter().map(Vec::from).collect();
                 Vec::from_iter((!keywords.is_empty()).then_some(keywords))
             }
         };
-        (!words.is_empty() || cause.pattern.is_malformed())
-            .then(|| Trigger { cause: cause.clone(), words })
+        Some(Trigger { cause: cause.clone(), words })
     }
 
-    fn is_in(&self, program: &Program, lower_case: &[u8]) -> bool {
+    /// A keyword is found in well under a microsecond. Without one, the program has to be parsed.
+    fn is_in<'s>(
+        &self,
+        program: &Program,
+        lower_case: &[u8],
+        parsed: impl FnOnce() -> &'s Subject<'s>,
+    ) -> bool {
+        let has_words =
+            self.words.iter().all(|any| any.iter().any(|word| has_word(lower_case, word)));
         let (form, settings) = (program.settings.form.native(), &program.settings);
-        self.words.iter().all(|any| any.iter().any(|word| lower_case.contains_str(word)))
-            && (!self.cause.pattern.is_malformed()
-                || classad::Ad::parse(program.ads().0, form, &settings.native()).is_err())
+        match &self.cause.pattern {
+            _ if !has_words => false,
+            pattern if pattern.is_malformed() => {
+                classad::Ad::parse(program.ads().0, form, &settings.native()).is_err()
+            }
+            Pattern::Expression(_) if !self.words.is_empty() => true,
+            _ => self.cause.applies_to(parsed()),
+        }
     }
 }
 
@@ -82,13 +93,26 @@ impl Steering {
         }
     }
 
-    /// Whether a program may show a bug that has used up its budget.
-    pub fn avoids(&self, program: &Program) -> bool {
+    fn triggers(&self, settings: &Settings) -> impl Iterator<Item = &Trigger> {
         let spent = self.0.values().filter(|bug| bug.budget.is_used_up());
-        let lower_case = std::cell::LazyCell::new(|| program.text.to_ascii_lowercase());
-        let triggers = spent.flat_map(|bug| &bug.triggers);
-        triggers
-            .filter(|trigger| trigger.cause.shows_under(&program.settings))
-            .any(|trigger| trigger.is_in(program, &lower_case))
+        spent.flat_map(|bug| &bug.triggers).filter(|trigger| trigger.cause.shows_under(settings))
+    }
+
+    /// Whether every program with these settings shows a bug that has used up its budget.
+    pub fn avoids_all(&self, settings: &Settings) -> bool {
+        self.triggers(settings).any(|trigger| trigger.cause.is_everywhere())
+    }
+
+    /// Whether a program may show such a bug, and another with its settings may not.
+    pub fn avoids(&self, program: &Program) -> bool {
+        let (lower_case, tree) = (
+            LazyCell::new(|| program.text.to_ascii_lowercase()),
+            LazyCell::new(|| Node::of(program)),
+        );
+        let leniency = Leniency { any_string: true, any_computation: true };
+        let subject = LazyCell::new(|| Subject::new(program, tree.as_ref(), leniency));
+        let mut triggers =
+            self.triggers(&program.settings).filter(|trigger| !trigger.cause.is_everywhere());
+        triggers.any(|trigger| trigger.is_in(program, &lower_case, || &subject))
     }
 }

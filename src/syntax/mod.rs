@@ -17,8 +17,8 @@ pub use construct::{are_related, construct, relatives, usual_name};
 pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
 pub use parse::{parse, parse_expression};
 pub use pattern::{
-    ANY_FUNCTION, ANY_OPERATOR, Hole, Leniency, Pattern, Shape, Subject, operator_name,
-    written_name,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Leniency, Pattern, Shape, Subject, has_word,
+    operator_name, written_name,
 };
 pub use precedence::BINARY_OPERATORS;
 pub use sort::{SORTS, Sort};

@@ -12,6 +12,7 @@ use super::{Kind, Node, Sort, is_scope_word, string_value};
 use crate::model::Program;
 
 pub const ANY_FUNCTION: &str = "call:any";
+pub const ANY_PROGRAM: &str = "program";
 pub const ANY_OPERATOR: &str = "operator:any";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -81,6 +82,13 @@ impl<'s> Subject<'s> {
         let (text_features, features, lower_case) = Default::default();
         Subject { program, tree, leniency, text_features, features, lower_case }
     }
+}
+
+/// For short texts, where setting up a search would take longer than looking.
+pub fn has_word(text: &[u8], word: &[u8]) -> bool {
+    word.first().is_none_or(|&first| {
+        memchr::memchr_iter(first, text).any(|at| text[at..].starts_with(word))
+    })
 }
 
 /// A string with `0` for each digit and `a` for each letter.
@@ -229,8 +237,13 @@ impl Pattern {
                     self.keywords(),
                     subject.lower_case.get_or_init(|| tree.print().to_ascii_lowercase()),
                 );
-                (keywords.is_empty() || keywords.iter().any(|word| text.contains_str(word)))
-                    && tree.any(&|node| shape.fits(node, subject))
+                (keywords.is_empty() || keywords.iter().any(|word| has_word(text, word.as_bytes())))
+                    && (shape.construct == ANY_PROGRAM
+                        || tree
+                            .children
+                            .iter()
+                            .flat_map(|ad| &ad.children)
+                            .any(|attribute| attribute.any(&|node| shape.fits(node, subject))))
             }
         }
     }

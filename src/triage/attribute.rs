@@ -4,7 +4,8 @@ use super::Cause;
 use crate::compare::{Class, StackKind};
 use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{
-    Hole, Leniency, Node, Pattern, Shape, Sort, Subject, are_related, construct, meaning,
+    ANY_PROGRAM, Hole, Leniency, Node, Pattern, Shape, Sort, Subject, are_related, construct,
+    meaning,
 };
 
 /// How much evidence it takes to count a finding as a known bug's.
@@ -199,12 +200,12 @@ impl Cause {
             }
     }
 
-    /// Whether it shows whatever an attribute holds, so that nothing can be told from it.
-    fn is_everywhere(&self) -> bool {
+    /// Whether it shows whatever a program holds, so that nothing can be told from it.
+    pub fn is_everywhere(&self) -> bool {
         let Pattern::Expression(shape) = &self.pattern else { return false };
-        shape.within.is_none()
-            && shape.construct.starts_with("literal:")
-            && shape.operands.iter().all(|hole| hole.any)
+        let is_any_literal =
+            shape.construct.starts_with("literal:") && shape.operands.iter().all(|hole| hole.any);
+        shape.construct == ANY_PROGRAM || shape.within.is_none() && is_any_literal
     }
 
     fn has_a_pattern_like(&self, other: &Cause) -> bool {

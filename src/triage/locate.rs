@@ -117,7 +117,14 @@ fn lightest(
     if paths.len() > if failed { MOST_PROBES_OF_A_CRASH } else { MOST_PROBES } {
         return Ok(None);
     }
-    for batch in probes(&prober, paths).chunks(if failed { 1 } else { BATCH }) {
+    // Whether text is accepted does not depend on what its names stand for, which may be endless.
+    let is_syntax = goal.class() == Some(Class::Acceptance) && settings.op.printed_form().is_none();
+    let mut probes = match is_syntax {
+        true => paths.into_iter().rev().map(|path| (path.clone(), prober.bare(&path))).collect(),
+        false => probes(&prober, paths),
+    };
+    probes.sort_by_key(|(_, probe)| probe.weight);
+    for batch in probes.chunks(if failed { 1 } else { BATCH }) {
         let programs: Vec<_> =
             batch.iter().map(|(_, probe)| probe.tree.written(settings)).collect();
         for (index, found) in tester.compare_all(&programs)?.into_iter().enumerate() {

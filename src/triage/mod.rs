@@ -117,8 +117,7 @@ pub struct Explained {
 pub struct Triage {
     pub pair: Pair,
     pub tolerance: Tolerance,
-    /// Accepted faults, to which a reduction must not slip.
-    pub accepted: Vec<Cause>,
+    accepted: Vec<Cause>,
     groupings: Groupings,
     /// Started when they are first needed.
     tracers: Option<[Option<Tracer>; 2]>,
@@ -133,6 +132,12 @@ impl Triage {
             groupings: Groupings::default(),
             tracers: None,
         }
+    }
+
+    /// Tells it of accepted faults, to which a reduction must not slip.
+    pub fn accept(&mut self, causes: Vec<Cause>) {
+        self.groupings.known.clone_from(&causes);
+        self.accepted = causes;
     }
 
     pub fn tester(&mut self, mode: Mode) -> Tester<'_> {

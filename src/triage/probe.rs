@@ -99,6 +99,14 @@ impl<'t> Prober<'t> {
         }
     }
 
+    /// Probes an expression without the attributes that it uses.
+    pub fn bare(&self, path: &[usize]) -> Probe {
+        let (expression, name) = (self.tree.at(path), self.name.clone());
+        let mut tree = expression.clone().alone(self.settings.op);
+        tree.children[0].children[0].text.clone_from(&name);
+        Probe { tree, weight: expression.size(), side: 0, name }
+    }
+
     /// Probes an expression of a nested ad as the encoding sees it: cut off from its parent.
     pub fn cut_off(&self, path: &[usize]) -> Option<Probe> {
         let length =

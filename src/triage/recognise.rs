@@ -19,6 +19,12 @@ pub enum Recognition<'k> {
     Unknown,
 }
 
+/// Nothing can be removed from malformed text, or for a bug that every program shows. There the
+/// symptom has to do.
+fn is_removable(cause: &Cause) -> bool {
+    !cause.pattern.is_malformed() && !cause.is_everywhere()
+}
+
 /// Whether a difference with this symptom could be the known one. An engine that shows stacks
 /// has its crashes recognised by those.
 fn could_be(known: &Cause, symptom: &Symptom, black_box: bool) -> bool {
@@ -29,8 +35,7 @@ fn could_be(known: &Cause, symptom: &Symptom, black_box: bool) -> bool {
         class if class.is_failure() => {
             (black_box || known.stack.is_none()) && known.symptom.is_like(symptom)
         }
-        // Nothing can be removed from malformed text, so the symptom has to do.
-        _ if known.pattern.is_malformed() => known.symptom.is_like(symptom),
+        _ if !is_removable(known) => known.symptom.is_like(symptom),
         _ => !symptom.class.is_failure(),
     }
 }
@@ -68,11 +73,12 @@ pub fn by_removal<'k>(
     };
     let fitting = bugs.iter().map(|causes| causes.iter().filter(fits).collect::<Vec<_>>());
     let fitting: Vec<_> = fitting.enumerate().filter(|(_, causes)| !causes.is_empty()).collect();
-    let malformed = fitting.iter().find_map(|(bug, causes)| {
-        Some(Recognition::Known(*bug, causes.iter().find(|cause| cause.pattern.is_malformed())?))
+    let by_symptom = fitting.iter().find_map(|(bug, causes)| {
+        Some(Recognition::Known(*bug, causes.iter().find(|cause| !is_removable(cause))?))
     });
-    let (None, Some(tree), Some((likeliest, causes))) = (&malformed, &tree, fitting.first()) else {
-        return Ok(malformed.unwrap_or(Recognition::Unknown));
+    let (None, Some(tree), Some((likeliest, causes))) = (&by_symptom, &tree, fitting.first())
+    else {
+        return Ok(by_symptom.unwrap_or(Recognition::Unknown));
     };
     for (bug, causes) in fitting.iter().take(TRIED_ALONE) {
         if !tester.differs(&without(causes, program, tree).written(&program.settings))? {

@@ -4,7 +4,7 @@ use super::Cause;
 use crate::compare::{Class, StackKind};
 use crate::model::Op;
 use crate::syntax::{
-    ANY_FUNCTION, ANY_OPERATOR, Feature, Hole, Pattern, SORTS, Shape, written_name,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Feature, Hole, Pattern, SORTS, Shape, written_name,
 };
 use crate::text::{clipped, printable};
 
@@ -55,6 +55,7 @@ fn shape_in_words(shape: &Shape) -> String {
         ("subscript", [base, index]) => format!("({base})[{index}]"),
         ("conditional", [test, then, other]) => format!("({test}) ? ({then}) : ({other})"),
         ("list", _) => format!("{{{}}}", operands.join(", ")),
+        (ANY_PROGRAM, _) => "any program".into(),
         ("ad", _) => "an ad".into(),
         _ => format!("a {name}"),
     }

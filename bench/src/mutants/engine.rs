@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::command::{checkout, classad_diff, copy_committed_ledger};
 
 const MUTANTS: usize = 30;
-const SECONDS: &str = "8";
+const SECONDS: &str = "6";
 /// A mutant may loop or allocate for ever inside the command itself.
 const LIMITED: &str = "ulimit -d 4000000; exec timeout --signal=KILL 60 \"$@\"";
 

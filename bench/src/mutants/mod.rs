@@ -26,7 +26,7 @@ pub struct Options {
     /// Mutants with five bugs at once
     #[arg(long, default_value_t = 20)]
     sets: usize,
-    /// For each mutant [default: 10, or 20 as a black box]
+    /// For each mutant [default: 10, or 15 as a black box]
     #[arg(long)]
     seconds: Option<u64>,
     /// Asks the mutants through `serve --engine`, which shows no stacks and no lines
@@ -78,7 +78,7 @@ fn fuzz(
 ) -> Result<Vec<(String, Vec<Program>)>> {
     stock.mutate(jumps, &folder.join("mutant"))?;
     let ledger = copy_committed_ledger(folder)?;
-    let seconds = options.seconds.unwrap_or(if options.black_box { 20 } else { 10 });
+    let seconds = options.seconds.unwrap_or(if options.black_box { 15 } else { 10 });
     let right = spec(&folder.join("mutant"), options.black_box)?;
     let (time, seed) = (
         seconds.to_string(),

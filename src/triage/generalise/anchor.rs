@@ -4,11 +4,11 @@
 use anyhow::Result;
 
 use super::Experiment;
-use super::holes::{hole, sort_at};
+use super::holes::{binary_holes, hole, sort_at};
 use crate::model::Op;
 use crate::syntax::{
-    ANY_FUNCTION, ANY_OPERATOR, Hole, Kind, Node, NodePath, Shape, are_related, construct,
-    name_key, parse_expression, relatives,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Kind, Node, NodePath, Shape, are_related,
+    construct, name_key, parse_expression, relatives,
 };
 use crate::triage::probe::Prober;
 
@@ -51,7 +51,7 @@ pub fn shape(experiment: &mut Experiment<'_, '_>) -> Result<Shape> {
     };
     let Some(attribute) = attributes.max_by_key(weight) else {
         return Ok(Shape {
-            construct: "ad".into(),
+            construct: ANY_PROGRAM.into(),
             also: Vec::new(),
             within: None,
             operands: Vec::new(),
@@ -143,6 +143,9 @@ fn holes(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<Vec<Hole
     match node.kind {
         Kind::Literal => Ok(vec![hole(experiment, path)?]),
         Kind::Ad => Ok(Vec::new()),
+        Kind::Binary => {
+            binary_holes(experiment, [0, 1].map(|index| operand_path(experiment.tree, path, index)))
+        }
         _ => (0..node.children.len().min(MOST_OPERANDS))
             .map(|index| hole(experiment, &operand_path(experiment.tree, path, index)))
             .collect(),

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::Experiment;
 use crate::model::Op;
-use crate::syntax::{BINARY_OPERATORS, Kind, Node, operator_name};
+use crate::syntax::{BINARY_OPERATORS, Kind, Node, Pattern, operator_name};
+use crate::triage::Cause;
 
 /// Between them, these tell the two groupings of any two operators apart.
 const OPERANDS: [[&str; 3]; 12] = [
@@ -25,9 +26,13 @@ const OPERANDS: [[&str; 3]; 12] = [
     ["1", "undefined", "0"],
 ];
 
-/// For each operator and operation, the number of levels that it groups differently with.
 #[derive(Default)]
-pub struct Groupings(HashMap<(Node, Op), usize>);
+pub struct Groupings {
+    /// For each operator and operation, the number of levels that it groups differently with.
+    counts: HashMap<(Node, Op), usize>,
+    /// Counting takes thousands of requests, which these causes spare.
+    pub known: Vec<Cause>,
+}
 
 /// Each level of precedence, with its operators.
 fn levels() -> Vec<Vec<Node>> {
@@ -57,6 +62,15 @@ impl Groupings {
     pub(super) fn culprit(&mut self, experiment: &mut Experiment<'_, '_>) -> Result<String> {
         let meeting: Vec<_> =
             experiment.tree.bare_operators().into_iter().map(operator_name).collect();
+        for cause in
+            self.known.iter().filter(|cause| cause.shows_under(&experiment.program.settings))
+        {
+            if let Pattern::Grouping(operator) = &cause.pattern
+                && meeting.contains(operator)
+            {
+                return Ok(operator.clone());
+            }
+        }
         let is_met = |operator: &Node| meeting.contains(&operator_name(operator));
         let mut culprit = (0, meeting.first().cloned().unwrap_or_default());
         for level in levels().into_iter().filter(|level| level.iter().any(is_met)) {
@@ -77,7 +91,7 @@ impl Groupings {
         operator: &Node,
     ) -> Result<usize> {
         let op = experiment.program.settings.op;
-        if let Some(&known) = self.0.get(&(operator.clone(), op)) {
+        if let Some(&known) = self.counts.get(&(operator.clone(), op)) {
             return Ok(known);
         }
         let (mut count, history) = (0, experiment.tester.history.len());
@@ -98,7 +112,7 @@ impl Groupings {
         }
         // These are no neighbours of the reproducer.
         experiment.tester.history.truncate(history);
-        self.0.insert((operator.clone(), op), count);
+        self.counts.insert((operator.clone(), op), count);
         Ok(count)
     }
 }

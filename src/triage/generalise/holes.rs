@@ -3,9 +3,11 @@
 use anyhow::Result;
 
 use super::Experiment;
-use crate::compare::Comparison;
+use crate::compare::{Class, Comparison};
 use crate::model::canon::{self, Value};
-use crate::syntax::{Hole, Kind, Node, SORTS, Sort, is_scope_word, name_key, string_value};
+use crate::syntax::{
+    Hole, Kind, Node, NodePath, SORTS, Sort, is_scope_word, name_key, string_value,
+};
 use crate::triage::reduce::value_at;
 
 /// Of the ten kinds, this many make an operand's value immaterial. `undefined` and `error` often
@@ -95,6 +97,27 @@ pub fn hole(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<Hole>
         }
     }
     Ok(hole)
+}
+
+/// Many operators want two operands of one kind, so the two are also varied together.
+pub fn binary_holes(
+    experiment: &mut Experiment<'_, '_>,
+    [left, right]: [NodePath; 2],
+) -> Result<Vec<Hole>> {
+    let (tree, mut holes) =
+        (experiment.tree, vec![hole(experiment, &left)?, hole(experiment, &right)?]);
+    if left == right || experiment.goal.class().is_some_and(Class::is_failure) {
+        return Ok(holes);
+    }
+    let kinds: Vec<_> =
+        SORTS.chunk_by(|first, second| first.kind == second.kind).map(|sorts| &sorts[0]).collect();
+    let both = |sort: &&Sort| tree.replaced(&left, sort.sample()).replaced(&right, sort.sample());
+    let found = experiment.compare(kinds.iter().map(both))?;
+    let failing: Vec<_> = kinds.iter().zip(found).filter(|(_, found)| found.differs()).collect();
+    for hole in holes.iter_mut().filter(|hole| !hole.any && failing.len() > SEVERAL_KINDS) {
+        hole.sorts.extend(failing.iter().map(|(sort, _)| sort.name.into()));
+    }
+    Ok(holes)
 }
 
 /// Whether the difference stays for a good part of the strings that are one byte away. If not,

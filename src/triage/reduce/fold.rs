@@ -1,12 +1,16 @@
 //! Replaces an expression by a literal.
 
+use std::time::Duration;
+
 use super::{Candidates, is_expression};
-use crate::compare::SHORT_DEADLINE;
 use crate::engines::{Request, Rust};
 use crate::model::canon::Value;
 use crate::model::{Op, Settings};
 use crate::syntax::{Kind, Node, parse_expression};
 use crate::triage::probe::Prober;
+
+/// Past this, an expression is on a cycle and has no value worth writing in its place.
+const TIME_TO_FOLD: Duration = Duration::from_micros(500);
 
 pub fn to_zero<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
     Box::new(is_expression(tree, path).then(|| tree.replaced(path, Node::literal("0"))).into_iter())
@@ -68,6 +72,6 @@ pub fn value_at(tree: &Node, path: &[usize], settings: &Settings) -> Option<Valu
     let probe = Prober::new(tree, &settings).in_place(path, tree.at(path).clone());
     let program = probe.tree.written(&settings);
     let answer =
-        Rust::default().answer(&Request { deadline: SHORT_DEADLINE, ..Request::new(&program) });
+        Rust::default().answer(&Request { deadline: TIME_TO_FOLD, ..Request::new(&program) });
     probe.pick(&answer.outcome.value()?, settings.op)
 }
