@@ -178,8 +178,16 @@ impl Moment<'_> {
             b'p' | b'P' => Field::Text(if hour > 11 { "PM" } else { "AM" }.into()),
             // libclassad passes no offset and no daylight flag, which affects `%s`, `%z` and `%Z`.
             b's' => {
-                let instant =
-                    self.civil.seconds_as_c().and_then(|wall| self.zone.standard_instant(wall));
+                // glibc finds the offset first, and then adds the seconds that lie outside 0 to 59.
+                let surplus =
+                    i64::from(self.civil.second) - i64::from(self.civil.second.clamp(0, 59));
+                let instant = self.civil.seconds_as_c().and_then(|wall| {
+                    Some(
+                        self.zone
+                            .standard_instant(wall.wrapping_sub(surplus))?
+                            .wrapping_add(surplus),
+                    )
+                });
                 self.named_at.set(instant.unwrap_or(-1));
                 Field::Text(self.named_at.get().to_string())
             }
