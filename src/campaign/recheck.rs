@@ -1,14 +1,15 @@
 //! Replays what a ledger holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::compare::Pair;
+use crate::compare::{Class, Pair};
 use crate::engines::Spec;
 use crate::ledger::{Bug, Case, KnownBug, Ledger, Status, regroup};
 use crate::model::canon::Tolerance;
+use crate::text::counted;
 use crate::triage::{Cause, Signature, Triage, Variant, witness};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -187,8 +188,34 @@ fn is_same(triage: &Triage, cause: &Cause, bug: &Bug, status: Status, case: &Cas
     let (was, is) = (case.signature.class, cause.symptom.class);
     match case.current_cause() {
         Some(_) => KnownBug::new(bug, status).explains(cause, !triage.pair.can_poison()),
-        None => {
-            was == cause.signature().class || was == is || is == crate::compare::Class::Unstable
-        }
+        None => was == cause.signature().class || was == is || is == Class::Unstable,
     }
+}
+
+/// Findings of earlier releases have no cause until `recheck` stores one. This finds it for now.
+pub(super) fn causes_of_old_findings(
+    ledger: &Ledger,
+    pair: &Pair,
+) -> Result<HashMap<String, Vec<Cause>>> {
+    let (labels, mut learned) = (pair.labels(), HashMap::<_, Vec<_>>::new());
+    let bugs = ledger.known(&labels).into_iter().filter_map(|known| ledger.get(&known.id));
+    let live = bugs.filter(|bug| ledger.status(bug) != Status::Fixed);
+    let cases = live.flat_map(|bug| bug.cases.iter().map(move |case| (bug, case)));
+    let old: Vec<_> = cases.filter(|(_, case)| case.current_cause().is_none()).collect();
+    if old.is_empty() {
+        return Ok(learned);
+    }
+    eprintln!(
+        "Replaying {} of an earlier release; `ledger recheck` does this once for all",
+        counted(old.len(), "finding")
+    );
+    let mut triage = Triage::new(pair.fresh()?, Tolerance::Exact);
+    for (bug, case) in old {
+        let is_shared = |side: usize| bug.pair.contains(&labels[side]) && labels[side] != "rust";
+        let cause = triage.cause_of(&case.program()?)?;
+        // With another pair's reproducer, a fault of the engine that it did not have is no known one.
+        let cause = cause.filter(|cause| bug.pair == labels || cause.side.is_some_and(is_shared));
+        learned.entry(bug.id.clone()).or_default().extend(cause);
+    }
+    Ok(learned)
 }

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::recheck::causes_of_old_findings;
 use crate::compare::{Class, Pair};
 use crate::engines::Identity;
-use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty, Status};
+use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty};
 use crate::model::canon::Tolerance;
 use crate::triage::{Cause, Finding, Reduced, Signature, Triage, confirm, witness};
 
@@ -192,7 +193,15 @@ impl Recorder {
             true => Some(witness(&mut triage.pair, cause)?),
             false => confirm(&mut triage.pair, self.tolerance, cause)?,
         };
-        let Some(finding) = finding else { return Ok(None) };
+        // What is stored must replay, which an answer from bad memory may not.
+        let differs = |finding: &Finding| {
+            !triage.pair.are_alike(
+                &finding.cause.program,
+                finding.outcomes.each_ref(),
+                self.tolerance,
+            )
+        };
+        let Some(finding) = finding.filter(differs) else { return Ok(None) };
         Ok(hit(&self.record(&finding, is_known)?, &finding.cause))
     }
 
@@ -298,29 +307,4 @@ impl Recorder {
         }
         all
     }
-}
-
-/// Findings of earlier releases have no cause until `recheck` stores one. This finds it for now.
-fn causes_of_old_findings(ledger: &Ledger, pair: &Pair) -> Result<HashMap<String, Vec<Cause>>> {
-    let (labels, mut learned) = (pair.labels(), HashMap::<_, Vec<_>>::new());
-    let bugs = ledger.known(&labels).into_iter().filter_map(|known| ledger.get(&known.id));
-    let live = bugs.filter(|bug| ledger.status(bug) != Status::Fixed);
-    let cases = live.flat_map(|bug| bug.cases.iter().map(move |case| (bug, case)));
-    let old: Vec<_> = cases.filter(|(_, case)| case.current_cause().is_none()).collect();
-    if old.is_empty() {
-        return Ok(learned);
-    }
-    eprintln!(
-        "Replaying {} of an earlier release; `ledger recheck` does this once for all",
-        crate::text::counted(old.len(), "finding")
-    );
-    let mut triage = Triage::new(pair.fresh()?, Tolerance::Exact);
-    for (bug, case) in old {
-        let is_shared = |side: usize| bug.pair.contains(&labels[side]) && labels[side] != "rust";
-        let cause = triage.cause_of(&case.program()?)?;
-        // With another pair's reproducer, a fault of the engine that it did not have is no known one.
-        let cause = cause.filter(|cause| bug.pair == labels || cause.side.is_some_and(is_shared));
-        learned.entry(bug.id.clone()).or_default().extend(cause);
-    }
-    Ok(learned)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use classad::{Ad, Event, Expr, Limit, Match, References, Side, Value};
 
-use super::{Abilities, Answer, DEADLINE, Engine, Identity, Request};
+use super::{Abilities, Answer, Crash, DEADLINE, Engine, Identity, Request};
 use crate::model::canon::{write_event, write_value};
 use crate::model::{Op, Outcome, Program, Settings};
 
@@ -18,7 +18,7 @@ const STEPS_PER_MICROSECOND: u64 = 50;
 
 thread_local! {
     static ASKING: Cell<bool> = const { Cell::new(false) };
-    static LAST_PANIC: RefCell<String> = RefCell::default();
+    static LAST_PANIC: RefCell<Crash> = RefCell::default();
 }
 
 /// Makes a panic in the engine an answer. Any other panic goes to the hook that was there.
@@ -29,11 +29,10 @@ pub fn capture_panics() {
         panic::set_hook(Box::new(move |info| match (ASKING.get(), info.location()) {
             (true, Some(place)) => {
                 let file = place.file().rsplit('/').next().unwrap_or_default();
-                LAST_PANIC.set(format!(
-                    "panic at {file}:{}: {}",
-                    place.line(),
-                    info.payload_as_str().unwrap_or("?")
-                ));
+                let place = format!("{file}:{}", place.line());
+                let cause = format!("panic at {place}: {}", info.payload_as_str().unwrap_or("?"));
+                // Its place tells one panic from another, as a stack does for a crash.
+                LAST_PANIC.set(Crash { cause, functions: vec![place], ..Crash::default() });
             }
             _ => usual(info),
         }));
@@ -54,7 +53,10 @@ impl Rust {
         let outer = ASKING.replace(true);
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         ASKING.set(outer);
-        outcome.map_or_else(|_| Answer::crashed(Outcome::Panicked, LAST_PANIC.take()), Answer::from)
+        outcome.map_or_else(
+            |_| Answer { crash: Some(Box::new(LAST_PANIC.take())), ..Outcome::Panicked.into() },
+            Answer::from,
+        )
     }
 
     pub fn answer(&mut self, request: &Request<'_>) -> Answer {

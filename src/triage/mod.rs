@@ -20,6 +20,7 @@ pub mod tests;
 mod title;
 mod witness;
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -119,6 +120,8 @@ pub struct Triage {
     pub tolerance: Tolerance,
     accepted: Vec<Cause>,
     groupings: Groupings,
+    /// Of the reduced programs that `explain` has met.
+    causes: HashMap<Program, Cause>,
     /// Started when they are first needed.
     tracers: Option<[Option<Tracer>; 2]>,
 }
@@ -130,6 +133,7 @@ impl Triage {
             tolerance,
             accepted: Vec::new(),
             groupings: Groupings::default(),
+            causes: HashMap::new(),
             tracers: None,
         }
     }
@@ -271,7 +275,14 @@ impl Triage {
         let (mut found, mut mode) = self.compare_in_full(&current)?;
         while found.differs() && all.len() < MOST_FINDINGS {
             let Some((located, mut reduced)) = self.reduce(&current, &found, mode)? else { break };
-            let Some(cause) = self.generalise(&mut reduced)? else { break };
+            // A pool has one expression in thousands of ads, each with values of its own.
+            let known = self.causes.get(&reduced.program).cloned();
+            let Some(cause) =
+                known.map_or_else(|| self.generalise(&mut reduced), |cause| Ok(Some(cause)))?
+            else {
+                break;
+            };
+            self.causes.insert(reduced.program.clone(), cause.clone());
             let rest = located.rest.clone().filter(|rest| *rest != current);
             all.push(Explained { located, reduced, cause, changes_answer: true });
             let Some(rest) = rest else { break };
