@@ -44,6 +44,9 @@ pub struct Investigator {
     reduced: HashMap<Program, Hit>,
     /// Further places where the freed memory of a known bug has been read.
     readers: HashMap<Stack, Hit>,
+    /// How programs differed that a full triage then put down to each bug. A wrong parse may
+    /// reduce to a wrong value, and crash the printer of the program that it was found in.
+    disguises: HashSet<(String, Option<Class>, Option<Stack>)>,
 }
 
 /// What the quick kinds of evidence make of a difference.
@@ -64,7 +67,7 @@ type Filed = (Hit, Option<Program>);
 impl Investigator {
     /// `triage` has other instances of the same engines.
     pub fn new(pair: Pair, triage: Triage) -> Investigator {
-        let (steering, audited, hits, reduced, readers) = Default::default();
+        let (steering, audited, hits, reduced, readers, disguises) = Default::default();
         Investigator {
             prefilter: Prefilter::new(pair),
             triage,
@@ -75,6 +78,7 @@ impl Investigator {
             hits,
             reduced,
             readers,
+            disguises,
         }
     }
 
@@ -139,6 +143,9 @@ impl Investigator {
             }
             if found.differs() && !matches!(quick, Quick::Known(_)) {
                 filed = self.triage_in_full(recorder, &program, &found)?;
+                let disguise =
+                    |(hit, _): &Filed| (hit.bug.clone(), found.class(), found.stack.clone());
+                self.disguises.extend(filed.as_ref().map(disguise));
                 let reader =
                     found.stack.clone().filter(|stack| stack.kind == StackKind::FreedMemory);
                 self.readers.extend(reader.zip(filed.as_ref().map(|(hit, _)| hit.clone())));
@@ -186,7 +193,11 @@ impl Investigator {
         {
             return Ok(Quick::Known(hit));
         }
-        let causes: Vec<_> = live.iter().map(|bug| &bug.causes[..]).collect();
+        let may_look_so = |bug: &KnownBug| {
+            let disguise = || (bug.id.clone(), found.class(), found.stack.clone());
+            !bug.is_settled && self.disguises.contains(&disguise())
+        };
+        let causes: Vec<_> = live.iter().map(|bug| (&bug.causes[..], may_look_so(bug))).collect();
         let (bug, cause) = match by_removal(&mut self.triage.tester(mode), &causes, program, found)?
         {
             Recognition::Known(index, cause) => (live[index], cause),

@@ -43,7 +43,7 @@ impl Trigger {
         Some(Trigger { cause: cause.clone(), words })
     }
 
-    /// A keyword is found in well under a microsecond. Without one, the program has to be parsed.
+    /// A keyword is found in well under a microsecond. Where that is not enough, the program is parsed.
     fn is_in<'s>(
         &self,
         program: &Program,
@@ -58,7 +58,12 @@ impl Trigger {
             pattern if pattern.is_malformed() => {
                 classad::Ad::parse(program.ads().0, form, &settings.native()).is_err()
             }
-            Pattern::Expression(_) if !self.words.is_empty() => true,
+            // A function's name is proof enough, but `-` is also part of many literals.
+            Pattern::Expression(shape)
+                if !self.words.is_empty() && shape.construct.starts_with("call:") =>
+            {
+                true
+            }
             _ => self.cause.applies_to(parsed()),
         }
     }

@@ -68,6 +68,14 @@ fn add(ledger: &mut Ledger, cause: &Cause, engines: &[Identity; 2]) -> Result<St
     })
 }
 
+fn add_case(ledger: &mut Ledger, bug: usize, case: Case) {
+    let add = |ledger: &mut Ledger| {
+        ledger.bugs_mut()[bug].add([case]);
+        Ok(())
+    };
+    ledger.update(add).unwrap();
+}
+
 fn mark(ledger: &mut Ledger, name: &str, status: Status, variants: &[&str]) {
     let variants = variants.iter().map(|variant| variant.parse().unwrap()).collect();
     ledger
@@ -120,7 +128,7 @@ fn a_shared_line_joins_findings_until_the_fault_is_accepted() {
 fn accepting_one_variant_leaves_the_others_open() {
     let (_folder, mut ledger) = with(&[&cause("pow", "one", "[a=pow(1)]")]);
     let real = cause("pow", "fraction", "[a=pow(.5)]");
-    ledger.update(|ledger| Ok(ledger.bugs_mut()[0].add([case(&real, &engines())]))).unwrap();
+    add_case(&mut ledger, 0, case(&real, &engines()));
     mark(&mut ledger, "value/evaluate/call:pow", Status::Accepted, &["int -> int/error"]);
     assert_eq!(novelty(&ledger, &pair(), &real), Novelty::Open);
     let list = cause("pow", "empty list", "[a=pow({})]");
@@ -252,7 +260,7 @@ fn eight_writers_killed_at_random_lose_nothing() {
     if let (Ok(folder), Ok(writer)) = (std::env::var("LEDGER"), std::env::var("WRITER")) {
         let mut ledger = Ledger::open(folder).unwrap();
         for n in 0..10_000 {
-            ledger.update(|ledger| Ok(ledger.bugs_mut()[n % 2].add([nth(&writer, n)]))).unwrap();
+            add_case(&mut ledger, n % 2, nth(&writer, n));
             eprintln!("{n}");
         }
         return;

@@ -127,7 +127,7 @@ fn sort_of_integer(integer: i64) -> &'static str {
         i64::MIN => "smallest integer",
         _ if integer > LAST_TIME => "huge integer",
         _ if integer < -LAST_TIME => "huge negative integer",
-        1.. => "integer over 32 bits",
+        0x8000_0000..i64::MAX => "integer over 32 bits",
         _ => "negative integer over 32 bits",
     }
 }

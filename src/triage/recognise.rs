@@ -52,10 +52,11 @@ fn without(causes: &[&Cause], program: &Program, tree: &Node) -> Node {
     })
 }
 
-/// `bugs` has each bug's causes, the likeliest bug first.
+/// `bugs` has each bug's causes, the likeliest bug first, and whether it has been seen to make a
+/// whole program differ in this way.
 pub fn by_removal<'k>(
     tester: &mut Tester<'_>,
-    bugs: &[&'k [Cause]],
+    bugs: &[(&'k [Cause], bool)],
     program: &Program,
     found: &Comparison,
 ) -> Result<Recognition<'k>> {
@@ -65,13 +66,15 @@ pub fn by_removal<'k>(
     let subjects = [false, true].map(|any_string| {
         Subject::new(program, tree.as_ref(), Leniency { any_string, any_computation: true })
     });
-    let fits = |cause: &&Cause| {
-        let subject = &subjects[usize::from(
-            cause.symptom.class == symptom.class || cause.symptom.class != Class::Unstable,
-        )];
-        could_be(cause, symptom, black_box) && cause.applies_to(subject)
+    let fits = |cause: &Cause, may_look_so: bool| {
+        let any_string =
+            cause.symptom.class == symptom.class || cause.symptom.class != Class::Unstable;
+        (may_look_so && is_removable(cause) || could_be(cause, symptom, black_box))
+            && cause.applies_to(&subjects[usize::from(any_string)])
     };
-    let fitting = bugs.iter().map(|causes| causes.iter().filter(fits).collect::<Vec<_>>());
+    let fitting = bugs.iter().map(|&(causes, may_look_so)| {
+        causes.iter().filter(|cause| fits(cause, may_look_so)).collect::<Vec<_>>()
+    });
     let fitting: Vec<_> = fitting.enumerate().filter(|(_, causes)| !causes.is_empty()).collect();
     let by_symptom = fitting.iter().find_map(|(bug, causes)| {
         Some(Recognition::Known(*bug, causes.iter().find(|cause| !is_removable(cause))?))
