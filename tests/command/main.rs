@@ -2,12 +2,16 @@
 
 mod adapters;
 mod answers;
+mod check;
 mod conformance;
 mod harness;
+mod install;
 mod layout;
 mod migration;
 mod mutant;
 mod nightly;
 mod oracle;
+mod reading;
 mod signatures;
 mod subcommands;
+mod workflows;

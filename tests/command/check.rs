@@ -1,0 +1,1 @@
+//! `check`: what it compares, what it leaves, and what it shows of the ads.

@@ -1,0 +1,1 @@
+//! Fetching libclassad and compiling the shim.

@@ -1,0 +1,1 @@
+//! Files of ads as people save them.

@@ -1,0 +1,1 @@
+//! The workflows, the action and the DAG, with their steps run here.
