@@ -18,12 +18,29 @@ pub fn printable(bytes: impl AsRef<[u8]>) -> String {
         }
         out.extend(chunk.invalid().escape_ascii().map(char::from));
     }
-    out
+    // The older form of a CI job's commands, `##[error]`, works anywhere in a line.
+    if out.contains("##[") { out.replace("##[", "##\\[") } else { out }
 }
 
 /// As [`printable`], but keeping the line breaks.
 pub fn printable_lines(bytes: impl AsRef<[u8]>) -> String {
-    bytes.as_ref().split(|&byte| byte == b'\n').map(printable).collect::<Vec<_>>().join("\n")
+    let line = |line| {
+        // In a CI job's log, `::error::` is a command if only spaces stand before it.
+        let text = printable(line);
+        if text.trim_start().starts_with("::") { text.replacen(':', "\\:", 1) } else { text }
+    };
+    bytes.as_ref().split(|&byte| byte == b'\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// A program as it can be copied from a terminal or a page: the text itself, or where showing would
+/// change that, a shell command that writes it.
+pub fn pasteable(program: &[u8]) -> String {
+    let shown = printable_lines(program);
+    // Lines are indented for display, which would change a string that spans two.
+    let lines = 1 + usize::from(program.starts_with(b"//!"));
+    let is_safe =
+        shown.as_bytes() == program && shown.split('\n').count() <= lines && shown.trim() == shown;
+    if is_safe { shown } else { printf_command(program) }
 }
 
 /// Cuts text that would swamp a report.
@@ -52,6 +69,7 @@ pub fn printf_command(bytes: &[u8]) -> String {
         match byte {
             b'\n' => format.push_str("\\n"),
             b'%' | b'\\' => format.extend([char::from(byte); 2]),
+            b'[' if format.ends_with("##") => format.push_str("\\133"),
             b' '..=b'~' => format.push(byte.into()),
             _ => write!(format, "\\{byte:03o}").expect("a string accepts every write"),
         }
@@ -66,6 +84,28 @@ pub fn hex(bytes: &[u8]) -> String {
 /// Twelve hex digits that stand for these bytes.
 pub fn short_hash(bytes: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(bytes)[..6])
+}
+
+/// The nearest of the known words, as a remark in parentheses. It is empty if none is near.
+pub fn did_you_mean<'k>(word: &str, known: impl IntoIterator<Item = &'k str>) -> String {
+    const NEAR: f64 = 0.6;
+    const MOST: usize = 3;
+    let word = word.to_ascii_lowercase();
+    let likeness = |other: &str| match other.to_ascii_lowercase() {
+        other if other.contains(&word) => 1.0,
+        other => strsim::normalized_damerau_levenshtein(&word, &other),
+    };
+    let mut near: Vec<_> = known.into_iter().map(|other| (likeness(other), other)).collect();
+    near.retain(|(likeness, _)| *likeness >= NEAR);
+    near.sort_by(|a, b| b.0.total_cmp(&a.0).then((a.1.len(), a.1).cmp(&(b.1.len(), b.1))));
+    near.dedup();
+    let words: Vec<_> =
+        near.iter().take(MOST).map(|(_, other)| format!("`{}`", printable(other))).collect();
+    if words.is_empty() {
+        String::new()
+    } else {
+        format!(" (did you mean {}?)", words.join(" or "))
+    }
 }
 
 /// `1 entry`, `2 entries`.

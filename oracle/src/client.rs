@@ -3,56 +3,67 @@
 use std::io::{self, BufReader, PipeReader, PipeWriter, Read, Seek, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::{Answer, Error, Installation, Request, wire, worker};
+use crate::liveness::Watched;
+use crate::{Answer, Error, Installation, Phase, Request, Status, wire, worker};
 
-/// How long to wait, by the wall clock, for a worker that is blocked. A request's deadline counts
-/// processor time, so it would never expire then.
-const SILENCE: Duration = Duration::from_secs(600);
 /// The usual limit, so that what overflows a daemon's stack overflows the worker's.
 const STACK_BYTES: u64 = 8 << 20;
 /// Far above what an ad needs, and reached well within a deadline.
 const MEMORY_BYTES: u64 = 2 << 30;
+/// What a worker is given to end by itself.
+const TIME_TO_END: Duration = Duration::from_millis(100);
 
-/// A running worker. It ends when this is dropped or our own process ends.
+/// A release that answers requests. Its worker is replaced if it is killed or gets stuck.
 pub struct Oracle {
+    recipe: Recipe,
+    worker: Worker,
+}
+
+/// What it takes to start a worker.
+struct Recipe {
+    program: PathBuf,
+    installation: Installation,
+    breakpoints: Vec<u32>,
+    is_given_up: fn() -> bool,
+}
+
+/// It ends when this is dropped or our own process ends.
+struct Worker {
     // Two pipes take half the time of one socket for an exchange.
-    requests: PipeWriter,
-    answers: BufReader<Answers>,
+    requests: Watched<PipeWriter>,
+    answers: BufReader<Watched<PipeReader>>,
     /// It is dropped after the pipes, whose closing is what ends it.
-    _worker: Worker,
+    _process: Process,
     complaints: std::fs::File,
     version: String,
     outgoing: Vec<u8>,
+    /// An exchange was cut short, so the pipes hold the rest of it.
+    is_broken: bool,
 }
 
-struct Worker(Child);
+struct Process(Child);
 
-impl Drop for Worker {
+impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.0.wait();
-    }
-}
-
-/// A pipe that gives up after `SILENCE`.
-struct Answers(PipeReader);
-
-impl Read for Answers {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut pipe = libc::pollfd { fd: self.0.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        // SAFETY: it is given one valid `pollfd`.
-        match unsafe { libc::poll(&raw mut pipe, 1, SILENCE.as_millis() as i32) } {
-            ..0 => Err(io::Error::last_os_error()),
-            0 => Err(io::ErrorKind::TimedOut.into()),
-            _ => self.0.read(buffer),
+        let start = Instant::now();
+        while matches!(self.0.try_wait(), Ok(None)) && start.elapsed() < TIME_TO_END {
+            std::thread::sleep(Duration::from_micros(200));
         }
+        // One that is stopped does not notice its pipes. Its child dies with it.
+        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
 
-fn set_limits() -> io::Result<()> {
+fn prepare_process() -> io::Result<()> {
+    // A scheduler sends these to every process of a job, and they must not look like a crash.
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: it installs no handler.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
     for (resource, wanted) in [
         (libc::RLIMIT_STACK, STACK_BYTES),
         (libc::RLIMIT_DATA, MEMORY_BYTES),
@@ -71,19 +82,69 @@ fn set_limits() -> io::Result<()> {
 
 impl Oracle {
     /// `program` must call [`serve_if_asked`](crate::serve_if_asked). `breakpoints` are the
-    /// sorted addresses of a [`LineTable`](crate::LineTable), or none.
+    /// sorted addresses of a [`LineTable`](crate::LineTable), or none. A wait for the worker ends
+    /// in an error once `is_given_up` says so.
     pub fn start(
         program: &Path,
         installation: &Installation,
         breakpoints: &[u32],
+        is_given_up: fn() -> bool,
     ) -> Result<Oracle, Error> {
+        let (program, installation) = (program.into(), installation.clone());
+        let recipe = Recipe { program, installation, breakpoints: breakpoints.into(), is_given_up };
+        Ok(Oracle { worker: Worker::start(&recipe)?, recipe })
+    }
+
+    /// What the library calls itself. `-bare` marks one without libcondor_utils.
+    pub fn version(&self) -> &str {
+        &self.worker.version
+    }
+
+    /// Answers each request, in order.
+    pub fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>, Error> {
+        let (mut answers, mut has_failed) = (Vec::with_capacity(requests.len()), false);
+        while answers.len() < requests.len() {
+            if self.worker.is_broken {
+                self.worker = Worker::start(&self.recipe)?;
+            }
+            // After a failure they go one by one, to tell a bad request from a signal from outside.
+            let end = if has_failed { answers.len() + 1 } else { requests.len() };
+            let Err(error) = self.worker.exchange(&requests[answers.len()..end], &mut answers)
+            else {
+                continue;
+            };
+            self.worker.is_broken = true;
+            match (has_failed, error.kind()) {
+                _ if (self.recipe.is_given_up)() => return Err(Error::Worker(error.to_string())),
+                (false, _) => has_failed = true,
+                (true, io::ErrorKind::TimedOut) => answers.push(blocked()),
+                (true, _) => return Err(self.worker.explain(&error)),
+            }
+        }
+        Ok(answers)
+    }
+}
+
+/// The answer to a request on which the library waits for ever.
+fn blocked() -> Answer {
+    let (bytes, stack, reached) = Default::default();
+    Answer { status: Status::Timeout, phase: Phase::Evaluate, bytes, stack, reached }
+}
+
+impl Worker {
+    fn start(recipe: &Recipe) -> Result<Worker, Error> {
+        let &Recipe { ref program, ref installation, is_given_up, .. } = recipe;
         let failed = |error: io::Error| {
             Error::Worker(format!("cannot start {}: {error}", program.display()))
         };
-        // SAFETY: it installs no handler. Rust's `main` does the same, but libFuzzer's does not.
-        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
         let (its_input, requests) = io::pipe().map_err(failed)?;
         let (answers, its_output) = io::pipe().map_err(failed)?;
+        // SAFETY: it installs no handler, and the descriptor is open. Rust's `main` ignores
+        // SIGPIPE too, but libFuzzer's does not.
+        unsafe {
+            libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+            libc::fcntl(requests.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK);
+        }
         let complaints = tempfile::tempfile().map_err(failed)?;
         let mut command = Command::new(program);
         command.arg(worker::ARGUMENT).arg(installation.shim()?).arg(&installation.library);
@@ -94,41 +155,30 @@ impl Oracle {
         command.stderr(complaints.try_clone().map_err(failed)?);
         // Its own group keeps Ctrl-C from looking like a crash.
         command.process_group(0);
-        // SAFETY: `set_limits` makes only system calls.
-        let worker = unsafe { command.pre_exec(set_limits) }.spawn().map_err(failed)?;
+        // SAFETY: `prepare_process` makes only system calls.
+        let process = unsafe { command.pre_exec(prepare_process) }.spawn().map_err(failed)?;
         drop(command);
-        let answers = BufReader::with_capacity(1 << 16, Answers(answers));
-        let mut oracle = Oracle {
-            requests,
-            answers,
-            _worker: Worker(worker),
+        let group = process.id();
+        let mut worker = Worker {
+            _process: Process(process),
+            requests: Watched { pipe: requests, group, is_given_up },
+            answers: BufReader::with_capacity(
+                1 << 16,
+                Watched { pipe: answers, group, is_given_up },
+            ),
             complaints,
             version: String::new(),
             outgoing: Vec::new(),
+            is_broken: false,
         };
-        oracle.greet(breakpoints).map_err(|error| oracle.explain(&error))?;
-        Ok(oracle)
+        worker.greet(&recipe.breakpoints).map_err(|error| worker.explain(&error))?;
+        Ok(worker)
     }
 
     fn greet(&mut self, breakpoints: &[u32]) -> io::Result<()> {
         self.send(|out| wire::put_words(out, breakpoints))?;
         self.version = String::from_utf8_lossy(&wire::read_frame(&mut self.answers)?).into_owned();
         Ok(())
-    }
-
-    /// What the library calls itself. `-bare` marks one without libcondor_utils.
-    pub fn version(&self) -> &str {
-        &self.version
-    }
-
-    /// Answers each request, in order.
-    pub fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>, Error> {
-        let mut answers = Vec::with_capacity(requests.len());
-        while answers.len() < requests.len() {
-            self.exchange(&requests[answers.len()..], &mut answers)
-                .map_err(|error| self.explain(&error))?;
-        }
-        Ok(answers)
     }
 
     /// Asks as many of the requests as fit in one batch.

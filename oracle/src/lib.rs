@@ -16,6 +16,7 @@ mod counters;
 mod functions;
 mod install;
 mod library;
+mod liveness;
 mod request;
 mod shim;
 mod symbols;

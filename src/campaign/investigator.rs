@@ -5,17 +5,20 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::Recorder;
+use super::census::Fate;
 use super::recorder::Hit;
 use super::steering::Steering;
+use super::survey::Survey;
 use crate::compare::{
-    Budget, Class, Comparison, Mode, PROGRAM_COST, Pair, Prefilter, Results, Stack, StackKind,
-    Symptom,
+    Budget, Class, Comparison, Mode, OutOfTime, PROGRAM_COST, Pair, Prefilter, Results, Stack,
+    StackKind, Symptom,
 };
+use crate::generate::FeatureSet;
 use crate::ledger::{KnownBug, Novelty};
 use crate::model::{Op, Outcome, Program};
 use crate::triage::{Cause, Recognition, Reduced, Triage, by_removal};
@@ -27,6 +30,9 @@ const MOST_ROUNDS: usize = 4;
 const AUDITS: Budget = Budget::new(3, Duration::ZERO);
 /// Those that show their bug in a new way have a budget of their own.
 const NOVEL_AUDITS: Budget = Budget::new(8, Duration::from_millis(20));
+/// An audit that takes longer is given up. A budget cannot foresee the odd program that is slow with
+/// poisoned memory.
+const LONGEST_AUDIT: Duration = Duration::from_millis(500);
 /// What reading a program and looking for patterns costs, beside the requests.
 const RECOGNISING_COST: Duration = PROGRAM_COST.saturating_mul(8);
 /// Reduced programs remembered at once.
@@ -89,24 +95,49 @@ impl Investigator {
         self.prefilter.observe(programs)
     }
 
-    /// Puts a difference down to a known bug, or records a new one. False if it did not show
-    /// again, and so was left behind by an earlier program or came by chance.
+    pub fn leave_out(&mut self, features: FeatureSet) {
+        if !(features - self.prefilter.pair.without).is_empty() {
+            self.prefilter.pair.leave_out(features);
+            self.triage.pair.leave_out(features);
+        }
+    }
+
+    /// For a program on which the engines differ, or that one of them does not support.
+    pub fn look_into(
+        &mut self,
+        recorder: &Recorder,
+        survey: &Survey,
+        program: &Program,
+        results: Results,
+    ) -> Result<Fate> {
+        let is_missing = survey.explains(recorder, &mut self.triage.pair, program)?;
+        if is_missing || results.has(&Outcome::Unsupported) && !results.has(&Outcome::Panicked) {
+            return Ok(Fate::Skipped);
+        }
+        self.investigate(recorder, program, results)
+    }
+
+    /// Puts a difference down to a known bug, or records a new one.
     pub fn investigate(
         &mut self,
         recorder: &Recorder,
         program: &Program,
         results: Results,
-    ) -> Result<bool> {
-        let mut cost = self.prefilter.cost_of_failure(&results) + RECOGNISING_COST;
+    ) -> Result<Fate> {
+        // Beside an adapter's request, what we compute ourselves costs little.
+        let own_cost = if self.triage.pair.has_adapter() { PROGRAM_COST } else { RECOGNISING_COST };
+        let mut cost = self.prefilter.cost_of_failure(&results) + own_cost;
         let was_hurried = results.has(&Outcome::Timeout);
         let (pair, tolerance) = (&self.prefilter.pair, self.triage.tolerance);
         let (mut current, mut found) =
             (program.clone(), Rc::new(Comparison::new(pair, program, results, tolerance)));
         for round in 0..MOST_ROUNDS {
             let Some((hit, rest)) = self.first_bug(recorder, &current, &found, &mut cost)? else {
-                return Ok(
-                    round > 0 || was_hurried && self.triage.compare(program, Mode::PLAIN)?.agrees()
-                );
+                return if round > 0 {
+                    Ok(Fate::Differed)
+                } else {
+                    self.fate_without_a_bug(program, was_hurried)
+                };
             };
             if let Some(bug) = recorder.count(&hit) {
                 *self.hits.entry(bug.id.clone()).or_default() += 1;
@@ -115,7 +146,18 @@ impl Investigator {
             let Some(rest) = rest.filter(|rest| *rest != current) else { break };
             (found, current) = (self.triage.compare(&rest, Mode::QUICK)?, rest);
         }
-        Ok(true)
+        Ok(Fate::Differed)
+    }
+
+    /// What still differs is chance or rounding. What does not was only slow, or was left behind by
+    /// an earlier program.
+    fn fate_without_a_bug(&mut self, program: &Program, was_hurried: bool) -> Result<Fate> {
+        let again = self.triage.compare(program, Mode::PLAIN)?;
+        Ok(match (again.agrees() && again.results.has_answer(), was_hurried) {
+            (true, true) => Fate::Agreed,
+            (true, false) => Fate::Unrepeated,
+            (false, _) => Fate::Skipped,
+        })
     }
 
     /// The bug behind a program's first difference. What finding it took is added to `cost`,
@@ -142,7 +184,8 @@ impl Investigator {
                 quick = self.recognise(recorder, &program, &found, Mode::CAREFUL)?;
             }
             if found.differs() && !matches!(quick, Quick::Known(_)) {
-                filed = self.triage_in_full(recorder, &program, &found)?;
+                let is_audit = matches!(quick, Quick::Audit { .. });
+                filed = self.triage_in_full(recorder, &program, &found, is_audit)?;
                 let disguise =
                     |(hit, _): &Filed| (hit.bug.clone(), found.class(), found.stack.clone());
                 self.disguises.extend(filed.as_ref().map(disguise));
@@ -224,8 +267,14 @@ impl Investigator {
         recorder: &Recorder,
         program: &Program,
         found: &Comparison,
+        is_audit: bool,
     ) -> Result<Option<Filed>> {
-        let first = self.triage.reduce(program, found, Mode::CAREFUL)?;
+        let is_limited = is_audit && !self.triage.pair.has_adapter();
+        self.triage.pair.end = is_limited.then(|| Instant::now() + LONGEST_AUDIT);
+        let first = self.triage.reduce(program, found, Mode::CAREFUL);
+        self.triage.pair.end = None;
+        let first =
+            first.or_else(|error| if error.is::<OutOfTime>() { Ok(None) } else { Err(error) })?;
         let Some((located, reduced)) = first.filter(|(_, reduced)| !reduced.is_rounding) else {
             return Ok(None);
         };

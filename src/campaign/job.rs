@@ -2,15 +2,19 @@
 
 use std::collections::VecDeque;
 use std::mem::take;
+use std::time::Instant;
 
 use anyhow::Result;
 use fastrand::Rng;
 
+use super::census::{Census, Fate, outcome_word};
 use super::investigator::Investigator;
 use super::run::{Plan, Shared};
 use crate::compare::{Pair, Results, Verdict};
-use crate::generate;
-use crate::model::{Form, Op, Program, Settings};
+use crate::engines::stop;
+use crate::generate::{self, FeatureSet, Size};
+use crate::model::{Form, Op, Outcome, Program, Settings};
+use crate::syntax::Node;
 
 /// Out of 256 programs, how many are edits of ones that reached new lines.
 const MUTANTS: u8 = 6;
@@ -18,15 +22,28 @@ const MUTANTS: u8 = 6;
 /// Draws of one program or operation. After that, one is tried although it may show a known bug.
 const MOST_DRAWS: usize = 8;
 
+/// Where more than this share of programs differ, each has several bugs that hide one another and
+/// take many requests to tell apart. Then most programs are made small.
+const CROWDED: f32 = 0.3;
+/// Out of 256 programs, how many keep their usual size all the same.
+const ALWAYS_USUAL: u8 = 12;
+/// The weight of the latest program in `Job::differing`.
+const RECENCY: f32 = 1.0 / 16.0;
+
 pub struct Job<'j> {
     plan: &'j Plan,
     shared: &'j Shared<'j>,
     investigator: Investigator,
+    number: usize,
     random: Rng,
     corpus: Vec<Program>,
     /// The user's programs that are yet to be tried as they are.
     own: VecDeque<Program>,
     small_cases: VecDeque<Program>,
+    /// The programs that have not been reported to `shared` yet.
+    census: Census,
+    /// The share of recent programs of the usual size that differed.
+    differing: f32,
 }
 
 impl<'j> Job<'j> {
@@ -34,49 +51,75 @@ impl<'j> Job<'j> {
         let mut random = Rng::with_seed(plan.seed);
         let random =
             std::iter::repeat_with(|| random.fork()).nth(number).expect("the stream is endless");
-        let walked = plan
-            .operations
-            .iter()
-            .find(|settings| (settings.op, settings.form) == (Op::Evaluate, Form::New));
-        let small = walked.into_iter().flat_map(|settings| {
-            generate::small_cases()
-                .into_iter()
-                .chain(generate::misplaced_tokens())
-                .map(|text| Program::new(settings, text))
-        });
         let own = plan.corpus.iter().skip(number).step_by(plan.jobs).cloned().collect();
-        let small_cases = small.skip(number).step_by(plan.jobs).collect();
         let triage = shared.recorder.triage(pair.fresh()?);
-        Ok(Job {
+        let mut job = Job {
             plan,
             shared,
             investigator: Investigator::new(pair, triage),
+            number,
             random,
             corpus: plan.corpus.clone(),
             own,
-            small_cases,
-        })
+            small_cases: VecDeque::new(),
+            census: Census::default(),
+            differing: 0.0,
+        };
+        job.start_walk();
+        if number == 0 {
+            shared.recorder.replay_fixed(&mut job.investigator.triage)?;
+        }
+        Ok(job)
     }
 
-    fn next_program(&mut self, settings: &Settings, index: usize) -> Program {
+    fn without(&self) -> FeatureSet {
+        self.investigator.prefilter.pair.without
+    }
+
+    fn start_walk(&mut self) {
+        let mut operations = self.plan.operations.iter();
+        let Some(settings) =
+            operations.find(|settings| (settings.op, settings.form) == (Op::Evaluate, Form::New))
+        else {
+            return;
+        };
+        let texts =
+            generate::small_cases(self.without()).into_iter().chain(generate::misplaced_tokens());
+        let mut programs: Vec<_> = texts.map(|text| Program::new(settings, text)).collect();
+        // A slow engine gets through only some, which should be others in each run.
+        Rng::with_seed(self.plan.seed).shuffle(&mut programs);
+        self.small_cases = programs.into_iter().skip(self.number).step_by(self.plan.jobs).collect();
+    }
+
+    fn next_program(&mut self, settings: &Settings, index: usize, size: Size) -> Program {
         // They alternate with random programs, so that a short run has some of each.
         if index.is_multiple_of(2)
-            && let Some(program) = self.own.pop_front().or_else(|| self.next_small_case())
+            && let Some(program) = self.own.pop_front().or_else(|| self.next_small_case(size))
+            && !self.without().is_in(&program)
         {
             return program;
         }
         for _ in 1..MOST_DRAWS {
-            let program = self.draw(settings);
+            let program = self.draw(settings, size);
             if !self.investigator.steering.avoids(&program) {
                 return program;
             }
         }
-        self.draw(settings)
+        self.draw(settings, size)
     }
 
     /// One that may show a frequent bug waits its turn again, and so is tried later.
-    fn next_small_case(&mut self) -> Option<Program> {
-        let program = self.small_cases.pop_front()?;
+    fn next_small_case(&mut self, size: Size) -> Option<Program> {
+        let mut program = self.small_cases.pop_front()?;
+        if size == Size::Small
+            && let Some(mut tree) =
+                Node::of(&program).filter(|tree| tree.children[0].children.len() > 1)
+        {
+            let rest = tree.children[0].children.split_off(1);
+            program = tree.written(&program.settings);
+            tree.children[0].children = rest;
+            self.small_cases.push_back(tree.written(&program.settings));
+        }
         if !self.investigator.steering.avoids(&program) {
             return Some(program);
         }
@@ -84,7 +127,7 @@ impl<'j> Job<'j> {
         None
     }
 
-    fn draw(&mut self, settings: &Settings) -> Program {
+    fn draw(&mut self, settings: &Settings, size: Size) -> Program {
         let share = if self.plan.corpus.is_empty() { MUTANTS } else { 4 * MUTANTS };
         let mutant = (self.random.u8(..) < share).then(|| {
             let [original, donor] =
@@ -99,10 +142,13 @@ impl<'j> Job<'j> {
                 mutant.text,
             ))
         });
-        mutant.flatten().unwrap_or_else(|| generate::program(&mut self.random, settings))
+        let without = self.without();
+        let mutant = mutant.flatten().filter(|mutant| !without.is_in(mutant));
+        mutant
+            .unwrap_or_else(|| generate::program_without(&mut self.random, settings, without, size))
     }
 
-    pub fn batch(&mut self, size: usize) -> Result<()> {
+    pub fn batch(&mut self, count: usize) -> Result<()> {
         let (operations, steering) = (&self.plan.operations, &self.investigator.steering);
         let mut draws = (0..MOST_DRAWS).map(|_| &operations[self.random.usize(..operations.len())]);
         let mut settings =
@@ -112,31 +158,64 @@ impl<'j> Job<'j> {
             settings =
                 if self.investigator.prefilter.pair.allows(&varied) { varied } else { settings };
         }
-        let programs: Vec<_> = (0..size).map(|index| self.next_program(&settings, index)).collect();
+        // An adapter gains nothing from many programs at once, and may take minutes for them.
+        let at_once = if self.investigator.prefilter.pair.has_adapter() { 1 } else { count };
+        for first in (0..count).step_by(at_once).take_while(|_| !self.shared.is_over()) {
+            let before = self.without();
+            self.investigator.leave_out(self.shared.survey.missing());
+            if self.without() != before {
+                self.start_walk();
+            }
+            let is_small = self.differing > CROWDED && self.random.u8(..) >= ALWAYS_USUAL;
+            let size = if is_small { Size::Small } else { Size::Usual };
+            let programs = (first..first + at_once)
+                .map(|index| self.next_program(&settings, index, size))
+                .collect();
+            let tried = self.try_all(programs, size);
+            self.shared.count(take(&mut self.census));
+            tried?;
+        }
+        Ok(())
+    }
+
+    fn try_all(&mut self, programs: Vec<Program>, size: Size) -> Result<()> {
         let observed = self.investigator.observe(&programs)?;
-        let (mut tried, mut skipped) = (0, 0);
         for (program, results) in programs.into_iter().zip(observed) {
-            let results = results.unwrap_or_else(Results::nothing);
-            let (recorder, pair) = (self.shared.recorder, &self.investigator.prefilter.pair);
-            let verdict = pair.judge(&program, &results, recorder.tolerance);
+            let outcome = outcome_word(results.as_ref());
+            let Some(results) = results else {
+                self.census.count(&program, outcome, Fate::Skipped);
+                continue;
+            };
+            let pair = &self.investigator.prefilter.pair;
+            let verdict = pair.judge(&program, &results, self.shared.recorder.tolerance);
             if results.answers.iter().any(|answer| !answer.reached.is_empty()) {
                 self.shared.reach(&program, &results);
                 // The edits of a program that crashes would mostly crash too.
                 self.corpus.extend((!results.has_crash()).then(|| program.clone()));
             }
-            let compared = match verdict {
-                // What is left of the batch goes uncounted.
-                Verdict::Differ(_) if self.shared.is_over() => break,
-                Verdict::Differ(_) => {
-                    // Triage can take seconds, and the progress line should not wait for it.
-                    self.shared.count(take(&mut tried), take(&mut skipped));
-                    self.investigator.investigate(recorder, &program, results)?
-                }
-                verdict => verdict == Verdict::Agree,
+            let fate = match verdict {
+                Verdict::Agree if results.has_answer() => Fate::Agreed,
+                Verdict::Differ(_) => self.look_into(&program, results)?,
+                _ if results.has(&Outcome::Unsupported) => self.look_into(&program, results)?,
+                _ => Fate::Skipped,
             };
-            (tried, skipped) = (tried + 1, skipped + u64::from(!compared));
+            self.census.count(&program, outcome, fate);
+            if size == Size::Usual {
+                self.differing += RECENCY * (f32::from(fate == Fate::Differed) - self.differing);
+            }
         }
-        self.shared.count(tried, skipped);
         Ok(())
+    }
+
+    fn look_into(&mut self, program: &Program, results: Results) -> Result<Fate> {
+        // Triage can take seconds, and the progress line should not wait for it.
+        self.shared.count(take(&mut self.census));
+        let (start, is_difference) = (Instant::now(), !results.has(&Outcome::Unsupported));
+        let Shared { recorder, survey, .. } = self.shared;
+        self.investigator.look_into(recorder, survey, program, results).inspect_err(|_| {
+            if is_difference && stop::is_asked() {
+                self.shared.leave_unfinished(program, start.elapsed());
+            }
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! The loops that join generator, engines, triage and ledger.
 
+mod blame;
+mod census;
 pub mod check;
 pub mod corpus;
 pub mod coverage;
@@ -9,11 +11,15 @@ mod job;
 pub mod nightly;
 pub mod recheck;
 mod recorder;
+mod replay;
 mod run;
 mod steering;
+mod survey;
 pub mod target;
 #[cfg(test)]
 mod tests;
+mod watcher;
 
 pub use recorder::{BugTally, Recorder, Tally};
-pub use run::{Limit, Plan, Sample, Summary, Watcher, all_operations, run};
+pub use run::{Limit, Plan, Sample, Summary, all_operations, run};
+pub use watcher::Watcher;

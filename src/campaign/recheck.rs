@@ -1,38 +1,37 @@
 //! Replays what a ledger holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::compare::{Class, Pair};
-use crate::engines::Spec;
-use crate::ledger::{Bug, Case, KnownBug, Ledger, Status, regroup};
+use super::Watcher;
+use super::replay::{Replayed, replay};
+use crate::compare::Pair;
+use crate::engines::{Spec, lineage};
+use crate::ledger::{Bug, Case, Ledger, Mark, Status, regroup};
 use crate::model::canon::Tolerance;
-use crate::text::counted;
-use crate::triage::{Cause, Signature, Triage, Variant, witness};
+use crate::triage::{Signature, Triage, Variant};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "result", rename_all = "kebab-case")]
-pub enum Replayed {
-    Reproduces,
-    /// The engines agree now.
-    Gone,
-    /// It was marked fixed, and is.
-    StaysFixed,
-    /// It was marked fixed, and has been opened again.
-    Regression,
-    Shrunk,
-    /// Today's rules name it otherwise.
-    Resigned {
-        to: String,
-    },
-    /// The engines still differ on it, but over something else.
-    Changed {
-        to: String,
-    },
-    /// Its engines are a command or a path, which run only when the user names them.
-    NotAsked,
+/// What to do about findings that no longer reproduce.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WhenGone {
+    Report,
+    /// Where the rest of their bug stays, they become a bug of their own: it took another patch.
+    Split,
+    /// As `Split`, and a bug that is gone is marked fixed.
+    MarkFixed,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Recheck {
+    pub results: Vec<Rechecked>,
+    /// Each bug that was split, and the new one that has its findings that are gone.
+    pub split: BTreeMap<String, String>,
+    /// The bugs that are gone as a whole.
+    pub gone: Vec<String>,
+    /// The same, if they have been marked so.
+    pub fixed: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -42,6 +41,8 @@ pub struct Rechecked {
     pub bug: String,
     pub signature: Signature,
     pub variant: Variant,
+    #[serde(skip)]
+    file: String,
     #[serde(flatten)]
     pub replayed: Replayed,
 }
@@ -49,7 +50,11 @@ pub struct Rechecked {
 impl Rechecked {
     /// Whether the ledger said something that is not so.
     pub fn needs_attention(&self) -> bool {
-        matches!(self.replayed, Replayed::Gone | Replayed::Regression | Replayed::Changed { .. })
+        self.is_gone() || self.replayed == Replayed::Regression
+    }
+
+    pub fn is_gone(&self) -> bool {
+        matches!(self.replayed, Replayed::Gone | Replayed::Changed { .. })
     }
 
     pub fn describe(&self) -> Option<String> {
@@ -62,6 +67,9 @@ impl Rechecked {
             Replayed::Changed { to } => {
                 format!("no longer reproduces; the sides now differ by {to}")
             }
+            Replayed::NotCompared => {
+                "cannot tell: an engine does not support it, or both give up".into()
+            }
             Replayed::NotAsked => {
                 "not replayed; give its engines as --left and --right, such as exec:COMMAND".into()
             }
@@ -70,6 +78,10 @@ impl Rechecked {
 
     pub fn was_asked(&self) -> bool {
         self.replayed != Replayed::NotAsked
+    }
+
+    pub fn was_compared(&self) -> bool {
+        self.was_asked() && self.replayed != Replayed::NotCompared
     }
 }
 
@@ -92,130 +104,103 @@ struct Renewal {
 
 /// Replays every finding, or with `named` only those of that pair. Findings of earlier releases
 /// get their causes, and are grouped into bugs by them.
-pub fn recheck(ledger: &mut Ledger, named: Option<Pair>, shrink: bool) -> Result<Vec<Rechecked>> {
-    let only = named.as_ref().map(Pair::labels);
-    let triage = |pair| Triage::new(pair, Tolerance::Exact);
+pub fn recheck(
+    ledger: &mut Ledger,
+    named: Option<Pair>,
+    shrink: bool,
+    when_gone: WhenGone,
+    watcher: &dyn Watcher,
+) -> Result<Recheck> {
+    watcher.stage("recheck");
+    let only = named.as_ref().map(|pair| lineage(&pair.identities()));
+    let triage = |mut pair: Pair| {
+        pair.leave_out(pair.declared_missing());
+        Triage::new(pair, Tolerance::Exact)
+    };
     let mut triages: BTreeMap<_, _> =
-        named.map(|pair| (pair.labels(), Some(triage(pair)))).into_iter().collect();
+        only.clone().zip(named.map(|pair| Some(triage(pair)))).into_iter().collect();
+    let bugs: Vec<_> = ledger
+        .bugs()
+        .filter(|bug| only.as_ref().is_none_or(|only| *only == bug.lineage()))
+        .collect();
+    let total = bugs.iter().map(|bug| bug.cases.len()).sum();
     let (mut results, mut renewals, mut outdated) = (Vec::new(), Vec::new(), Vec::new());
-    for bug in ledger.bugs().filter(|bug| only.as_ref().is_none_or(|only| *only == bug.pair)) {
-        if !triages.contains_key(&bug.pair) {
+    for bug in bugs {
+        if !triages.contains_key(&bug.lineage()) {
             let specs = safe_spec(&bug.pair[0]).zip(safe_spec(&bug.pair[1]));
             let pair = specs.map(|(left, right)| Pair::start(&left, &right)).transpose()?;
-            triages.insert(
-                bug.pair.clone(),
-                pair.filter(|pair| pair.labels() == bug.pair).map(triage),
-            );
+            triages
+                .insert(bug.lineage(), pair.filter(|pair| pair.labels() == bug.pair).map(triage));
         }
         for case in &bug.cases {
-            let (replayed, renewed) = match triages.get_mut(&bug.pair) {
+            watcher.replayed(results.len(), total);
+            let (replayed, renewed) = match triages.get_mut(&bug.lineage()) {
                 Some(Some(triage)) => replay(triage, bug, ledger.status(bug), case, shrink)?,
                 _ => (Replayed::NotAsked, None),
             };
-            outdated.extend(
-                (renewed.is_some() && case.current_cause().is_none()).then(|| bug.id.clone()),
-            );
-            renewals.extend(renewed.map(|new| Renewal {
-                bug: bug.id.clone(),
-                file: case.file.clone(),
-                case: new,
+            let (id, file) = (bug.id.clone(), case.file.clone());
+            outdated
+                .extend((renewed.is_some() && case.current_cause().is_none()).then(|| id.clone()));
+            renewals.extend(renewed.map(|case| Renewal {
+                bug: id.clone(),
+                file: file.clone(),
+                case,
             }));
             let (signature, variant) = (case.signature.clone(), case.variant.clone());
             results.push(Rechecked {
                 pair: bug.pair.clone(),
-                bug: bug.id.clone(),
+                bug: id,
                 signature,
                 variant,
+                file,
                 replayed,
             });
         }
     }
-    let is_back = |bug: &Bug| {
-        results.iter().any(|each| each.bug == bug.id && each.replayed == Replayed::Regression)
+    let mut recheck = Recheck { results, ..Recheck::default() };
+    let is_change = |result: &Rechecked| {
+        result.replayed == Replayed::Regression || result.is_gone() && when_gone != WhenGone::Report
     };
-    if !renewals.is_empty() || ledger.bugs().any(is_back) {
+    if !renewals.is_empty() || recheck.results.iter().any(is_change) {
         ledger.update(|ledger| {
             for bug in ledger.bugs_mut() {
-                let own: Vec<_> = renewals.iter().filter(|renewal| renewal.bug == bug.id).collect();
-                bug.cases.retain(|case| !own.iter().any(|renewal| renewal.file == case.file));
-                bug.add(own.iter().map(|renewal| renewal.case.clone()));
-                if is_back(bug) {
-                    bug.reopen();
-                }
+                renew(bug, &renewals, &recheck.results);
             }
+            recheck.set_apart_what_is_gone(ledger, when_gone);
             regroup(ledger.bugs_mut(), &outdated);
             Ok(())
         })?;
     }
-    Ok(results)
+    Ok(recheck)
 }
 
-/// What became of a finding, and what to store in its place.
-fn replay(
-    triage: &mut Triage,
-    bug: &Bug,
-    status: Status,
-    case: &Case,
-    shrink: bool,
-) -> Result<(Replayed, Option<Case>)> {
-    let (program, is_fixed) = (case.program()?, status == Status::Fixed);
-    let Some(cause) = triage.cause_of(&program)? else {
-        return Ok((if is_fixed { Replayed::StaysFixed } else { Replayed::Gone }, None));
-    };
-    let to = format!("{} ({})", cause.signature(), cause.variant());
-    if !is_same(triage, &cause, bug, status, case) {
-        return Ok((if is_fixed { Replayed::StaysFixed } else { Replayed::Changed { to } }, None));
-    }
-    let is_shrunk = shrink && cause.program.to_bytes().len() < case.reproducer.len();
-    let is_outdated = case.current_cause().is_none();
-    let replayed = match () {
-        () if is_fixed => Replayed::Regression,
-        () if is_shrunk => Replayed::Shrunk,
-        () if is_outdated && cause.signature() != case.signature => Replayed::Resigned { to },
-        () => Replayed::Reproduces,
-    };
-    if !is_shrunk && !is_outdated {
-        return Ok((replayed, None));
-    }
-    let kept = if is_shrunk { cause.program.clone() } else { program };
-    let finding = witness(&mut triage.pair, Cause { program: kept.clone(), ..cause })?;
-    Ok((replayed, Some(Case::new(&finding, &kept, &triage.pair.identities()))))
-}
-
-/// Whether a reproducer shows what it was stored for. Where it has no cause to go by, a
-/// difference of its class does.
-fn is_same(triage: &Triage, cause: &Cause, bug: &Bug, status: Status, case: &Case) -> bool {
-    let (was, is) = (case.signature.class, cause.symptom.class);
-    match case.current_cause() {
-        Some(_) => KnownBug::new(bug, status).explains(cause, !triage.pair.can_poison()),
-        None => was == cause.signature().class || was == is || is == Class::Unstable,
+fn renew(bug: &mut Bug, renewals: &[Renewal], results: &[Rechecked]) {
+    let own: Vec<_> = renewals.iter().filter(|renewal| renewal.bug == bug.id).collect();
+    bug.cases.retain(|case| !own.iter().any(|renewal| renewal.file == case.file));
+    bug.add(own.iter().map(|renewal| renewal.case.clone()));
+    if results.iter().any(|each| each.bug == bug.id && each.replayed == Replayed::Regression) {
+        bug.reopen();
     }
 }
 
-/// Findings of earlier releases have no cause until `recheck` stores one. This finds it for now.
-pub(super) fn causes_of_old_findings(
-    ledger: &Ledger,
-    pair: &Pair,
-) -> Result<HashMap<String, Vec<Cause>>> {
-    let (labels, mut learned) = (pair.labels(), HashMap::<_, Vec<_>>::new());
-    let bugs = ledger.known(&labels).into_iter().filter_map(|known| ledger.get(&known.id));
-    let live = bugs.filter(|bug| ledger.status(bug) != Status::Fixed);
-    let cases = live.flat_map(|bug| bug.cases.iter().map(move |case| (bug, case)));
-    let old: Vec<_> = cases.filter(|(_, case)| case.current_cause().is_none()).collect();
-    if old.is_empty() {
-        return Ok(learned);
+impl Recheck {
+    fn set_apart_what_is_gone(&mut self, ledger: &mut Ledger, when_gone: WhenGone) {
+        for results in self.results.chunk_by(|first, second| first.bug == second.bug) {
+            let gone: Vec<_> = results.iter().filter(|result| result.is_gone()).collect();
+            let Some(id) =
+                gone.first().map(|first| &first.bug).filter(|_| when_gone != WhenGone::Report)
+            else {
+                continue;
+            };
+            let part =
+                ledger.split_off(id, |case| gone.iter().any(|result| result.file == case.file));
+            self.split.extend(part.clone().map(|part| (id.clone(), part)));
+            self.gone.extend(part.or_else(|| (gone.len() == results.len()).then(|| id.clone())));
+        }
+        for id in self.gone.iter().filter(|_| when_gone == WhenGone::MarkFixed) {
+            let reason = ledger.get(id).and_then(|bug| bug.mark.reason.clone());
+            ledger.set_mark(id, Mark { status: Status::Fixed, reason, ..Mark::default() });
+            self.fixed.push(id.clone());
+        }
     }
-    eprintln!(
-        "Replaying {} of an earlier release; `ledger recheck` does this once for all",
-        counted(old.len(), "finding")
-    );
-    let mut triage = Triage::new(pair.fresh()?, Tolerance::Exact);
-    for (bug, case) in old {
-        let is_shared = |side: usize| bug.pair.contains(&labels[side]) && labels[side] != "rust";
-        let cause = triage.cause_of(&case.program()?)?;
-        // With another pair's reproducer, a fault of the engine that it did not have is no known one.
-        let cause = cause.filter(|cause| bug.pair == labels || cause.side.is_some_and(is_shared));
-        learned.entry(bug.id.clone()).or_default().extend(cause);
-    }
-    Ok(learned)
 }

@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::recheck::causes_of_old_findings;
+use super::blame::blame;
+use super::replay::{Replayed, causes_of_old_findings, replay};
 use crate::compare::{Class, Pair};
-use crate::engines::Identity;
-use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty};
+use crate::engines::{Identity, lineage};
+use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty, Status};
 use crate::model::canon::Tolerance;
 use crate::triage::{Cause, Finding, Reduced, Signature, Triage, confirm, witness};
 
@@ -69,13 +70,21 @@ struct State {
     hits: BTreeMap<String, BTreeMap<Signature, u64>>,
 }
 
+/// A ledger's bugs for these engines, each with the causes that this run has learned of it.
+fn known(
+    ledger: &Ledger,
+    engines: &[Identity; 2],
+    learned: &HashMap<String, Vec<Cause>>,
+) -> Vec<KnownBug> {
+    let mut bugs = ledger.known(engines);
+    bugs.iter_mut().for_each(|bug| bug.learn(learned.get(&bug.id).cloned().unwrap_or_default()));
+    bugs
+}
+
 impl State {
-    fn refresh(&mut self, pair: &[String; 2]) {
-        let with_learned = |mut bug: KnownBug| {
-            bug.learn(self.learned.get(&bug.id).cloned().unwrap_or_default());
-            Arc::new(bug)
-        };
-        self.known = self.ledger.known(pair).into_iter().map(with_learned).collect();
+    fn refresh(&mut self, engines: &[Identity; 2]) {
+        self.known =
+            known(&self.ledger, engines, &self.learned).into_iter().map(Arc::new).collect();
     }
 
     fn discovery(&self, id: &str) -> Option<usize> {
@@ -98,16 +107,10 @@ impl State {
     }
 
     /// Files a finding under `home`, and with it the new bugs that the finding connects it to.
-    fn join(
-        &mut self,
-        home: &str,
-        others: &[String],
-        case: Option<Case>,
-        cause: Cause,
-    ) -> Result<()> {
+    fn join(&mut self, home: &str, others: &[String], case: Case, cause: Cause) -> Result<()> {
         let is_written = self.discovery(home).is_some();
         let mut causes = vec![cause];
-        if !others.is_empty() || is_written && case.is_some() {
+        if !others.is_empty() || is_written {
             self.ledger.update(|ledger| {
                 let gone = ledger.bugs_mut().extract_if(.., |bug| others.contains(&bug.id));
                 let cases: Vec<_> = gone.flat_map(|bug| bug.cases).collect();
@@ -116,7 +119,7 @@ impl State {
                     ledger.bugs_mut().iter_mut().find(|bug| is_written && bug.id == home)
                 {
                     let has_room = bug.cases.len() < MOST_CASES;
-                    bug.add(cases.into_iter().chain(case.filter(|_| has_room)));
+                    bug.add(cases.into_iter().chain(has_room.then_some(case)));
                     causes.retain(|cause| !bug.causes().any(|stored| stored == cause));
                 }
                 Ok(())
@@ -141,7 +144,7 @@ impl Recorder {
         let learned = causes_of_old_findings(&ledger, pair)?;
         let (known, discoveries, joined, hits) = Default::default();
         let mut state = State { ledger, known, learned, discoveries, joined, hits };
-        state.refresh(&labels);
+        state.refresh(&engines);
         Ok(Recorder { engines, pair: labels, tolerance, black_box, state: Mutex::new(state) })
     }
 
@@ -202,20 +205,80 @@ impl Recorder {
             )
         };
         let Some(finding) = finding.filter(differs) else { return Ok(None) };
-        Ok(hit(&self.record(&finding, is_known)?, &finding.cause))
+        let case = Case { blame: blame(triage, &finding)?, ..self.case(&finding) };
+        Ok(hit(&self.record(case, &finding.cause, is_known)?, &finding.cause))
+    }
+
+    fn case(&self, finding: &Finding) -> Case {
+        Case::new(finding, &finding.cause.program, &self.engines)
+    }
+
+    /// Files findings that need no triage. Those that are not known become one bug.
+    pub fn file_as_one(&self, findings: &[Finding]) -> Result<()> {
+        let mut new_bug: Option<String> = None;
+        for finding @ Finding { cause, .. } in findings {
+            let is_live = |bug: &Arc<KnownBug>| bug.novelty != Novelty::Regression;
+            let known = self.state().explaining(cause, self.black_box).into_iter().find(is_live);
+            let bug = match (known, &new_bug) {
+                (Some(bug), _) => bug.id.clone(),
+                (None, None) => {
+                    new_bug.insert(self.record(self.case(finding), cause, false)?).clone()
+                }
+                (None, Some(id)) => {
+                    self.state().join(id, &[], self.case(finding), cause.clone())?;
+                    id.clone()
+                }
+            };
+            self.count(&Hit { bug, signature: cause.signature() });
+        }
+        Ok(())
+    }
+
+    /// Opens the fixed bugs again that are back. Fuzzing might not come upon one, or might put it
+    /// down to an open bug that it was split from.
+    pub fn replay_fixed(&self, triage: &mut Triage) -> Result<()> {
+        let is_fixed = |bug: &&Bug| {
+            bug.mark.status == Status::Fixed && bug.lineage() == lineage(&self.engines)
+        };
+        let fixed: Vec<_> = self.state().ledger.bugs().filter(is_fixed).cloned().collect();
+        for bug in fixed {
+            for case in &bug.cases {
+                if replay(triage, &bug, Status::Fixed, case, false)?.0 == Replayed::Regression {
+                    self.reopen(&bug.id)?;
+                    self.count(&Hit { bug: bug.id.clone(), signature: case.signature.clone() });
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Another thread may have just done so.
+    fn reopen(&self, id: &str) -> Result<()> {
+        let state = &mut *self.state();
+        let was_fixed = state.ledger.update(|ledger| {
+            let mut bugs = ledger.bugs_mut().iter_mut();
+            Ok(bugs
+                .find(|bug| bug.id == id && bug.mark.status == Status::Fixed)
+                .map(Bug::reopen)
+                .is_some())
+        })?;
+        let (id, novelty, found_at) = (id.into(), Novelty::Regression, Some(Instant::now()));
+        state.discoveries.extend(was_fixed.then_some(Discovery { id, novelty, found_at }));
+        state.refresh(&self.engines);
+        Ok(())
     }
 
     /// Returns the id of the finding's bug.
-    fn record(&self, finding: &Finding, was_known: bool) -> Result<String> {
-        let (state, cause) = (&mut *self.state(), &finding.cause);
-        let case = Case::new(finding, &cause.program, &self.engines);
+    fn record(&self, case: Case, cause: &Cause, was_known: bool) -> Result<String> {
+        let state = &mut *self.state();
         if !was_known && let Some(discovery) = self.discover(state, &case, cause)? {
             let id = discovery.id.clone();
             state.discoveries.push(discovery);
-            state.refresh(&self.pair);
+            state.refresh(&self.engines);
             return Ok(id);
         }
-        state.refresh(&self.pair);
+        state.refresh(&self.engines);
         let bugs = state.explaining(cause, self.black_box);
         let Some(home) = bugs.first() else {
             anyhow::bail!("a bug left the ledger during the run")
@@ -224,8 +287,8 @@ impl Recorder {
             let is_new = |id: &String| state.novelty(id) == Some(Novelty::New);
             let others: Vec<_> =
                 bugs[1..].iter().map(|bug| bug.id.clone()).filter(is_new).collect();
-            state.join(&home.id, &others, Some(case), cause.clone())?;
-            state.refresh(&self.pair);
+            state.join(&home.id, &others, case, cause.clone())?;
+            state.refresh(&self.engines);
         }
         Ok(home.id.clone())
     }
@@ -234,10 +297,7 @@ impl Recorder {
     fn discover(&self, state: &mut State, case: &Case, cause: &Cause) -> Result<Option<Discovery>> {
         let learned = &state.learned;
         state.ledger.update(|ledger| {
-            let mut known = ledger.known(&self.pair);
-            known
-                .iter_mut()
-                .for_each(|bug| bug.learn(learned.get(&bug.id).cloned().unwrap_or_default()));
+            let mut known = known(ledger, &self.engines, learned);
             known.retain(|bug| bug.explains(cause, self.black_box));
             if known.iter().any(|bug| bug.novelty != Novelty::Regression) {
                 return Ok(None);
@@ -267,7 +327,7 @@ impl Recorder {
         discoveries.iter_mut().filter_map(due).collect()
     }
 
-    /// The bugs that were hit, the new ones first.
+    /// The bugs that were hit: the new ones first, and then by harm and by hits.
     pub fn bugs(&self) -> Vec<BugTally> {
         let state = self.state();
         let tally = |(id, hits): (&String, &BTreeMap<Signature, u64>)| {
@@ -275,7 +335,10 @@ impl Recorder {
             Some(BugTally { id: id.clone(), title: state.ledger.get(id)?.title(), tally })
         };
         let mut bugs: Vec<_> = state.hits.iter().filter_map(tally).collect();
-        bugs.sort_by_key(|bug| (bug.tally.novelty, std::cmp::Reverse(bug.tally.hits)));
+        let harm = |bug: &BugTally| state.ledger.get(&bug.id).map(Bug::harm);
+        bugs.sort_by_cached_key(|bug| {
+            (bug.tally.novelty, harm(bug), std::cmp::Reverse(bug.tally.hits))
+        });
         bugs
     }
 

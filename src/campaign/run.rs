@@ -1,9 +1,9 @@
 //! Fuzzing without libFuzzer, on as many cores as asked.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,13 +11,18 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
+use super::census::{Census, Fate, Generated};
 use super::coverage::{Coverage, FileCoverage};
 use super::job::Job;
-use super::{BugTally, Recorder, Tally};
+use super::survey::Survey;
+use super::{BugTally, Recorder, Tally, Watcher};
 use crate::compare::{Pair, Results};
-use crate::ledger::{Bug, Novelty};
+use crate::engines::stop;
+use crate::generate::FeatureSet;
+use crate::ledger::Novelty;
 use crate::model::{Form, Op, Program, Settings};
-use crate::triage::{Explained, Signature};
+use crate::text::{counted, pasteable, shell_word};
+use crate::triage::Signature;
 
 /// Programs in one exchange with a worker. More would save nothing measurable.
 const BATCH: u64 = 256;
@@ -26,6 +31,11 @@ const MOST_SAMPLES: usize = 240;
 
 /// A new bug is announced after this long, by when its other findings have mostly arrived.
 const SETTLING: Duration = Duration::from_secs(5);
+
+/// What a triage that is under way gets past the end of a run.
+const GRACE: Duration = Duration::from_secs(1);
+/// A run has not done its job if this share of it went to a triage that did not finish.
+const MOST_UNFINISHED: f64 = 0.5;
 
 /// A run ends at whichever it reaches first.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,6 +54,8 @@ pub struct Plan {
     pub jobs: usize,
     /// Programs to try first, and to edit.
     pub corpus: Vec<Program>,
+    /// Features to leave out, beside those that an engine says that it lacks.
+    pub without: FeatureSet,
 }
 
 impl Plan {
@@ -51,7 +63,15 @@ impl Plan {
     #[cfg(any(test, feature = "internals"))]
     pub fn plain(limit: Limit, seed: u64, jobs: usize) -> Plan {
         let operations = vec![Settings::default()];
-        Plan { operations, vary_settings: false, limit, seed, jobs, corpus: Vec::new() }
+        Plan {
+            operations,
+            vary_settings: false,
+            limit,
+            seed,
+            jobs,
+            corpus: Vec::new(),
+            without: FeatureSet::default(),
+        }
     }
 }
 
@@ -91,6 +111,22 @@ pub struct Summary {
     #[serde(default)]
     pub compared: u64,
     pub skipped: u64,
+    /// Of the skipped ones, those that differed and did not when they were asked again.
+    #[serde(default)]
+    pub unrepeated: u64,
+    /// Programs that differ, and whose triage the end of the run cut short.
+    #[serde(default)]
+    pub unfinished: Vec<String>,
+    /// Why the run is no pass, although it may have found nothing.
+    #[serde(default)]
+    pub shortfall: Option<String>,
+    /// The features that were to be left out, and the others that an engine turned out to lack.
+    #[serde(default)]
+    pub without: Vec<String>,
+    #[serde(default)]
+    pub missing: Vec<String>,
+    #[serde(default)]
+    pub generated: Generated,
     pub interrupted: bool,
     #[serde(default)]
     pub bugs: Vec<BugTally>,
@@ -102,35 +138,43 @@ pub struct Summary {
     pub corpus: Vec<Program>,
 }
 
-/// Hears how a run is going.
-pub trait Watcher: Sync {
-    fn discovery(&self, _novelty: Novelty, _bug: &Bug) {}
-    /// A difference in a program that is being replayed. `pair` has the engines' labels.
-    fn difference(&self, _found: &Explained, _pair: &[String; 2]) {}
-    fn progress(&self, _sample: &Sample, _new: usize) {}
-    fn note(&self, _text: &str) {}
+impl Summary {
+    /// The line to add, if an engine lacks features that nobody has named.
+    pub fn advice_on_missing(&self) -> Option<String> {
+        let all = [&self.without[..], &self.missing].concat();
+        (!self.missing.is_empty()).then(|| {
+            format!(
+                "An engine is missing {}, which this run left out. To say so, put this in its handshake:\n  \"without\": {}\nor run with:\n  --without {}",
+                counted(self.missing.len(), "feature"),
+                serde_json::json!(all),
+                shell_word(&all.join(","))
+            )
+        })
+    }
 }
-
-impl Watcher for () {}
 
 pub struct Shared<'s> {
     pub recorder: &'s Recorder,
+    pub survey: Survey,
     watcher: &'s dyn Watcher,
-    interrupt: &'s AtomicBool,
-    failed: AtomicBool,
+    /// Makes the jobs give up whatever they are doing.
+    stop: Arc<AtomicBool>,
     end: Option<Instant>,
-    programs: AtomicU64,
-    skipped: AtomicU64,
+    census: Mutex<Census>,
+    /// Each with the time that its triage had taken.
+    unfinished: Mutex<Vec<(Program, Duration)>>,
     /// The side whose lines are reported.
     traced_side: usize,
     reached: Mutex<(Option<Coverage>, Vec<Program>)>,
 }
 
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Shared<'_> {
     pub fn is_over(&self) -> bool {
-        self.interrupt.load(Relaxed)
-            || self.failed.load(Relaxed)
-            || self.end.is_some_and(|end| Instant::now() >= end)
+        self.stop.load(Relaxed) || self.end.is_some_and(|end| Instant::now() >= end)
     }
 
     fn announce(&self, age: Duration) {
@@ -139,17 +183,16 @@ impl Shared<'_> {
         }
     }
 
-    pub fn count(&self, programs: u64, skipped: u64) {
-        self.programs.fetch_add(programs, Relaxed);
-        self.skipped.fetch_add(skipped, Relaxed);
+    pub fn count(&self, more: Census) {
+        locked(&self.census).add(more);
     }
 
-    fn reached(&self) -> MutexGuard<'_, (Option<Coverage>, Vec<Program>)> {
-        self.reached.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn leave_unfinished(&self, program: &Program, time: Duration) {
+        locked(&self.unfinished).push((program.clone(), time));
     }
 
     pub fn reach(&self, program: &Program, results: &Results) {
-        if let (Some(coverage), corpus) = &mut *self.reached()
+        if let (Some(coverage), corpus) = &mut *locked(&self.reached)
             && coverage.add(&results.answers[self.traced_side].reached)
         {
             corpus.push(program.clone());
@@ -157,8 +200,8 @@ impl Shared<'_> {
     }
 
     fn sample(&self, start: Instant) -> Sample {
-        let lines = self.reached().0.as_ref().map_or(0, Coverage::count);
-        let (programs, findings) = (self.programs.load(Relaxed), self.recorder.counts().0);
+        let lines = locked(&self.reached).0.as_ref().map_or(0, Coverage::count);
+        let (programs, findings) = (locked(&self.census).programs, self.recorder.counts().0);
         Sample { seconds: start.elapsed().as_secs_f64(), programs, lines, findings }
     }
 }
@@ -185,90 +228,153 @@ fn work(plan: &Plan, shared: &Shared<'_>, hot: Pair, number: usize) -> Result<()
         .try_for_each(|first| job.batch(BATCH.min(total - first) as usize))
 }
 
+/// The time until the run reaches one of its limits, at its pace so far.
+fn time_left(limit: Limit, sample: &Sample) -> Option<Duration> {
+    let by_time =
+        limit.time.map(|time| time.saturating_sub(Duration::from_secs_f64(sample.seconds)));
+    let by_count = limit.count.and_then(|count| {
+        let left = count.saturating_sub(sample.programs) as f64;
+        Duration::try_from_secs_f64(sample.seconds * left / sample.programs as f64).ok()
+    });
+    by_time.into_iter().chain(by_count).min()
+}
+
+/// Reports on the jobs until they are done, and stops them when it is time. Returns the timeline.
+fn supervise(
+    plan: &Plan,
+    shared: &Shared<'_>,
+    interrupt: &AtomicBool,
+    start: Instant,
+    is_done: impl Fn() -> bool,
+) -> Vec<Sample> {
+    let (mut timeline, mut spacing, mut shown) = (vec![shared.sample(start)], 0.25, 0.0);
+    while !is_done() {
+        thread::sleep(Duration::from_millis(20));
+        if interrupt.load(Relaxed) || shared.end.is_some_and(|end| end.elapsed() >= GRACE) {
+            shared.stop.store(true, Relaxed);
+        }
+        if start.elapsed().as_secs_f64() < shown + 0.25 {
+            continue;
+        }
+        let sample = shared.sample(start);
+        shown = sample.seconds;
+        shared.announce(SETTLING);
+        shared.watcher.progress(
+            &sample,
+            shared.recorder.counts().1,
+            time_left(plan.limit, &sample),
+        );
+        if timeline.last().is_none_or(|last| sample.seconds >= last.seconds + spacing) {
+            timeline.push(sample);
+        }
+        if timeline.len() > MOST_SAMPLES {
+            (timeline, spacing) = (timeline.iter().step_by(2).copied().collect(), spacing * 2.0);
+        }
+    }
+    timeline.push(shared.sample(start));
+    timeline
+}
+
 /// Setting `interrupt` ends the run early, with a summary and a whole ledger.
 pub fn run(
     plan: &Plan,
     mut pair: Pair,
     recorder: &Recorder,
     watcher: &dyn Watcher,
-    interrupt: &AtomicBool,
+    interrupt: &Arc<AtomicBool>,
 ) -> Result<Summary> {
+    watcher.stage("starting the engines");
+    let without = plan.without | pair.declared_missing();
+    pair.leave_out(without);
     let (engines, (traced_side, coverage)) = (pair.labels(), trace(&mut pair, watcher));
     let mut pairs = vec![pair];
     while pairs.len() < plan.jobs {
-        let mut fresh = pairs[0].fresh()?;
+        let Some(mut fresh) = unless_stopped(interrupt, || pairs[0].fresh())? else { break };
         trace(&mut fresh, &());
         pairs.push(fresh);
     }
+    watcher.stage("fuzzing");
     let start = Instant::now();
     let end = plan.limit.time.and_then(|time| start.checked_add(time));
-    let (failed, programs, skipped) = Default::default();
+    let (survey, stop, census, unfinished) = Default::default();
     let reached = Mutex::new((coverage, Vec::new()));
-    let shared = Shared {
-        recorder,
-        watcher,
-        interrupt,
-        failed,
-        end,
-        programs,
-        skipped,
-        traced_side,
-        reached,
-    };
-    let mut timeline = vec![shared.sample(start)];
-    let worked = thread::scope(|scope| {
+    let shared =
+        Shared { recorder, survey, watcher, stop, end, census, unfinished, traced_side, reached };
+    let (timeline, worked) = thread::scope(|scope| {
         let shared = &shared;
         let spawn = |(number, hot)| {
             scope.spawn(move || {
-                work(plan, shared, hot, number).inspect_err(|_| shared.failed.store(true, Relaxed))
+                let worked = unless_stopped(&shared.stop, || work(plan, shared, hot, number));
+                worked.inspect_err(|_| shared.stop.store(true, Relaxed)).map(drop)
             })
         };
         let jobs: Vec<_> = pairs.into_iter().enumerate().map(spawn).collect();
-        let (mut spacing, mut shown) = (0.25, 0.0);
-        while !jobs.iter().all(|job| job.is_finished()) {
-            thread::sleep(Duration::from_millis(20));
-            if start.elapsed().as_secs_f64() < shown + 0.25 {
-                continue;
-            }
-            let sample = shared.sample(start);
-            shown = sample.seconds;
-            shared.announce(SETTLING);
-            watcher.progress(&sample, recorder.counts().1);
-            if timeline.last().is_none_or(|last| sample.seconds >= last.seconds + spacing) {
-                timeline.push(sample);
-            }
-            if timeline.len() > MOST_SAMPLES {
-                (timeline, spacing) =
-                    (timeline.iter().step_by(2).copied().collect(), spacing * 2.0);
-            }
-        }
-        jobs.into_iter()
-            .try_for_each(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let timeline =
+            supervise(plan, shared, interrupt, start, || jobs.iter().all(|job| job.is_finished()));
+        let join = |job: thread::ScopedJoinHandle<'_, _>| {
+            job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        (timeline, jobs.into_iter().try_for_each(join))
     });
     shared.announce(Duration::ZERO);
-    worked?;
+    // A scheduler's signal also ends an adapter, which is then no failure.
+    let interrupted = interrupt.load(Relaxed);
+    worked.or_else(|error| if interrupted { Ok(()) } else { Err(error) })?;
+    Ok(summarise(&shared, engines, plan.seed, without, timeline, interrupted))
+}
+
+/// `None` if the work failed because the flag was set.
+fn unless_stopped<T>(
+    flag: &Arc<AtomicBool>,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<Option<T>> {
+    stop::heeding(flag, work)
+        .map(Some)
+        .or_else(|error| if flag.load(Relaxed) { Ok(None) } else { Err(error) })
+}
+
+fn summarise(
+    shared: &Shared<'_>,
+    engines: [String; 2],
+    seed: u64,
+    without: FeatureSet,
+    timeline: Vec<Sample>,
+    interrupted: bool,
+) -> Summary {
+    let (recorder, seconds) = (shared.recorder, timeline.last().map_or(0.0, |last| last.seconds));
     let findings = recorder.signatures();
     let signatures =
         |which: fn(Novelty) -> bool| findings.values().filter(|tally| which(tally.novelty)).count();
-    let last = shared.sample(start);
-    timeline.push(last);
-    let (lines, corpus) = std::mem::take(&mut *shared.reached());
-    Ok(Summary {
+    let (mut census, unfinished) = (locked(&shared.census), locked(&shared.unfinished));
+    let is_stuck = !interrupted
+        && unfinished.iter().any(|(_, time)| time.as_secs_f64() > seconds * MOST_UNFINISHED);
+    let stuck = is_stuck.then(|| {
+        "most of the run went to a difference whose triage did not finish; give it more time".into()
+    });
+    let (lines, corpus) = std::mem::take(&mut *locked(&shared.reached));
+    let names = |features: FeatureSet| features.names().map(Into::into).collect();
+    Summary {
         engines,
-        seed: plan.seed,
-        programs: last.programs,
-        seconds: last.seconds,
+        seed,
+        programs: census.programs,
+        seconds,
         new_bugs: recorder.counts().1,
         new: signatures(Novelty::is_new),
         known: signatures(|novelty| !novelty.is_new()),
         open: signatures(|novelty| novelty == Novelty::Open),
-        compared: last.programs - shared.skipped.load(Relaxed),
-        skipped: shared.skipped.load(Relaxed),
-        interrupted: interrupt.load(Relaxed),
+        compared: census.compared(),
+        skipped: census.programs - census.compared(),
+        unrepeated: census.with_fate(Fate::Unrepeated),
+        unfinished: unfinished.iter().map(|(program, _)| pasteable(&program.to_bytes())).collect(),
+        shortfall: stuck.or_else(|| census.shortfall()),
+        without: names(without),
+        missing: names(shared.survey.missing()),
+        generated: census.shares(),
+        interrupted,
         bugs: recorder.bugs(),
         findings,
         coverage: lines.as_ref().map_or_else(Vec::new, Coverage::by_file),
         timeline,
         corpus,
-    })
+    }
 }

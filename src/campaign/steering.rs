@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::compare::Budget;
+use crate::generate::FeatureSet;
 use crate::ledger::KnownBug;
 use crate::model::{Form, Program, Settings};
 use crate::syntax::{Leniency, Node, Pattern, Subject, has_word};
@@ -19,6 +20,15 @@ struct Trigger {
     cause: Cause,
     /// The text has one word of each list.
     words: Vec<Vec<Vec<u8>>>,
+    /// Unless this is empty, the program has one of these. They are found without parsing.
+    features: FeatureSet,
+}
+
+/// What is known of a program so far. Each takes several times as long as the one before.
+struct Views<'v, 's> {
+    lower_case: &'v [u8],
+    features: &'v dyn Fn() -> FeatureSet,
+    parsed: &'v dyn Fn() -> &'v Subject<'s>,
 }
 
 impl Trigger {
@@ -40,18 +50,23 @@ impl Trigger {
                 Vec::from_iter((!keywords.is_empty()).then_some(keywords))
             }
         };
-        Some(Trigger { cause: cause.clone(), words })
+        let features = match &cause.pattern {
+            Pattern::Expression(shape) if !shape.construct.starts_with("call:") => {
+                let constructs = [&shape.construct].into_iter().chain(&shape.also);
+                constructs
+                    .map(|construct| construct.parse())
+                    .collect::<Result<_, _>>()
+                    .unwrap_or_default()
+            }
+            _ => FeatureSet::default(),
+        };
+        Some(Trigger { cause: cause.clone(), words, features })
     }
 
     /// A keyword is found in well under a microsecond. Where that is not enough, the program is parsed.
-    fn is_in<'s>(
-        &self,
-        program: &Program,
-        lower_case: &[u8],
-        parsed: impl FnOnce() -> &'s Subject<'s>,
-    ) -> bool {
+    fn is_in(&self, program: &Program, views: &Views<'_, '_>) -> bool {
         let has_words =
-            self.words.iter().all(|any| any.iter().any(|word| has_word(lower_case, word)));
+            self.words.iter().all(|any| any.iter().any(|word| has_word(views.lower_case, word)));
         let (form, settings) = (program.settings.form.native(), &program.settings);
         match &self.cause.pattern {
             _ if !has_words => false,
@@ -64,7 +79,8 @@ impl Trigger {
             {
                 true
             }
-            _ => self.cause.applies_to(parsed()),
+            _ if !self.features.is_empty() && !self.features.meets((views.features)()) => false,
+            _ => self.cause.applies_to((views.parsed)()),
         }
     }
 }
@@ -110,14 +126,19 @@ impl Steering {
 
     /// Whether a program may show such a bug, and another with its settings may not.
     pub fn avoids(&self, program: &Program) -> bool {
-        let (lower_case, tree) = (
-            LazyCell::new(|| program.text.to_ascii_lowercase()),
-            LazyCell::new(|| Node::of(program)),
-        );
+        let mut triggers = self
+            .triggers(&program.settings)
+            .filter(|trigger| !trigger.cause.is_everywhere())
+            .peekable();
+        if triggers.peek().is_none() {
+            return false;
+        }
+        let (features, tree) =
+            (LazyCell::new(|| FeatureSet::of(program)), LazyCell::new(|| Node::of(program)));
         let leniency = Leniency { any_string: true, any_computation: true };
         let subject = LazyCell::new(|| Subject::new(program, tree.as_ref(), leniency));
-        let mut triggers =
-            self.triggers(&program.settings).filter(|trigger| !trigger.cause.is_everywhere());
-        triggers.any(|trigger| trigger.is_in(program, &lower_case, || &subject))
+        let lower_case = &program.text.to_ascii_lowercase();
+        let views = Views { lower_case, features: &|| *features, parsed: &|| &subject };
+        triggers.any(|trigger| trigger.is_in(program, &views))
     }
 }

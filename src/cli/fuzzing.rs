@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Exit;
+use crate::generate::FeatureSet;
 
 #[derive(clap::Args)]
 pub struct Fuzzing {
@@ -22,11 +23,21 @@ pub struct Fuzzing {
     /// Where findings are looked up and recorded
     #[arg(long, value_name = "DIR", default_value = "findings")]
     pub ledger: PathBuf,
+    /// Generate nothing that uses these, such as call:debug,kind:time,operator:>>>,syntax:comment
+    #[arg(long, value_name = "FEATURE,…")]
+    without: Vec<FeatureSet>,
+    /// Ignore the known faults of libclassad that are built into this program
+    #[arg(long)]
+    pub no_builtin: bool,
 }
 
 impl Fuzzing {
     pub fn seed(&self) -> u64 {
         self.seed.unwrap_or_else(|| fastrand::u32(..).into())
+    }
+
+    pub fn without(&self) -> FeatureSet {
+        self.without.iter().copied().collect()
     }
 
     pub fn jobs(&self) -> usize {

@@ -5,16 +5,11 @@ use anyhow::{Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 
+use super::recheck::Recheck;
+use super::show::{Show, document};
 use super::{Exit, print_json};
-use crate::campaign::history::{History, histories};
-use crate::campaign::recheck::{Rechecked, recheck};
-use crate::compare::Pair;
-use crate::engines::Spec;
-use crate::ledger::{Bug, Case, Entry, Ledger, Mark, Status};
-use crate::report::{
-    bug_json, entry_json, write_bug, write_bugs, write_history, write_list, write_rechecked,
-    write_table,
-};
+use crate::ledger::{Entry, Ledger, Mark, Status};
+use crate::report::{bug_json, entry_json, write_bugs, write_list, write_table};
 use crate::text::counted;
 use crate::triage::Variant;
 
@@ -31,9 +26,9 @@ pub struct LedgerCommand {
 
 #[derive(clap::Args)]
 struct Which {
-    /// A bug's id, or a signature, which stands for each bug that has it
-    #[arg(value_name = "ID|SIGNATURE")]
-    name: String,
+    /// A bug's id; a signature, which stands for each bug that has it; or a glob over those and titles
+    #[arg(value_name = "BUG", required = true)]
+    names: Vec<String>,
     /// Where several pairs of engines have the signature: a part of `LEFT vs RIGHT`
     #[arg(long)]
     pair: Option<String>,
@@ -58,20 +53,10 @@ enum Action {
         #[arg(long)]
         pair: Option<String>,
     },
-    /// A bug as a report, ready to send
+    Show(Show),
+    /// Set the status of bugs
     #[command(
-        after_help = "Example:\n  classad-diff ledger show crash/evaluate/subscript --releases"
-    )]
-    Show {
-        #[command(flatten)]
-        which: Which,
-        /// Replay it on every installed release, and say in which it first appears
-        #[arg(long)]
-        releases: bool,
-    },
-    /// Set a bug's status
-    #[command(
-        after_help = "Example:\n  classad-diff ledger mark crash/evaluate/subscript accepted --reason 'libclassad overflows its stack'"
+        after_help = "Example:\n  classad-diff ledger mark crash/evaluate/subscript accepted --reason 'libclassad overflows its stack'\n  classad-diff ledger mark 0109bd9b 'value/*/call:regexp*' fixed"
     )]
     Mark {
         #[command(flatten)]
@@ -87,24 +72,22 @@ enum Action {
         #[arg(long, allow_hyphen_values = true)]
         variant: Vec<Variant>,
     },
-    /// Replay every reproducer, and say what no longer reproduces
-    ///
-    /// Findings of earlier releases are grouped into bugs, and keep their marks.
-    #[command(after_help = "Example:\n  classad-diff ledger recheck --shrink")]
-    Recheck {
-        /// Replace a reproducer where a smaller one is found
+    /// Make some of a bug's findings a bug of their own
+    #[command(
+        after_help = "Example:\n  classad-diff ledger split 0109bd9b crash/evaluate/call:avg"
+    )]
+    Split {
+        bug: String,
+        /// A finding's id as `show` lists it, its signature, a glob or its reproducer [default: part them all]
+        findings: Vec<String>,
+        /// Where several pairs of engines have the signature: a part of `LEFT vs RIGHT`
         #[arg(long)]
-        shrink: bool,
-        /// Also say in which installed release each bug first appears
-        #[arg(long)]
-        releases: bool,
-        /// Only the bugs of this pair. A command or a path is run only when named here
-        #[arg(long, value_name = "ENGINE")]
-        left: Option<Spec>,
-        /// The pair's second engine
-        #[arg(long, value_name = "ENGINE")]
-        right: Option<Spec>,
+        pair: Option<String>,
     },
+    /// Make several bugs one, with the id and the status of the first
+    #[command(after_help = "Example:\n  classad-diff ledger join 0109bd9b ead83be0")]
+    Join(Which),
+    Recheck(Recheck),
     /// Add other ledgers to this one; their order does not matter
     #[command(
         after_help = "Example:\n  classad-diff ledger merge --ledger findings shard-1 shard-2"
@@ -123,61 +106,16 @@ fn list(entries: &[Entry<'_>], markdown: bool, json: bool) -> Result<()> {
     Ok(write(&mut io::stdout(), entries)?)
 }
 
-/// A bug, with the fields of its entry on top where it was named by a signature.
-fn document(ledger: &Ledger, which: &Which) -> Result<serde_json::Value> {
-    let entry = ledger.find_entry(&which.name, which.pair.as_deref())?;
-    let mut parts = [entry_json(&entry), bug_json(entry.leading_bug())];
-    if entry.signature.is(&which.name) {
-        parts.reverse();
-    }
-    Ok(parts
-        .into_iter()
-        .flat_map(|part| part.as_object().cloned())
-        .flatten()
-        .collect::<serde_json::Map<_, _>>()
-        .into())
-}
-
-fn show(ledger: &Ledger, which: &Which, releases: bool, json: bool) -> Result<()> {
-    let bugs = ledger.find(&which.name, which.pair.as_deref())?;
-    let leading: Vec<_> = bugs.iter().map(|bug| leading_case(bug, &which.name)).collect();
-    let histories = if releases { histories(&leading)? } else { Vec::new() };
+/// Says what these bugs are now.
+fn report_change(ledger: &Ledger, ids: &[String], json: bool) -> Result<()> {
+    let mut bugs = ids.iter().filter_map(|id| ledger.get(id));
     if json {
-        let mut document = document(ledger, which)?;
-        document["releases"] = json!(histories.first());
-        return print_json(&document);
+        return print_json(&bugs.map(bug_json).collect::<Vec<_>>());
     }
-    let mut out = io::stdout();
-    for (index, bug) in bugs.iter().enumerate() {
-        write!(out, "{}", if index > 0 { "\n\n" } else { "" })?;
-        write_bug(&mut out, bug, leading[index])?;
-        histories.get(index).map(|history| write_history(&mut out, history)).transpose()?;
-    }
-    Ok(())
-}
-
-fn leading_case<'b>(bug: &'b Bug, name: &str) -> &'b Case {
-    let named = bug.cases.iter().filter(|case| case.signature.is(name));
-    named.min_by_key(|case| case.reproducer.len()).unwrap_or(bug.worst_case())
-}
-
-fn report_recheck(results: &[Rechecked], releases: &[History], json: bool) -> Result<Exit> {
-    let attention = results.iter().filter(|result| result.needs_attention()).count();
-    let asked = results.iter().filter(|result| result.was_asked()).count();
-    if json {
-        print_json(
-            &json!({"replayed": asked, "changed": attention, "results": results, "releases": releases}),
-        )?;
-    } else {
-        let (mut out, all) = (io::stdout(), counted(results.len(), "reproducer"));
-        write_rechecked(&mut out, results, releases)?;
-        writeln!(out, "{asked} of {all} replayed; {attention} not as recorded")?;
-    }
-    ensure!(
-        asked > 0 || results.is_empty(),
-        "nothing could be replayed; name the engines with --left and --right"
-    );
-    Ok(Exit::of(attention > 0))
+    Ok(bugs.try_for_each(|bug| {
+        let (status, findings) = (bug.status_in_words(), counted(bug.cases.len(), "finding"));
+        writeln!(io::stdout(), "{} is {status}: {} ({findings})", bug.id, bug.title())
+    })?)
 }
 
 fn merge(into: &Path, from: &[PathBuf], json: bool) -> Result<()> {
@@ -228,40 +166,30 @@ impl LedgerCommand {
                 ensure_pair_is_known(pair.as_deref(), entries.len())?;
                 list(&entries, markdown, json)?;
             }
-            Action::Show { which, releases } => show(&open()?, &which, releases, json)?,
-            Action::Mark { which, status, reason, of, variant } => {
+            Action::Show(show) => show.run(&self.ledger, json)?,
+            Action::Mark { which: Which { names, pair }, status, reason, of, variant } => {
                 let mut ledger = open()?;
                 let mark =
                     Mark { revision: 0, status, reason, duplicate_of: of, variants: variant };
-                let marked = ledger.mark(&which.name, which.pair.as_deref(), mark)?;
-                if json {
-                    print_json(&document(&ledger, &which)?)?;
-                }
-                for bug in marked.iter().filter(|_| !json).filter_map(|id| ledger.get(id)) {
-                    writeln!(
-                        io::stdout(),
-                        "{} is {}: {}",
-                        bug.id,
-                        bug.status_in_words(),
-                        bug.title()
-                    )?;
+                let marked = ledger.mark(&names, pair.as_deref(), mark)?;
+                match &names[..] {
+                    [name] if json && ledger.is_own_name(name) => {
+                        print_json(&document(ledger.find(name, pair.as_deref())?, name)?)?
+                    }
+                    _ => report_change(&ledger, &marked, json)?,
                 }
             }
-            Action::Recheck { shrink, releases, left, right } => {
-                let (mut ledger, named) = (open()?, left.is_some() || right.is_some());
-                let pair = named.then(|| {
-                    Pair::start(&left.unwrap_or(Spec::Rust), &right.unwrap_or(Spec::Reference))
-                });
-                let results = recheck(&mut ledger, pair.transpose()?, shrink)?;
-                let releases = if releases {
-                    histories(
-                        &ledger.entries(None).iter().map(Entry::first_case).collect::<Vec<_>>(),
-                    )?
-                } else {
-                    Vec::new()
-                };
-                return report_recheck(&results, &releases, json);
+            Action::Split { bug, findings, pair } => {
+                let mut ledger = open()?;
+                let parts = ledger.split(&bug, pair.as_deref(), &findings)?;
+                report_change(&ledger, &parts, json)?;
             }
+            Action::Join(Which { names, pair }) => {
+                let mut ledger = open()?;
+                let joined = ledger.join(&names, pair.as_deref())?;
+                report_change(&ledger, &[joined], json)?;
+            }
+            Action::Recheck(recheck) => return recheck.run(open()?, json),
             Action::Merge { from } => merge(&self.ledger, &from, json)?,
         }
         Ok(Exit::Agreement)

@@ -10,9 +10,11 @@ mod generate;
 mod ledger;
 mod nightly;
 mod options;
+mod recheck;
 mod reduce;
 mod report;
 mod run;
+mod show;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -84,6 +86,17 @@ impl Exit {
     fn of(difference: bool) -> Exit {
         if difference { Exit::Difference } else { Exit::Agreement }
     }
+
+    /// A reader that stops early, as `head` does, has all that it wants. The status stays.
+    fn despite_a_closed_pipe(self, written: Result<()>) -> Result<Exit> {
+        written
+            .map(|()| self)
+            .or_else(|error| if is_closed_pipe(&error) { Ok(self) } else { Err(error) })
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn print_json(document: &impl serde::Serialize) -> Result<()> {
@@ -122,14 +135,18 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
 
 pub fn main() -> ExitCode {
     crate::engines::be_own_worker();
-    let exit =
-        dispatch(Cli::parse()).unwrap_or_else(|error| match error.downcast_ref::<io::Error>() {
-            // The reader has all that it wants, as in `| head`.
-            Some(error) if error.kind() == io::ErrorKind::BrokenPipe => Exit::Agreement,
-            _ => {
-                complain(&format!("{error:#}"));
-                Exit::Failure
-            }
-        });
+    let cli = Cli::parse();
+    // A command that compares must not pass just because nobody read how it ended.
+    let when_unread = match cli.command {
+        Command::Check(_) | Command::Reduce(_) => Exit::Failure,
+        _ => Exit::Agreement,
+    };
+    let exit = dispatch(cli).unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return when_unread;
+        }
+        complain(&format!("{error:#}"));
+        Exit::Failure
+    });
     ExitCode::from(exit as u8)
 }

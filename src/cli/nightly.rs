@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::fuzzing::{Fuzzing, duration, interrupt_flag};
 use super::options::Sides;
 use super::{Exit, print_json};
-use crate::campaign::nightly::{Schedule, nightly};
+use crate::campaign::nightly::{Gain, Schedule, nightly};
 use crate::files::write_atomically;
 use crate::report::{Page, Progress};
 
@@ -23,6 +23,9 @@ pub struct Nightly {
     /// How long to run, such as 10m or 8h
     #[arg(long, value_parser = duration)]
     time: Duration,
+    /// End the `run` stage after this many programs, if that comes first
+    #[arg(long)]
+    count: Option<u64>,
     #[command(flatten)]
     fuzzing: Fuzzing,
     /// Where the report, the logs and the working corpus go
@@ -40,6 +43,9 @@ impl Nightly {
             left: self.sides.left,
             right: self.sides.right,
             time: self.time,
+            count: self.count,
+            without: self.fuzzing.without(),
+            builtin: !self.fuzzing.no_builtin,
             seed: self.fuzzing.seed(),
             jobs: self.fuzzing.jobs(),
             ledger: self.fuzzing.ledger,
@@ -47,26 +53,21 @@ impl Nightly {
             libfuzzer: self.libfuzzer,
         };
         let (out, mut headline) = (&schedule.out, String::new());
-        let run = nightly(&schedule, &Progress::default(), &*interrupt_flag()?, |run, ledger| {
-            let page = Page::new(ledger, &run.gains, std::slice::from_ref(run));
+        let run = nightly(&schedule, &Progress::default(), &interrupt_flag()?, |run, ledger| {
+            let page = Page::new(ledger, Some(&run.gains), std::slice::from_ref(run));
             headline.clone_from(&page.headline);
             write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(run)?)?;
             write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
             write_atomically(&out.join("report.html"), page.html()?.as_bytes())
         })?;
-        if json {
-            print_json(&run)?;
-        } else {
+        let write = || {
             let mut stdout = io::stdout();
-            for gain in &run.gains {
-                writeln!(
-                    stdout,
-                    "{} {}: {} ({})",
-                    gain.novelty, gain.bug, gain.signature, gain.variant
-                )?;
+            for Gain { novelty, bug, signature, variant, .. } in &run.gains {
+                writeln!(stdout, "{novelty} {bug}: {signature} ({variant})")?;
             }
-            writeln!(stdout, "{headline}: {}", out.join("report.html").display())?;
-        }
-        Ok(if run.failed() { Exit::Failure } else { Exit::of(!run.gains.is_empty()) })
+            Ok(writeln!(stdout, "{headline}: {}", out.join("report.html").display())?)
+        };
+        let exit = if run.failed() { Exit::Failure } else { Exit::of(!run.gains.is_empty()) };
+        exit.despite_a_closed_pipe(if json { print_json(&run) } else { write() })
     }
 }

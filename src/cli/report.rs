@@ -49,27 +49,22 @@ impl Report {
             Some(before) => gains_since(&Ledger::open_existing(before)?, &ledger),
             None => runs.iter().flat_map(|run| run.gains.clone()).collect(),
         };
-        let mut page = Page::new(&ledger, &gains, &runs);
-        if self.since.is_none() && runs.is_empty() {
-            page.headline = "Bugs".into();
-        }
+        let has_history = self.since.is_some() || !runs.is_empty();
+        let page = Page::new(&ledger, has_history.then_some(&gains), &runs);
         if let Some(path) = &self.html {
             write_atomically(path, page.html()?.as_bytes())?;
         }
         if let Some(path) = &self.markdown {
             write_atomically(path, page.markdown()?.as_bytes())?;
         }
-        if json {
-            print_json(
-                &json!({"entries": ledger.entries(None).len(), "new_bugs": gains.len(), "news": gains}),
-            )?;
-        } else {
-            writeln!(io::stderr(), "{}. The ledger has {}.", page.headline, page.census)?;
-        }
-        Ok(if runs.iter().any(NightlyRun::failed) {
+        let exit = if runs.iter().any(NightlyRun::failed) {
             Exit::Failure
         } else {
             Exit::of(!gains.is_empty())
+        };
+        exit.despite_a_closed_pipe(match json {
+            true => print_json(&json!({"entries": ledger.entries(None).len(), "new_bugs": gains.len(), "news": gains})),
+            false => Ok(writeln!(io::stderr(), "{}. The ledger has {}.", page.headline, page.census)?),
         })
     }
 }

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::fuzzing::{Fuzzing, duration, interrupt_flag};
 use super::options::{Asking, Sides};
-use super::{Exit, print_json};
+use super::{Exit, complain, print_json};
 use crate::campaign::{self, Limit, Plan, Recorder, corpus};
 use crate::ledger::Ledger;
 use crate::model::{Form, Op};
@@ -64,19 +64,30 @@ impl Run {
             limit: Limit { time: self.time, count: self.count },
             seed: self.fuzzing.seed(),
             jobs: self.fuzzing.jobs(),
+            without: self.fuzzing.without(),
         };
-        let recorder =
-            Recorder::new(Ledger::create(self.fuzzing.ledger)?, &pair, self.sides.tolerance())?;
+        let ledger = Ledger::create(&self.fuzzing.ledger)?.with_builtin(!self.fuzzing.no_builtin);
+        let recorder = Recorder::new(ledger, &pair, self.sides.tolerance())?;
         let summary =
-            campaign::run(&plan, pair, &recorder, &Progress::default(), &*interrupt_flag()?)?;
+            campaign::run(&plan, pair, &recorder, &Progress::default(), &interrupt_flag()?)?;
         if let Some(folder) = &self.corpus {
             corpus::save(folder, &summary.corpus)?;
         }
         if json {
-            print_json(&summary)?
-        } else {
-            write_summary(&mut io::stdout(), &summary)?
+            summary.advice_on_missing().inspect(|advice| eprintln!("{advice}"));
         }
-        Ok(Exit::of(summary.new_bugs > 0))
+        let exit = match &summary.shortfall {
+            Some(shortfall) if summary.new_bugs == 0 => {
+                complain(shortfall);
+                Exit::Failure
+            }
+            _ => Exit::of(summary.new_bugs > 0),
+        };
+        let ledger = &self.fuzzing.ledger;
+        exit.despite_a_closed_pipe(if json {
+            print_json(&summary)
+        } else {
+            write_summary(&mut io::stdout(), &summary, ledger).map_err(Into::into)
+        })
     }
 }

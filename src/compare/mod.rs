@@ -10,7 +10,7 @@ mod verdict;
 mod volatile;
 
 pub use budget::{Budget, PROGRAM_COST};
-pub use pair::{Pair, Results};
+pub use pair::{OutOfTime, Pair, Results};
 pub use prefilter::Prefilter;
 pub use stack::{Stack, StackKind};
 pub use symptom::Symptom;

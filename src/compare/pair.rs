@@ -1,25 +1,42 @@
 //! Two engines, asked the same thing, and whether they agree.
 
-use std::time::Duration;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 use super::budget::PROGRAM_COST;
 use super::verdict::{Verdict, judge};
 use super::volatile::Volatile;
-use crate::engines::{Answer, Engine, Identity, Memory, Request, Spec};
+use crate::engines::{Answer, Engine, Identity, Memory, Request, Spec, stop};
+use crate::generate::FeatureSet;
 use crate::model::canon::{self, Difference, Tolerance, Value};
 use crate::model::{Op, Outcome, Program, Settings};
+use crate::text::{clipped, printable};
 
 const POISONED_COST: Duration = Duration::from_millis(1);
 /// Poisoning slows an ordinary evaluation by no more than this.
 const POISON_ALLOWANCE: Duration = Duration::from_millis(100);
 
+/// Only small programs come up again.
+const LONGEST_REMEMBERED: usize = 100;
+const MOST_REMEMBERED: usize = 1 << 15;
+
 pub struct Pair {
     pub engines: [Box<dyn Engine>; 2],
     /// About how long its requests have taken. It is reckoned and not timed, so it is repeatable.
     pub effort: Duration,
+    /// What each adapter has answered to small programs, if `remember_answers` was called.
+    remembered: Option<[HashMap<Program, Answer>; 2]>,
+    /// From then on, every request fails with [`OutOfTime`].
+    pub end: Option<Instant>,
+    /// What fuzzing leaves out. A probe of triage that used it would bring in another difference.
+    pub without: FeatureSet,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("out of time")]
+pub struct OutOfTime;
 
 /// Both answers to one program.
 #[derive(Clone, Debug)]
@@ -42,8 +59,31 @@ impl Results {
         self.answers.each_ref().map(|answer| answer.outcome.clone())
     }
 
+    /// What each side printed, one line each.
+    pub fn printed_texts(&self) -> Option<[String; 2]> {
+        Some(
+            self.printed.as_ref()?.each_ref().map(|program| clipped(printable(&program.text), 600)),
+        )
+    }
+
+    /// The bytes of the two values.
+    pub fn size(&self) -> usize {
+        let size = |answer: &Answer| {
+            if let Outcome::Value(bytes) = &answer.outcome { bytes.len() } else { 0 }
+        };
+        self.answers.iter().map(size).sum()
+    }
+
     pub fn has_crash(&self) -> bool {
         self.answers.iter().any(|answer| answer.crash.is_some())
+    }
+
+    /// Whether a side got as far as a value or a rejection. Two that give up do not differ, but
+    /// nothing has been compared.
+    pub fn has_answer(&self) -> bool {
+        self.answers
+            .iter()
+            .any(|answer| matches!(answer.outcome, Outcome::Value(_) | Outcome::Rejected))
     }
 
     pub fn has(&self, outcome: &Outcome) -> bool {
@@ -53,7 +93,13 @@ impl Results {
 
 impl Pair {
     pub fn new(engines: [Box<dyn Engine>; 2]) -> Pair {
-        Pair { engines, effort: Duration::ZERO }
+        Pair {
+            engines,
+            effort: Duration::ZERO,
+            remembered: None,
+            end: None,
+            without: FeatureSet::default(),
+        }
     }
 
     pub fn start(left: &Spec, right: &Spec) -> Result<Pair> {
@@ -61,7 +107,27 @@ impl Pair {
     }
 
     pub fn fresh(&self) -> Result<Pair> {
-        Ok(Pair::new([self.engines[0].fresh()?, self.engines[1].fresh()?]))
+        let engines = [self.engines[0].fresh()?, self.engines[1].fresh()?];
+        Ok(Pair { without: self.without, ..Pair::new(engines) })
+    }
+
+    /// The features that either engine says that it lacks.
+    pub fn declared_missing(&self) -> FeatureSet {
+        let words = self.engines.iter().flat_map(|engine| &engine.abilities().without);
+        words.filter_map(|word| word.parse().ok()).collect()
+    }
+
+    pub fn leave_out(&mut self, features: FeatureSet) {
+        self.without = (self.without | features).with_dependents();
+    }
+
+    /// One triage after another asks about the same small programs, and an adapter may be slow.
+    pub fn remember_answers(&mut self) {
+        self.remembered.get_or_insert_default();
+    }
+
+    pub fn has_adapter(&self) -> bool {
+        self.engines.iter().any(|engine| engine.is_adapter())
     }
 
     pub fn identities(&self) -> [Identity; 2] {
@@ -74,6 +140,11 @@ impl Pair {
 
     pub fn allows(&self, settings: &Settings) -> bool {
         self.engines.iter().all(|engine| can_answer(engine.as_ref(), settings))
+    }
+
+    /// Whether its settings are on offer, and it uses nothing that is left out.
+    pub fn takes(&self, program: &Program) -> bool {
+        self.allows(&program.settings) && !self.without.is_in(program)
     }
 
     pub fn require(&self, settings: &Settings) -> Result<()> {
@@ -112,8 +183,18 @@ impl Pair {
     }
 
     pub fn ask_side(&mut self, side: usize, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+        stop::check()?;
+        ensure!(self.end.is_none_or(|end| Instant::now() < end), OutOfTime);
         let engine = &mut self.engines[side];
-        let answers = engine.ask(requests)?;
+        let answers = match self.remembered.as_mut().filter(|_| engine.is_adapter()) {
+            Some(both) => {
+                let each = requests
+                    .iter()
+                    .map(|request| recall_or_ask(engine.as_mut(), &mut both[side], request));
+                each.collect::<Result<_>>()?
+            }
+            None => engine.ask(requests)?,
+        };
         for (request, answer) in requests.iter().zip(&answers) {
             let poisoned = request.memory == Memory::Poisoned;
             self.effort += if poisoned { POISONED_COST } else { PROGRAM_COST / 2 };
@@ -225,6 +306,28 @@ impl Pair {
     pub fn are_alike(&self, program: &Program, both: [&Outcome; 2], tolerance: Tolerance) -> bool {
         both[0] == both[1] || judge(program, both, tolerance, self.clock_is_set()).class().is_none()
     }
+}
+
+fn recall_or_ask(
+    engine: &mut dyn Engine,
+    remembered: &mut HashMap<Program, Answer>,
+    request: &Request<'_>,
+) -> Result<Answer> {
+    if let Some(answer) = remembered.get(request.program) {
+        return Ok(answer.clone());
+    }
+    let answer = engine.ask(std::slice::from_ref(request))?.remove(0);
+    let size = if let Outcome::Value(bytes) = &answer.outcome { bytes.len() } else { 0 };
+    // A timeout depends on the deadline.
+    if request.program.text.len().max(size) <= LONGEST_REMEMBERED
+        && answer.outcome != Outcome::Timeout
+    {
+        if remembered.len() >= MOST_REMEMBERED {
+            remembered.clear();
+        }
+        remembered.insert(request.program.clone(), answer.clone());
+    }
+    Ok(answer)
 }
 
 /// What each side printed, as programs that evaluate it.

@@ -17,6 +17,8 @@ use crate::model::canon::Tolerance;
 pub const SHORT_DEADLINE: Duration = Duration::from_millis(30);
 /// What one tester may take. An adapter that hangs costs half a second a request.
 const TIME_BUDGET: Duration = Duration::from_secs(20);
+/// Past this, the programs and answers that are kept are forgotten. Only huge programs get there.
+const MOST_HELD_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mode {
@@ -85,6 +87,7 @@ pub struct Tester<'p> {
     pub tolerance: Tolerance,
     end: Instant,
     answered: HashMap<Program, Rc<Comparison>>,
+    held_bytes: usize,
     /// Every program that was compared, in order, with whether it differs.
     pub history: Vec<(Program, bool)>,
 }
@@ -92,15 +95,26 @@ pub struct Tester<'p> {
 impl<'p> Tester<'p> {
     pub fn new(pair: &'p mut Pair, mode: Mode, tolerance: Tolerance) -> Self {
         let end = Instant::now() + TIME_BUDGET;
-        Tester { pair, mode, tolerance, end, answered: HashMap::new(), history: Vec::new() }
+        Tester {
+            pair,
+            mode,
+            tolerance,
+            end,
+            answered: HashMap::new(),
+            held_bytes: 0,
+            history: Vec::new(),
+        }
     }
 
     /// Once the time is up, whatever is not already known is skipped. A search then ends with
     /// the best that it has.
     pub fn compare_all(&mut self, programs: &[Program]) -> Result<Vec<Rc<Comparison>>> {
+        if self.held_bytes > MOST_HELD_BYTES {
+            (self.answered, self.history, self.held_bytes) = Default::default();
+        }
         let mut new: Vec<&Program> = Vec::new();
         for program in programs {
-            if !self.answered.contains_key(program) && self.pair.allows(&program.settings) {
+            if !self.answered.contains_key(program) && self.pair.takes(program) {
                 new.push(program);
             }
         }
@@ -118,6 +132,7 @@ impl<'p> Tester<'p> {
             };
             for (&program, results) in some.iter().zip(observed) {
                 let comparison = Comparison::new(self.pair, program, results, self.tolerance);
+                self.held_bytes += 2 * program.text.len() + comparison.results.size();
                 if comparison.verdict != Verdict::Skipped {
                     self.history.push((program.clone(), comparison.differs()));
                 }

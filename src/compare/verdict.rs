@@ -32,6 +32,8 @@ pub enum Class {
     Value,
     Acceptance,
     Encoding,
+    /// One side lacks a feature altogether.
+    Missing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,6 +16,7 @@ mod score;
 mod tree;
 
 pub use add::add;
+pub use expected::Expected;
 pub use expected_failures::ExpectedFailures;
 pub use junit::junit;
 pub use load::Corpus;

@@ -12,6 +12,10 @@ pub struct Crash {
     pub stack: Vec<u32>,
     /// The functions on that stack, innermost first.
     pub functions: Vec<String>,
+    /// The frames as an adapter gave them, which may have files and lines.
+    pub frames: Vec<String>,
+    /// An adapter has reported it, and needs no restart.
+    pub was_caught: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use classad_oracle::{
 
 use super::answer::signal_name;
 use super::worker_program::worker_program;
-use super::{Abilities, Answer, Crash, Engine, Identity, Request};
+use super::{Abilities, Answer, Crash, Engine, Identity, LIBCLASSAD, Request, stop};
 use crate::model::{Dialect, Form, Op, Outcome, Program};
 
 pub struct Libclassad {
@@ -24,7 +24,7 @@ pub struct Libclassad {
 
 impl Libclassad {
     pub fn start(spec: String, installation: Installation) -> Result<Libclassad> {
-        let worker = Oracle::start(&worker_program()?, &installation, &[])?;
+        let worker = Oracle::start(&worker_program()?, &installation, &[], stop::is_asked)?;
         let names = Arc::new(Mutex::new(FunctionNames::new(installation.clone())));
         Ok(Libclassad { spec, installation, worker, table: Arc::default(), traced: None, names })
     }
@@ -33,8 +33,8 @@ impl Libclassad {
         let crashed = |outcome, cause| {
             let functions =
                 self.names.lock().unwrap_or_else(PoisonError::into_inner).of(&answer.stack);
-            let crash =
-                Crash { cause, phase: Some(answer.phase), stack: answer.stack.clone(), functions };
+            let (phase, stack) = (Some(answer.phase), answer.stack.clone());
+            let crash = Crash { cause, phase, stack, functions, ..Crash::default() };
             Answer { crash: Some(Box::new(crash)), ..Answer::from(outcome) }
         };
         let mut translated = match answer.status {
@@ -103,7 +103,7 @@ fn for_oracle<'q>(
 impl Engine for Libclassad {
     fn identity(&self) -> Identity {
         Identity {
-            name: "libclassad".into(),
+            name: LIBCLASSAD.into(),
             version: self.worker.version().into(),
             spec: self.spec.clone(),
         }
@@ -136,7 +136,12 @@ impl Engine for Libclassad {
         let read =
             || self.installation.line_table().map(Arc::new).map_err(|error| error.to_string());
         let table = self.table.get_or_init(read).clone().map_err(anyhow::Error::msg)?;
-        self.worker = Oracle::start(&worker_program()?, &self.installation, &table.addresses)?;
+        self.worker = Oracle::start(
+            &worker_program()?,
+            &self.installation,
+            &table.addresses,
+            stop::is_asked,
+        )?;
         self.traced = Some(table);
         Ok(self.traced.clone())
     }

@@ -3,10 +3,12 @@
 mod adapter;
 mod answer;
 mod libclassad;
+mod process;
 mod protocol;
 mod rust;
 mod serve;
 mod spec;
+pub mod stop;
 mod worker_program;
 
 use std::sync::Arc;
@@ -25,6 +27,9 @@ pub use worker_program::be_own_worker;
 
 use crate::model::canon::{self, Value};
 use crate::model::{Form, Op, Outcome, Program, Settings};
+
+/// The name of HTCondor's library, in whichever release or build.
+pub const LIBCLASSAD: &str = "libclassad";
 
 /// Processor time after which a program counts as endless. Real ads take milliseconds.
 pub const DEADLINE: Duration = Duration::from_secs(1);
@@ -62,8 +67,26 @@ impl Identity {
         } else {
             format!("{}@{}", self.name, self.version)
         };
-        crate::text::printable(label)
+        // It starts many lines of output.
+        crate::text::printable_lines(crate::text::printable(label))
     }
+
+    pub fn is_adapter(&self) -> bool {
+        self.spec.starts_with("exec:")
+    }
+
+    /// What stays of its label from one version to the next. The bugs of an engine under
+    /// development carry over, but each release of libclassad has its own.
+    fn lineage(&self) -> String {
+        let is_in_development = self.is_adapter() && self.name != LIBCLASSAD;
+        if is_in_development { crate::text::printable(&self.name) } else { self.label() }
+    }
+}
+
+/// What the bugs of a pair are kept under. Two versions of one engine stay apart.
+pub fn lineage(engines: &[Identity; 2]) -> [String; 2] {
+    let same_engine = engines[0].name == engines[1].name;
+    engines.each_ref().map(if same_engine { Identity::label } else { Identity::lineage })
 }
 
 /// An `Err` means that the engine could not be asked, which is never a finding.
@@ -77,6 +100,11 @@ pub trait Engine: Send {
 
     /// Another of the same engine, with no memory of what this one was asked.
     fn fresh(&self) -> Result<Box<dyn Engine>>;
+
+    /// An adapter takes one request at a time, may be slow, and may lack parts of the language.
+    fn is_adapter(&self) -> bool {
+        false
+    }
 
     /// Whether it heeds `Request::memory`.
     fn can_poison(&self) -> bool {

@@ -39,6 +39,9 @@ pub struct Abilities {
     /// It takes the zone from `tz`. Otherwise it is asked only in UTC.
     #[serde(default)]
     pub zones: bool,
+    /// The features that it lacks, such as `call:debug`. Fuzzing leaves them out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<String>,
 }
 
 fn only_default<T: Default>() -> Vec<T> {
@@ -55,7 +58,7 @@ impl Abilities {
     pub fn all() -> Abilities {
         let (operations, forms, dialects) =
             (Op::VARIANTS.into(), Form::VARIANTS.into(), Dialect::VARIANTS.into());
-        Abilities { operations, forms, dialects, clock: true, zones: true }
+        Abilities { operations, forms, dialects, clock: true, zones: true, without: Vec::new() }
     }
 
     pub fn allow(&self, settings: &Settings) -> bool {
@@ -115,5 +118,8 @@ pub enum Reply {
     Crashed {
         #[serde(default)]
         message: String,
+        /// Innermost first, each `FUNCTION` or `FUNCTION (FILE:LINE)`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        stack: Vec<String>,
     },
 }

@@ -42,6 +42,7 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
             Outcome::Unsupported => Reply::Unsupported,
             Outcome::Crashed | Outcome::Panicked | Outcome::Unstable => Reply::Crashed {
                 message: answer.crash.map(|crash| crash.cause).unwrap_or_default(),
+                stack: Vec::new(),
             },
         };
         send(&mut output, &ResponseFrame { id, reply })?;

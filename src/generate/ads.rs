@@ -1,7 +1,7 @@
 //! Ads, the names in them, and the ways to reach into ads and lists.
 
-use super::Generator;
 use super::choices::Type::{self, *};
+use super::{FeatureSet, Generator, MOST_DRAWS, Size};
 use crate::syntax::precedence::POSTFIX;
 
 const NAMES: [&str; 12] = ["a", "b", "c", "d", "e", "f", "x", "y", "Cpus", "Memory", "Name", "n_1"];
@@ -91,12 +91,26 @@ impl Generator<'_> {
     }
 
     pub fn attribute_name(&mut self) -> &'static str {
-        if self.chance(self.swarm.scopes / 6) { self.pick(&ODD_NAMES) } else { self.pick(&NAMES) }
+        for _ in 0..MOST_DRAWS {
+            let names: &[_] = if self.chance(self.swarm.scopes / 6) { &ODD_NAMES } else { &NAMES };
+            let name = self.pick(names);
+            if self.without.is_empty()
+                || !self.without.meets(FeatureSet::of_expression(name.as_bytes()))
+            {
+                return name;
+            }
+        }
+        NAMES[0]
     }
 
     fn attribute(&mut self, name: &'static str, wanted: Type, depth: u8) {
         self.gap();
+        let start = self.out.len();
         self.word(name);
+        // A match has names that cannot be drawn again, such as `Requirements`.
+        if self.in_match && self.without.meets(FeatureSet::named("syntax:capitals")) {
+            self.out[start..].make_ascii_lowercase();
+        }
         self.put_any(&["=", " = "]);
         self.defining(name, wanted, |this, kind| this.expression(kind, depth, 0));
     }
@@ -116,7 +130,11 @@ impl Generator<'_> {
     /// Writes an ad. If a type is wanted of it, returns the name of an attribute of that type.
     pub fn ad(&mut self, depth: u8, wanted: Option<Type>) -> &'static str {
         let count = if self.nesting == 0 {
-            2 + self.below(6)
+            if self.size == Size::Small {
+                1 + usize::from(self.chance(64))
+            } else {
+                2 + self.below(6)
+            }
         } else {
             self.below(3) + usize::from(wanted.is_some())
         };

@@ -2,7 +2,7 @@
 
 use arbitrary::Unstructured;
 
-use super::Generator;
+use super::{FeatureSet, Generator};
 use crate::model::Op;
 
 /// The type that an expression should have. `Text` and the variants after it are all strings, with
@@ -170,11 +170,13 @@ impl Generator<'_> {
     }
 
     pub fn choose_swarm(&mut self, op: Op) -> Swarm {
+        let has_capitals =
+            self.without.is_empty() || !self.without.meets(FeatureSet::named("syntax:capitals"));
         let mut sometimes = |programs: u8, rate: u8| if self.chance(programs) { rate } else { 0 };
         let symbolic = matches!(op, Op::Flatten | Op::References);
         Swarm {
             odd_spacing: sometimes(30, 50),
-            odd_case: sometimes(50, 90),
+            odd_case: sometimes(50, 90) * u8::from(has_capitals),
             boundaries: 12 + sometimes(70, 90),
             wrong_types: sometimes(110, 14) + sometimes(16, 50),
             near_misses: sometimes(20, 16),

@@ -1,7 +1,7 @@
 //! Expressions of a wanted type.
 
-use super::Generator;
 use super::choices::Type::{self, *};
+use super::{FeatureSet, Generator, MOST_DRAWS};
 use crate::syntax::precedence::{CONDITIONAL, ELVIS, UNARY, precedence};
 
 /// A weight, the operators to choose from, which are of one rank, and their operands.
@@ -67,11 +67,30 @@ impl Generator<'_> {
             Number => self.weighted(&[(12, Int), (7, Real), (1, Bool)]),
             settled => return settled,
         };
-        self.settle(narrower)
+        let is_left_out = !self.without.is_empty() && self.without.rules_out(narrower);
+        self.settle(if is_left_out { Int } else { narrower })
     }
 
     /// Writes an expression for a place that binds as tightly as `tightness`.
-    pub fn expression(&mut self, mut wanted: Type, depth: u8, tightness: u8) {
+    pub fn expression(&mut self, wanted: Type, depth: u8, tightness: u8) {
+        if self.without.is_empty() {
+            return self.any_expression(wanted, depth, tightness);
+        }
+        // Its operands are already free of what is left out, so only its top is drawn again. A
+        // type that cannot be written at all would use up the input's bytes on that.
+        let wanted = if self.without.rules_out(wanted) { Int } else { wanted };
+        let start = self.out.len();
+        for draw in 0..MOST_DRAWS {
+            self.any_expression(wanted, depth.saturating_sub(draw as u8 / 2), tightness);
+            if !self.without.meets(FeatureSet::of_expression(&self.out[start..])) {
+                return;
+            }
+            self.out.truncate(start);
+        }
+        self.put("1");
+    }
+
+    fn any_expression(&mut self, mut wanted: Type, depth: u8, tightness: u8) {
         self.gap();
         if self.chance(self.swarm.wrong_types) {
             if self.chance(100) {

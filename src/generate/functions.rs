@@ -1,9 +1,10 @@
 //! What each function takes and gives. A test holds the names to the engine's.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use super::Generator;
 use super::choices::Type::{self, *};
+use super::{FeatureSet, Generator};
 
 /// The name, the result, how many arguments it needs, and the types of all that it takes.
 pub type Function = (&'static str, Type, usize, &'static [Type]);
@@ -89,11 +90,21 @@ static BY_RESULT: LazyLock<Vec<Vec<Function>>> = LazyLock::new(|| {
 impl Generator<'_> {
     /// Writes a call that gives this type, or says that there is none.
     pub fn call(&mut self, wanted: Type, depth: u8) -> bool {
-        let choices = &BY_RESULT[wanted as usize];
+        let (all, without) = (&BY_RESULT[wanted as usize], self.without);
+        let is_offered = |function: &&Function| !without.meets(FeatureSet::calling(function.0));
+        let choices = match without.is_empty() {
+            true => Cow::Borrowed(all),
+            false => Cow::Owned(all.iter().filter(is_offered).copied().collect()),
+        };
         if choices.is_empty() {
             return false;
         }
-        let (name, _, required, types) = self.pick(choices);
+        let function = self.pick(&choices);
+        self.call_of(function, depth);
+        true
+    }
+
+    pub fn call_of(&mut self, (name, _, required, types): Function, depth: u8) {
         let mut count = required + self.below(types.len() - required + 1);
         if self.chance(self.swarm.wrong_types / 2) {
             count = self.below(6);
@@ -112,6 +123,5 @@ impl Generator<'_> {
             self.expression(types.get(index).copied().unwrap_or(Any), depth - 1, 0);
         }
         self.put(")");
-        true
     }
 }

@@ -6,6 +6,7 @@
 mod ads;
 mod choices;
 mod expressions;
+mod features;
 mod forms;
 mod functions;
 mod literals;
@@ -16,6 +17,7 @@ mod walk;
 
 use arbitrary::Unstructured;
 use choices::{Swarm, Type};
+pub use features::{FeatureSet, samples};
 pub use mutate::{cross, mutate};
 pub use walk::{misplaced_tokens, small_cases};
 
@@ -24,17 +26,29 @@ use crate::model::{Dialect, Form, Op, Program, Settings};
 /// Enough for a program. When they run out, every choice is the simplest.
 const BYTES_PER_PROGRAM: usize = 1024;
 
+/// Draws of an expression or a name, until one has none of the features that are left out.
+const MOST_DRAWS: usize = 5;
+
 const ZONES: [&str; 4] =
     ["America/Chicago", "Europe/Berlin", "Australia/Lord_Howe", "Asia/Kolkata"];
 /// A summer, the hour in which Chicago's clocks go back, a leap day, and the epoch.
 const CLOCKS: [i64; 4] = [1_690_000_000, 1_699_167_000, 951_782_400, 0];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Size {
+    #[default]
+    Usual,
+    /// One or two shallow attributes.
+    Small,
+}
 
 struct Generator<'g> {
     /// What is left of the `Unstructured`, whose own methods cost a call for each choice.
     bytes: &'g [u8],
     out: Vec<u8>,
     swarm: Swarm,
-
+    without: FeatureSet,
+    size: Size,
     in_match: bool,
     /// The attributes that an expression can use without making a cycle.
     visible: Vec<(&'static str, Type)>,
@@ -45,12 +59,13 @@ struct Generator<'g> {
 }
 
 impl<'g> Generator<'g> {
-    fn new(bytes: Unstructured<'g>, settings: &Settings) -> Self {
+    fn new(bytes: Unstructured<'g>, settings: &Settings, without: FeatureSet) -> Self {
         let mut generator = Generator {
             bytes: bytes.take_rest(),
             out: Vec::with_capacity(512),
             swarm: Swarm::default(),
-
+            without,
+            size: Size::Usual,
             in_match: settings.op == Op::Match,
             visible: Vec::with_capacity(16),
             opposite: Vec::new(),
@@ -62,8 +77,11 @@ impl<'g> Generator<'g> {
 }
 
 /// The text of one program, in the settings' form. The new syntax is one line.
-pub fn text(bytes: Unstructured<'_>, settings: &Settings) -> Vec<u8> {
-    let mut generator = Generator::new(bytes, settings);
+fn text(bytes: Unstructured<'_>, settings: &Settings, without: FeatureSet, size: Size) -> Vec<u8> {
+    let mut generator = Generator { size, ..Generator::new(bytes, settings, without) };
+    if size == Size::Small {
+        generator.swarm.depth = generator.swarm.depth.div_ceil(2);
+    }
     match settings.form {
         Form::New => generator.program(),
         Form::Long => generator.long_ad(),
@@ -81,7 +99,27 @@ fn random_bytes(random: &mut fastrand::Rng) -> [u8; BYTES_PER_PROGRAM] {
 
 /// The next program of a seeded stream.
 pub fn program(random: &mut fastrand::Rng, settings: &Settings) -> Program {
-    Program::new(settings, text(Unstructured::new(&random_bytes(random)), settings))
+    program_without(random, settings, FeatureSet::default(), Size::Usual)
+}
+
+/// The same, with none of these features.
+pub fn program_without(
+    random: &mut fastrand::Rng,
+    settings: &Settings,
+    without: FeatureSet,
+    size: Size,
+) -> Program {
+    loop {
+        let program = Program::new(
+            settings,
+            text(Unstructured::new(&random_bytes(random)), settings, without, size),
+        );
+        // The generator avoids them, but a damaged byte or a missing parenthesis can make one.
+        // Whatever is left out, some programs have only numbers and names.
+        if !without.is_in(&program) {
+            return program;
+        }
+    }
 }
 
 /// The same operation, now and then in another dialect, zone or time.

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use super::choices::Type;
 use super::functions::FUNCTIONS;
-use super::{Generator, random_bytes};
+use super::{FeatureSet, Generator, random_bytes};
 use crate::model::{Form, Program};
 use crate::syntax::{BINARY_OPERATORS, Kind, Mentions, Node, NodePath, parse_expression};
 
@@ -87,7 +87,8 @@ fn rewritten(tree: &Node, original: &Program) -> Option<Program> {
 
 fn grown(program: &Program, random: &mut Rng) -> Option<Node> {
     let bytes = random_bytes(random);
-    let mut generator = Generator::new(Unstructured::new(&bytes), &program.settings);
+    let mut generator =
+        Generator::new(Unstructured::new(&bytes), &program.settings, FeatureSet::default());
     generator.nesting = 1;
     generator.expression(Type::Any, random.u8(..3), 0);
     parse_expression(&generator.out).ok()

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::FeatureSet;
 use super::functions::FUNCTIONS;
 use crate::syntax::BINARY_OPERATORS;
 
@@ -52,8 +53,8 @@ fn combinations(count: usize) -> Vec<Vec<&'static str>> {
     })
 }
 
-/// Ads in the new syntax that hold every small case between them.
-pub fn small_cases() -> Vec<Vec<u8>> {
+/// Ads in the new syntax that hold every small case between them, but for these features.
+pub fn small_cases(without: FeatureSet) -> Vec<Vec<u8>> {
     let mut cases = Vec::new();
     for value in VALUES {
         cases.extend(["-", "+", "!", "~"].map(|operator| format!("{operator}({value})")));
@@ -74,9 +75,13 @@ pub fn small_cases() -> Vec<Vec<u8>> {
         let arguments = (least..=most).flat_map(combinations).chain(wrong_counts);
         cases.extend(arguments.map(|arguments| format!("{name}({})", arguments.join(","))));
     }
+    cases.retain(|case| {
+        without.is_empty() || !without.meets(FeatureSet::of_expression(case.as_bytes()))
+    });
+    let has_test = !without.meets(FeatureSet::calling("isError"));
     // `absTime(0,-1)` aborts. Alone that looks like `error`, but `isError` tells the two apart.
     let attribute = |(name, case): (char, &String)| {
-        if case.contains("absTime(0,-1)") {
+        if has_test && case.contains("absTime(0,-1)") {
             format!("{name}=isError({case})")
         } else {
             format!("{name}={case}")

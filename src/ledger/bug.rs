@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::compare::{Class, StackKind};
-use crate::engines::Identity;
-use crate::model::{Program, Settings};
-use crate::text::{printf_command, shell_word, short_hash};
+use crate::engines::{Identity, lineage};
+use crate::model::{Form, Op, Program, Settings};
+use crate::text::{printable, printf_command, shell_word, short_hash};
 use crate::triage::{Cause, Finding, RULES, Signature, Variant};
 
 #[derive(
@@ -52,6 +52,15 @@ pub struct Mark {
     pub variants: Vec<Variant>,
 }
 
+/// Whose fault a finding is, where that takes more than the two engines' answers to tell.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Blame {
+    /// 0 for the left engine.
+    pub side: usize,
+    pub why: String,
+}
+
 /// One finding, as it is stored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,6 +76,14 @@ pub struct Case {
     pub answers: [String; 2],
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
+    /// For a fault of printing: the text that each side printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub printed: Option<[String; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blame: Option<Blame>,
+    /// How often it has been moved to another bug, by a split or a join.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub moves: u64,
     pub replay: String,
     /// The version of the rules that named it and found its cause.
     pub rules: u32,
@@ -85,6 +102,10 @@ pub struct Bug {
     /// In the order of their files' names, and never empty.
     #[serde(rename = "findings")]
     pub cases: Vec<Case>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// Raise this, and add a migration, when an old record would be misread.
@@ -115,7 +136,11 @@ fn replay_command(program: &Program, [left, right]: &[Identity; 2]) -> String {
     );
     let one_line =
         !program.text.is_empty() && program.text.iter().all(|byte| matches!(byte, b' '..=b'~'));
-    if one_line && program.to_bytes() == program.text && !program.text.starts_with(b"-") {
+    if one_line
+        && program.to_bytes() == program.text
+        && !program.text.starts_with(b"-")
+        && printable(&program.text).as_bytes() == program.text
+    {
         return format!(
             "{check} --lines -e {}",
             shell_word(&String::from_utf8_lossy(&program.text))
@@ -140,6 +165,9 @@ impl Case {
             engines: engines.clone(),
             answers: found.outcomes.each_ref().map(|outcome| outcome.describe()),
             evidence: found.evidence.clone(),
+            printed: found.printed.clone(),
+            blame: None,
+            moves: 0,
             replay: replay_command(program, engines),
             rules: RULES,
             cause: Some(Cause { program: program.clone(), ..found.cause.clone() }),
@@ -155,11 +183,29 @@ impl Case {
         self.cause.as_ref().filter(|_| self.rules == RULES)
     }
 
+    /// Whether two ledgers hold one finding here. Other rules may have named it otherwise.
+    pub fn is_copy_of(&self, other: &Case) -> bool {
+        self.file == other.file && (self.signature == other.signature || self.rules != other.rules)
+    }
+
     /// Smaller is better. The rest of the order only makes merges agree.
     pub fn rank(&self) -> impl Ord {
-        let cause = serde_json::to_string(&self.cause).unwrap_or_default();
-        let size = (self.reproducer.len(), &self.reproducer, Reverse(self.rules));
-        (size, &self.signature, &self.engines, &self.answers, &self.evidence, &self.replay, cause)
+        let is_edited = reproducer_file(&self.reproducer) != self.file;
+        let size =
+            (is_edited, self.reproducer.len(), &self.reproducer, Reverse((self.moves, self.rules)));
+        (size, &self.signature, &self.engines, serde_json::to_string(self).unwrap_or_default())
+    }
+
+    /// Smaller is worse: by class, and then by how near it is to what pools do every day.
+    fn harm(&self) -> (Class, bool, bool, bool) {
+        let is_malformed = self.cause.as_ref().is_some_and(|cause| cause.pattern.is_malformed());
+        let Settings { op, form, .. } = self.settings;
+        (
+            self.signature.class,
+            is_malformed,
+            matches!(form, Form::Json | Form::Xml),
+            !matches!(op, Op::Evaluate | Op::Match),
+        )
     }
 
     /// Where a crash happened, as `file:line`. A recursion ends wherever the stack does.
@@ -192,8 +238,30 @@ impl Bug {
 
     /// The smallest of its most harmful findings.
     pub fn worst_case(&self) -> &Case {
-        let harm = |case: &&Case| (case.signature.class, case.reproducer.len());
+        let harm = |case: &&Case| (case.harm(), case.reproducer.len());
         self.cases.iter().min_by_key(harm).expect("a bug has a finding")
+    }
+
+    /// Sorts the most harmful bugs first.
+    pub fn harm(&self) -> impl Ord + use<> {
+        self.worst_case().harm()
+    }
+
+    /// Its pair, but for the versions that do not matter.
+    pub fn lineage(&self) -> [String; 2] {
+        lineage(&self.cases[0].engines)
+    }
+
+    /// Whether two ledgers hold one bug here: it has the same id, or they share a finding.
+    pub fn is_copy_of(&self, other: &Bug) -> bool {
+        let is_shared = |ours: &Case| other.cases.iter().any(|theirs| ours.is_copy_of(theirs));
+        (self.id == other.id || self.cases.iter().any(is_shared))
+            && self.lineage() == other.lineage()
+    }
+
+    /// The id for a part of it that starts with this finding.
+    pub(super) fn id_of_part(&self, first: &Case) -> String {
+        id_for(&self.pair, &format!("{} {}", self.id, first.file))
     }
 
     pub fn class(&self) -> Class {
@@ -208,10 +276,29 @@ impl Bug {
         self.cases.iter().map(|case| &case.signature).collect()
     }
 
-    /// The side at fault, if the findings that name one agree.
-    pub fn side(&self) -> Option<usize> {
+    /// The side that its own answers show to be at fault, if the findings that name one agree.
+    pub fn proven_side(&self) -> Option<usize> {
         let sides: BTreeSet<_> = self.causes().filter_map(|cause| cause.side).collect();
         sides.first().copied().filter(|_| sides.len() == 1)
+    }
+
+    /// Whose bug it is and why, by the best evidence that there is.
+    pub fn blame(&self) -> Option<Blame> {
+        let mut cases: Vec<_> = self.cases.iter().collect();
+        cases.sort_by_key(|case| (case.harm(), case.reproducer.len()));
+        let proven = |case: &&Case| {
+            let cause = case.current_cause()?;
+            Some(Blame { side: cause.side?, why: cause.why_at_fault().into() })
+        };
+        let mut all: Vec<_> = cases.iter().filter_map(proven).collect();
+        if all.is_empty() {
+            all.extend(cases.iter().filter_map(|case| case.blame.clone()));
+        }
+        all.first().filter(|first| all.iter().all(|other| other.side == first.side)).cloned()
+    }
+
+    pub fn side(&self) -> Option<usize> {
+        self.blame().map(|blame| blame.side)
     }
 
     /// Where a crash happened, or else the line that the most findings suspect.
@@ -250,9 +337,9 @@ impl Bug {
 
     /// The same whatever the order, and however often it is done. A marked bug keeps its id.
     pub fn merged(mut self, other: Bug) -> Bug {
-        let seniority = |bug: &Bug| (bug.mark.revision == 0, bug.id.clone());
-        let (_, id) = seniority(&self).min(seniority(&other));
+        let seniority = |bug: &Bug| (bug.mark.revision == 0, bug.id.clone(), bug.pair.clone());
+        let (_, id, pair) = seniority(&self).min(seniority(&other));
         self.add(other.cases);
-        Bug { id, mark: self.mark.merged(other.mark), ..self }
+        Bug { id, pair, mark: self.mark.merged(other.mark), ..self }
     }
 }

@@ -1,5 +1,8 @@
 //! The findings of one signature, whichever bugs they belong to.
 
+use anyhow::Result;
+
+use super::naming::ensure_one_pair;
 use super::{Bug, Case, Status};
 use crate::triage::Signature;
 
@@ -24,6 +27,17 @@ impl<'l> Entry<'l> {
             a.pair == b.pair && first.signature == second.signature
         };
         cases.chunk_by(same).map(entry).collect()
+    }
+
+    /// Of the bugs that a name has found, the entry with that signature, or else with the signature
+    /// of the first one's smallest finding.
+    pub fn leading(bugs: Vec<&'l Bug>, name: &str) -> Result<Entry<'l>> {
+        ensure_one_pair(&bugs)?;
+        let smallest = &bugs[0].first_case().signature;
+        let entries = Entry::all(bugs.into_iter()).into_iter();
+        let entry =
+            entries.max_by_key(|entry| (entry.signature.is(name), entry.signature == smallest));
+        Ok(entry.expect("a bug has a finding"))
     }
 
     /// The case to show: the smallest, of those that both sides parse if there are any.

@@ -57,6 +57,9 @@ pub fn read(record: &[u8], root: &Path, folder: &Path) -> Result<Vec<Bug>> {
             engines,
             answers,
             evidence,
+            printed: None,
+            blame: None,
+            moves: 0,
             replay,
             rules,
             cause,
@@ -68,8 +71,9 @@ pub fn read(record: &[u8], root: &Path, folder: &Path) -> Result<Vec<Bug>> {
     });
     mark.variants.retain(Variant::has_wildcard);
     mark.duplicate_of = mark.duplicate_of.map(|original| id_for(&pair, &original));
-    let parts =
-        [(name.clone(), mark, marked), (format!("{name}, the rest"), Mark::left_open(), left_out)];
+    // Leaving them out was a decision, so a merge must not join them again.
+    let left_open = Mark { revision: 1, ..Mark::default() };
+    let parts = [(name.clone(), mark, marked), (format!("{name}, the rest"), left_open, left_out)];
     let bug = |(words, mark, mut cases): (String, Mark, Vec<Case>)| {
         cases.sort_by(|first, second| first.file.cmp(&second.file));
         Bug { format: FORMAT, id: id_for(&pair, &words), pair: pair.clone(), mark, cases }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::bug::id_for;
 use super::known::KnownBug;
 use super::{Bug, Status};
 
@@ -10,8 +9,9 @@ use super::{Bug, Status};
 fn join(bugs: &mut Vec<Bug>, is_same: impl Fn(&Bug, &Bug) -> bool, joined: fn(Bug, Bug) -> Bug) {
     let mut groups: Vec<Vec<Bug>> = Vec::new();
     for bug in std::mem::take(bugs) {
-        let is_linked =
-            |other: &Bug| other.pair == bug.pair && (is_same(&bug, other) || is_same(other, &bug));
+        let is_linked = |other: &Bug| {
+            (is_same(&bug, other) || is_same(other, &bug)) && other.lineage() == bug.lineage()
+        };
         let linked: Vec<_> =
             groups.extract_if(.., |group| group.iter().any(is_linked)).flatten().collect();
         groups.push(linked.into_iter().chain([bug]).collect());
@@ -38,11 +38,7 @@ fn explains(known: &Bug, other: &Bug) -> bool {
 /// One bug for each finding, all with the same mark. The first keeps the id.
 fn taken_apart(bug: Bug) -> Vec<Bug> {
     let part = |(index, case): (usize, &super::Case)| {
-        let id = if index == 0 {
-            bug.id.clone()
-        } else {
-            id_for(&bug.pair, &format!("{} {}", bug.id, case.file))
-        };
+        let id = if index == 0 { bug.id.clone() } else { bug.id_of_part(case) };
         Bug { id, cases: vec![case.clone()], ..bug.clone() }
     };
     bug.cases.iter().enumerate().map(part).collect()
@@ -50,27 +46,18 @@ fn taken_apart(bug: Bug) -> Vec<Bug> {
 
 /// Joins the copies of one bug that different ledgers hold.
 pub fn join_copies(bugs: &mut Vec<Bug>) {
-    let is_copy = |first: &Bug, second: &Bug| {
-        let is_shared = |ours: &super::Case| {
-            second.cases.iter().any(|theirs| {
-                ours.file == theirs.file
-                    && (ours.signature == theirs.signature || ours.rules != theirs.rules)
-            })
-        };
-        first.id == second.id || first.cases.iter().any(is_shared)
-    };
+    super::moving::drop_outdated_copies(bugs);
     // An old entry must not tie together again the bugs that `recheck` has made of it.
     let all = bugs.clone();
     let is_outdated = |old: &Bug| {
-        let is_renewed =
-            |new: &Bug| new.pair == old.pair && new.causes().next().is_some() && is_copy(old, new);
+        let is_renewed = |new: &Bug| new.causes().next().is_some() && old.is_copy_of(new);
         old.causes().next().is_none() && all.iter().any(is_renewed)
     };
     let parts = all.iter().flat_map(|bug| {
         if is_outdated(bug) { taken_apart(bug.clone()) } else { vec![bug.clone()] }
     });
     *bugs = parts.collect();
-    join(bugs, is_copy, Bug::merged);
+    join(bugs, Bug::is_copy_of, Bug::merged);
 }
 
 /// Joins bugs that nobody has marked with each other, and then with a marked bug that explains them.
@@ -87,7 +74,7 @@ pub fn join_unmarked(bugs: &mut Vec<Bug>) {
         let home = bugs
             .iter()
             .filter(is_live)
-            .find(|home| home.pair == bug.pair && explains(home, bug))?;
+            .find(|home| home.lineage() == bug.lineage() && explains(home, bug))?;
         Some((bug.id.clone(), home.id.clone()))
     };
     let homes: HashMap<_, _> =
@@ -96,11 +83,13 @@ pub fn join_unmarked(bugs: &mut Vec<Bug>) {
 }
 
 /// Sorts the findings of these bugs anew by their causes. Only findings with the same status come
-/// together, so each keeps its mark.
+/// together, so each keeps its mark. What has been split or joined stays so.
 pub fn regroup(bugs: &mut Vec<Bug>, ids: &[String]) {
+    let has_moved = |bug: &Bug| bug.cases.iter().any(|case| case.moves > 0);
     let (mut parts, mut loose) = (Vec::new(), Vec::new());
     for bug in std::mem::take(bugs) {
-        let is_renewed = ids.contains(&bug.id) && bug.mark.status != Status::Duplicate;
+        let is_renewed =
+            ids.contains(&bug.id) && bug.mark.status != Status::Duplicate && !has_moved(&bug);
         let has_causes = bug.cases.iter().all(|case| case.current_cause().is_some());
         let own = if is_renewed && has_causes { taken_apart(bug) } else { vec![bug] };
         loose.extend(own.iter().filter(|_| is_renewed).map(|part| part.id.clone()));
@@ -108,18 +97,18 @@ pub fn regroup(bugs: &mut Vec<Bug>, ids: &[String]) {
     }
     *bugs = parts;
     let is_same = |first: &Bug, second: &Bug| {
-        let [first_settled, second_settled] =
-            [first, second].map(|bug| KnownBug::new(bug, bug.mark.status).is_settled);
+        let is_settled = |bug: &Bug| KnownBug::new(bug, bug.mark.status).is_settled;
         loose.contains(&second.id)
+            && !has_moved(first)
             && first.mark.status == second.mark.status
             && first.mark.status != Status::Duplicate
-            && (first_settled || !second_settled)
+            && (is_settled(first) || !is_settled(second))
             && explains(first, second)
     };
     join(bugs, is_same, with_both_reasons);
 }
 
-fn with_both_reasons(first: Bug, second: Bug) -> Bug {
+pub(super) fn with_both_reasons(first: Bug, second: Bug) -> Bug {
     let marks = [&first.mark, &second.mark];
     let mut reasons: Vec<_> =
         marks.iter().flat_map(|mark| &mark.reason).flat_map(|text| text.lines()).collect();

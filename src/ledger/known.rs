@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Bug, Ledger, Status};
-use crate::engines::Spec;
+use crate::compare::Class;
+use crate::engines::{Identity, LIBCLASSAD, Spec, lineage};
 use crate::triage::{Cause, Signature, Standard, Variant};
 
 /// What a bug is to a run that meets it.
@@ -94,28 +95,48 @@ impl KnownBug {
     }
 }
 
-/// An engine's name without its release.
-fn name(label: &str) -> &str {
-    label.rsplit_once('@').map_or(label, |(name, _)| name)
-}
-
 impl Ledger {
     /// The bugs of this pair, and the accepted faults of either engine that other pairs found.
-    pub fn known(&self, pair: &[String; 2]) -> Vec<KnownBug> {
+    pub fn known(&self, engines: &[Identity; 2]) -> Vec<KnownBug> {
         let view = |bug: &Bug| {
             let known = KnownBug::new(bug, self.status(bug));
-            if bug.pair == *pair {
+            if bug.lineage() == lineage(engines) {
                 return Some(known);
             }
             // What is accepted against our own engine is the other's fault, as we would mend ours.
             let ours = bug.pair.iter().position(|label| *label == Spec::Rust.to_string());
-            let stored_side = bug.side().or(ours.map(|side| 1 - side))?;
-            let side = pair.iter().position(|label| *label == bug.pair[stored_side])?;
-            // Between two releases of one engine, the same difference is a change.
-            let is_inherited =
-                known.novelty == Novelty::Accepted && name(&pair[0]) != name(&pair[1]);
-            is_inherited.then(|| if side == stored_side { known } else { known.mirrored() })
+            let at_fault = bug.proven_side().or(ours.map(|side| 1 - side));
+            let at_fault = at_fault.filter(|_| known.novelty == Novelty::Accepted)?;
+            let heirs = (0..2).filter(|&side| self.is_inherited(bug, at_fault, engines, side));
+            let views =
+                heirs.map(
+                    |side| if side == at_fault { known.clone() } else { known.clone().mirrored() },
+                );
+            views.reduce(|mut left, right| {
+                left.learn(right.causes);
+                left
+            })
         };
-        self.bugs().filter_map(view).collect()
+        self.bugs().chain(self.builtin_bugs()).filter_map(view).collect()
+    }
+
+    /// Whether the accepted fault of one engine counts as that of `engines[side]`.
+    fn is_inherited(
+        &self,
+        bug: &Bug,
+        at_fault: usize,
+        engines: &[Identity; 2],
+        side: usize,
+    ) -> bool {
+        let is_built_in = self.builtin.iter().any(|fault| fault.id == bug.id);
+        // Nearly all of the reference's faults are old, and other builds have them too.
+        let is_common =
+            is_built_in && bug.first_case().engines[at_fault].version == classad_oracle::REFERENCE;
+        let has_it = lineage(engines)[side] == bug.lineage()[at_fault]
+            || is_common && engines[side].name == LIBCLASSAD;
+        // Between two releases of one engine a difference is a change, unless it is only garbage.
+        let is_change =
+            engines[0].name == engines[1].name && !(is_built_in && bug.class() == Class::Unstable);
+        has_it && !is_change
     }
 }

@@ -1,30 +1,35 @@
 //! The bugs found so far for each pair of engines, with their findings. It asks no engine.
 
 mod bug;
+mod builtin;
 mod entry;
 mod format_1;
 mod grouping;
 mod known;
 mod marking;
+mod moving;
+mod naming;
 mod store;
 #[cfg(test)]
 pub mod tests;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
-pub use bug::{Bug, Case, Mark, Status};
+use anyhow::{Result, ensure};
+pub use bug::{Blame, Bug, Case, Mark, Status};
 pub use entry::Entry;
 pub use grouping::regroup;
 pub use known::{KnownBug, Novelty};
 use store::{Record, Store};
 
-use crate::text::printable;
+use crate::text::short_hash;
 
 pub struct Ledger {
     store: Store,
     /// By pair, then id.
     bugs: Vec<Bug>,
+    /// They count as known, and are never written.
+    builtin: &'static [Bug],
 }
 
 /// A kill while a record of format 1 is being replaced leaves two records of one bug.
@@ -41,7 +46,22 @@ impl Ledger {
     pub fn open(root: impl Into<PathBuf>) -> Result<Ledger> {
         let store = Store { root: root.into() };
         let _readers = store.lock_for_reading()?;
-        Ok(Ledger { bugs: bugs_of(&store.load_all()?), store })
+        let records = store.load_all()?;
+        for warning in records.iter().flat_map(|record| &record.warnings) {
+            eprintln!("warning: {warning}");
+        }
+        Ok(Ledger { bugs: bugs_of(&records), store, builtin: &[] })
+    }
+
+    /// With `true`, the known faults of libclassad count as accepted bugs of this ledger.
+    pub fn with_builtin(self, wanted: bool) -> Ledger {
+        Ledger { builtin: if wanted { &builtin::FAULTS } else { &[] }, ..self }
+    }
+
+    /// A ledger of just the known faults of libclassad, to look at.
+    pub fn of_builtin() -> Ledger {
+        let store = Store { root: "the built-in faults".into() };
+        Ledger { store, bugs: builtin::FAULTS.clone(), builtin: &[] }
     }
 
     /// For commands to which a missing folder is more likely a typing error.
@@ -51,7 +71,11 @@ impl Ledger {
             "there is no ledger at {}; `run` makes one, and --ledger names another",
             root.display()
         );
-        Ledger::open(root)
+        let ledger = Ledger::open(root)?;
+        if ledger.bugs.is_empty() {
+            ledger.store.ensure_empty()?;
+        }
+        Ok(ledger)
     }
 
     /// Makes the folder, so that a run learns at its start whether it could record anything.
@@ -61,62 +85,38 @@ impl Ledger {
         Ok(ledger)
     }
 
+    pub fn root(&self) -> &Path {
+        &self.store.root
+    }
+
     pub fn bugs(&self) -> impl Iterator<Item = &Bug> {
         self.bugs.iter()
     }
 
+    /// The built-in bugs that the ledger has no copy of.
+    fn builtin_bugs(&self) -> impl Iterator<Item = &Bug> {
+        self.builtin.iter().filter(|fault| self.bugs().all(|bug| bug.id != fault.id))
+    }
+
     pub fn get(&self, id: &str) -> Option<&Bug> {
-        self.bugs().find(|bug| bug.id == id)
+        self.bugs().chain(self.builtin).find(|bug| bug.id == id)
     }
 
     /// The bugs of the pairs whose name holds `pair`, the worst first within each pair.
     pub fn of_pair(&self, pair: Option<&str>) -> Vec<&Bug> {
-        let is_named = |bug: &&Bug| pair.is_none_or(|pair| bug.pair.join(" vs ").contains(pair));
+        let is_named = |bug: &&Bug| {
+            let has = |pair| {
+                [bug.pair.clone(), bug.lineage()].iter().any(|own| own.join(" vs ").contains(pair))
+            };
+            pair.is_none_or(has)
+        };
         let mut bugs: Vec<_> = self.bugs().filter(is_named).collect();
-        bugs.sort_by_cached_key(|bug| (&bug.pair, bug.mark.status, bug.class(), bug.title()));
+        bugs.sort_by_cached_key(|bug| (bug.lineage(), bug.mark.status, bug.harm(), bug.title()));
         bugs
     }
 
     pub fn entries(&self, pair: Option<&str>) -> Vec<Entry<'_>> {
         Entry::all(self.of_pair(pair).into_iter())
-    }
-
-    /// The bug with this id, or those that have a finding with this signature.
-    pub fn find(&self, name: &str, pair: Option<&str>) -> Result<Vec<&Bug>> {
-        let mut found = self.of_pair(pair);
-        found.retain(|bug| {
-            bug.id.eq_ignore_ascii_case(name)
-                || bug.cases.iter().any(|case| case.signature.is(name))
-        });
-        ensure!(
-            !found.is_empty(),
-            "no entry or bug `{}` in {}; `ledger bugs` and `ledger list` show them",
-            printable(name),
-            self.store.root.display()
-        );
-        Ok(found)
-    }
-
-    /// As `find`, but they must all be of one pair.
-    pub fn find_in_one_pair(&self, name: &str, pair: Option<&str>) -> Result<Vec<&Bug>> {
-        let found = self.find(name, pair)?;
-        let mut pairs: Vec<_> =
-            found.iter().map(|bug| format!("--pair '{}'", bug.pair.join(" vs "))).collect();
-        pairs.dedup();
-        if pairs.len() > 1 {
-            bail!("several pairs of engines have that signature; add {}", pairs.join(" or "))
-        }
-        Ok(found)
-    }
-
-    /// The findings with this signature, or with the signature of this bug's smallest finding.
-    pub fn find_entry(&self, name: &str, pair: Option<&str>) -> Result<Entry<'_>> {
-        let found = self.find_in_one_pair(name, pair)?;
-        let smallest = &found[0].first_case().signature;
-        let entries = Entry::all(found.into_iter()).into_iter();
-        let entry =
-            entries.max_by_key(|entry| (entry.signature.is(name), entry.signature == smallest));
-        Ok(entry.expect("a bug has a finding"))
     }
 
     /// The bug that a duplicate stands for, or the bug itself.
@@ -158,13 +158,18 @@ impl Ledger {
 
     /// For use inside `update`: starts a bug with this finding, and returns its id.
     pub fn add(&mut self, pair: [String; 2], case: Case) -> String {
-        let mut bug = Bug::new(pair, case);
+        let bug = Bug::new(pair, case);
         // One program may show another bug than it did before.
-        while self.get(&bug.id).is_some() {
-            bug.id = bug::id_for(&bug.pair, &bug.id);
+        let id = self.unused_id(bug.id.clone());
+        self.bugs.push(Bug { id: id.clone(), ..bug });
+        id
+    }
+
+    fn unused_id(&self, mut id: String) -> String {
+        while self.get(&id).is_some() {
+            id = short_hash(&id)[..8].into();
         }
-        self.bugs.push(bug.clone());
-        bug.id
+        id
     }
 
     /// For use inside `update`.
@@ -185,17 +190,7 @@ impl Ledger {
     /// The open bugs that an earlier ledger lacked or had as fixed, the new ones first.
     pub fn gained_since(&self, before: &Ledger) -> Vec<(Novelty, &Bug)> {
         let novelty = |bug: &Bug| {
-            let shares_a_finding = |old: &Bug| {
-                old.cases.iter().any(|theirs| {
-                    bug.cases.iter().any(|ours| {
-                        ours.file == theirs.file
-                            && (ours.signature == theirs.signature || ours.rules != theirs.rules)
-                    })
-                })
-            };
-            let earlier = before
-                .bugs()
-                .filter(|old| old.pair == bug.pair && (old.id == bug.id || shares_a_finding(old)));
+            let earlier = before.bugs().filter(|old| old.is_copy_of(bug));
             match earlier.map(|old| before.status(old) == Status::Fixed).min() {
                 None => Some(Novelty::New),
                 Some(was_fixed) => was_fixed.then_some(Novelty::Regression),

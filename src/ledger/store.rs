@@ -8,18 +8,21 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use bstr::ByteSlice;
 
 use super::bug::{Bug, FORMAT, reproducer_file};
 use super::format_1;
 use crate::files::{self, write_atomically};
 use crate::text::{printable, short_hash};
 
-const RECORD: &str = "entry.json";
+pub const RECORD: &str = "entry.json";
 
 /// A folder of the ledger. One of format 1 may hold two bugs.
 pub struct Record {
     pub folder: PathBuf,
     pub bugs: Vec<Bug>,
+    /// What is wrong with its reproducers.
+    pub warnings: Vec<String>,
 }
 
 pub struct Store {
@@ -71,7 +74,7 @@ impl Store {
         for pair in if self.root.exists() { folders(&self.root)? } else { Vec::new() } {
             for folder in folders(&pair)? {
                 match self.load(&folder) {
-                    Ok(bugs) => records.extend(bugs.map(|bugs| Record { folder, bugs })),
+                    Ok(record) => records.extend(record),
                     Err(error) => faults.push(format!("{error:#}")),
                 }
             }
@@ -81,30 +84,31 @@ impl Store {
     }
 
     /// A folder without a record is a first write that was cut short.
-    fn load(&self, folder: &Path) -> Result<Option<Vec<Bug>>> {
+    fn load(&self, folder: &Path) -> Result<Option<Record>> {
         let path = folder.join(RECORD);
         let record = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             record => record.with_context(|| format!("cannot read {}", path.display()))?,
         };
+        let record = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&record);
         #[derive(serde::Deserialize)]
         struct Version {
             format: u64,
         }
-        let format = serde_json::from_slice(&record).ok().map(|Version { format }| format);
+        let format = serde_json::from_slice(record).ok().map(|Version { format }| format);
         if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
             bail!(
                 "{} has format {format}, and this classad-diff reads up to {FORMAT}; upgrade it",
                 path.display()
             );
         }
-        let bugs = self.parse(folder, &record, format == Some(1));
-        bugs.map(Some).with_context(|| {
+        let record = self.parse(folder, record, format == Some(1));
+        record.map(Some).with_context(|| {
             format!("{} is damaged; restore it, or delete its folder", path.display())
         })
     }
 
-    fn parse(&self, folder: &Path, record: &[u8], is_format_1: bool) -> Result<Vec<Bug>> {
+    fn parse(&self, folder: &Path, record: &[u8], is_format_1: bool) -> Result<Record> {
         let mut bugs = match is_format_1 {
             true => format_1::read(record, &self.root, folder)?,
             false => {
@@ -120,23 +124,40 @@ impl Store {
                 vec![bug]
             }
         };
-        for case in bugs.iter_mut().flat_map(|bug| &mut bug.cases) {
-            let name = printable(&case.file);
-            ensure!(
-                case.file.strip_suffix(".ad").is_some_and(is_hex),
-                "`{name}` is no reproducer's name"
-            );
-            case.reproducer =
-                fs::read(folder.join(&case.file)).with_context(|| format!("cannot read {name}"))?;
-            ensure!(reproducer_file(&case.reproducer) == case.file, "{name} has been changed");
-            // A zone that this machine lacks is an error only when the reproducer is replayed.
-            let program = case.program().unwrap_or_default();
-            if let Some(cause) = &mut case.cause {
-                ensure!(cause.is_well_formed(), "the cause of {name} names no side or no function");
-                cause.program = program;
-            }
+        let mut warnings = Vec::new();
+        for bug in &mut bugs {
+            let changed = read_reproducers(bug, |name| Ok(fs::read(folder.join(name))?))?;
+            warnings.extend(changed.iter().map(|name| {
+                format!(
+                    "{} has been changed, and is replayed as it is now",
+                    folder.join(name).display()
+                )
+            }));
         }
-        Ok(bugs)
+        Ok(Record { folder: folder.into(), bugs, warnings })
+    }
+
+    /// For a folder with no bugs in it: fails if it looks like something else than an empty ledger.
+    pub fn ensure_empty(&self) -> Result<()> {
+        let all = walkdir::WalkDir::new(&self.root).min_depth(1).max_depth(6).sort_by_file_name();
+        let shown = all.into_iter().filter_entry(|entry| !files::is_hidden(entry.path())).flatten();
+        let others: Vec<_> = shown.map(walkdir::DirEntry::into_path).collect();
+        let (root, record) =
+            (self.root.display(), others.iter().find(|path| path.ends_with(RECORD)));
+        if let Some(ledger) = record.and_then(|record| record.ancestors().nth(3)) {
+            bail!("{root} is no ledger; {} is one", ledger.display());
+        }
+        // A first write that was cut short leaves a reproducer, and people leave a README.
+        let is_harmless = |path: &&PathBuf| {
+            path.is_dir() || path.extension().is_some_and(|end| end == "ad" || end == "md")
+        };
+        match others.iter().find(|path| !is_harmless(path)) {
+            Some(other) => bail!(
+                "{root} is no ledger: it has no bugs, and other files such as {}",
+                other.display()
+            ),
+            None => Ok(()),
+        }
     }
 
     pub fn save(&self, bug: &Bug) -> Result<()> {
@@ -170,6 +191,48 @@ impl Store {
     }
 }
 
+/// Fills in a bug's reproducers, and returns the names of those that someone has edited.
+pub fn read_reproducers(
+    bug: &mut Bug,
+    read: impl Fn(&str) -> Result<Vec<u8>>,
+) -> Result<Vec<String>> {
+    let mut changed = Vec::new();
+    for case in &mut bug.cases {
+        let name = printable(&case.file);
+        ensure!(
+            case.file.strip_suffix(".ad").is_some_and(is_hex),
+            "`{name}` is no reproducer's name"
+        );
+        let saved = read(&case.file).with_context(|| format!("cannot read {name}"))?;
+        case.reproducer = as_written(&saved, &case.file).unwrap_or_else(|| {
+            changed.push(name.clone());
+            saved
+        });
+        // A zone that this machine lacks is an error only when the reproducer is replayed.
+        let program = case.program().unwrap_or_default();
+        ensure!(
+            case.blame.as_ref().is_none_or(|blame| blame.side < 2),
+            "the blame of {name} names no side"
+        );
+        if let Some(cause) = &mut case.cause {
+            ensure!(cause.is_well_formed(), "the cause of {name} names no side or no function");
+            cause.program = program;
+        }
+    }
+    Ok(changed)
+}
+
+/// Undoes what git and editors do to line ends. The file's name says which text is the right one.
+fn as_written(saved: &[u8], name: &str) -> Option<Vec<u8>> {
+    let unmarked = saved.strip_prefix("\u{feff}".as_bytes()).unwrap_or(saved);
+    let unix = unmarked.replace("\r\n", "\n");
+    let unended = unix.strip_suffix(b"\n").unwrap_or(&unix).to_vec();
+    // The line of settings ends in a line feed, also where the program's own lines do not.
+    let dos = unix.replace("\n", "\r\n");
+    let candidates = [saved.to_vec(), dos.replacen("\r\n", "\n", 1), dos, unix, unended];
+    candidates.into_iter().find(|text| reproducer_file(text) == name)
+}
+
 fn is_hex(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
@@ -180,7 +243,8 @@ fn sweep(folder: &Path, in_use: impl Fn(&str) -> bool) -> Result<()> {
         let (path, name) =
             file.map(|file| (file.path(), file.file_name().to_string_lossy().into_owned()))?;
         let replaced = || {
-            !in_use(&name) && fs::read(&path).is_ok_and(|content| reproducer_file(&content) == name)
+            !in_use(&name)
+                && fs::read(&path).is_ok_and(|content| as_written(&content, &name).is_some())
         };
         if name.starts_with(files::TEMPORARY) || replaced() {
             fs::remove_file(&path)?;

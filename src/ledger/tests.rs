@@ -19,10 +19,6 @@ fn engines() -> [Identity; 2] {
     })
 }
 
-fn pair() -> [String; 2] {
-    engines().map(|engine| engine.label())
-}
-
 /// A wrong value of a function on one sort of operand.
 fn cause(function: &str, sort: &str, text: &str) -> Cause {
     let operands = vec![Hole { own: sort.into(), sorts: [sort.into()].into(), ..Hole::default() }];
@@ -53,11 +49,7 @@ fn crash(function: &str, frame: &str) -> Cause {
 }
 
 fn case(cause: &Cause, engines: &[Identity; 2]) -> Case {
-    let finding = Finding {
-        cause: cause.clone(),
-        outcomes: [Outcome::Rejected, Outcome::Crashed],
-        evidence: Vec::new(),
-    };
+    let finding = Finding::new(cause.clone(), [Outcome::Rejected, Outcome::Crashed]);
     Case::new(&finding, &cause.program, engines)
 }
 
@@ -80,14 +72,14 @@ fn mark(ledger: &mut Ledger, name: &str, status: Status, variants: &[&str]) {
     let variants = variants.iter().map(|variant| variant.parse().unwrap()).collect();
     ledger
         .mark(
-            name,
+            &[name],
             None,
             Mark { status, reason: Some("theirs".into()), variants, ..Mark::default() },
         )
         .unwrap();
 }
 
-fn novelty(ledger: &Ledger, pair: &[String; 2], cause: &Cause) -> Novelty {
+fn novelty(ledger: &Ledger, pair: &[Identity; 2], cause: &Cause) -> Novelty {
     let known = ledger.known(pair);
     known.iter().find(|bug| bug.explains(cause, false)).map_or(Novelty::New, |bug| bug.novelty)
 }
@@ -117,7 +109,7 @@ fn a_shared_line_joins_findings_until_the_fault_is_accepted() {
         Cause { lines: vec!["file.cpp:1".into()], ..cause("size", "zero", "[a=size(0)]") };
     let novelties = |ledger: &Ledger| {
         [&crash("round", "convert"), &crash("floor", "other"), &same_line]
-            .map(|cause| novelty(ledger, &pair(), cause))
+            .map(|cause| novelty(ledger, &engines(), cause))
     };
     assert_eq!(novelties(&ledger), [Novelty::Open; 3]);
     mark(&mut ledger, "crash/evaluate/call:floor", Status::Accepted, &[]);
@@ -130,11 +122,11 @@ fn accepting_one_variant_leaves_the_others_open() {
     let real = cause("pow", "fraction", "[a=pow(.5)]");
     add_case(&mut ledger, 0, case(&real, &engines()));
     mark(&mut ledger, "value/evaluate/call:pow", Status::Accepted, &["int -> int/error"]);
-    assert_eq!(novelty(&ledger, &pair(), &real), Novelty::Open);
+    assert_eq!(novelty(&ledger, &engines(), &real), Novelty::Open);
     let list = cause("pow", "empty list", "[a=pow({})]");
-    assert_eq!(novelty(&ledger, &pair(), &list), Novelty::New);
+    assert_eq!(novelty(&ledger, &engines(), &list), Novelty::New);
     mark(&mut ledger, "value/evaluate/call:pow", Status::Accepted, &["* -> int/error"]);
-    assert_eq!(novelty(&ledger, &pair(), &list), Novelty::Accepted);
+    assert_eq!(novelty(&ledger, &engines(), &list), Novelty::Accepted);
     assert!("int -> */error".parse::<crate::triage::Variant>().is_err());
 }
 
@@ -148,7 +140,7 @@ fn an_accepted_fault_of_one_engine_is_known_against_any_other() {
     mark(&mut ledger, &id, Status::Accepted, &[]);
     let mut left = Cause { side: Some(0), ..right.clone() };
     left.symptom.outcomes.reverse();
-    let of = |cause, names| novelty(&ledger, &against(names).map(|engine| engine.label()), cause);
+    let of = |cause, names| novelty(&ledger, &against(names), cause);
     assert_eq!(of(&right, ["mine", "theirs"]), Novelty::Accepted);
     assert_eq!(of(&left, ["theirs", "mine"]), Novelty::Accepted);
     assert_eq!(of(&left, ["mine", "theirs"]), Novelty::New);
@@ -167,15 +159,15 @@ fn a_duplicate_follows_its_original() {
         ..Mark::default()
     };
     ledger
-        .mark("value/evaluate/call:size", None, duplicate_of("value/evaluate/call:floor"))
+        .mark(&["value/evaluate/call:size"], None, duplicate_of("value/evaluate/call:floor"))
         .unwrap();
     assert!(
         ledger
-            .mark("value/evaluate/call:floor", None, duplicate_of("value/evaluate/call:size"))
+            .mark(&["value/evaluate/call:floor"], None, duplicate_of("value/evaluate/call:size"))
             .is_err()
     );
     mark(&mut ledger, "value/evaluate/call:floor", Status::Fixed, &[]);
-    assert_eq!(novelty(&ledger, &pair(), &second), Novelty::Regression);
+    assert_eq!(novelty(&ledger, &engines(), &second), Novelty::Regression);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::token::first_ad_length;
 use crate::text::printable;
@@ -31,6 +31,7 @@ const MARK: &[u8] = b"//!";
     PartialOrd,
     Ord,
     Display,
+    IntoStaticStr,
     EnumString,
     VariantArray,
     Serialize,
@@ -60,6 +61,7 @@ pub enum Op {
     Eq,
     Hash,
     Display,
+    IntoStaticStr,
     EnumString,
     VariantArray,
     Serialize,

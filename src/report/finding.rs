@@ -1,11 +1,15 @@
 //! One bug or difference, on a terminal.
 
 use std::io::{self, Write};
+use std::path::Path;
 
+use crate::compare::Class;
 use crate::engines::Identity;
 use crate::ledger::{Bug, Case, Novelty};
 use crate::model::Settings;
-use crate::text::{clipped, counted, printable, printable_lines};
+use crate::text::{
+    clipped, counted, pasteable, printable, printable_lines, printf_command, shell_word,
+};
 use crate::triage::Explained;
 
 /// Lines of `label  text`, with the texts in one column.
@@ -13,21 +17,45 @@ pub fn write_rows(out: &mut impl Write, rows: &[(&str, String)]) -> io::Result<(
     let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
     for (label, text) in rows {
         for (index, line) in printable_lines(text).lines().enumerate() {
-            writeln!(out, "  {:width$}  {line}", if index == 0 { label } else { "" })?;
+            let label = printable_lines(if index == 0 { label } else { "" });
+            writeln!(out, "  {label:width$}  {line}")?;
         }
     }
     Ok(())
 }
 
-fn write_case(out: &mut impl Write, case: &Case, place: Option<&str>) -> io::Result<()> {
+/// `classad-diff ledger`, for the ledger in this folder.
+pub fn ledger_command(root: &Path) -> String {
+    match root == Path::new("findings") {
+        true => "classad-diff ledger".into(),
+        false => format!(
+            "classad-diff ledger --ledger {}",
+            shell_word(&printable(root.as_os_str().as_encoded_bytes()))
+        ),
+    }
+}
+
+/// Whose bug it is and why, or nothing.
+pub fn blame_in_words(bug: &Bug) -> String {
+    bug.blame()
+        .map(|blame| printable(format!("{}: {}", bug.pair[blame.side], blame.why)))
+        .unwrap_or_default()
+}
+
+fn write_case(out: &mut impl Write, bug: &Bug, case: &Case) -> io::Result<()> {
     let labels = case.engines.each_ref().map(Identity::label);
+    let answer = |side: usize| match &case.printed {
+        Some(texts) => format!("prints {}\nreads back {}", texts[side], case.answers[side]),
+        None => case.answers[side].clone(),
+    };
     let rows = [
         ("finding", format!("{} ({})", case.signature, case.variant)),
-        ("program", printable_lines(&case.reproducer)),
-        (&*labels[0], case.answers[0].clone()),
-        (&*labels[1], case.answers[1].clone()),
+        ("program", pasteable(&case.reproducer)),
+        (&*labels[0], answer(0)),
+        (&*labels[1], answer(1)),
         ("evidence", case.evidence.join("\n")),
-        ("look at", place.unwrap_or_default().into()),
+        ("at fault", blame_in_words(bug)),
+        ("look at", bug.place().unwrap_or_default().into()),
         ("replay", case.replay.clone()),
     ];
     write_rows(out, &rows)
@@ -35,7 +63,8 @@ fn write_case(out: &mut impl Write, case: &Case, place: Option<&str>) -> io::Res
 
 pub fn write_discovery(out: &mut impl Write, novelty: Novelty, bug: &Bug) -> io::Result<()> {
     writeln!(out, "{novelty} {}: {}", bug.id, bug.title())?;
-    write_case(out, bug.worst_case(), bug.place())
+    // Missing features come by the dozen, and the title says all.
+    if bug.class() == Class::Missing { Ok(()) } else { write_case(out, bug, bug.worst_case()) }
 }
 
 /// A difference as it stands in a program.
@@ -57,14 +86,13 @@ pub fn write_bug(out: &mut impl Write, bug: &Bug, first: &Case) -> io::Result<()
         .each_ref()
         .map(|engine| printable(format!("{} {}", engine.name, engine.version)));
     writeln!(out, "bug {}: {}", bug.id, bug.title())?;
-    writeln!(out, "\n{left} and {right} disagree on this ClassAd program.\n")?;
-    write_case(out, first, bug.place())?;
+    writeln!(out, "\nThe engines {left} and {right} disagree on this ClassAd program.\n")?;
+    write_case(out, bug, first)?;
     let Settings { op, form, dialect, now, tz } = &first.settings;
     let pattern = first.current_cause().map(|cause| cause.pattern_in_words());
     let rows = [
         ("settings", format!("op={op} form={form} dialect={dialect} now={now} tz={tz}")),
         ("pattern", pattern.unwrap_or_default()),
-        ("at fault", bug.side().map(|side| bug.pair[side].clone()).unwrap_or_default()),
         ("status", bug.status_in_words()),
         ("reason", bug.mark.reason.clone().unwrap_or_default()),
         ("also accepts", bug.mark.variants.iter().map(|variant| format!("{variant}\n")).collect()),
@@ -76,7 +104,13 @@ pub fn write_bug(out: &mut impl Write, bug: &Bug, first: &Case) -> io::Result<()
     cases.sort_by_key(|case| (&case.signature, &case.variant));
     for case in cases {
         let name = format!("{} ({})", case.signature, case.variant);
-        writeln!(out, "  {name:64}  {}", printable(&case.reproducer))?;
+        let is_one_line = !case.reproducer.contains(&b'\n');
+        let program = if is_one_line {
+            pasteable(&case.reproducer)
+        } else {
+            printf_command(&case.reproducer)
+        };
+        writeln!(out, "  {} {name:64}  {program}", case.id())?;
     }
     Ok(())
 }

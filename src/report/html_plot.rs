@@ -35,7 +35,7 @@ impl Plot {
         let timelines: Vec<_> =
             runs.iter().flat_map(|nightly| &nightly.run).map(|run| &run.timeline[..]).collect();
         let lines = Plot::of("Lines of libclassad reached", &timelines, |sample| sample.lines);
-        let findings = Plot::of("Distinct findings hit", &timelines, |sample| sample.findings);
+        let findings = Plot::of("Distinct bugs hit", &timelines, |sample| sample.findings);
         lines.into_iter().chain(findings).collect()
     }
 

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use crate::campaign::history::History;
-use crate::campaign::recheck::Rechecked;
+use crate::campaign::recheck::Recheck;
 use crate::ledger::{Bug, Case, Entry, Status};
-use crate::text::{clipped, counted, printable};
+use crate::text::{clipped, counted, printable, printable_lines};
 
 fn text(case: &Case) -> String {
     String::from_utf8_lossy(&case.reproducer).into_owned()
@@ -44,6 +44,7 @@ pub fn bug_json(bug: &Bug) -> Value {
         "class": bug.class(),
         "status": bug.mark.status,
         "side": bug.side().map(|side| &bug.pair[side]),
+        "why": bug.blame().map(|blame| blame.why),
         "place": bug.place(),
         "pattern": worst.current_cause().map(|cause| cause.pattern_in_words()),
         "reproducer": text(first),
@@ -53,14 +54,17 @@ pub fn bug_json(bug: &Bug) -> Value {
         "reason": bug.mark.reason,
         "duplicate_of": bug.mark.duplicate_of,
         "answers": first.answers,
+        "printed": first.printed,
         "evidence": first.evidence,
         "replay": first.replay,
     })
 }
 
 pub fn write_bugs(out: &mut impl Write, bugs: &[&Bug]) -> io::Result<()> {
-    for bugs in bugs.chunk_by(|first, second| first.pair == second.pair) {
-        writeln!(out, "{}", printable(bugs[0].pair.join(" vs ")))?;
+    for bugs in bugs.chunk_by(|first, second| first.lineage() == second.lineage()) {
+        let has_one_version = bugs.iter().all(|bug| bug.pair == bugs[0].pair);
+        let pair = if has_one_version { bugs[0].pair.clone() } else { bugs[0].lineage() };
+        writeln!(out, "{}", printable_lines(pair.join(" vs ")))?;
         for bug in bugs {
             let reproducer = clipped(printable(&bug.worst_case().reproducer), 80);
             writeln!(out, "  {} {:9} {}  {reproducer}", bug.id, bug.mark.status, bug.title())?;
@@ -72,7 +76,7 @@ pub fn write_bugs(out: &mut impl Write, bugs: &[&Bug]) -> io::Result<()> {
 
 pub fn write_list(out: &mut impl Write, entries: &[Entry<'_>]) -> io::Result<()> {
     for entries in entries.chunk_by(|first, second| first.pair == second.pair) {
-        writeln!(out, "{}", printable(entries[0].pair.join(" vs ")))?;
+        writeln!(out, "{}", printable_lines(entries[0].pair.join(" vs ")))?;
         for entry in entries {
             let status = match entry.leading_bug().mark.status {
                 Status::Accepted if entry.needs_triage() => "partly".into(),
@@ -101,18 +105,28 @@ pub fn write_history(out: &mut impl Write, history: &History) -> io::Result<()> 
 /// A line for each reproducer that is not simply as recorded, and for each history.
 pub fn write_rechecked(
     out: &mut impl Write,
-    results: &[Rechecked],
+    recheck: &Recheck,
     histories: &[History],
 ) -> io::Result<()> {
     let mut passed_over = HashSet::new();
     for (result, what) in
-        results.iter().filter_map(|result| Some((result, printable(result.describe()?))))
+        recheck.results.iter().filter_map(|result| Some((result, printable(result.describe()?))))
     {
         if result.was_asked() {
-            writeln!(out, "{} ({}): {what}", result.signature, result.variant)?;
+            writeln!(out, "{} {} ({}): {what}", result.bug, result.signature, result.variant)?;
         } else if passed_over.insert(&result.pair) {
             writeln!(out, "{}: {what}", printable(result.pair.join(" vs ")))?;
         }
+    }
+    for (rest, part) in &recheck.split {
+        writeln!(out, "{rest} is split: what no longer reproduces is now {part}")?;
+    }
+    match (&recheck.gone[..], &recheck.fixed[..]) {
+        ([], _) => {}
+        (gone, []) => {
+            writeln!(out, "gone: {}; `recheck --update` marks that as fixed", gone.join(" "))?
+        }
+        (_, fixed) => writeln!(out, "marked as fixed: {}", fixed.join(" "))?,
     }
     histories.iter().try_for_each(|history| {
         writeln!(out, "{}: {}", history.signature, first_appearance(history))

@@ -4,9 +4,9 @@
 //! link, a mention or an element of it.
 
 use anyhow::Result;
-use minijinja::Environment;
 
 use super::Page;
+use super::page::templates;
 use crate::text::clipped;
 
 /// Twenty findings of this size stay well under the 1 MiB that GitHub allows a summary.
@@ -31,10 +31,10 @@ fn block(text: &str) -> String {
 
 impl Page {
     pub fn markdown(&self) -> Result<String> {
-        let mut templates = Environment::new();
+        let mut templates = templates()?;
         templates.add_filter("code", code);
         templates.add_filter("block", block);
-        self.render(templates, "summary.md", include_str!("markdown.jinja"))
+        self.render(&templates, "summary.md", include_str!("markdown.jinja"))
     }
 }
 

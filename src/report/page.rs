@@ -1,17 +1,21 @@
 //! What the HTML page and the Markdown summary show. Control bytes are escaped here, and each
 //! format escapes its own markup.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 
+use super::finding::{blame_in_words, ledger_command};
 use super::html_plot::Plot;
 use crate::campaign::coverage::FileCoverage;
 use crate::campaign::nightly::{Gain, Health, NightlyRun, Stage};
 use crate::ledger::{Bug, Case, Ledger, Status};
-use crate::text::{counted, printable, printable_lines};
+use crate::text::{clipped, counted, pasteable, printable, printable_lines};
 
 #[derive(Serialize)]
 pub struct Page {
@@ -19,9 +23,14 @@ pub struct Page {
     /// How many bugs have each status.
     pub census: String,
     health: Health,
+    /// Each pair of engines, as `LEFT against RIGHT`.
+    engines: Vec<String>,
+    /// `classad-diff ledger`, with the ledger's folder where that needs saying.
+    command: String,
+    /// Each of these has the most harmful bugs first, and then those with the most hits.
     new: Vec<Shown>,
-    /// The other bugs, those that need triage first.
-    known: Vec<Shown>,
+    open: Vec<Shown>,
+    closed: Vec<Shown>,
     runs: Vec<ShownRun>,
     /// Of the run that reached the most: the core files as one, then every file.
     coverage: Vec<FileCoverage>,
@@ -37,6 +46,8 @@ struct Shown {
     novelty: Option<String>,
     status: String,
     needs_triage: bool,
+    at_fault: Option<String>,
+    why: String,
     reason: Option<String>,
     hits: u64,
     /// The first is the one to lead with.
@@ -47,7 +58,9 @@ struct Shown {
 struct ShownCase {
     name: String,
     reproducer: String,
+    one_line: String,
     answers: [String; 2],
+    printed: Option<[String; 2]>,
     evidence: String,
     replay: String,
 }
@@ -64,7 +77,12 @@ impl Shown {
         cases.sort_by_key(|case| (*case != bug.worst_case(), case.reproducer.len()));
         let show = |case: &Case| ShownCase {
             name: format!("{} ({})", case.signature, case.variant),
-            reproducer: printable_lines(&case.reproducer),
+            reproducer: pasteable(&case.reproducer),
+            one_line: clipped(
+                printable(case.program().map_or(case.reproducer.clone(), |program| program.text)),
+                100,
+            ),
+            printed: case.printed.as_ref().map(|texts| texts.each_ref().map(printable)),
             answers: case.answers.each_ref().map(printable),
             evidence: printable_lines(case.evidence.join("\n")),
             replay: printable(&case.replay),
@@ -88,6 +106,8 @@ impl Shown {
                 .map(|first| first.to_string()),
             status: printable(bug.status_in_words()),
             needs_triage: bug.mark.status == Status::Open,
+            at_fault: bug.side().map(|side| printable(&bug.pair[side])),
+            why: blame_in_words(bug),
             reason: bug.mark.reason.as_ref().map(printable_lines),
             hits: tallies.filter(|each| each.id == bug.id).map(|each| each.tally.hits).sum(),
             cases: cases.into_iter().map(show).collect(),
@@ -125,19 +145,25 @@ fn census(ledger: &Ledger) -> String {
     counted(ledger.bugs().count(), "bug") + &statuses.map(with).concat()
 }
 
-fn headline(new_bugs: usize, runs: &[NightlyRun]) -> (Health, String) {
+/// `new_bugs` is `None` where there is nothing to compare the ledger with.
+fn headline(new_bugs: Option<usize>, open_bugs: usize, runs: &[NightlyRun]) -> (Health, String) {
     let stages = |health| {
         runs.iter()
             .flat_map(|nightly| &nightly.stages)
             .filter(|stage| stage.health == health)
             .count()
     };
-    let new = match new_bugs {
-        0 => "Nothing new".into(),
-        count => counted(count, "new bug"),
+    let open = counted(open_bugs, "open bug");
+    let new = match (new_bugs, open_bugs) {
+        (None, 0) => "No open bugs".into(),
+        (None, _) => open,
+        (Some(0), 0) => "Nothing new".into(),
+        (Some(0), _) => format!("Nothing new; {open}"),
+        (Some(count), 0) => counted(count, "new bug"),
+        (Some(count), _) => format!("{}; {open}", counted(count, "new bug")),
     };
     match (stages(Health::Failed), stages(Health::Attention)) {
-        (0, 0) => (Health::Ok, new),
+        (0, 0) => (if open_bugs > 0 { Health::Attention } else { Health::Ok }, new),
         (0, count) => (Health::Attention, format!("{new}; {} to look at", counted(count, "stage"))),
         (count, _) => (Health::Failed, format!("{new}; {} could not run", counted(count, "stage"))),
     }
@@ -158,43 +184,65 @@ fn coverage(runs: &[NightlyRun]) -> Vec<FileCoverage> {
     std::iter::once(FileCoverage::core(files)).chain(escaped).collect()
 }
 
+/// A template's name decides what is escaped without being asked.
+pub(super) fn templates() -> Result<Environment<'static>> {
+    let mut templates = Environment::new();
+    let syntax = SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .keep_trailing_newline(true)
+        .build()?;
+    templates.set_syntax(syntax);
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.add_filter("counted", |count: usize, noun: &str| counted(count, noun));
+    templates.add_filter("percent_of", |part: usize, whole: usize| {
+        format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
+    });
+    Ok(templates)
+}
+
 impl Page {
-    pub fn new(ledger: &Ledger, gains: &[Gain], runs: &[NightlyRun]) -> Page {
-        let shown =
-            ledger.of_pair(None).into_iter().map(|bug| Shown::new(ledger, bug, gains, runs));
-        let (new, known): (Vec<_>, _) = shown.partition(|shown| shown.novelty.is_some());
-        let (health, headline) = headline(new.len(), runs);
+    /// Without `gains`, the page shows the ledger as it is and does not say what is new.
+    pub fn new(ledger: &Ledger, gains: Option<&[Gain]>, runs: &[NightlyRun]) -> Page {
+        let bugs = ledger.of_pair(None);
+        let show =
+            |bug: &&Bug| (bug.harm(), Shown::new(ledger, bug, gains.unwrap_or_default(), runs));
+        let mut ranked: Vec<_> = bugs.iter().map(show).collect();
+        ranked.sort_by(|(harm, bug), (other_harm, other)| {
+            (harm, Reverse(bug.hits)).cmp(&(other_harm, Reverse(other.hits)))
+        });
+        let (new, known): (Vec<_>, Vec<_>) =
+            ranked.into_iter().map(|(_, shown)| shown).partition(|shown| shown.novelty.is_some());
+        let (open, closed): (Vec<_>, _) = known.into_iter().partition(|shown| shown.needs_triage);
+        let (health, headline) = headline(gains.map(|_| new.len()), open.len(), runs);
+        let mut pairs: Vec<_> =
+            runs.iter().flat_map(|nightly| &nightly.run).map(|run| &run.engines).collect();
+        if pairs.is_empty() {
+            pairs.extend(bugs.iter().map(|bug| &bug.pair));
+        }
+        let engines: BTreeSet<_> =
+            pairs.into_iter().map(|pair| printable(pair.join(" against "))).collect();
         Page {
             headline,
             census: census(ledger),
             health,
+            engines: engines.into_iter().collect(),
+            command: ledger_command(ledger.root()),
             new,
-            known,
+            open,
+            closed,
             runs: runs.iter().map(ShownRun::new).collect(),
             coverage: coverage(runs),
             plots: Plot::all(runs),
         }
     }
 
-    /// The template's name decides what is escaped without being asked.
     pub(super) fn render(
         &self,
-        mut templates: Environment<'_>,
+        templates: &Environment<'_>,
         name: &str,
         source: &str,
     ) -> Result<String> {
-        templates.set_syntax(
-            SyntaxConfig::builder()
-                .trim_blocks(true)
-                .lstrip_blocks(true)
-                .keep_trailing_newline(true)
-                .build()?,
-        );
-        templates.set_undefined_behavior(UndefinedBehavior::Strict);
-        templates.add_filter("counted", |count: usize, noun: &str| counted(count, noun));
-        templates.add_filter("percent_of", |part: usize, whole: usize| {
-            format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
-        });
         Ok(templates.render_named_str(name, source, Serde(self))?)
     }
 }

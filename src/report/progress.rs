@@ -1,33 +1,65 @@
-//! A run's progress on standard error, and its summary.
+//! What a command is doing, on standard error: one live line on a terminal, and now and then a line
+//! in a log.
 
-use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 use super::finding::{write_difference, write_discovery};
-use crate::campaign::coverage::FileCoverage;
-use crate::campaign::{Sample, Summary, Watcher};
+use crate::campaign::{Sample, Watcher};
 use crate::ledger::{Bug, Novelty};
 use crate::text::{counted, printable, printable_lines};
 use crate::triage::Explained;
 
-/// Seconds between lines in a log, where each one stays.
-const LOG_INTERVAL: f64 = 10.0;
-const CLEAR_LINE: &str = "\r\x1b[K";
+/// Between lines in a log, where each one stays.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub struct Progress {
-    last_logged: Mutex<f64>,
+pub struct Progress(Mutex<Option<Stage>>);
+
+struct Stage {
+    name: String,
+    /// It draws nothing unless standard error is a terminal.
+    line: ProgressBar,
+    last_logged: Instant,
 }
 
-fn is_live() -> bool {
-    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|terminal| terminal != "dumb")
+impl Drop for Stage {
+    fn drop(&mut self) {
+        self.line.finish_and_clear();
+    }
+}
+
+fn time_left(left: Duration) -> String {
+    format!(
+        "{} left",
+        humantime::format_duration(Duration::from_secs(left.as_secs_f64().ceil() as u64))
+    )
 }
 
 impl Progress {
-    /// Writes in place of the live line. Nobody is left to tell if that fails.
+    fn current(&self) -> MutexGuard<'_, Option<Stage>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Writes above the live line. Nobody is left to tell if that fails.
     fn write(&self, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) {
-        let mut text = Vec::from(if is_live() { CLEAR_LINE } else { "" });
-        let _ = write(&mut text).and_then(|()| io::stderr().write_all(&text));
+        let mut text = Vec::new();
+        let _ = write(&mut text).and_then(|()| match &*self.current() {
+            Some(stage) => stage.line.suspend(|| io::stderr().write_all(&text)),
+            None => io::stderr().write_all(&text),
+        });
+    }
+
+    fn show(&self, text: String) {
+        let Some(stage) = &mut *self.current() else { return };
+        if stage.line.is_hidden() && stage.last_logged.elapsed() >= LOG_INTERVAL {
+            stage.last_logged = Instant::now();
+            let _ = writeln!(io::stderr(), "{}: {text}", stage.name);
+        }
+        stage.line.set_message(text);
     }
 }
 
@@ -44,49 +76,42 @@ impl Watcher for Progress {
         self.write(|out| writeln!(out, "{}", printable_lines(text)));
     }
 
-    fn progress(&self, &Sample { seconds, programs, lines, findings }: &Sample, new: usize) {
-        let rate = programs as f64 / seconds;
-        let line = format!(
-            "{seconds:.0} s  {programs} programs  {rate:.0}/s  {lines} lines  {new} new  {} known",
-            findings.saturating_sub(new)
-        );
-        let mut last_logged = self.last_logged.lock().unwrap_or_else(PoisonError::into_inner);
-        if is_live() {
-            self.write(|out| write!(out, "{line}"));
-        } else if seconds >= *last_logged + LOG_INTERVAL {
-            *last_logged = seconds;
-            self.write(|out| writeln!(out, "{line}"));
-        }
+    fn stage(&self, name: &str) {
+        let (mut current, name) = (self.current(), printable(name));
+        *current = None;
+        let style = ProgressStyle::with_template("{spinner} {prefix} [{elapsed}] {wide_msg}")
+            .expect("the template is valid");
+        let line = ProgressBar::new_spinner().with_style(style).with_prefix(name.clone());
+        line.enable_steady_tick(Duration::from_millis(120));
+        *current = Some(Stage { name, line, last_logged: Instant::now() });
     }
-}
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.write(|_| Ok(()));
+    fn replayed(&self, done: usize, all: usize) {
+        let elapsed =
+            self.current().as_ref().map(|stage| stage.line.elapsed()).filter(|_| done > 0);
+        let left = elapsed.map(|time| time_left(time.mul_f64((all - done) as f64 / done as f64)));
+        let left = left.map(|left| format!(", about {left}")).unwrap_or_default();
+        self.show(format!("{done} of {} replayed{left}", counted(all, "reproducer")));
     }
-}
 
-pub fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let Summary {
-        engines: [left, right], seed, programs, seconds, new_bugs, bugs, skipped, ..
-    } = summary;
-    let (rate, ending) =
-        (*programs as f64 / seconds, if summary.interrupted { ", interrupted" } else { "" });
-    writeln!(out, "{left} against {right}, seed {seed}{ending}")?;
-    writeln!(
-        out,
-        "{programs} programs in {seconds:.1} s ({rate:.0} a second); {skipped} not compared in full"
-    )?;
-    let core = FileCoverage::core(&summary.coverage);
-    if core.lines > 0 {
-        writeln!(out, "{:.1}% of libclassad's {} reached", core.percent(), core.file)?;
+    fn progress(
+        &self,
+        &Sample { seconds, programs, lines, findings }: &Sample,
+        new: usize,
+        left: Option<Duration>,
+    ) {
+        // The most useful come first, since a narrow terminal cuts the line.
+        let parts = [
+            left.map(time_left),
+            Some(format!("{} and {} known", counted(new, "new bug"), findings.saturating_sub(new))),
+            Some(format!(
+                "{} programs ({} a second)",
+                HumanCount(programs),
+                HumanCount((programs as f64 / seconds) as u64)
+            )),
+            (lines > 0)
+                .then(|| format!("{} lines of libclassad reached", HumanCount(lines as u64))),
+        ];
+        self.show(parts.into_iter().flatten().collect::<Vec<_>>().join("; "));
     }
-    let open = bugs.iter().filter(|bug| bug.tally.novelty == Novelty::Open).count();
-    let known = bugs.len().saturating_sub(*new_bugs);
-    writeln!(out, "{}; {known} known, of which {open} open", counted(*new_bugs, "new bug"))?;
-    for bug in bugs.iter().filter(|bug| bug.tally.novelty != Novelty::Accepted) {
-        let (novelty, hits) = (bug.tally.novelty, counted(bug.tally.hits as usize, "hit"));
-        writeln!(out, "  {} {novelty:11} {} ({hits})", bug.id, printable(&bug.title))?;
-    }
-    Ok(())
 }

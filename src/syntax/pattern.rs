@@ -25,6 +25,9 @@ pub enum Pattern {
     /// This operator next to another, without parentheses.
     Grouping(String),
     Expression(Shape),
+    /// Every use of this feature, such as `call:debug`. A run leaves those out, so the pattern is
+    /// never looked for.
+    Missing(String),
 }
 
 /// One construct with its operands. A literal is its own one operand.
@@ -225,7 +228,7 @@ impl Pattern {
                 .text_features
                 .get_or_init(|| text_features(subject.program))
                 .contains(feature),
-            (_, None) => false,
+            (Pattern::Missing(_), _) | (_, None) => false,
             (Pattern::Spelling(feature), Some(tree)) => {
                 subject.features.get_or_init(|| tree.features()).contains(feature)
             }
@@ -252,7 +255,7 @@ impl Pattern {
     pub fn removed_from(&self, subject: &Subject<'_>) -> Option<Node> {
         let tree = subject.tree?;
         Some(match self {
-            Pattern::Text(_) => tree.clone(),
+            Pattern::Text(_) | Pattern::Missing(_) => tree.clone(),
             Pattern::Spelling(feature) => tree.without(feature),
             Pattern::Grouping(_) => tree.fully_grouped(),
             Pattern::Expression(shape) => shape.removed(tree, subject),

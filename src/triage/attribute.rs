@@ -21,6 +21,9 @@ pub enum Standard {
 
 impl Cause {
     pub fn is_explained_by(&self, known: &Cause, standard: Standard) -> bool {
+        if self.missing_feature().is_some() || known.missing_feature().is_some() {
+            return (&self.pattern, self.side) == (&known.pattern, known.side);
+        }
         if self.program == known.program
             && self.stack.is_some() == known.stack.is_some()
             && (self.stack.is_none() || self.has_stack_of(known))
@@ -171,7 +174,7 @@ impl Cause {
             Pattern::Spelling(_) | Pattern::Grouping(_) => {
                 under_op || prints(self.op) && prints(settings.op)
             }
-            Pattern::Expression(_) => under_op,
+            Pattern::Expression(_) | Pattern::Missing(_) => under_op,
         }
     }
 

@@ -38,7 +38,7 @@ fn spread<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
 }
 
 fn passing(pair: &mut Pair, mut programs: Vec<Program>) -> Result<Vec<Program>> {
-    programs.retain(|program| pair.allows(&program.settings));
+    programs.retain(|program| pair.takes(program));
     let mut results = pair.observe(&programs, Mode::QUICK.deadline)?.into_iter();
     programs.retain(|program| {
         results.next().is_some_and(|results| {

@@ -8,6 +8,7 @@ mod attribute;
 mod generalise;
 mod lines;
 mod locate;
+mod missing;
 mod neighbours;
 mod probe;
 mod recognise;
@@ -29,6 +30,7 @@ pub use attribute::Standard;
 use generalise::Groupings;
 use lines::Tracer;
 pub use locate::Located;
+pub use missing::missing;
 use neighbours::Neighbours;
 #[cfg(feature = "internals")]
 pub use probe::Prober;
@@ -79,6 +81,10 @@ pub struct Cause {
 }
 
 impl Cause {
+    pub fn missing_feature(&self) -> Option<&str> {
+        if let Pattern::Missing(feature) = &self.pattern { Some(feature) } else { None }
+    }
+
     /// Whether a stored cause can be used without further checks.
     pub fn is_well_formed(&self) -> bool {
         self.side.is_none_or(|side| side < 2)
@@ -127,7 +133,8 @@ pub struct Triage {
 }
 
 impl Triage {
-    pub fn new(pair: Pair, tolerance: Tolerance) -> Triage {
+    pub fn new(mut pair: Pair, tolerance: Tolerance) -> Triage {
+        pair.remember_answers();
         Triage {
             pair,
             tolerance,

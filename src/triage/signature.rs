@@ -36,6 +36,7 @@ impl Cause {
             Pattern::Text(feature) | Pattern::Spelling(feature) => feature.construct.clone(),
             Pattern::Grouping(operator) => format!("precedence:{}", operator.replace(' ', "")),
             Pattern::Expression(shape) => shape.construct.clone(),
+            Pattern::Missing(feature) => feature.clone(),
         };
         // Whatever a reader makes of wrongly grouped or printed text, it is the one fault.
         let is_indirect =
@@ -47,6 +48,7 @@ impl Cause {
     fn phase(&self) -> Phase {
         match (&self.pattern, self.op) {
             (Pattern::Text(_), _) | (_, Op::Tree) => Phase::Parse,
+            (Pattern::Missing(_), _) => Phase::Evaluate,
             (_, Op::PrintNew | Op::PrintLong | Op::PrintJson | Op::PrintXml) => Phase::Print,
             (_, Op::Flatten) => Phase::Flatten,
             (_, Op::References) => Phase::References,
@@ -67,7 +69,7 @@ impl Cause {
         let operands = match &self.pattern {
             _ if self.on_cycle => vec!["cycle".into()],
             Pattern::Text(feature) | Pattern::Spelling(feature) => vec![feature.detail.clone()],
-            Pattern::Grouping(_) => Vec::new(),
+            Pattern::Grouping(_) | Pattern::Missing(_) => Vec::new(),
             Pattern::Expression(shape) => {
                 shape.operands.iter().map(|hole| hole.kind().replace(' ', "-")).collect()
             }
@@ -85,8 +87,8 @@ impl Signature {
 
     /// How lists of signatures are sorted.
     pub fn order(&self) -> impl Ord + use<> {
-        use Class::{Acceptance, Crash, Encoding, Panic, Timeout, Unstable, Value};
-        let classes = [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding];
+        use Class::{Acceptance, Crash, Encoding, Missing, Panic, Timeout, Unstable, Value};
+        let classes = [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding, Missing];
         (classes.iter().position(|class| *class == self.class), self.phase, self.construct.clone())
     }
 }

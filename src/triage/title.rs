@@ -91,6 +91,22 @@ impl Cause {
                 format!("a cycle through `{}`", written_name(&shape.construct))
             }
             Pattern::Expression(shape) => shape_in_words(shape),
+            Pattern::Missing(feature) => feature.clone(),
+        }
+    }
+
+    /// What shows `side` to be at fault.
+    pub fn why_at_fault(&self) -> &'static str {
+        match self.symptom.class {
+            Class::Unstable => "its answer comes from bad memory, or varies",
+            Class::Crash | Class::Panic => "it crashes",
+            Class::Timeout => "it gives no answer",
+            Class::Missing => "it refuses every use that the other engine answers",
+            _ if self.op.printed_form().is_some() => {
+                "what it prints does not read back as the same value"
+            }
+            _ if self.pattern.is_malformed() => "it accepts malformed text",
+            _ => "its answer changes when the same program is spelled otherwise",
         }
     }
 
@@ -111,6 +127,7 @@ impl Cause {
             (Class::Unstable, _) => format!("{who} has no steady answer for {what}"),
             (Class::Crash | Class::Panic, _) => format!("{who} crashes on {what}"),
             (Class::Timeout, _) => format!("{who} never finishes {what}"),
+            (Class::Missing, _) => format!("{who} is missing {what}"),
             (Class::Encoding, _) => format!("the answer for {what} is no canonical value"),
             _ if self.side.is_some() && self.op.printed_form().is_some() => {
                 format!("{who} misprints {what}")

@@ -21,6 +21,14 @@ pub struct Finding {
     pub outcomes: [Outcome; 2],
     /// How a side crashed, and where.
     pub evidence: Vec<String>,
+    /// For a print that reads back differently: the text that each side printed.
+    pub printed: Option<[String; 2]>,
+}
+
+impl Finding {
+    pub fn new(cause: Cause, outcomes: [Outcome; 2]) -> Finding {
+        Finding { cause, outcomes, evidence: Vec::new(), printed: None }
+    }
 }
 
 /// `None` if fresh engines, given the full deadline, do not show the difference.
@@ -62,9 +70,13 @@ fn finding(pair: &Pair, cause: Cause, results: &Results) -> Finding {
     for (engine, answer) in pair.engines.iter().zip(&results.answers) {
         if let Some(crash) = &answer.crash {
             evidence.push(format!("{}: {}", engine.identity().label(), crash.cause));
-            let frames = engine.describe_stack(&crash.stack).into_iter().take(FRAMES);
+            let frames = engine
+                .describe_stack(&crash.stack)
+                .into_iter()
+                .chain(crash.frames.clone())
+                .take(FRAMES);
             evidence.extend(frames.map(|frame| format!("  {frame}")));
         }
     }
-    Finding { cause, outcomes: results.outcomes(), evidence }
+    Finding { cause, outcomes: results.outcomes(), evidence, printed: results.printed_texts() }
 }

@@ -5,7 +5,6 @@ mod wrapper;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use bugs::BUGS;
@@ -34,7 +33,7 @@ fn pair(live: impl IntoIterator<Item = usize>) -> Pair {
 pub fn hunt(limit: Limit) -> Result<Score> {
     let (folder, all) = (tempfile::tempdir()?, pair(0..BUGS.len()));
     let recorder = Recorder::new(Ledger::open(folder.path())?, &all, Tolerance::Rounding)?;
-    let summary = run(&Plan::plain(limit, 1, 1), all, &recorder, &(), &AtomicBool::new(false))?;
+    let summary = run(&Plan::plain(limit, 1, 1), all, &recorder, &(), &Default::default())?;
     let ledger = Ledger::open(folder.path())?;
     let mut alone: Vec<_> =
         (0..BUGS.len()).map(|index| Triage::new(pair([index]), Tolerance::Rounding)).collect();

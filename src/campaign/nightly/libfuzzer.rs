@@ -29,7 +29,7 @@ pub fn fuzz_all(runner: &mut Runner<'_>, time: Duration) {
     let mut programs = BTreeMap::<&str, Vec<Result<usize>>>::new();
     for wave in turns.chunks(jobs).take_while(|_| !runner.is_interrupted()) {
         let names: Vec<_> = wave.iter().map(|(_, target)| target.as_str()).collect();
-        runner.watcher.note(&format!("libFuzzer: {} for {seconds} s", names.join(", ")));
+        runner.watcher.stage(&format!("libFuzzer: {} for {seconds} s", names.join(", ")));
         let results = in_parallel(wave, |&(turn, target)| fuzz(runner, target, turn, seconds));
         for (name, result) in names.into_iter().zip(results) {
             programs.entry(name).or_default().push(result);
@@ -44,7 +44,9 @@ pub fn fuzz_all(runner: &mut Runner<'_>, time: Duration) {
 }
 
 fn describe(programs: Result<usize>, kept: Result<usize>) -> Outcome {
-    Ok((Health::Ok, format!("{}; corpus: {} kept", counted(programs?, "program"), kept?)))
+    let programs = programs?;
+    ensure!(programs > 0, "it tried no program");
+    Ok((Health::Ok, format!("{}; corpus: {} kept", counted(programs, "program"), kept?)))
 }
 
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
@@ -66,6 +68,8 @@ fn cargo_fuzz<'s>(runner: &'s Runner<'_>, log: &str, words: &[&str]) -> Result<C
         ("CLASSAD_DIFF_LEFT", schedule.left.to_string().into()),
         ("CLASSAD_DIFF_RIGHT", schedule.right.to_string().into()),
         ("CLASSAD_DIFF_EXACT", u8::from(schedule.tolerance == Tolerance::Exact).to_string().into()),
+        ("CLASSAD_DIFF_NO_BUILTIN", u8::from(!schedule.builtin).to_string().into()),
+        ("CLASSAD_DIFF_WITHOUT", schedule.without.to_string().into()),
         // The backtrace of cargo-fuzz would push the cause out of the quoted end of the log.
         ("RUST_LIB_BACKTRACE", "0".into()),
         // With this, the targets need not build a worker.
@@ -77,7 +81,7 @@ fn cargo_fuzz<'s>(runner: &'s Runner<'_>, log: &str, words: &[&str]) -> Result<C
 fn build(runner: &Runner<'_>) -> Result<Vec<String>> {
     let listed = String::from_utf8(cargo_fuzz(runner, "list", &["list"])?.output(&[0])?)?;
     ensure!(!listed.trim().is_empty(), "`cargo fuzz list` names no target");
-    runner.watcher.note("libFuzzer: building the targets");
+    runner.watcher.stage("libFuzzer: building the targets");
     cargo_fuzz(runner, "build", &["build", "-s", "none"])?.output(&[0])?;
     Ok(listed.split_whitespace().map(Into::into).collect())
 }

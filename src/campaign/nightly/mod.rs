@@ -10,19 +10,21 @@ mod working_corpus;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use baseline::Baseline;
 pub use baseline::{Gain, gains_since};
 use child::Child;
 use serde::{Deserialize, Serialize};
 
-use super::recheck::recheck;
+use super::recheck::{WhenGone, recheck};
 use super::{Limit, Plan, Recorder, Summary, Watcher, all_operations, corpus};
 use crate::compare::Pair;
-use crate::engines::Spec;
+use crate::engines::{Spec, stop};
+use crate::generate::FeatureSet;
 use crate::ledger::Ledger;
 use crate::model::Settings;
 use crate::model::canon::Tolerance;
@@ -34,6 +36,11 @@ pub struct Schedule {
     pub right: Spec,
     pub tolerance: Tolerance,
     pub time: Duration,
+    /// The most programs of the `run` stage.
+    pub count: Option<u64>,
+    pub without: FeatureSet,
+    /// Whether the known faults of libclassad count as known.
+    pub builtin: bool,
     pub seed: u64,
     pub jobs: usize,
     pub ledger: PathBuf,
@@ -81,7 +88,11 @@ pub struct NightlyRun {
 
 impl NightlyRun {
     pub fn failed(&self) -> bool {
-        self.stages.iter().any(|stage| stage.health == Health::Failed)
+        // An interrupt may come before any fuzzing.
+        let did_nothing = self.interrupted
+            && self.run.as_ref().is_none_or(|run| run.programs == 0)
+            && self.gains.is_empty();
+        did_nothing || self.stages.iter().any(|stage| stage.health == Health::Failed)
     }
 }
 
@@ -91,7 +102,7 @@ type Outcome = Result<(Health, String)>;
 struct Runner<'s> {
     schedule: &'s Schedule,
     watcher: &'s dyn Watcher,
-    interrupt: &'s AtomicBool,
+    interrupt: &'s Arc<AtomicBool>,
     stages: Vec<Stage>,
 }
 
@@ -116,7 +127,8 @@ impl Runner<'_> {
 
     fn stage(&mut self, name: &str, work: impl FnOnce(&Self) -> Outcome) {
         if !self.is_interrupted() {
-            let outcome = work(self);
+            self.watcher.stage(name);
+            let outcome = stop::heeding(self.interrupt, || work(self));
             self.note(name, outcome);
         }
     }
@@ -130,13 +142,18 @@ impl Runner<'_> {
     }
 
     fn recheck(&self) -> Outcome {
+        let ledger = &mut Ledger::open(&self.schedule.ledger)?;
         let results =
-            recheck(&mut Ledger::open(&self.schedule.ledger)?, Some(self.pair()?), false)?;
+            recheck(ledger, Some(self.pair()?), false, WhenGone::Report, self.watcher)?.results;
         let mut detail = format!("{} replayed", counted(results.len(), "reproducer"));
         for result in &results {
             if let Some(what) = result.describe() {
-                detail += &format!("\n{} ({}): {what}", result.signature, result.variant);
+                detail +=
+                    &format!("\n{} {} ({}): {what}", result.bug, result.signature, result.variant);
             }
+        }
+        if results.iter().any(|result| result.is_gone()) {
+            detail += "\n`classad-diff ledger recheck --update` marks what is gone as fixed";
         }
         Ok((attention_if(results.iter().any(|result| result.needs_attention())), detail))
     }
@@ -181,11 +198,16 @@ impl Runner<'_> {
             corpus: corpus::fitted(carried, &operations),
             operations,
             vary_settings: true,
-            limit: Limit { time: Some(time), count: None },
+            limit: Limit { time: Some(time), count: self.schedule.count },
+            without: self.schedule.without,
             seed: *seed,
             jobs: *jobs,
         };
-        let recorder = Recorder::new(Ledger::open(ledger)?, &pair, *tolerance)?;
+        let recorder = Recorder::new(
+            Ledger::open(ledger)?.with_builtin(self.schedule.builtin),
+            &pair,
+            *tolerance,
+        )?;
         let pair = working_corpus::collecting(pair, &folder);
         let summary = super::run(&plan, pair, &recorder, self.watcher, self.interrupt)?;
         let mut detail = format!(
@@ -195,6 +217,7 @@ impl Runner<'_> {
             summary.skipped
         );
         if !self.is_interrupted() {
+            self.watcher.stage("minimising the corpus");
             detail += &format!(", {} kept", working_corpus::minimise(self.pair()?, &folder)?);
         }
         Ok((summary, detail))
@@ -217,7 +240,7 @@ fn occupy(schedule: &Schedule) -> Result<File> {
 pub fn nightly(
     schedule: &Schedule,
     watcher: &dyn Watcher,
-    interrupt: &AtomicBool,
+    interrupt: &Arc<AtomicBool>,
     report: impl FnOnce(&NightlyRun, &Ledger) -> Result<()>,
 ) -> Result<NightlyRun> {
     let _lock = occupy(schedule)?;
@@ -235,8 +258,14 @@ pub fn nightly(
         // However long the other stages took, this one gets at least a quarter of the time.
         let time = schedule.time.saturating_sub(start.elapsed()).max(schedule.time / 4);
         let (summary, detail) = runner.fuzz(time)?;
+        let shortfall = summary.shortfall.clone().filter(|_| summary.new_bugs == 0);
+        let advice = summary.advice_on_missing();
         run = Some(summary);
-        Ok((Health::Ok, detail))
+        ensure!(shortfall.is_none(), "{detail}\n{}", shortfall.unwrap_or_default());
+        Ok((
+            attention_if(advice.is_some()),
+            detail + &advice.map(|text| format!("\n{text}")).unwrap_or_default(),
+        ))
     });
     let ledger = Ledger::open(&schedule.ledger)?;
     let gains = gains_since(&baseline.ledger()?, &ledger);

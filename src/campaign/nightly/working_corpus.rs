@@ -44,6 +44,10 @@ impl Engine for Collecting {
         self.engine.abilities()
     }
 
+    fn is_adapter(&self) -> bool {
+        self.engine.is_adapter()
+    }
+
     fn can_poison(&self) -> bool {
         self.engine.can_poison()
     }

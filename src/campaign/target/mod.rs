@@ -15,11 +15,13 @@ use mode::{Mode, Options};
 pub use mutator::{cross, mutate};
 
 use super::investigator::Investigator;
+use super::survey::Survey;
 use super::{Recorder, Watcher};
 use crate::compare::Pair;
 use crate::engines::capture_panics;
+use crate::generate::FeatureSet;
 use crate::ledger::{Ledger, Novelty};
-use crate::model::{Program, Settings};
+use crate::model::{Outcome, Program, Settings};
 use crate::text::printable_lines;
 use crate::triage::{Cause, Standard, Triage};
 
@@ -72,6 +74,7 @@ struct Target {
     defaults: Settings,
     investigator: Investigator,
     recorder: Option<Recorder>,
+    survey: Survey,
     /// Whether the engines agreed on the latest input.
     agreed: bool,
     /// While minimising: the bug of the file that it started from.
@@ -92,6 +95,12 @@ pub fn start(watcher: impl Watcher + Send + 'static) {
 
 fn watcher() -> &'static dyn Watcher {
     WATCHER.get_or_init(|| Box::new(())).as_ref()
+}
+
+/// The features that the generator is to leave out. The target `alone` starts no engines.
+fn without() -> FeatureSet {
+    let target = TARGET.lock().unwrap_or_else(PoisonError::into_inner);
+    target.as_ref().map(|target| target.investigator.triage.pair.without).unwrap_or_default()
 }
 
 fn defaults(op: &str) -> Settings {
@@ -136,16 +145,27 @@ impl Target {
             super::run::trace(&mut pair, watcher());
         }
         if options.mode == Mode::Fuzzing {
-            recorder =
-                Some(Recorder::new(Ledger::create(&options.ledger)?, &pair, options.tolerance)?);
+            pair.leave_out(options.without | pair.declared_missing());
+            recorder = Some(Recorder::new(
+                Ledger::create(&options.ledger)?.with_builtin(options.builtin),
+                &pair,
+                options.tolerance,
+            )?);
         }
         let triage = match &recorder {
             Some(recorder) => recorder.triage(pair.fresh()?),
             None => Triage::new(pair.fresh()?, options.tolerance),
         };
         let investigator = Investigator::new(pair, triage);
-        let mut target =
-            Target { options, defaults, investigator, recorder, agreed: true, sought: None };
+        let mut target = Target {
+            options,
+            defaults,
+            investigator,
+            recorder,
+            survey: Survey::default(),
+            agreed: true,
+            sought: None,
+        };
         if let Mode::Minimising(file) = &target.options.mode {
             let program = Program::from_bytes(&std::fs::read(file)?, &target.defaults)?;
             target.sought = target.culprit(&program)?;
@@ -156,7 +176,9 @@ impl Target {
     /// The cause that an artifact was saved for: one that the ledger does not accept.
     fn culprit(&mut self, program: &Program) -> Result<Option<Cause>> {
         let triage = &mut self.investigator.triage;
-        let known = Ledger::open(&self.options.ledger)?.known(&triage.pair.labels());
+        let known = Ledger::open(&self.options.ledger)?
+            .with_builtin(self.options.builtin)
+            .known(&triage.pair.identities());
         let (all, black_box) = (triage.explain(program)?, !triage.pair.can_poison());
         let is_accepted = |cause: &Cause| {
             known
@@ -169,7 +191,7 @@ impl Target {
     fn fails_on(&mut self, bytes: &[u8]) -> Result<bool> {
         let program = match Program::from_bytes(bytes, &self.defaults) {
             Err(error) if self.options.mode == Mode::Replaying => return Err(error),
-            Ok(program) if self.investigator.triage.pair.allows(&program.settings) => program,
+            Ok(program) if self.investigator.triage.pair.takes(&program) => program,
             _ => return Ok(false),
         };
         match (&self.options.mode, &self.sought) {
@@ -196,10 +218,11 @@ impl Target {
         reached.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
         let verdict = investigator.prefilter.pair.judge(&program, &results, self.options.tolerance);
         self.agreed = verdict.class().is_none();
-        let Some(recorder) = self.recorder.as_ref().filter(|_| !self.agreed) else {
+        let needs_a_look = !self.agreed || results.has(&Outcome::Unsupported);
+        let Some(recorder) = self.recorder.as_ref().filter(|_| needs_a_look) else {
             return Ok(false);
         };
-        investigator.investigate(recorder, &program, results)?;
+        investigator.look_into(recorder, &self.survey, &program, results)?;
         let discoveries = recorder.take_discoveries(Duration::ZERO);
         discoveries.iter().for_each(|(novelty, bug)| watcher().discovery(*novelty, bug));
         Ok(!discoveries.is_empty() && !self.options.keep_going)

@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::engines::Spec;
+use crate::generate::FeatureSet;
 use crate::model::canon::Tolerance;
 
 /// Counting how often an edge is taken makes the corpus three times as large, and libFuzzer then
@@ -61,6 +62,8 @@ pub struct Options {
     pub left: Spec,
     pub right: Spec,
     pub ledger: PathBuf,
+    pub builtin: bool,
+    pub without: FeatureSet,
     pub keep_going: bool,
     pub tolerance: Tolerance,
 }
@@ -79,6 +82,12 @@ impl Options {
             // cargo-fuzz runs from any folder of the checkout.
             ledger: set("CLASSAD_DIFF_LEDGER")
                 .map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("findings"), Into::into),
+            builtin: !is_on("CLASSAD_DIFF_NO_BUILTIN"),
+            without: set("CLASSAD_DIFF_WITHOUT")
+                .unwrap_or_default()
+                .to_string_lossy()
+                .parse()
+                .context("CLASSAD_DIFF_WITHOUT")?,
             keep_going: is_on("CLASSAD_DIFF_KEEP_GOING"),
             tolerance: Tolerance::exact_if(is_on("CLASSAD_DIFF_EXACT")),
         })

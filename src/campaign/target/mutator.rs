@@ -7,9 +7,9 @@ use std::sync::{LazyLock, OnceLock};
 use fastrand::Rng;
 
 use super::mode::Mode;
-use super::{defaults, with_target};
+use super::{defaults, with_target, without};
 use crate::campaign::corpus;
-use crate::generate;
+use crate::generate::{self, FeatureSet, Size};
 use crate::model::{Form, Op, Program, Settings};
 
 /// libFuzzer's own mutation of bytes.
@@ -56,14 +56,19 @@ pub fn mutate(
         return copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size));
     }
     let current = Program::from_bytes(&data[..size], &defaults).ok();
-    let edited = next_seed(&defaults).or_else(|| edit(current, &defaults, &mut random));
+    let edited = next_seed(&defaults).or_else(|| edit(current, &defaults, without(), &mut random));
     let copied =
         edited.and_then(|program| copy_into(&mut data[..room], &program.to_bytes_for(&defaults)));
     copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size))
 }
 
 /// `None` asks for libFuzzer's byte mutation, so that our own parser does not limit the search.
-fn edit(current: Option<Program>, defaults: &Settings, random: &mut Rng) -> Option<Program> {
+fn edit(
+    current: Option<Program>,
+    defaults: &Settings,
+    without: FeatureSet,
+    random: &mut Rng,
+) -> Option<Program> {
     let fresh = |random: &mut Rng| {
         let mut settings =
             if random.u8(..4) == 0 { generate::varied(random, defaults) } else { defaults.clone() };
@@ -72,7 +77,7 @@ fn edit(current: Option<Program>, defaults: &Settings, random: &mut Rng) -> Opti
                 random.choice(<Form as strum::VariantArray>::VARIANTS.iter().copied())?,
             );
         }
-        Some(generate::program(random, &settings))
+        Some(generate::program_without(random, &settings, without, Size::Usual))
     };
     match (random.u8(..16), current) {
         (0..3, _) => None,

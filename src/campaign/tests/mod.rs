@@ -3,11 +3,10 @@
 mod grouping;
 
 use std::path::Path;
-use std::sync::atomic::AtomicBool;
 
 use tempfile::tempdir;
 
-use super::recheck::{Rechecked, recheck};
+use super::recheck::{Rechecked, WhenGone, recheck};
 use super::{Limit, Plan, Recorder, Summary, run};
 use crate::compare::Pair;
 use crate::engines::Spec;
@@ -21,7 +20,7 @@ use crate::triage::tests::{Fault, against_rust, causes, misread, program};
 fn fuzz(ledger: &Path, pair: Pair, tolerance: Tolerance, seed: u64, count: u64) -> Summary {
     let plan = Plan::plain(Limit { time: None, count: Some(count) }, seed, 1);
     let recorder = Recorder::new(Ledger::open(ledger).unwrap(), &pair, tolerance).unwrap();
-    run(&plan, pair, &recorder, &(), &AtomicBool::new(false)).unwrap()
+    run(&plan, pair, &recorder, &(), &Default::default()).unwrap()
 }
 
 /// Puts these programs through a run, and nothing else.
@@ -46,7 +45,7 @@ fn mark_all(folder: &Path, status: Status) {
     let mut ledger = Ledger::open(folder).unwrap();
     for id in ledger.bugs().map(|bug| bug.id.clone()).collect::<Vec<_>>() {
         ledger
-            .mark(&id, None, Mark { status, reason: Some("theirs".into()), ..Mark::default() })
+            .mark(&[id], None, Mark { status, reason: Some("theirs".into()), ..Mark::default() })
             .unwrap();
     }
 }
@@ -131,7 +130,9 @@ fn recheck_shrinks_and_says_what_is_gone() {
         .update(|ledger| Ok(std::mem::replace(&mut ledger.bugs_mut()[0].cases, vec![case])))
         .unwrap();
     let mut result = |fault: Option<Fault>, shrink| {
-        let results = recheck(&mut ledger, fault.map(against_rust), shrink).unwrap();
+        let results = recheck(&mut ledger, fault.map(against_rust), shrink, WhenGone::Split, &())
+            .unwrap()
+            .results;
         results.iter().filter_map(Rechecked::describe).collect::<String>()
     };
     assert!(result(None, false).starts_with("not replayed"));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Experiment;
-use crate::compare::{Class, Comparison};
+use crate::compare::{Class, Comparison, Verdict};
 use crate::model::canon::{self, Value};
 use crate::syntax::{
     Hole, Kind, Node, NodePath, SORTS, Sort, is_scope_word, name_key, string_value,
@@ -61,7 +61,9 @@ pub fn hole(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<Hole>
         false => found.differs(),
     };
     let failing = found.iter().filter(|found| stays(found)).count();
-    if failing >= MOST_KINDS {
+    // An engine may lack some kinds, which then cannot be tried.
+    let tried = found.iter().filter(|found| found.verdict != Verdict::Skipped).count();
+    if failing > SEVERAL_KINDS && failing * kinds.len() >= MOST_KINDS * tried {
         return Ok(Hole { any: true, ..hole });
     }
     // One more kind that fails may well be another bug. Several more are hardly several bugs.

@@ -32,6 +32,12 @@ pub fn at_fault(
             [loses(&texts[0])?, loses(&texts[1])?]
         }
         _ if pattern.is_malformed() => return Ok(symptom.rejecting_side().map(|side| 1 - side)),
+        // An ad's value has its names as they are spelled, so a sound engine's answer changes too.
+        _ if symptom.outcomes.iter().any(|outcome| outcome == "missing")
+            && matches!(pattern, Pattern::Spelling(_)) =>
+        {
+            return Ok(None);
+        }
         (None, Some(respelled)) => tester.changes(program, respelled)?,
         (None, None) => return Ok(None),
     };

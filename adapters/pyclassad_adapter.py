@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""An adapter for the PyPI package `classad` 0.4.1, an independent implementation in Python.
+
+It uses only what the package exports, and mends none of its answers. See docs/adapters.md.
+"""
+
+import base64
+import collections
+import collections.abc
+import json
+import os
+import sys
+import traceback
+from typing import Any
+
+import pyparsing  # type: ignore[import-untyped]
+
+# The package was written for a Python that still had this name.
+collections.MutableMapping = collections.abc.MutableMapping  # type: ignore[attr-defined]
+# Its parser takes over a hundred frames for each level of brackets.
+sys.setrecursionlimit(10_000)
+# With a cache of the usual size, it parses half as fast.
+pyparsing.ParserElement.enablePackrat(None)
+
+import classad  # type: ignore[import-untyped]  # noqa: E402
+
+# What `classad-diff run` reports as missing.
+WITHOUT: list[str] = []
+# The canonical encoding writes `E` for a value inside more ads and lists than this.
+MAX_NESTING = 64
+MAX_FRAMES = 96
+
+
+def type_of(expression: str) -> type:
+    """The package exports no names for the types of its values."""
+    return type(classad.parse(f"[a={expression}]").evaluate("a"))
+
+
+UNDEFINED, ERROR, BOOLEAN = (type_of(word) for word in ["undefined", "error", "true"])
+AD = type(classad.parse("[]"))
+
+
+def counted(text: str) -> bytes:
+    return b"%d,%s" % (len(text.encode()), text.encode())
+
+
+def encode_ad(ad: Any, depth: int) -> bytes:  # noqa: ANN401
+    names = sorted(ad, key=str.encode)
+    values = (counted(name) + encode(ad.evaluate(name), ad, depth + 1) for name in names)
+    return b"C%d," % len(names) + b"".join(values)
+
+
+def encode(value: object, scope: object, depth: int) -> bytes:
+    """`scope` is the ad in which the elements of a list are evaluated."""
+    if depth > MAX_NESTING or isinstance(value, ERROR):
+        return b"E"
+    if isinstance(value, UNDEFINED):
+        return b"U"
+    if isinstance(value, bool | BOOLEAN):
+        return b"B1" if value else b"B0"
+    if isinstance(value, int):
+        return b"I%d;" % int.__index__(value)
+    if isinstance(value, float):
+        return b"R%.17g;" % float.__float__(value)
+    if isinstance(value, str):
+        return b"S" + counted(value)
+    if isinstance(value, tuple | list):
+        return b"L%d," % len(value) + b"".join(encode(item, scope, depth + 1) for item in value)
+    if isinstance(value, AD):
+        return encode_ad(value, depth)
+    if isinstance(value, classad.Expression):
+        return encode(value.evaluate(my=scope), scope, depth + 1)
+    raise TypeError(f"the answer is a Python {type(value).__name__}")
+
+
+def stack_of(error: Exception) -> list[str]:
+    """Innermost first. One function can fail in several ways, so the first frame has the type."""
+    frames = [
+        f"{frame.f_code.co_name} ({os.path.basename(frame.f_code.co_filename)}:{line})"
+        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__)))
+    ]
+    return [f"{type(error).__name__} in {frames[0]}", *frames[1:MAX_FRAMES]]
+
+
+def answer(text: bytes) -> dict[str, object]:
+    try:
+        ad = classad.parse(text.decode())
+        if not isinstance(ad, AD):
+            return {"outcome": "rejected"}
+        return {"outcome": "value", "value": base64.b64encode(encode_ad(ad, 0)).decode()}
+    except pyparsing.ParseBaseException:
+        return {"outcome": "rejected"}
+    except (UnicodeError, NotImplementedError):
+        return {"outcome": "unsupported"}
+    except Exception as error:
+        # This is how it fails on a function that it has never heard of.
+        if isinstance(error, AttributeError) and str(error).startswith("module "):
+            return {"outcome": "unsupported"}
+        return {"outcome": "crashed", "message": str(error), "stack": stack_of(error)}
+
+
+def main() -> None:
+    sys.stdin.readline()
+    introduction = {
+        "protocol": 1,
+        "name": "pyclassad",
+        "version": "0.4.1",
+        "operations": ["evaluate"],
+        "without": WITHOUT,
+    }
+    print(json.dumps(introduction), flush=True)
+    for request in map(json.loads, sys.stdin):
+        reply = answer(base64.b64decode(request["ad"]))
+        print(json.dumps({"id": request["id"], **reply}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+//! Counts what a run has generated, and what became of it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compare::Results;
+use crate::model::{Form, Op, Program};
+
+/// Each class of size, with the most bytes in it.
+const SIZES: [(&str, usize); 5] =
+    [("0-63", 63), ("64-255", 255), ("256-1023", 1023), ("1024-4095", 4095), ("4096+", usize::MAX)];
+/// A run that compares less than this share of its programs has not done its job.
+const LEAST_COMPARED: f64 = 0.1;
+/// Nor has one in which more than this share differ and then do not. Chance explains a few.
+const MOST_UNREPEATED: f64 = 0.02;
+
+/// What became of one program.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Fate {
+    Agreed,
+    /// It was put down to a bug.
+    Differed,
+    Skipped,
+    /// It differed, and did not when it was asked again.
+    Unrepeated,
+}
+
+type Counts = BTreeMap<&'static str, u64>;
+
+#[derive(Default)]
+pub struct Census {
+    pub programs: u64,
+    operations: Counts,
+    outcomes: Counts,
+    sizes: Counts,
+    fates: Counts,
+}
+
+/// Each map has shares that add up to 1.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Generated {
+    /// By the names that `--op` takes.
+    pub operations: BTreeMap<String, f64>,
+    /// The right engine's.
+    pub outcomes: BTreeMap<String, f64>,
+    /// In bytes.
+    pub sizes: BTreeMap<String, f64>,
+    pub verdicts: BTreeMap<String, f64>,
+}
+
+/// The right engine's outcome. `None` stands for a program that was passed over.
+pub fn outcome_word(results: Option<&Results>) -> &'static str {
+    results.map_or("not-asked", |results| results.answers[1].outcome.word())
+}
+
+impl Census {
+    pub fn count(&mut self, program: &Program, outcome: &'static str, fate: Fate) {
+        let operation = match (program.settings.op, program.settings.form) {
+            (Op::Evaluate, form) if form != Form::New => form.into(),
+            (op, _) => op.into(),
+        };
+        let size = SIZES[SIZES.partition_point(|(_, most)| *most < program.text.len())].0;
+        self.programs += 1;
+        for (counts, name) in
+            self.all_counts().into_iter().zip([operation, outcome, size, fate.into()])
+        {
+            *counts.entry(name).or_default() += 1;
+        }
+    }
+
+    fn all_counts(&mut self) -> [&mut Counts; 4] {
+        [&mut self.operations, &mut self.outcomes, &mut self.sizes, &mut self.fates]
+    }
+
+    pub fn add(&mut self, mut other: Census) {
+        self.programs += other.programs;
+        for (counts, more) in self.all_counts().into_iter().zip(other.all_counts()) {
+            more.iter().for_each(|(name, count)| *counts.entry(name).or_default() += count);
+        }
+    }
+
+    pub fn with_fate(&self, fate: Fate) -> u64 {
+        self.fates.get(<&str>::from(fate)).copied().unwrap_or(0)
+    }
+
+    pub fn compared(&self) -> u64 {
+        self.with_fate(Fate::Agreed) + self.with_fate(Fate::Differed)
+    }
+
+    /// Why these programs are not enough for a pass, if they are not.
+    pub fn shortfall(&self) -> Option<String> {
+        let (programs, compared, unrepeated) =
+            (self.programs, self.compared(), self.with_fate(Fate::Unrepeated));
+        let share = |count: u64| count as f64 / programs as f64;
+        if programs == 0 {
+            Some("no program was compared".into())
+        } else if unrepeated > 2 && share(unrepeated) > MOST_UNREPEATED {
+            Some(format!(
+                "{unrepeated} of {programs} programs differed, and did not when asked again; an engine crashes at random, or its answers depend on earlier ones"
+            ))
+        } else if share(compared) < LEAST_COMPARED {
+            Some(format!(
+                "{compared} of {programs} programs were compared; an engine answers `unsupported` to the rest, or both give up"
+            ))
+        } else {
+            None
+        }
+    }
+
+    pub fn shares(&mut self) -> Generated {
+        let programs = self.programs as f64;
+        let [operations, outcomes, sizes, verdicts] = self.all_counts().map(|counts| {
+            counts.iter().map(|(name, count)| ((*name).into(), *count as f64 / programs)).collect()
+        });
+        Generated { operations, outcomes, sizes, verdicts }
+    }
+}

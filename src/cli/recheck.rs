@@ -1,0 +1,79 @@
+use std::io::{self, Write};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{Exit, print_json};
+use crate::campaign::history::histories;
+use crate::campaign::recheck::{Rechecked, WhenGone, recheck};
+use crate::compare::Pair;
+use crate::engines::Spec;
+use crate::ledger::{Entry, Ledger};
+use crate::report::{Progress, write_rechecked};
+use crate::text::counted;
+
+/// Replay every reproducer, and say what no longer reproduces
+///
+/// If only some of a bug's findings are gone, they become a bug of their own. Findings of earlier
+/// releases are grouped into bugs, and keep their marks.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  classad-diff ledger recheck --update --left exec:./adapter")]
+pub struct Recheck {
+    /// Mark the bugs that are gone as fixed
+    #[arg(long)]
+    update: bool,
+    /// Replace a reproducer where a smaller one is found
+    #[arg(long)]
+    shrink: bool,
+    /// Also say in which installed release each bug first appears
+    #[arg(long)]
+    releases: bool,
+    /// Only the bugs of this pair. A command or a path is run only when named here
+    #[arg(long, value_name = "ENGINE")]
+    left: Option<Spec>,
+    /// The pair's second engine
+    #[arg(long, value_name = "ENGINE")]
+    right: Option<Spec>,
+}
+
+impl Recheck {
+    pub fn run(self, mut ledger: Ledger, json: bool) -> Result<Exit> {
+        let Recheck { update, shrink, releases, left, right } = self;
+        let named = (left.is_some() || right.is_some())
+            .then(|| Pair::start(&left.unwrap_or(Spec::Rust), &right.unwrap_or(Spec::Reference)));
+        let when_gone = if update { WhenGone::MarkFixed } else { WhenGone::Split };
+        let done =
+            recheck(&mut ledger, named.transpose()?, shrink, when_gone, &Progress::default())?;
+        let releases = match releases {
+            true => {
+                histories(&ledger.entries(None).iter().map(Entry::first_case).collect::<Vec<_>>())?
+            }
+            false => Vec::new(),
+        };
+        let count = |test: fn(&Rechecked) -> bool| {
+            done.results.iter().filter(|result| test(result)).count()
+        };
+        let (asked, changed) = (count(Rechecked::was_asked), count(Rechecked::needs_attention));
+        let write = || {
+            let (mut out, all) = (io::stdout(), counted(done.results.len(), "reproducer"));
+            write_rechecked(&mut out, &done, &releases)?;
+            Ok(writeln!(out, "{asked} of {all} replayed; {changed} not as recorded")?)
+        };
+        let written = match json {
+            true => print_json(&json!({
+                "replayed": asked, "changed": changed, "results": done.results, "releases": releases,
+                "split": done.split, "fixed": done.fixed,
+            })),
+            false => write(),
+        };
+        ensure!(
+            !done.results.is_empty(),
+            "{} has no finding of those engines; `ledger bugs` lists its pairs",
+            ledger.root().display()
+        );
+        ensure!(asked > 0, "nothing could be replayed; name the engines with --left and --right");
+        ensure!(count(Rechecked::was_compared) > 0, "no reproducer could be compared");
+        let settled = if update { count(Rechecked::is_gone) } else { 0 };
+        Exit::of(changed > settled).despite_a_closed_pipe(written)
+    }
+}

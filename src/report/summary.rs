@@ -1,0 +1,54 @@
+//! What a run found, and what to do next.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::finding::ledger_command;
+use crate::campaign::Summary;
+use crate::campaign::coverage::FileCoverage;
+use crate::ledger::Novelty;
+use crate::text::{counted, printable};
+
+/// Known bugs that are listed. `--json` has them all.
+const MOST_KNOWN: usize = 10;
+
+pub fn write_summary(out: &mut impl Write, summary: &Summary, ledger: &Path) -> io::Result<()> {
+    let Summary {
+        engines: [left, right], seed, programs, seconds, new_bugs, bugs, skipped, ..
+    } = summary;
+    let (rate, ending) =
+        (*programs as f64 / seconds, if summary.interrupted { ", interrupted" } else { "" });
+    writeln!(out, "{left} against {right}, seed {seed}{ending}")?;
+    writeln!(
+        out,
+        "{programs} programs in {seconds:.1} s ({rate:.0} a second); {skipped} not compared in full"
+    )?;
+    let core = FileCoverage::core(&summary.coverage);
+    if core.lines > 0 {
+        writeln!(out, "{:.1}% of libclassad's {} reached", core.percent(), core.file)?;
+    }
+    let open = bugs.iter().filter(|bug| bug.tally.novelty == Novelty::Open).count();
+    let known = bugs.len().saturating_sub(*new_bugs);
+    writeln!(out, "{}; {known} known, of which {open} open", counted(*new_bugs, "new bug"))?;
+    for bug in
+        bugs.iter().filter(|bug| bug.tally.novelty != Novelty::Accepted).take(new_bugs + MOST_KNOWN)
+    {
+        let (novelty, hits) = (bug.tally.novelty, counted(bug.tally.hits as usize, "hit"));
+        writeln!(out, "  {} {novelty:11} {} ({hits})", bug.id, printable(&bug.title))?;
+    }
+    if open > MOST_KNOWN {
+        writeln!(out, "  and {} more that are open", open - MOST_KNOWN)?;
+    }
+    for program in &summary.unfinished {
+        writeln!(out, "The run ended before this difference was triaged:\n{program}")?;
+    }
+    if let Some(first) = bugs.first().filter(|_| *new_bugs > 0) {
+        writeln!(
+            out,
+            "They are recorded, and the next run knows them. To see one: {} show {}",
+            ledger_command(ledger),
+            first.id
+        )?;
+    }
+    summary.advice_on_missing().map_or(Ok(()), |advice| writeln!(out, "{advice}"))
+}

@@ -1,0 +1,61 @@
+//! Tells a feature that an engine lacks altogether from one that it gets wrong.
+
+use anyhow::Result;
+
+use super::{Cause, Finding};
+use crate::compare::{Class, Pair, SHORT_DEADLINE, Symptom};
+use crate::generate::{FeatureSet, samples};
+use crate::model::canon::{self, Value};
+use crate::model::{Outcome, Program};
+use crate::syntax::Pattern;
+
+/// The kind of a sample's value, or else its outcome.
+fn word(outcome: &Outcome) -> &'static str {
+    let value = outcome.value();
+    value.as_ref().and_then(|ad| canon::attribute(ad, b"a")).map_or(outcome.word(), canon::kind)
+}
+
+/// A crash is no refusal: it is a bug of its own.
+fn is_refusal(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Rejected | Outcome::Unsupported)
+        || word(outcome) == canon::kind(&Value::Error)
+}
+
+fn is_answer(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Value(_)) && !is_refusal(outcome)
+}
+
+/// A finding, if one side refuses every sample of the feature that the other answers.
+pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> {
+    let mut refused: Option<(usize, Program, [Outcome; 2])> = None;
+    for sample in samples(feature, pair.without) {
+        let outcomes = pair.observe(std::slice::from_ref(&sample), SHORT_DEADLINE)?[0].outcomes();
+        let Some(able) = outcomes.iter().position(is_answer) else { continue };
+        let side = 1 - able;
+        if !is_refusal(&outcomes[side])
+            || refused.as_ref().is_some_and(|(first, ..)| *first != side)
+        {
+            return Ok(None);
+        }
+        refused.get_or_insert((side, sample, outcomes));
+    }
+    Ok(refused.map(|(side, program, outcomes)| {
+        let (op, form) = (program.settings.op, program.settings.form);
+        let cause = Cause {
+            program,
+            op,
+            form,
+            symptom: Symptom {
+                class: Class::Missing,
+                outcomes: outcomes.each_ref().map(|outcome| word(outcome).into()),
+            },
+            side: Some(side),
+            operations: vec![op],
+            pattern: Pattern::Missing(feature.name().into()),
+            on_cycle: false,
+            stack: None,
+            lines: Vec::new(),
+        };
+        Finding::new(cause, outcomes)
+    }))
+}
