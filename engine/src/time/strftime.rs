@@ -1,7 +1,7 @@
 //! glibc's `strftime` in the C locale, with its flags and widths. Date libraries refuse the
 //! out-of-range fields and unknown directives that `formatTime` passes through.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use super::calendar::is_leap;
 use super::{Civil, Zone};
@@ -33,6 +33,8 @@ struct Moment<'a> {
     day_of_year: i32,
     zone: &'a Zone,
     named_at: &'a Cell<i64>,
+    /// Every `%Z` of one format repeats the first.
+    zone_name: OnceCell<String>,
 }
 
 #[derive(Default)]
@@ -61,8 +63,15 @@ pub(crate) fn strftime(
     named_at: &mut i64,
 ) {
     let (weekday, day_of_year) = civil.formatted_day_numbers();
-    Moment { civil, weekday, day_of_year, zone, named_at: Cell::from_mut(named_at) }
-        .write(out, format);
+    Moment {
+        civil,
+        weekday,
+        day_of_year,
+        zone,
+        named_at: Cell::from_mut(named_at),
+        zone_name: OnceCell::new(),
+    }
+    .write(out, format);
 }
 
 fn name(names: &[&'static str], index: i32, short: bool) -> Field {
@@ -192,7 +201,10 @@ impl Moment<'_> {
                 Field::Text(self.named_at.get().to_string())
             }
             b'z' => number(0, 4),
-            b'Z' => Field::Text(self.zone.standard_name(self.named_at.get())),
+            b'Z' => {
+                let look_up = || self.zone.standard_name(self.named_at.get());
+                Field::Text(self.zone_name.get_or_init(look_up).clone())
+            }
             _ => return None,
         })
     }

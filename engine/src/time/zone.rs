@@ -6,9 +6,12 @@ use jiff::tz::TimeZone;
 use super::Instant;
 use super::calendar::{CYCLE_SECONDS, HOUR};
 
-/// How many transitions to search for a standard time. Zones alternate between standard and
-/// daylight time, so the first or the second is one.
-const NEARBY_TRANSITIONS: usize = 8;
+/// How many transitions to search for a standard time. Most zones alternate between standard and
+/// daylight time, but London passed a dozen without one from 1940 to 1945.
+const NEARBY_TRANSITIONS: usize = 32;
+/// A zone file whose names are numbers, such as `+11`, ends its table with a transition that
+/// changes nothing, at the last second of 32 bits.
+const END_OF_TABLE: i64 = i32::MAX as i64;
 /// From the first year that starts past 32 bits of days, glibc no longer applies a zone's
 /// rules, and every day is 1 January.
 const AFTER_LAST_RULED_YEAR: i64 = (i32::MAX as i64 + 174) * 86_400;
@@ -57,12 +60,15 @@ impl Zone {
         self.0.to_offset_info(equivalent(seconds)).dst().is_dst()
     }
 
-    /// The name of standard time at or next after this instant.
+    /// The name of standard time at or next after this instant. glibc seeks it only in the zone
+    /// file's table, and where that ends in daylight time, it gives that name instead.
     pub(super) fn standard_name(&self, seconds: i64) -> String {
         let at = equivalent(seconds);
         let now = self.0.to_offset_info(at);
-        let next =
-            || self.0.following(at).take(NEARBY_TRANSITIONS).find(|next| next.dst().is_std());
+        let next = || {
+            let mut later = self.0.following(at).take(NEARBY_TRANSITIONS);
+            later.find(|next| next.dst().is_std() || next.timestamp().as_second() == END_OF_TABLE)
+        };
         match now.dst().is_dst().then(next).flatten() {
             Some(next) => next.abbreviation().into(),
             None => now.abbreviation().into(),
