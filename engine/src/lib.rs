@@ -58,6 +58,8 @@ pub use limits::Limit;
 pub use matching::{Match, Side};
 pub use parse::Form;
 pub use print::PrintError;
-pub use read::{ReadError, Reader, Record};
+#[doc(hidden)]
+pub use read::decode;
+pub use read::{ReadError, Reader, Record, Warning};
 pub use settings::{Dialect, Settings, UnknownZone, Users};
 pub use value::{Event, Value};

@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use crate::extent::Extent;
 use crate::name::{self, Key};
-use crate::tree::{Name, Node, NodeId, Tree};
+use crate::tree::{Name, Node, NodeId, Span, Tree};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Attribute {
@@ -25,6 +25,8 @@ pub(crate) struct Table {
     resolved: Vec<Option<NonZero<u32>>>,
     /// A large ad's long expressions, in the order of their nodes.
     extents: Vec<Extent>,
+    /// The first name that was given a second value.
+    pub repeated: Option<Span>,
 }
 
 impl Table {
@@ -103,7 +105,10 @@ impl Table {
     pub fn insert(&mut self, text: &[u8], name: Name, value: NodeId) {
         self.resolved.clear();
         match self.position(text, Key { bytes: &text[name.span.range()], hash: name.hash }) {
-            Ok(position) => self.attributes[position].value = value,
+            Ok(position) => {
+                self.attributes[position].value = value;
+                self.repeated.get_or_insert(name.span);
+            }
             Err(slot) => {
                 self.attributes.push(Attribute { name, value });
                 let count = self.attributes.len();

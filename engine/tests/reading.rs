@@ -93,3 +93,27 @@ fn what_is_no_file_of_ads_says_why() {
         .collect::<Vec<_>>();
     assert_eq!(endless, ["1:1: the ad is larger than the limit of 64 MiB"]);
 }
+
+#[test]
+fn dashes_and_semicolons_stand_between_ads() {
+    for file in [
+        "A = \"x\"\n-\nA = \"y\"\n-",
+        "A = \"x\"\r\n------ \r\nA = \"y\"\r\n",
+        "[A = \"x\"];\n[A = \"y\"];\n",
+        "{\"A\":\"x\"};{\"A\":\"y\"}",
+    ] {
+        assert_eq!(read(file.as_bytes()), ["x", "y"], "{file}");
+    }
+    assert_eq!(read(b"A = Total\n- Used\n"), ["2:7: expected `=` after the attribute's name"]);
+}
+
+#[test]
+fn an_empty_queue_can_be_no_ads() {
+    let settings = Settings::new();
+    let count = |file: &str| Reader::new(file.as_bytes(), &settings).allow_empty().count();
+    for file in ["", "[]", "[\n]\n", "-- Schedd: ap\n", "<classads></classads>"] {
+        assert_eq!(count(file), 0, "{file}");
+        assert_eq!(read(file.as_bytes()), ["no ads found"]);
+    }
+    assert_eq!(count("<classads>"), 1, "a file that breaks off is still an error");
+}

@@ -51,6 +51,7 @@ impl Eval {
             (self.inputs.required()?, self.inputs.reading(self.asking.for_ads()?));
         let (mut engine, mut out) = (self.engine.start()?, BufWriter::new(io::stdout()));
         let (mut exit, mut documents) = (Exit::Agreement, Vec::new());
+        let (mut asked, mut unsupported) = (0, 0);
         let mut fail = |message: String| {
             complain(&message);
             exit = Exit::Failure;
@@ -61,6 +62,8 @@ impl Eval {
                 let settings = &item.program.settings;
                 ensure!(engine.abilities().allow(settings), "{} does not offer {} in the {} form with these settings", self.engine, settings.op, settings.form);
                 let outcome = engine.ask_one(&item.program)?;
+                asked += 1;
+                unsupported += usize::from(outcome == Outcome::Unsupported);
                 let complaint = if outcome == Outcome::Rejected { item.complaint() } else { None };
                 match (&outcome, self.canon) {
                     _ if json => {
@@ -77,6 +80,12 @@ impl Eval {
             })?;
         }
         out.flush()?;
+        if asked > 0 && unsupported == asked {
+            fail(format!(
+                "nothing was evaluated: {} answered `unsupported` to every ad",
+                self.engine
+            ));
+        }
         if json {
             print_json(&documents)?;
         }

@@ -2,11 +2,12 @@
 
 use crate::harness::CHECKOUT;
 
-const ORDER: [&str; 11] = [
+const ORDER: [&str; 12] = [
     "model",
     "syntax",
     "generate",
     "engines",
+    "input",
     "compare",
     "triage",
     "ledger",

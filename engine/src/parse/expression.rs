@@ -84,6 +84,12 @@ impl<'a> Parser<'a> {
         self.expression().map(|parsed| parsed.id).map_err(|Failed| self.fault)
     }
 
+    /// Where the text that `leading_expression` ignores starts, if there is any.
+    pub fn ignored_from(mut self) -> Option<usize> {
+        self.expression().ok()?;
+        (self.lexer.token != Token::End).then(|| self.lexer.place())
+    }
+
     #[inline]
     fn advance(&mut self) {
         self.lexer.advance(&mut self.tree.text);

@@ -61,7 +61,7 @@ fn attribute(
 
 /// A fast path for a simple literal, which is what nearly every real attribute is.
 #[inline]
-fn plain_literal(text: &[u8], offset: usize) -> Option<Node> {
+pub(super) fn plain_literal(text: &[u8], offset: usize) -> Option<Node> {
     match text {
         [b'"', body @ .., b'"'] if memchr::memchr2(b'"', 0, body).is_none() => {
             Some(Node::String(Span::new(offset + 1, offset + 1 + body.len())))

@@ -63,6 +63,21 @@ pub(crate) fn expression(
     Ok((tree, root))
 }
 
+/// What is ignored after the expression that starts a long-form value or an XML `<e>`.
+pub(crate) fn ignored_rest<'t>(
+    text: &'t [u8],
+    form: Form,
+    settings: &Settings,
+) -> Option<&'t [u8]> {
+    if form == Form::Long && long::plain_literal(text.trim_ascii_start(), 0).is_some() {
+        return None;
+    }
+    let syntax = if form == Form::Long { Syntax::Long } else { Syntax::New };
+    let mut tree = tree_for(text, Form::Long).ok()?;
+    let from = Parser::new(text, 0, syntax, &mut tree, settings).ignored_from();
+    from.or_else(|| memchr::memchr(0, text)).map(|from| &text[from..])
+}
+
 /// A tree that holds a copy of the text, so that most names and strings are spans of it.
 fn tree_for(text: &[u8], form: Form) -> Result<Tree, Fault> {
     if text.len() > MAX_AD_BYTES {

@@ -1,7 +1,9 @@
 //! Files of ads, read one ad at a time.
 
+mod check;
 mod source;
 mod split;
+mod warning;
 
 use std::io::{self, Read};
 
@@ -9,7 +11,10 @@ use crate::ad::Ad;
 use crate::error::ParseError;
 use crate::parse::Form;
 use crate::settings::Settings;
+use check::Checker;
 use source::Source;
+pub use source::decode;
+pub use warning::Warning;
 
 /// Why a file, or one ad of it, could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -27,9 +32,12 @@ pub enum ReadError {
     /// The file ends on this line, inside its list of ads.
     #[error("{0}:1: the file breaks off before its list of ads is closed")]
     Truncated(u64),
-    /// The file holds no ad at all.
+    /// The file holds no ad at all. See [`Reader::allow_empty`].
     #[error("no ads found")]
     NoAds,
+    /// A [checked](Reader::checked) reader found another kind of file, such as "a job event log".
+    #[error("this is {0}, not a file of ads")]
+    NotAds(&'static str),
 }
 
 /// The text of one ad, and where it stood in its file.
@@ -67,8 +75,8 @@ impl Record {
 /// Reads ads as HTCondor's tools print them and as people save them.
 ///
 /// It takes the output of `condor_q` and `condor_status` with `-long`, `-long:new`, `-json`,
-/// `-jsonl` or `-xml`, history files and DAGMan status files; plain or gzipped, in UTF-8 or
-/// UTF-16. It holds one ad in memory at a time.
+/// `-jsonl` or `-xml`, history files, DAGMan status files and the output of cron jobs; plain or
+/// gzipped, in UTF-8 or UTF-16. It holds one ad in memory at a time.
 ///
 /// ```
 /// use classad::{Reader, Settings};
@@ -84,15 +92,24 @@ pub struct Reader<'r> {
     settings: &'r Settings,
     form: Option<Form>,
     wrapped: bool,
-    any_ads: bool,
+    /// Whether the end of the file is `NoAds`.
+    needs_an_ad: bool,
     finished: bool,
+    checker: Option<Checker>,
 }
 
 impl<'r> Reader<'r> {
     /// Reads from a stream, detecting its form.
     pub fn new(stream: impl Read + 'r, settings: &'r Settings) -> Self {
-        let source = Source::new(stream);
-        Reader { source, settings, form: None, wrapped: false, any_ads: false, finished: false }
+        Reader {
+            source: Source::new(stream),
+            settings,
+            form: None,
+            wrapped: false,
+            needs_an_ad: true,
+            finished: false,
+            checker: None,
+        }
     }
 
     /// Takes the stream to be in this form.
@@ -101,30 +118,87 @@ impl<'r> Reader<'r> {
         Reader { form: Some(form), ..self }
     }
 
+    /// Gives no ads for an empty file or `[]`, in place of [`ReadError::NoAds`]. An empty queue
+    /// prints nothing.
+    ///
+    /// ```
+    /// use classad::{Reader, Settings};
+    ///
+    /// assert_eq!(Reader::new(&b""[..], &Settings::new()).allow_empty().count(), 0);
+    /// ```
+    #[must_use]
+    pub fn allow_empty(self) -> Self {
+        Reader { needs_an_ad: false, ..self }
+    }
+
+    /// Also looks for text that was wrapped, quoted, re-saved or pasted, and collects
+    /// [`warnings`](Reader::warnings). Each ad is then parsed a second time.
+    ///
+    /// An ad still means what it means to libclassad. But a shell prompt and a cron job's `- tag`
+    /// line are skipped, and a log or configuration is [`ReadError::NotAds`] unless the form was
+    /// given.
+    ///
+    /// ```
+    /// use classad::{Reader, Settings};
+    ///
+    /// let settings = Settings::new();
+    /// let mut reader = Reader::new(&b"Cpus = 4\nMemory = 2,048\n"[..], &settings).checked();
+    /// assert!(reader.by_ref().all(|ad| ad.is_ok()));
+    /// assert_eq!(
+    ///     reader.warnings()[0].to_string(),
+    ///     "2: the expression ends early, and the rest of the line is ignored"
+    /// );
+    /// ```
+    #[must_use]
+    pub fn checked(self) -> Self {
+        Reader { checker: Some(Checker::default()), ..self }
+    }
+
+    /// What a [checked](Reader::checked) reader has found so far: one warning for each kind of
+    /// problem, in the order of their first lines.
+    pub fn warnings(&self) -> &[Warning] {
+        self.checker.as_ref().map_or(&[], |checker| &checker.warnings.0)
+    }
+
     /// The next ad's text, not yet parsed.
     pub fn next_record(&mut self) -> Option<Result<Record, ReadError>> {
         if self.finished {
             return None;
         }
-        let form = *self.form.get_or_insert_with(|| split::detect(&mut self.source));
-        split::skip_to_ad(&mut self.source, form, &mut self.wrapped);
+        if self.checker.is_some()
+            && self.form.is_none()
+            && self.source.byte(0).is_some()
+            && let Some(kind) = check::foreign::kind(self.source.ahead())
+        {
+            self.finished = true;
+            return Some(Err(ReadError::NotAds(kind)));
+        }
+        let form =
+            *self.form.get_or_insert_with(|| split::detect(&mut self.source, &mut self.checker));
+        split::skip_to_ad(&mut self.source, form, &mut self.wrapped, &mut self.checker);
         let Source { line, column, .. } = self.source;
-        let length = split::ad_length(&mut self.source, form, self.settings);
+        let length =
+            split::ad_length(&mut self.source, form, self.settings, self.checker.is_some());
         // An ad that runs up to a failure may be missing its end.
         let doubtful = self.source.failure.is_some() && length == self.source.ahead().len();
         if length > 0 && !doubtful && !self.source.overrun {
             let text = self.source.ahead()[..length].to_vec();
             self.source.consume(length);
-            self.any_ads = true;
-            return Some(Ok(Record { text, form, line, column }));
+            self.needs_an_ad = false;
+            let record = Record { text, form, line, column };
+            if let Some(checker) = &mut self.checker {
+                checker.check(&record, self.settings);
+                checker.check_gap(&record, self.source.ahead(), self.source.line);
+            }
+            return Some(Ok(record));
         }
         self.finished = true;
         Some(Err(match self.source.failure.take() {
             Some(failure) => failure.into(),
             None if self.source.overrun => ReadError::TooLarge(line),
             None if self.wrapped => ReadError::Truncated(line),
-            None if self.any_ads => return None,
-            None => ReadError::NoAds,
+            None if self.needs_an_ad => ReadError::NoAds,
+            None => return None,
         }))
     }
 }

@@ -41,7 +41,9 @@ fn sniff(mut stream: Stream<'_>) -> io::Result<(Vec<u8>, Stream<'_>)> {
 }
 
 /// Undoes gzip, UTF-16 and a byte-order mark. Other bytes pass unchanged.
-fn decode(stream: Stream<'_>) -> io::Result<Stream<'_>> {
+///
+/// It is public only for `classad-diff`, whose files of programs are saved in the same ways.
+pub fn decode(stream: Stream<'_>) -> io::Result<Stream<'_>> {
     let (mut first, mut stream) = sniff(stream)?;
     if first.starts_with(b"\x1F\x8B") {
         (first, stream) = sniff(Box::new(MultiGzDecoder::new(stream)))?;

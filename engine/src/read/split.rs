@@ -1,13 +1,31 @@
 //! Finds where each ad of a file starts and ends, without parsing it.
 
+use super::check::{Checker, pasted};
 use super::source::Source;
+use super::warning::Problem;
 use crate::number::is_space;
 use crate::parse::{self, Form};
 use crate::settings::Settings;
 
-/// Whether a line stands between ads: a history banner, or a heading such as `-- Schedd: …`.
+/// Whether a line stands between ads: a history banner, a heading such as `-- Schedd: …`, or
+/// dashes alone, as in a cron job's output.
 fn is_banner(source: &mut Source<'_>, at: usize) -> bool {
-    source.has(at, b"***") || source.has(at, b"-- ")
+    match source.byte(at) {
+        Some(b'*') => source.has(at, b"***"),
+        Some(b'-') => {
+            let after_dashes = (at..)
+                .map(|at| source.byte(at))
+                .find(|byte| !byte.is_some_and(|byte| b"- \t\r".contains(&byte)));
+            matches!(after_dashes.flatten(), None | Some(b'\n')) || source.has(at, b"-- ")
+        }
+        _ => false,
+    }
+}
+
+/// What the line at `at` is, if it is one that only a checked reader skips.
+fn pasted_line(source: &mut Source<'_>, at: usize) -> Option<Problem> {
+    source.byte(at + pasted::LOOKAHEAD);
+    pasted::recognise(source.ahead().get(at..)?)
 }
 
 /// The length of the space, comment or banner at `at`, if there is one.
@@ -36,9 +54,17 @@ fn after_filler(source: &mut Source<'_>, mut at: usize) -> usize {
     at
 }
 
+/// As `filler` at the start, but a checked reader also skips a pasted line, and warns of it.
+fn skippable(source: &mut Source<'_>, checker: &mut Option<Checker>) -> Option<usize> {
+    filler(source, 0).or_else(|| {
+        checker.as_mut()?.warnings.add(pasted_line(source, 0)?, source.line);
+        Some(source.after(0, b"\n"))
+    })
+}
+
 /// Tells the form from how the file starts.
-pub(super) fn detect(source: &mut Source<'_>) -> Form {
-    while let Some(length) = filler(source, 0) {
+pub(super) fn detect(source: &mut Source<'_>, checker: &mut Option<Checker>) -> Form {
+    while let Some(length) = skippable(source, checker) {
         source.consume(length);
     }
     let second = after_filler(source, 1);
@@ -52,6 +78,7 @@ pub(super) fn detect(source: &mut Source<'_>) -> Form {
             if {
                 let end = after_filler(source, second + 1);
                 source.byte(end).is_none()
+                    || (checker.is_some() && pasted_line(source, end).is_some())
             } =>
         {
             Form::Json
@@ -62,11 +89,18 @@ pub(super) fn detect(source: &mut Source<'_>) -> Form {
 }
 
 /// Consumes what stands before the next ad. `wrapped` says whether a list of ads is open.
-pub(super) fn skip_to_ad(source: &mut Source<'_>, form: Form, wrapped: &mut bool) {
+pub(super) fn skip_to_ad(
+    source: &mut Source<'_>,
+    form: Form,
+    wrapped: &mut bool,
+    checker: &mut Option<Checker>,
+) {
     loop {
+        while let Some(length) = skippable(source, checker) {
+            source.consume(length);
+        }
         let length = match (form, source.byte(0)) {
-            (_, None) => return,
-            (Form::New | Form::Json, Some(b',')) => 1,
+            (Form::New | Form::Json, Some(b',' | b';')) => 1,
             (Form::New, Some(byte @ (b'{' | b'}'))) | (Form::Json, Some(byte @ (b'[' | b']'))) => {
                 *wrapped = matches!(byte, b'{' | b'[');
                 1
@@ -82,21 +116,27 @@ pub(super) fn skip_to_ad(source: &mut Source<'_>, form: Form, wrapped: &mut bool
                 *wrapped = !source.has(0, b"</") && !source.has(end - 2, b"/>");
                 end
             }
-            _ => match filler(source, 0) {
-                Some(length) => length,
-                None => return,
-            },
+            _ => return,
         };
         source.consume(length);
     }
 }
 
 /// The length of the ad that starts here.
-pub(super) fn ad_length(source: &mut Source<'_>, form: Form, settings: &Settings) -> usize {
-    if form == Form::Long { long_length(source) } else { bracketed_length(source, form, settings) }
+pub(super) fn ad_length(
+    source: &mut Source<'_>,
+    form: Form,
+    settings: &Settings,
+    checked: bool,
+) -> usize {
+    if form == Form::Long {
+        long_length(source, checked)
+    } else {
+        bracketed_length(source, form, settings)
+    }
 }
 
-fn long_length(source: &mut Source<'_>) -> usize {
+fn long_length(source: &mut Source<'_>, checked: bool) -> usize {
     let mut end = 0;
     loop {
         end = source.after(end, b"\n");
@@ -104,7 +144,10 @@ fn long_length(source: &mut Source<'_>) -> usize {
         while source.byte(first).is_some_and(|byte| byte != b'\n' && is_space(byte)) {
             first += 1;
         }
-        if matches!(source.byte(first), None | Some(b'\n')) || is_banner(source, first) {
+        if matches!(source.byte(first), None | Some(b'\n'))
+            || is_banner(source, first)
+            || (checked && pasted_line(source, first).is_some())
+        {
             return end;
         }
     }

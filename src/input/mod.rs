@@ -1,7 +1,10 @@
 //! The user's ads: from files, standard input or the command line, one at a time.
 
+mod raw;
+
+use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
@@ -10,6 +13,20 @@ use classad::{ReadError, Reader, Record};
 use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{self, Kind};
 use crate::text::{printable, printable_lines};
+
+/// The most bytes of one program. It is the engine's limit for one ad.
+const MAX_PROGRAM: usize = 64 << 20;
+/// Enough of a file to find a `//!` line after a few blank ones.
+const HEAD: usize = 64;
+const INDENTED_HEADER: &str =
+    "this `//!` line is only a comment; to give settings, it must be the very start of the file";
+
+type Stream<'s> = Box<dyn Read + 's>;
+
+/// A fault that also rules out taking the whole input as a fuzzer's artifact.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Refusal(String);
 
 #[derive(Clone, Debug)]
 pub enum Source {
@@ -40,6 +57,10 @@ pub struct Item {
 }
 
 impl Item {
+    fn raw(program: Program, file: &str, line: u64) -> Item {
+        Item { program, file: file.into(), line, bare: false, record: None }
+    }
+
     pub fn place(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }
@@ -66,7 +87,7 @@ impl Source {
         }
     }
 
-    fn open(&self) -> io::Result<Box<dyn Read>> {
+    fn open(&self) -> io::Result<Stream<'static>> {
         Ok(match self {
             Source::File(path) if path.as_os_str() == "-" => Box::new(io::stdin()),
             Source::File(path) => Box::new(File::open(path)?),
@@ -76,82 +97,74 @@ impl Source {
 
     /// Every ad, and then the whole text as one program, which is what a fuzzer's artifact is.
     pub fn programs(&self, reading: &Reading) -> Result<Vec<Program>> {
-        let (mut bytes, mut programs, mut fault) = (Vec::new(), Vec::new(), None);
-        self.open()
-            .and_then(|mut stream| stream.read_to_end(&mut bytes))
+        let (bytes, stream) = self
+            .open()
+            .and_then(|stream| peek(stream, MAX_PROGRAM + 1))
             .with_context(|| self.name())?;
-        self.read_stream(Ok(Box::new(&bytes[..])), reading, &mut |item| {
+        let (mut programs, mut fault) = (Vec::new(), None);
+        self.read_stream(Ok(stream), reading, &mut |item| {
             item.map_or_else(|error| fault = Some(error), |item| programs.push(item.program));
             Ok(())
         })?;
-        if let Some(fault) =
-            fault.filter(|_| bytes.trim_ascii().is_empty() || Program::has_header(&bytes))
-        {
+        let may_be_artifact = bytes.len() <= MAX_PROGRAM && !bytes.trim_ascii().is_empty();
+        if let Some(fault) = fault.filter(|fault| !may_be_artifact || fault.is::<Refusal>()) {
             return Err(fault);
         }
-        programs.push(Program::from_bytes(&bytes, &reading.settings)?);
+        if may_be_artifact {
+            // A `//!` line that only decoding makes readable has given its program above.
+            programs.extend(Program::from_bytes(&bytes, &reading.settings).ok());
+        }
         Ok(programs)
     }
 
-    /// Only an error from `receive` ends this early.
+    /// Only an error from `receive` ends this early. Warnings go to standard error.
     pub fn read(&self, reading: &Reading, receive: Receiver<'_>) -> Result<()> {
         self.read_stream(self.open(), reading, receive)
     }
 
     fn read_stream(
         &self,
-        stream: io::Result<Box<dyn Read + '_>>,
+        stream: io::Result<Stream<'_>>,
         reading: &Reading,
         receive: Receiver<'_>,
     ) -> Result<()> {
-        let (file, mut start) = (self.name(), Vec::new());
-        let stream = stream
-            .and_then(|mut stream| stream.by_ref().take(3).read_to_end(&mut start).map(|_| stream));
-        let mut stream = match stream {
-            Ok(stream) => Cursor::new(start.clone()).chain(stream),
+        let (file, is_saved) = (self.name(), matches!(self, Source::File(_)));
+        // Text on the command line may be a reproducer, so every byte of it counts.
+        let stream = if is_saved { stream.and_then(classad::decode) } else { stream };
+        let (head, stream) = match stream.and_then(|stream| peek(stream, HEAD)) {
+            Ok(peeked) => peeked,
             Err(error) => return receive(Err(anyhow!("{file}: {error}"))),
         };
-        if Program::has_header(&start) {
-            let mut bytes = Vec::new();
-            let program = stream
-                .read_to_end(&mut bytes)
-                .map_err(Into::into)
-                .and_then(|_| Program::from_bytes(&bytes, &reading.settings));
-            let item =
-                |program| Item { program, file: file.clone(), line: 1, bare: false, record: None };
-            return receive(program.map(item).with_context(|| file.clone()));
+        if Program::has_header(&head) {
+            let program = raw::read_program(stream, &reading.settings)
+                .map_err(|error| Refusal(format!("{file}: {error:#}")).into());
+            return receive(program.map(|program| Item::raw(program, &file, 1)));
+        }
+        if Program::has_header(head.trim_ascii_start()) {
+            let line = head[..head.len() - head.trim_ascii_start().len()].split(|&b| b == b'\n');
+            warn(&file, format_args!("{}: {INDENTED_HEADER}", line.count()));
         }
         match self {
-            _ if reading.lines => read_lines(stream, &file, &reading.settings, receive),
+            _ if reading.lines => {
+                raw::read_lines(stream, is_saved, &file, &reading.settings, receive)
+            }
             Source::Text(text) if reading.form.is_none() => read_text(text, reading, receive),
             _ => read_ads(stream, &file, reading, receive),
         }
     }
 }
 
-fn read_lines(
-    stream: impl Read,
-    file: &str,
-    settings: &Settings,
-    receive: Receiver<'_>,
-) -> Result<()> {
-    let mut any = false;
-    for (line, text) in (1..).zip(BufReader::new(stream).split(b'\n')) {
-        let Ok(text) = text else {
-            return receive(Err(anyhow!("{file}:{line}: cannot read this line")));
-        };
-        if !text.trim_ascii().is_empty() {
-            any = true;
-            receive(Ok(Item {
-                program: Program::new(settings, text),
-                file: file.into(),
-                line,
-                bare: false,
-                record: None,
-            }))?;
-        }
-    }
-    if any { Ok(()) } else { receive(Err(anyhow!("{file}: no programs found"))) }
+/// The first bytes of a stream, and the stream with them put back.
+fn peek(mut stream: Stream<'_>, count: usize) -> io::Result<(Vec<u8>, Stream<'_>)> {
+    let mut head = Vec::new();
+    stream.by_ref().take(count as u64).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+}
+
+/// `warning` starts with its line, and must not hold an attribute's value: ads hold secrets.
+fn warn(file: &str, warning: impl Display) {
+    // If standard error cannot be written, there is nowhere to report that.
+    let _ = writeln!(io::stderr(), "warning: {file}:{warning}");
 }
 
 /// Text on the command line is an ad in any form, or else a bare expression.
@@ -195,16 +208,32 @@ fn read_text(text: &[u8], reading: &Reading, receive: Receiver<'_>) -> Result<()
 
 fn read_ads(stream: impl Read, file: &str, reading: &Reading, receive: Receiver<'_>) -> Result<()> {
     let native = reading.settings.native();
-    let mut reader = Reader::new(stream, &native);
+    let mut reader = Reader::new(stream, &native).checked();
     if let Some(form) = reading.form {
         reader = reader.with_form(form.native());
     }
+    let result = pass_on_ads(&mut reader, file, reading, receive);
+    reader.warnings().iter().for_each(|warning| warn(file, warning));
+    result
+}
+
+fn pass_on_ads(
+    reader: &mut Reader<'_>,
+    file: &str,
+    reading: &Reading,
+    receive: Receiver<'_>,
+) -> Result<()> {
+    let native = reading.settings.native();
     let mut first_of_match: Option<Item> = None;
     while let Some(record) = reader.next_record() {
         let record = match record {
             Ok(record) => record,
             Err(error @ (ReadError::TooLarge(_) | ReadError::Truncated(_))) => {
                 return receive(Err(anyhow!("{file}:{error}")));
+            }
+            Err(error @ ReadError::NotAds(_)) => {
+                let advice = "if it does hold ads, name their form with --form";
+                return receive(Err(Refusal(format!("{file}: {error}; {advice}")).into()));
             }
             Err(error) => {
                 return receive(Err(anyhow!("{file}: {}", printable_lines(error.to_string()))));
