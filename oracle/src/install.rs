@@ -132,16 +132,9 @@ fn fetch(release: &str, prefix: &Path) -> Result<(), Error> {
     if prefix.exists() {
         fs::remove_dir_all(prefix).map_err(Error::at(prefix))?;
     }
+    // With `--quiet`, micromamba says nothing even when it fails.
     let output = Command::new(client)
-        .args([
-            "create",
-            "--quiet",
-            "--yes",
-            "--override-channels",
-            "--channel",
-            "conda-forge",
-            "--prefix",
-        ])
+        .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
         .arg(prefix)
         .args(
             ["htcondor-classads", "libcondor_utils"].map(|package| format!("{package}=={release}")),
@@ -149,6 +142,11 @@ fn fetch(release: &str, prefix: &Path) -> Result<(), Error> {
         .stdin(Stdio::null())
         .output()
         .map_err(Error::at(client))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    if output.status.success() { Ok(()) } else { Err(unavailable(release, complaint.trim())) }
+    if output.status.success() {
+        return Ok(());
+    }
+    // Standard output is progress, and matters only if there is nothing else.
+    let said = if output.stderr.trim_ascii().is_empty() { output.stdout } else { output.stderr };
+    let cause = format!("{client} failed ({})\n{}", output.status, String::from_utf8_lossy(&said));
+    Err(unavailable(release, cause.trim()))
 }

@@ -1,6 +1,7 @@
 //! Compiles the embedded shim against a release, once.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -17,6 +18,18 @@ const SOURCES: [(&str, &str); 6] = [
     ("tree.h", include_str!("../shim/tree.h")),
 ];
 
+/// Appends the file's checksum, which the dynamic loader ignores.
+fn seal(shim: &Path) -> io::Result<()> {
+    let checksum = Sha256::digest(fs::read(shim)?);
+    File::options().append(true).open(shim)?.write_all(&checksum)
+}
+
+/// A full disk or a broken copy of the cache leaves a shim that crashes whatever loads it.
+fn is_intact(shim: &Path) -> bool {
+    let bytes = fs::read(shim).unwrap_or_default();
+    bytes.split_last_chunk::<32>().is_some_and(|(code, sum)| Sha256::digest(code)[..] == *sum)
+}
+
 impl Installation {
     /// The compiled shim. It has no path built in, so it can travel with the library.
     pub fn shim(&self) -> Result<PathBuf, Error> {
@@ -28,12 +41,13 @@ impl Installation {
         let key: String = hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
         let (cache, name) = (cache_directory()?, format!("shim-{key}"));
         let shim = cache.join(format!("{name}.so"));
-        if !shim.exists() {
+        if !is_intact(&shim) {
             let _lock = lock(&cache, &name)?;
-            if !shim.exists() {
+            if !is_intact(&shim) {
                 eprintln!("Compiling the shim for {}", self.prefix.display());
                 let folder = tempfile::tempdir_in(&cache).map_err(Error::at(&cache))?;
                 let built = self.compile(folder.path())?;
+                seal(&built).map_err(Error::at(&built))?;
                 fs::rename(built, &shim).map_err(Error::at(&shim))?;
             }
         }

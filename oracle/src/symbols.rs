@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::error::Error as StdError;
+use std::path::PathBuf;
 
 use addr2line::Loader;
 use object::{Object, ObjectSection};
@@ -22,6 +23,8 @@ pub struct LineTable {
     installation: Installation,
     /// By file, then number.
     pub lines: Vec<Line>,
+    /// For each file's name, its path when the library was compiled.
+    pub paths: BTreeMap<String, PathBuf>,
     /// Where the breakpoints go, in order.
     pub addresses: Vec<u32>,
     /// For each address, the positions in `lines` that start there.
@@ -57,7 +60,8 @@ impl Installation {
             return Err(Error::NoCoverage("breakpoints are supported only on x86-64".into()));
         }
         let file = std::fs::read(&self.library).map_err(Error::at(&self.library))?;
-        let statements = statements(&file).map_err(|error| Error::NoCoverage(error.to_string()))?;
+        let (statements, paths) =
+            statements(&file).map_err(|error| Error::NoCoverage(error.to_string()))?;
         if statements.is_empty() {
             return Err(Error::NoCoverage(format!(
                 "{} has no line tables",
@@ -72,7 +76,7 @@ impl Installation {
             lines.push(Line { file, number, address: addresses[0] });
         }
         let (addresses, lines_at) = by_address.into_iter().unzip();
-        Ok(LineTable { installation: self.clone(), lines, addresses, lines_at })
+        Ok(LineTable { installation: self.clone(), lines, paths, addresses, lines_at })
     }
 }
 
@@ -110,9 +114,10 @@ impl LineTable {
 }
 
 type Statements = BTreeMap<(String, u32), Vec<u32>>;
+type Paths = BTreeMap<String, PathBuf>;
 
-/// The addresses of each line of the library's own `.cpp` files.
-fn statements(file: &[u8]) -> Result<Statements, Box<dyn StdError>> {
+/// The addresses of each line of the library's own `.cpp` files, and the paths of those files.
+fn statements(file: &[u8]) -> Result<(Statements, Paths), Box<dyn StdError>> {
     let elf = object::File::parse(file)?;
     let code = elf.section_by_name(".text").ok_or("the library has no code")?;
     let code = code.address()..code.address() + code.size();
@@ -121,7 +126,7 @@ fn statements(file: &[u8]) -> Result<Statements, Box<dyn StdError>> {
             .map_or(Ok(Default::default()), |section| section.uncompressed_data())
     })?;
     let dwarf = sections.borrow(|section| gimli::EndianSlice::new(section, gimli::LittleEndian));
-    let (mut statements, mut units) = (Statements::new(), dwarf.units());
+    let (mut statements, mut paths, mut units) = (Statements::new(), Paths::new(), dwarf.units());
     while let Some(header) = units.next()? {
         let unit = dwarf.unit(header)?;
         let Some(program) = unit.line_program.clone() else { continue };
@@ -136,11 +141,20 @@ fn statements(file: &[u8]) -> Result<Statements, Box<dyn StdError>> {
             {
                 let path = dwarf.attr_string(&unit, file.path_name())?;
                 if path.ends_with(b".cpp") {
-                    let place = (base_name(&path.to_string_lossy()).into(), line.get() as u32);
+                    let name = base_name(&path.to_string_lossy()).to_owned();
+                    if !paths.contains_key(&name) {
+                        // Each part is relative to the one before it, unless it is absolute.
+                        let folder =
+                            file.directory(header).map(|dir| dwarf.attr_string(&unit, dir));
+                        let parts = [unit.comp_dir, folder.transpose()?, Some(path)].into_iter();
+                        let parts = parts.flatten().map(|part| part.to_string_lossy().into_owned());
+                        paths.insert(name.clone(), parts.collect());
+                    }
+                    let place = (name, line.get() as u32);
                     statements.entry(place).or_default().push(row.address() as u32);
                 }
             }
         }
     }
-    Ok(statements)
+    Ok((statements, paths))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -16,6 +17,9 @@ use crate::model::{Op, Program};
 /// The lexer, the parser and the evaluator.
 pub const CORE_FILES: [&str; 5] =
     ["attrrefs.cpp", "fnCall.cpp", "lexer.cpp", "operators.cpp", "source.cpp"];
+
+/// For each file's name, its whole path.
+pub type SourcePaths = BTreeMap<String, PathBuf>;
 
 #[derive(Clone, Debug)]
 pub struct Coverage {
@@ -105,11 +109,32 @@ impl Coverage {
         functions
     }
 
+    /// Where each source file is: below `checkout`, or else where it was when it was compiled.
+    pub fn source_paths(&self, checkout: Option<&Path>) -> anyhow::Result<SourcePaths> {
+        let Some(checkout) = checkout else { return Ok(self.table.paths.clone()) };
+        let locate = |(name, compiled): (&String, &PathBuf)| {
+            // The checkout stands for some leading part of the path, such as `/build/htcondor`.
+            let parts: Vec<_> = compiled.iter().collect();
+            let found = (1..parts.len())
+                .map(|skipped| checkout.join(parts[skipped..].iter().collect::<PathBuf>()))
+                .find(|path| path.is_file())
+                .with_context(|| {
+                    format!(
+                        "{} has no {name}, which was compiled as {}; name that release's sources",
+                        checkout.display(),
+                        compiled.display()
+                    )
+                })?;
+            Ok((name.clone(), std::path::absolute(found)?))
+        };
+        self.table.paths.iter().map(locate).collect()
+    }
+
     /// A breakpoint fires once, so every count is 0 or 1.
-    pub fn lcov(&self) -> Result<String, std::fmt::Error> {
+    pub fn lcov(&self, paths: &SourcePaths) -> Result<String, std::fmt::Error> {
         let (mut out, functions) = (String::new(), self.by_function());
         for FileCoverage { file, reached, lines } in self.by_file() {
-            writeln!(out, "SF:{file}")?;
+            writeln!(out, "SF:{}", paths[&file].display())?;
             for function in functions.iter().filter(|function| function.file == file) {
                 let name = function.function.replace(',', " ");
                 writeln!(

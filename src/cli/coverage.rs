@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::options::{Asking, Inputs};
@@ -11,6 +11,9 @@ use crate::campaign::coverage::{FileCoverage, Meter};
 use crate::engines::Spec;
 use crate::files::write_atomically;
 use crate::input::Source;
+
+const NO_SOURCES: &str = "libclassad's sources are not on this machine. Run genhtml with \
+    --no-source, or name HTCondor's sources of this release with --source DIR.";
 
 /// Show which lines and functions of libclassad a corpus reaches
 ///
@@ -29,9 +32,12 @@ pub struct CoverageCommand {
     /// List the lines that were never reached, by function
     #[arg(long)]
     unreached: bool,
-    /// Write an lcov trace to this file
+    /// Write an lcov trace to this file. genhtml needs --source, or its own --no-source
     #[arg(long, value_name = "FILE")]
     lcov: Option<PathBuf>,
+    /// HTCondor's sources of the same release, for the paths in the trace [default: as compiled]
+    #[arg(long, value_name = "DIR", requires = "lcov")]
+    source: Option<PathBuf>,
     #[command(flatten)]
     asking: Asking,
     #[command(flatten)]
@@ -48,16 +54,20 @@ impl CoverageCommand {
         for source in self.inputs.sources() {
             match &source {
                 Source::File(folder) if folder.is_dir() => {
-                    corpus::load(folder, &reading.settings)?
-                        .into_iter()
-                        .try_for_each(|program| meter.add(program))?;
+                    let programs = corpus::load(folder, &reading.settings)?;
+                    ensure!(!programs.is_empty(), "{}: no programs found", folder.display());
+                    programs.into_iter().try_for_each(|program| meter.add(program))?;
                 }
                 _ => source.read(&reading, &mut |item| meter.add(item?.program))?,
             }
         }
         let coverage = meter.finish()?;
         if let Some(file) = &self.lcov {
-            write_atomically(file, coverage.lcov()?.as_bytes())?;
+            let paths = coverage.source_paths(self.source.as_deref())?;
+            write_atomically(file, coverage.lcov(&paths)?.as_bytes())?;
+            if !paths.values().all(|path| path.is_file()) {
+                eprintln!("{NO_SOURCES}");
+            }
         }
         let (files, mut out) = (coverage.by_file(), io::stdout());
         let core = FileCoverage::core(&files);
