@@ -24,16 +24,17 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
+        # The merge counts them: keep SHARDS below in step.
         shard: [1, 2, 3]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/cache@v4
+      - uses: actions/checkout@v6
+      - uses: actions/cache@v5
         with:
           path: |
             ~/.cache/classad-diff
             ~/.cargo/bin/cargo-fuzz
           key: tools-${{ hashFiles('dev') }}
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: nightly/corpus
           key: corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -44,49 +45,45 @@ jobs:
         env:
           TIME: ${{ inputs.time || '4h' }}
           SEED: ${{ github.run_number }}${{ matrix.shard }}
-        # Status 1 means new bugs or regressions, which the merge job reports.
+        # Status 1 means new bugs or regressions, which the merge job reports. A failed set-up is 2.
         run: ./dev nightly --time "$TIME" --seed "$SEED" || [ $? = 1 ]
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: nightly/corpus
           key: corpus-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - name: Collect
+        if: always()
+        env:
+          SHARD: ${{ matrix.shard }}
+        run: .github/scripts/collect-shard.sh
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
           overwrite: true
-          path: |
-            findings
-            nightly/night.json
-            nightly/logs
-            nightly/artifacts
+          path: upload
 
   merge:
     needs: shard
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: cargo install --locked --path .
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
+          merge-multiple: true
           path: shards
       - name: Merge and report
-        run: |
-          shopt -s nullglob
-          runs=(shards/*/nightly/night.json)
-          classad-diff ledger merge --ledger result/findings findings shards/*/findings
-          status=0
-          classad-diff report --ledger result/findings --since findings "${runs[@]/#/--night=}" \
-            --html result/report.html --markdown result/summary.md || status=$?
-          cat result/summary.md >>"$GITHUB_STEP_SUMMARY"
-          exit "$status"
-      - name: Say that shards are missing
+        env:
+          SHARDS: "3"
+        run: .github/scripts/merge-shards.sh
+      - name: Say that a shard failed
         if: ${{ !cancelled() && needs.shard.result != 'success' }}
-        run: printf '\n**A shard did not finish.** Its job has the cause.\n' >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+        run: printf '\n**A shard failed.** Its job has the cause.\n' >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: report

@@ -10,8 +10,12 @@ tar -xzf kit.tar.gz kit/classad-diff kit/findings
 for archive in shards/*.tar.gz; do
   shard=${archive%.tar.gz}
   mkdir "$shard"
-  tar -xzf "$archive" -C "$shard"
-  cp -a "$shard/nightly/corpus/." result/corpus
+  if tar -xzf "$archive" -C "$shard"; then
+    cp -a "$shard/nightly/corpus/." result/corpus
+  else
+    # A transfer broke off. That shard counts as missing, and the others are still merged.
+    rm -r "$shard"
+  fi
 done
 runs=(shards/*/nightly/night.json)
 
@@ -20,7 +24,15 @@ status=0
 kit/classad-diff report --ledger result/findings --since kit/findings "${runs[@]/#/--night=}" \
   --html result/report.html --markdown result/summary.md || status=$?
 if [ ${#runs[@]} -lt "$1" ]; then
-  printf '\nOnly %s of %s shards finished; see logs/.\n' ${#runs[@]} "$1" | tee -a result/summary.md >&2
+  summary=$(cat result/summary.md)
+  if [ ${#runs[@]} = 0 ] && [ "$status" = 0 ]; then
+    # "Nothing new" would be the verdict of no run at all.
+    summary=
+    rm result/report.html
+  fi
+  printf '# Only %s of %s shards finished\n\nlogs/ has the cause.\n\n' ${#runs[@]} "$1" |
+    tee result/summary.md >&2
+  echo "$summary" >>result/summary.md
   exit 2
 fi
 exit "$status"

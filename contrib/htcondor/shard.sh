@@ -7,6 +7,6 @@ mkdir nightly
 mv kit/findings findings
 mv kit/corpus nightly/corpus
 export CLASSAD_PREFIX=$PWD/kit/libclassad CLASSAD_DIFF_CACHE=$PWD/kit/cache
-# merge.sh sets the exit status. If this job failed, DAGMan would remove the other shards.
+# Whatever the status, the findings go back. merge.sh gives the verdict.
 kit/classad-diff nightly --seed "$1" --time "$2" --jobs "$3" || echo "exit status $?" >&2
 tar -czf shard.tar.gz findings nightly
