@@ -21,6 +21,8 @@ const MOST_TRIED: usize = 6;
 struct Ruling {
     entry: String,
     source: String,
+    /// libclassad is known to give another answer.
+    is_contradicted: bool,
     program: Program,
     name: Vec<u8>,
     value: Value,
@@ -48,6 +50,7 @@ static RULINGS: LazyLock<Vec<Ruling>> = LazyLock::new(|| {
             let ad = Node::new(Kind::Ad, "", kept.collect::<Vec<_>>());
             rulings.push(Ruling {
                 entry: entry.name.clone(),
+                is_contradicted: !entry.about.is_normative(),
                 source: entry.about.source.clone(),
                 program: ad.written(&entry.input.settings),
                 name: name.clone(),
@@ -91,9 +94,14 @@ fn by_the_manual(triage: &mut Triage, cause: &Cause) -> Result<Option<Blame>> {
             && found.symptom.as_ref().is_some_and(|symptom| symptom.is_like(&cause.symptom))
         {
             let side = usize::from(is_right[0]);
-            let is_oddity = triage.pair.identities()[side].name == LIBCLASSAD;
-            let what =
-                if is_oddity { "a known oddity, which contradicts" } else { "it contradicts" };
+            // Our engine copies those.
+            let is_oddity = ruling.is_contradicted
+                && [LIBCLASSAD, "rust"].contains(&&*triage.pair.identities()[side].name);
+            let what = if is_oddity {
+                "a known oddity of libclassad, which contradicts"
+            } else {
+                "it contradicts"
+            };
             let Ruling { entry, source, .. } = ruling;
             return Ok(Some(Blame {
                 side,

@@ -75,6 +75,16 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
     }
 }
 
+pub fn descendants(process: u32) -> Vec<u32> {
+    let children = std::fs::read_to_string(format!("/proc/{process}/task/{process}/children"))
+        .unwrap_or_default();
+    children
+        .split_whitespace()
+        .map(|id| id.parse().unwrap())
+        .flat_map(|child| [vec![child], descendants(child)].concat())
+        .collect()
+}
+
 /// The rows of a table in tests/answers, each split at its first tab.
 pub fn rows(table: &str) -> impl Iterator<Item = (&str, &str)> {
     table.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_once('\t').unwrap())

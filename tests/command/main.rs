@@ -2,16 +2,21 @@
 
 mod adapters;
 mod answers;
+mod builtin;
 mod check;
 mod conformance;
+mod endings;
 mod harness;
 mod install;
 mod layout;
+mod life_cycle;
 mod migration;
+mod missing;
 mod mutant;
 mod nightly;
 mod oracle;
 mod reading;
+mod scripted;
 mod signatures;
 mod subcommands;
 mod workflows;

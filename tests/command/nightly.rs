@@ -19,6 +19,13 @@ fn nightly(folder: &Path, right: &str, time: &str) -> Command {
     )
 }
 
+/// Its `run` stage tries one program.
+fn short_nightly(folder: &Path, right: &str) -> Command {
+    let mut command = nightly(folder, right, "1h");
+    command.args(["--count", "1"]);
+    command
+}
+
 struct Running(Child);
 
 impl Running {
@@ -75,12 +82,12 @@ fn a_run_with_nothing_new_leaves_the_ledger_alone() {
     let folder = folder.path();
     record(folder, "findings", "lie", HOSTILE_AD);
     let before = files(&folder.join("findings"));
-    let summary = finish(&mut nightly(folder, "rust", "1s")).exits(0).json();
+    let summary = finish(&mut short_nightly(folder, "rust")).exits(0).json();
     let stages: Vec<_> =
         summary["stages"].as_array().unwrap().iter().map(|stage| &stage["name"]).collect();
     assert_eq!(stages, ["recheck", "conformance", "run"]);
     assert_eq!(files(&folder.join("findings")), before);
-    assert!(read(folder, "nightly/summary.md").starts_with("# Nothing new\n"));
+    assert!(read(folder, "nightly/summary.md").starts_with("# Nothing new; 1 open bug\n"));
 }
 
 #[test]
@@ -89,15 +96,15 @@ fn the_next_run_reports_the_bugs_of_a_killed_one_once() {
     let folder = folder.path();
     let running = Running::start(&mut nightly(folder, &engine, "1h")).until(|| has_entry(folder));
     assert!(
-        finish(&mut nightly(folder, &engine, "0s")).exits(2).err.contains("another nightly run")
+        finish(&mut short_nightly(folder, &engine)).exits(2).err.contains("another nightly run")
     );
     drop(running);
     assert!(!folder.join("nightly/report.html").exists());
-    let summary = finish(&mut nightly(folder, &engine, "0s")).exits(1).json();
+    let summary = finish(&mut short_nightly(folder, &engine)).exits(1).json();
     assert_eq!(summary["news"][0]["standing"], "new");
     let page = read(folder, "nightly/report.html");
     assert!(page.find("new bug").unwrap() < page.find("id=\"stages\"").unwrap());
-    finish(&mut nightly(folder, &engine, "0s")).exits(0);
+    finish(&mut short_nightly(folder, &engine)).exits(0);
 }
 
 #[test]
@@ -118,7 +125,7 @@ fn a_fixed_entry_that_reproduces_is_a_regression() {
     record(folder, "findings", "lie", HOSTILE_AD);
     let listed = run_in(folder, &["ledger", "list", "--json"]).exits(0).json();
     run_in(folder, &["ledger", "mark", listed[0]["signature"].as_str().unwrap(), "fixed"]).exits(0);
-    let summary = finish(&mut nightly(folder, &faulty("lie"), "0s")).exits(1).json();
+    let summary = finish(&mut short_nightly(folder, &faulty("lie"))).exits(1).json();
     assert_eq!(summary["news"][0]["standing"], "regression");
 }
 
@@ -158,7 +165,7 @@ fn a_target_that_cannot_run_does_not_stop_the_others() {
     let folder = tempdir().unwrap();
     let folder = folder.path().canonicalize().unwrap();
     let summary =
-        finish(with_targets(&mut nightly(&folder, "rust", "0s"), "broken sound")).exits(2).json();
+        finish(with_targets(&mut short_nightly(&folder, "rust"), "broken sound")).exits(2).json();
     assert_eq!(summary["stages"][2]["health"], "failed");
     assert_eq!(summary["stages"][3]["detail"], "21 programs; corpus: 1 kept");
     assert_eq!(summary["stages"][4]["health"], "ok");

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::harness::{command, run, run_on, wait_until};
+use crate::harness::{command, descendants, run, run_on, wait_until};
 
 #[test]
 fn a_crash_is_the_outcome_of_one_program() {
@@ -22,16 +22,6 @@ fn a_crash_is_the_outcome_of_one_program() {
             [cycles[0], "C1,1,bI1;", cycles[1], "C1,1,bI2;", "too-large", "C1,1,bI3;", "C1,1,bI4;"]
         );
     }
-}
-
-fn descendants(process: u32) -> Vec<u32> {
-    let children = std::fs::read_to_string(format!("/proc/{process}/task/{process}/children"))
-        .unwrap_or_default();
-    children
-        .split_whitespace()
-        .map(|id| id.parse().unwrap())
-        .flat_map(|child| [vec![child], descendants(child)].concat())
-        .collect()
 }
 
 #[test]
