@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use crate::model::canon::{self, Difference, Step};
 use crate::model::{Op, Program};
-use crate::syntax::{Kind, Mentions, Node, name_key};
+use crate::syntax::{Kind, Mentions, Node, name_key, sketched};
 
 const ALWAYS: [&str; 3] = ["random", "userhome", "usermap"];
 /// Each reads the clock when it is called without arguments.
@@ -45,6 +45,13 @@ fn is_source(node: &Node, clock_is_set: bool) -> bool {
     node.is_call_of(&ALWAYS) || (reads_clock && !clock_is_set) || (node.is_string() && is_code())
 }
 
+impl super::Pair {
+    /// Whether some attribute of a program may depend on the clock.
+    pub fn reads_the_clock(program: &Program) -> bool {
+        Volatile::of(program, false).count() > Volatile::of(program, true).count()
+    }
+}
+
 impl Volatile {
     pub fn of(program: &Program, clock_is_set: bool) -> Volatile {
         // An escape can hide a name from the quick test.
@@ -52,7 +59,7 @@ impl Volatile {
         if program.settings.op == Op::Tree || !(suspect || program.text.contains(&b'\\')) {
             return Volatile::default();
         }
-        let Some(tree) = Node::of(program) else {
+        let Some(tree) = Node::of(program).or_else(|| sketched(program)) else {
             return Volatile { everything: suspect, ..Volatile::default() };
         };
         let mut volatile =
@@ -88,6 +95,16 @@ impl Volatile {
     /// The number of attributes that are not compared by value.
     pub fn count(&self) -> usize {
         self.keys.len().max(self.everything.into())
+    }
+
+    /// Whether it covers every attribute only because it cannot tell them apart.
+    pub fn is_everything(&self) -> bool {
+        self.everything
+    }
+
+    /// Whether at least the kind of an attribute's value is compared.
+    pub fn has_steady_kind(&self, name: &[u8]) -> bool {
+        !self.covers(name) || self.steady_kind.contains(&name.to_ascii_lowercase())
     }
 
     pub fn covers(&self, name: &[u8]) -> bool {

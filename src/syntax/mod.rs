@@ -6,23 +6,32 @@
 mod construct;
 pub mod markup;
 mod names;
+mod outline;
 mod parse;
 mod pattern;
 pub mod precedence;
 mod print;
+mod secrets;
 mod sort;
 mod spelling;
+mod tall;
+
+use std::borrow::Cow;
 
 pub use construct::{are_related, construct, relatives, usual_name};
 pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
+pub use outline::{Outline, Written};
 pub use parse::{parse, parse_expression};
 pub use pattern::{
     ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Leniency, Pattern, Shape, Subject, has_word,
     operator_name, written_name,
 };
 pub use precedence::BINARY_OPERATORS;
+pub use secrets::{has_secrets, names_a_secret, without_secrets};
 pub use sort::{SORTS, Sort};
 pub use spelling::{Feature, meaning, text_features};
+use tall::sketch;
+pub use tall::{sketched, too_tall};
 
 use crate::model::{Form, Op, Program, Settings};
 
@@ -59,6 +68,18 @@ pub struct Node {
 /// The child to take at each level, from the root.
 pub type NodePath = Vec<usize>;
 
+/// One ad in the new syntax. The other forms are read by the Rust engine.
+pub fn in_new_syntax<'t>(ad: &'t [u8], settings: &Settings) -> Option<Cow<'t, [u8]>> {
+    match settings.form {
+        // As in C, a zero byte ends the text.
+        Form::New => ad.split(|&byte| byte == 0).next().map(Cow::Borrowed),
+        form => {
+            let ad = classad::Ad::parse(ad, form.native(), &settings.native()).ok()?;
+            ad.print(classad::Form::New).ok().map(Cow::Owned)
+        }
+    }
+}
+
 impl Node {
     pub fn new(kind: Kind, text: impl Into<Vec<u8>>, children: impl Into<Vec<Node>>) -> Node {
         Node { kind, text: text.into(), children: children.into() }
@@ -76,19 +97,11 @@ impl Node {
         Node::new(Kind::Group, "", [self])
     }
 
-    /// The tree of a program in any form. The other forms are read by the Rust engine.
+    /// The tree of a program in any form.
     pub fn of(program: &Program) -> Option<Node> {
         let (first, second) = program.ads();
         let ads = if program.settings.op == Op::Match { vec![first, second] } else { vec![first] };
-        let read = |text: &[u8]| match program.settings.form {
-            // As in C, a zero byte ends the text.
-            Form::New => parse(text.split(|&byte| byte == 0).next()?).ok(),
-            form => {
-                let ad =
-                    classad::Ad::parse(text, form.native(), &program.settings.native()).ok()?;
-                parse(&ad.print(classad::Form::New).ok()?).ok()
-            }
-        };
+        let read = |text| parse(&in_new_syntax(text, &program.settings)?).ok();
         Some(Node::new(Kind::Program, "", ads.into_iter().map(read).collect::<Option<Vec<_>>>()?))
     }
 

@@ -14,6 +14,8 @@ pub struct Unexpected<'t> {
     pub token: Option<Token<'t>>,
     /// The constructs that had been started and not finished, outermost first.
     pub inside: Vec<Kind>,
+    /// The text may be sound, and only too tall for a tree.
+    pub is_too_tall: bool,
 }
 
 struct Parser<'t> {
@@ -43,9 +45,11 @@ fn whole<'t>(
         parser.tokens.extend(significant.then_some((token, touches)));
         touches = significant;
     }
-    rule(&mut parser)
-        .filter(|_| parser.peek().is_none())
-        .ok_or_else(|| Unexpected { token: parser.peek(), inside: parser.open })
+    rule(&mut parser).filter(|_| parser.peek().is_none()).ok_or_else(|| Unexpected {
+        token: parser.peek(),
+        is_too_tall: parser.height > MAX_HEIGHT,
+        inside: parser.open,
+    })
 }
 
 impl<'t> Parser<'t> {
@@ -111,7 +115,7 @@ impl<'t> Parser<'t> {
         while let Some(operator) =
             self.take_if(|token| precedence(token.text).is_some_and(|rank| rank >= loosest))
         {
-            self.rise()?;
+            self.within(Kind::Binary, Self::rise)?;
             let height = self.height;
             let right = self.within(Kind::Binary, |this| this.binary(precedence(operator)? + 1))?;
             left = Node::new(Kind::Binary, operator, [left, right]);

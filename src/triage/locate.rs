@@ -10,7 +10,7 @@ use super::reduce;
 use crate::compare::{Class, Comparison, Tester};
 use crate::model::canon::{self, Step, Value};
 use crate::model::{Op, Outcome, Program, Settings};
-use crate::syntax::{Kind, Mentions, Node, NodePath, meaning};
+use crate::syntax::{Kind, Mentions, Node, NodePath, meaning, too_tall};
 
 /// Past this many expressions, a program is cut down before it is probed.
 const MOST_PROBES: usize = 1500;
@@ -32,6 +32,8 @@ pub struct Located {
 
 /// `program` must differ.
 pub fn locate(tester: &mut Tester<'_>, program: &Program) -> Result<Located> {
+    let shortened = with_a_tree(tester, program)?;
+    let program = shortened.as_ref().unwrap_or(program);
     let (tree, settings) = (meaning(program), &program.settings);
     let in_text = spelling_matters(tester, program)?;
     let Some(tree) = tree.as_ref().filter(|_| !in_text) else {
@@ -55,6 +57,17 @@ pub fn locate(tester: &mut Tester<'_>, program: &Program) -> Result<Located> {
         Some((located, _)) => Ok(Located { rest, ..located }),
         None => whole(tester, small.written(asked), rest),
     }
+}
+
+/// A program that is too tall for a tree, cut down so that it has one and still differs.
+fn with_a_tree(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Program>> {
+    let Some(tall) = too_tall(program) else { return Ok(None) };
+    let goal = tester.compare(program)?;
+    let mut keeps = |candidate: &Program| Ok(tester.compare(candidate)?.is_like(&goal));
+    if !keeps(&tall)? {
+        return Ok(None);
+    }
+    Ok(Some(reduce::long_chains(tall, &mut keeps)?).filter(|short| Node::of(short).is_some()))
 }
 
 /// Whether the difference lies in how the program is written: it has no tree, or its tree gets

@@ -1,5 +1,7 @@
 //! Makes a program as small as it can be while a test still holds.
 
+mod allowance;
+mod chains;
 mod drop;
 mod fold;
 mod hoist;
@@ -10,6 +12,7 @@ mod rename;
 mod tests;
 mod tokens;
 
+use allowance::Allowance;
 use anyhow::Result;
 pub use fold::value_at;
 pub use tokens::text;
@@ -48,9 +51,14 @@ pub fn settings(mut best: Program, keeps: Keeps<'_, Program>) -> Result<Program>
     Ok(best)
 }
 
+/// Only cuts terms out of long chains.
+pub fn long_chains(start: Program, keeps: Keeps<'_, Program>) -> Result<Program> {
+    chains::shorter(start, &mut Allowance::default(), keeps)
+}
+
 /// Only cuts: the names and literals that are left stay as they were.
 pub fn structure(start: Node, keeps: Keeps<'_, Node>) -> Result<Node> {
-    to_fixed_point(start, &STRUCTURE, keeps)
+    to_fixed_point(start, &STRUCTURE, &mut Allowance::default(), keeps)
 }
 
 pub fn tree(mut best: Node, settings: &Settings, keeps: Keeps<'_, Node>) -> Result<Node> {
@@ -58,15 +66,24 @@ pub fn tree(mut best: Node, settings: &Settings, keeps: Keeps<'_, Node>) -> Resu
     let passes =
         [&STRUCTURE[..], &[fold, &hoist::into_parentheses, &literals::shorter, &rename::shorter]]
             .concat();
+    let allowance = &mut Allowance::default();
     // An engine that is slow to restart may use up the time, so the longest strides go first.
     if best.size() <= SMALL {
-        best = to_fixed_point(best, &[&|tree, path| fold::operands(tree, path, settings)], keeps)?;
+        best = to_fixed_point(
+            best,
+            &[&|tree, path| fold::operands(tree, path, settings)],
+            allowance,
+            keeps,
+        )?;
         best = rename::all(best, keeps)?;
     }
     // Tidying keeps the length, so it cannot be part of the fixed point; but it can make
     // two literals or names alike, and so allow more cuts.
     for _ in 0..2 {
-        best = to_fixed_point(best, &passes, keeps)?;
+        best = to_fixed_point(best, &passes, allowance, keeps)?;
+        if allowance.is_spent() {
+            break;
+        }
         let before = best.clone();
         best = literals::plainer(rename::all(best, keeps)?, keeps)?;
         if best == before {
@@ -91,14 +108,21 @@ fn complexity(tree: &Node) -> (usize, usize) {
     (computations(tree), tree.print().len())
 }
 
-fn to_fixed_point(mut best: Node, passes: &[Pass<'_>], keeps: Keeps<'_, Node>) -> Result<Node> {
+fn to_fixed_point(
+    mut best: Node,
+    passes: &[Pass<'_>],
+    allowance: &mut Allowance,
+    keeps: Keeps<'_, Node>,
+) -> Result<Node> {
     let mut least = complexity(&best);
     loop {
         let before = least;
         for pass in passes {
             let (mut paths, mut index) = (best.paths(), 0);
-            while let Some(path) = paths.get(index) {
-                let simpler = pass(&best, path).filter(|candidate| complexity(candidate) < least);
+            while let Some(path) = paths.get(index).filter(|_| !allowance.is_spent()) {
+                let simpler = pass(&best, path)
+                    .take_while(|_| allowance.take(least.1))
+                    .filter(|candidate| complexity(candidate) < least);
                 match first_kept(simpler, keeps)? {
                     Some(kept) => (paths, least, best) = (kept.paths(), complexity(&kept), kept),
                     None => index += 1,

@@ -74,3 +74,28 @@ fn text_that_does_not_parse_is_reduced_by_tokens() {
     };
     assert_eq!(reduced("[Secret = \"x\"; Items={1, f(2, 3),}; z = 4]", keeps), "[={,}]");
 }
+
+#[test]
+fn a_long_chain_is_cut_down_to_the_terms_that_matter() {
+    let terms =
+        |range: std::ops::Range<u32>| range.map(|n| format!("||m=={n}")).collect::<String>();
+    let start = format!("[a=0{}||(x%y){}]", terms(0..20_000), terms(20_000..30_000));
+    let mut keeps = |candidate: &Program| Ok(candidate.text.contains_str("||(x%y)||m=="));
+    let short = long_chains(Program::new(&Settings::default(), start), &mut keeps).unwrap();
+    assert!(short.text.len() < 300 && Node::of(&short).is_some(), "{}", short.text.as_bstr());
+}
+
+#[test]
+fn a_large_program_that_will_not_shrink_is_given_up() {
+    // The first has no tree. Trying every edit of either would take gigabytes.
+    for (open, separator, close) in [("[a=", "||", "]"), ("[a={", ",", "}]")] {
+        let start = [open, &vec!["Machine"; 10_000].join(separator), close].concat();
+        let tried = std::cell::Cell::new(0);
+        let small = reduced(&start, |text| {
+            tried.set(tried.get() + text.len());
+            assert!(tried.get() < 40 << 20);
+            text == start
+        });
+        assert_eq!(small, start);
+    }
+}

@@ -1,12 +1,13 @@
 //! Reduces text that cannot be handled as a tree.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Keeps, chunks, first_kept};
-use crate::model::{Form, Program, tokens};
+use super::{Allowance, Keeps, chains, chunks};
+use crate::model::{Form, Program, Settings, tokens};
 
 /// Past this many tokens, only halves and quarters are tried until the text has shrunk.
 const FEW: usize = 200;
@@ -54,8 +55,8 @@ fn item_end(tokens: &[&[u8]], mut end: usize) -> usize {
 }
 
 /// Texts in which something that starts at this token is gone or simpler.
-fn simpler_at(tokens: &[&[u8]], start: usize, form: Form) -> Vec<Vec<u8>> {
-    let with = |range: Range<usize>, new: &[u8]| {
+fn simpler_at(tokens: &[&[u8]], start: usize, form: Form) -> impl Iterator<Item = Vec<u8>> {
+    let with = move |range: Range<usize>, new: &[u8]| {
         [&tokens[..range.start], &[new], &tokens[range.end.min(tokens.len())..]].concat().concat()
     };
     let (unit, item) = (unit_end(tokens, start), item_end(tokens, start));
@@ -77,20 +78,38 @@ fn simpler_at(tokens: &[&[u8]], start: usize, form: Form) -> Vec<Vec<u8>> {
     let token = tokens[start];
     // Halving misses a pair of quotes or brackets that starts at an odd place.
     let pairs = (1..token.len().saturating_sub(1)).step_by(2).map(|at| at..at + 2);
-    texts.extend(
-        chunks(token.len())
-            .skip(1)
-            .chain(pairs)
-            .map(|cut| with(start..start + 1, &[&token[..cut.start], &token[cut.end..]].concat())),
-    );
-    texts
+    let cuts = chunks(token.len()).skip(1).chain(pairs);
+    texts.into_iter().chain(
+        cuts.map(move |cut| {
+            with(start..start + 1, &[&token[..cut.start], &token[cut.end..]].concat())
+        }),
+    )
+}
+
+struct Search<'s> {
+    settings: &'s Settings,
+    keeps: Keeps<'s, Program>,
+    tried: HashSet<Vec<u8>>,
+    allowance: Allowance,
+}
+
+impl Search<'_> {
+    fn first_kept(&mut self, texts: impl IntoIterator<Item = Vec<u8>>) -> Result<Option<Vec<u8>>> {
+        for text in texts.into_iter().take_while(|text| self.allowance.take(text.len())) {
+            if self.tried.insert(text.clone())
+                && (self.keeps)(&Program::new(self.settings, &*text))?
+            {
+                return Ok(Some(text));
+            }
+        }
+        Ok(None)
+    }
 }
 
 pub fn text(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
     let (settings, form) = (&start.settings, start.settings.form);
-    let mut tried = std::collections::HashSet::new();
-    let mut keeps_text =
-        |text: &Vec<u8>| Ok(tried.insert(text.clone()) && keeps(&Program::new(settings, &**text))?);
+    let mut search =
+        Search { settings, keeps, tried: HashSet::new(), allowance: Allowance::default() };
     let mut best = start.text.clone();
     loop {
         let length_before = best.len();
@@ -102,16 +121,18 @@ pub fn text(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
             let texts = items
                 .filter(|cut| !cut.is_empty())
                 .map(|cut| [&tokens[..cut.start], &tokens[cut.end..]].concat().concat());
-            let Some(kept) = first_kept(texts, &mut keeps_text)? else { break };
+            let Some(kept) = search.first_kept(texts)? else { break };
             best = kept;
         }
+        best = chains::shorter(Program::new(settings, best), &mut search.allowance, search.keeps)?
+            .text;
         let mut index = 0;
         while let tokens = split(&best, form)
             && index < tokens.len()
+            && !search.allowance.is_spent()
         {
-            let shorter =
-                simpler_at(&tokens, index, form).into_iter().filter(|text| text.len() < best.len());
-            match first_kept(shorter, &mut keeps_text)? {
+            let shorter = simpler_at(&tokens, index, form).filter(|text| text.len() < best.len());
+            match search.first_kept(shorter)? {
                 Some(kept) => best = kept,
                 None => index += 1,
             }
@@ -122,13 +143,16 @@ pub fn text(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
     }
     // What is left of the user's names and strings becomes anonymous where it can.
     for index in 0..best.len() {
+        if search.allowance.is_spent() {
+            break;
+        }
         let mut plainer = best.clone();
         plainer[index] = if best[index].is_ascii_digit() { b'1' } else { b'a' };
         // Punctuation inside a JSON or XML string could pass for a feature of the text.
         let may_change =
             best[index].is_ascii_alphanumeric() || matches!(form, Form::Json | Form::Xml);
-        if may_change && plainer != best && keeps_text(&plainer)? {
-            best = plainer;
+        if may_change && plainer != best {
+            best = search.first_kept([plainer])?.unwrap_or(best);
         }
     }
     Ok(Program::new(settings, best))

@@ -1,0 +1,72 @@
+//! Cuts terms out of long chains, such as `a || b || …` or the elements of a list, in text that has
+//! no tree.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::{Allowance, Keeps, chunks};
+use crate::model::{Program, tokens};
+use crate::syntax::precedence::precedence;
+
+/// A chain with fewer operators is left to the other passes.
+const LONG: usize = 24;
+/// A chain is cut into at most this many parts. If none can go, its length is what matters.
+const MOST_PARTS: usize = 16;
+
+/// The offsets of each long chain's operators. Outer and looser chains come first.
+fn chains(text: &[u8]) -> Vec<Vec<usize>> {
+    let mut chains = HashMap::<_, Vec<usize>>::new();
+    // For each open bracket, where it opens and where its current element starts.
+    let (mut open, mut at) = (vec![(0, 0)], 0);
+    for token in tokens(text) {
+        let depth = open.len();
+        let (bracket, element) = &mut open[depth - 1];
+        let chain = match token.text {
+            b"," | b";" => {
+                *element = at;
+                Some((0, *bracket))
+            }
+            b":" | b"?:" => Some((0, *element)),
+            operator => precedence(operator).map(|rank| (rank, *element)),
+        };
+        if let Some((rank, start)) = chain {
+            chains.entry((depth, rank, start, token.text)).or_default().push(at);
+        }
+        match token.text {
+            b"(" | b"[" | b"{" => open.push((at, at)),
+            b")" | b"]" | b"}" if depth > 1 => _ = open.pop(),
+            _ => {}
+        }
+        at += token.text.len();
+    }
+    let mut long: Vec<_> = chains.into_iter().filter(|(_, chain)| chain.len() >= LONG).collect();
+    long.sort_unstable();
+    long.into_iter().map(|(_, chain)| chain).collect()
+}
+
+pub fn shorter(
+    mut best: Program,
+    allowance: &mut Allowance,
+    keeps: Keeps<'_, Program>,
+) -> Result<Program> {
+    'shortened: loop {
+        for chain in chains(&best.text) {
+            let terms = chain.len() - 1;
+            // The last part of each size is shorter, and must not end the search.
+            let is_large = |cut: &std::ops::Range<usize>| cut.len() * MOST_PARTS >= terms;
+            for cut in chunks(terms).take(2 * MOST_PARTS).filter(is_large) {
+                let text = [&best.text[..chain[cut.start]], &best.text[chain[cut.end]..]].concat();
+                if !allowance.take(text.len()) {
+                    return Ok(best);
+                }
+                let candidate = Program::new(&best.settings, text);
+                if keeps(&candidate)? {
+                    best = candidate;
+                    continue 'shortened;
+                }
+            }
+        }
+        return Ok(best);
+    }
+}
