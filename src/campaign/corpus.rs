@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use crate::files::{is_hidden, write_atomically};
 use crate::input::{Reading, Source};
 use crate::model::{Form, Op, Program, Settings};
-use crate::syntax::Node;
+use crate::syntax::{self, Node};
 use crate::text::short_hash;
 
 static SEEDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus/seeds");
@@ -69,6 +69,13 @@ pub fn read(path: &Path, defaults: &Settings) -> Result<Vec<Program>> {
     Ok(programs)
 }
 
+/// The program with stand-ins for the values of HTCondor's private attributes, such as `ClaimId`.
+/// A user's ads go through this as they are read, so that no corpus or ledger holds a secret.
+#[cfg_attr(not(test), expect(dead_code, reason = "`run --from` is to call it"))]
+pub fn without_secrets(program: Program) -> Program {
+    syntax::without_secrets(program)
+}
+
 /// Adapts programs to a run of `operations`. One whose operation and form are among them is kept.
 /// Any other is reprinted in the new syntax, for the first operation that takes as many ads.
 pub fn fitted(programs: Vec<Program>, operations: &[Settings]) -> Vec<Program> {
@@ -83,4 +90,29 @@ pub fn fitted(programs: Vec<Program>, operations: &[Settings]) -> Vec<Program> {
         Some(Program::new(operations.iter().find(same_shape)?, Node::of(&program)?.print()))
     };
     programs.into_iter().filter_map(fit).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use bstr::ByteSlice;
+
+    use super::*;
+
+    #[test]
+    fn a_saved_ad_has_no_secret_in_any_form() {
+        let ad: classad::Ad =
+            r#"[Name="slot1"; ClaimId="<10.0.0.7:9618>#hunter2[Crypto=\"AES\";]"]"#.parse().unwrap();
+        for form in [Form::New, Form::Long, Form::Json, Form::Xml] {
+            let folder = tempfile::tempdir().unwrap();
+            let (file, corpus) = (folder.path().join("ads"), folder.path().join("corpus"));
+            fs::write(&file, ad.print(form.native()).unwrap()).unwrap();
+            let ads = read(&file, &Settings::default()).unwrap().into_iter().map(without_secrets);
+            save(&corpus, &fitted(ads.collect(), &[Settings::default()])).unwrap();
+            assert_eq!(
+                load(&corpus, &Settings::default()).unwrap()[0].text.replace(" ", "").as_bstr(),
+                r#"[Name="slot1";ClaimId="<11.1.1.1:1111>#xxxxxx1[xxxxxx=\"xxx\";]"]"#,
+                "{form}"
+            );
+        }
+    }
 }

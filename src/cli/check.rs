@@ -26,10 +26,21 @@ pub struct Check {
     /// Record the differences, reduced, in this ledger
     #[arg(long, value_name = "DIR")]
     ledger: Option<PathBuf>,
+    /// Show and record the values of private attributes, such as ClaimId
+    #[arg(long)]
+    show_private: bool,
     #[command(flatten)]
     asking: Asking,
     #[command(flatten)]
     inputs: Inputs,
+}
+
+/// A reader that stops early, as `head` does, must not turn a failure into a pass.
+pub(super) fn unless_closed(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| match error.downcast_ref::<io::Error>() {
+        Some(closed) if closed.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    })
 }
 
 impl Check {
@@ -39,13 +50,13 @@ impl Check {
         let ledger = self.ledger.map(Ledger::create).transpose()?;
         let recorder = ledger.map(|ledger| Recorder::new(ledger, &pair, tolerance)).transpose()?;
         let mut checker = Checker::new(pair, tolerance, recorder.as_ref())?;
-        let mut errors = Vec::new();
+        checker.show_private = self.show_private;
         if let Some(file) = self.against {
             let (reading, mut partners) =
                 (Reading { settings: settings.clone(), ..Reading::default() }, Vec::new());
             Source::File(file).read(&reading, &mut |item| {
                 item.map_or_else(
-                    |error| errors.push(format!("{error:#}")),
+                    |error| checker.complain(&format!("{error:#}"), None),
                     |item| partners.push(item),
                 );
                 Ok(())
@@ -55,7 +66,7 @@ impl Check {
         let reading = self.inputs.reading(settings);
         for source in sources {
             source.read(&reading, &mut |item| {
-                let item = item.map_err(|error| errors.push(format!("{error:#}")));
+                let item = item.map_err(|error| checker.complain(&format!("{error:#}"), None));
                 item.map_or(Ok(()), |item| checker.add(item))
             })?;
         }
@@ -65,14 +76,18 @@ impl Check {
         {
             write_discovery(&mut io::stderr(), novelty, &bug)?;
         }
-        let checked = &mut checker.checked;
-        checked.errors.extend(errors);
-        checked.errors.iter().for_each(|error| complain(error));
-        if json {
-            print_json(checked)?
-        } else {
-            write_check(&mut io::stdout(), checked)?
+        if checker.withheld && recorder.is_some() {
+            eprintln!(
+                "warning: a difference needs the value of a private attribute, so it was not recorded; --show-private records it"
+            );
         }
+        let checked = &checker.checked;
+        checked.errors.iter().for_each(|error| complain(error));
+        unless_closed(if json {
+            print_json(checked)
+        } else {
+            write_check(&mut io::stdout(), checked).map_err(Into::into)
+        })?;
         Ok(if checked.errors.is_empty() {
             Exit::of(!checked.differences.is_empty())
         } else {

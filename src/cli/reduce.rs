@@ -3,9 +3,10 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::{Result, bail};
 use serde_json::json;
 
+use super::check::unless_closed;
 use super::options::{Asking, Inputs, Sides};
 use super::{Exit, print_json};
-use crate::model::{FUZZING_NOW, Program};
+use crate::campaign::check::{Reduction, reduce};
 use crate::text::printable_lines;
 use crate::triage::Triage;
 
@@ -17,6 +18,9 @@ use crate::triage::Triage;
 pub struct Reduce {
     #[command(flatten)]
     sides: Sides,
+    /// Reduce with the values of private attributes, such as ClaimId, which may then be printed
+    #[arg(long)]
+    show_private: bool,
     #[command(flatten)]
     asking: Asking,
     #[command(flatten)]
@@ -27,40 +31,52 @@ impl Reduce {
     pub fn run(self, json: bool) -> Result<Exit> {
         let [source] = &self.inputs.required()?[..] else { bail!("`reduce` takes one input") };
         let reading = self.inputs.reading(self.asking.for_ads()?);
-        let mut programs = source.programs(&reading)?;
+        let programs = source.programs(&reading)?;
         // The input may be a fuzzer's artifact, so also try it with the clock used for fuzzing.
-        if self.asking.now.is_none() {
-            let at_present =
-                programs.iter().filter(|program| program.settings.now == reading.settings.now);
-            let then = |program: &Program| Program {
-                settings: crate::model::Settings { now: FUZZING_NOW, ..program.settings.clone() },
-                text: program.text.clone(),
-            };
-            programs.extend(at_present.map(then).collect::<Vec<_>>());
-        }
+        let present = self.asking.now.is_none().then_some(reading.settings.now);
         let mut triage = Triage::new(self.sides.start()?, self.sides.tolerance());
-        for program in programs {
-            triage.pair.require(&program.settings)?;
-            let Some(first) = triage.explain(&program)?.into_iter().next() else { continue };
-            let (signature, variant) = (first.cause.signature(), first.cause.variant());
-            let reduced = first.cause.program.to_bytes();
-            eprintln!("{signature} ({variant})");
-            if json {
-                let reproducer = String::from_utf8_lossy(&reduced);
+        let (cause, is_shown) = match reduce(&mut triage, &programs, present, self.show_private)? {
+            Reduction::Found(cause) => (cause, true),
+            Reduction::Private(cause) => (cause, false),
+            Reduction::NotCompared(why) => {
+                bail!(
+                    "nothing to reduce, but not all of the input could be compared: {why}; `check` names the attributes"
+                )
+            }
+            Reduction::Agreement => {
+                eprintln!("The engines agree on this input, so there is nothing to reduce.");
+                if json {
+                    print_json(&json!({"signature": null, "variant": null, "reproducer": null}))?;
+                }
+                return Ok(Exit::Agreement);
+            }
+        };
+        let (signature, variant) = (cause.signature(), cause.variant());
+        eprintln!("{signature} ({variant})");
+        if !is_shown {
+            eprintln!(
+                "It needs the value of a private attribute; --show-private prints the program."
+            );
+        }
+        let reduced = is_shown.then(|| cause.program.to_bytes());
+        unless_closed(match reduced {
+            _ if json => {
+                let reproducer = reduced.as_deref().map(String::from_utf8_lossy);
                 print_json(
                     &json!({"signature": signature, "variant": variant, "reproducer": reproducer}),
-                )?;
-            } else if io::stdout().is_terminal() {
-                writeln!(io::stdout(), "{}", printable_lines(reduced))?;
-            } else {
-                io::stdout().write_all(&[&reduced[..], b"\n"].concat())?;
+                )
             }
-            return Ok(Exit::Difference);
-        }
-        eprintln!("The engines agree on this input, so there is nothing to reduce.");
-        if json {
-            print_json(&json!({"signature": null, "variant": null, "reproducer": null}))?;
-        }
-        Ok(Exit::Agreement)
+            Some(program) => print_program(&program),
+            None => Ok(()),
+        })?;
+        Ok(Exit::Difference)
+    }
+}
+
+fn print_program(program: &[u8]) -> Result<()> {
+    if io::stdout().is_terminal() {
+        Ok(writeln!(io::stdout(), "{}", printable_lines(program))?)
+    } else {
+        Ok(io::stdout().write_all(&[program, b"\n"].concat())?)
     }
 }

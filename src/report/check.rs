@@ -1,13 +1,17 @@
 //! What `check` found, grouped by cause.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use super::finding::write_rows;
-use crate::campaign::check::{Change, Checked, Effect};
+use crate::campaign::check::{Change, Checked, Effect, LeftOut};
 use crate::text::{clipped, counted};
 
 /// The most attributes or expressions that a cause names. `--json` has them all.
 const MOST_NAMED: usize = 8;
+
+/// The most attributes that are named as not compared for one reason.
+const MOST_LEFT_OUT: usize = 50;
 
 fn first_few<'t>(texts: impl Iterator<Item = &'t String>) -> Vec<String> {
     let mut few: Vec<_> =
@@ -61,6 +65,62 @@ fn example(change: &Change) -> String {
     format!("{}:{}{name}{against}: {what}\n", change.file, change.line)
 }
 
+/// A block for each reason, which names the attributes.
+fn write_left_out(out: &mut impl Write, left_out: &[LeftOut]) -> io::Result<()> {
+    let mut sorted: Vec<_> = left_out.iter().collect();
+    sorted.sort_by_key(|left| left.reason);
+    for same in sorted.chunk_by(|first, second| first.reason == second.reason) {
+        let count: usize = same.iter().map(|left| left.count).sum();
+        writeln!(out, "not compared ({count}): {}", same[0].reason)?;
+        let name =
+            |left: &&LeftOut| clipped(left.attribute.clone().unwrap_or("(a whole ad)".into()), 100);
+        let mut names: Vec<_> = same.iter().take(MOST_LEFT_OUT).map(name).collect();
+        names.extend((same.len() > MOST_LEFT_OUT).then(|| "…".into()));
+        let mut seen = HashSet::new();
+        let places =
+            same.iter().flat_map(|left| &left.examples).filter(|place| seen.insert(*place));
+        write_rows(
+            out,
+            &[("attributes", names.join(", ")), ("examples", first_few(places).join("\n"))],
+        )?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn write_not_reproduced(out: &mut impl Write, changes: &[Change]) -> io::Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    writeln!(
+        out,
+        "not reproduced ({}): an engine answered otherwise when it was asked again",
+        changes.len()
+    )?;
+    write_rows(out, &[("examples", changes.iter().take(MOST_NAMED).map(example).collect())])?;
+    writeln!(out)
+}
+
+/// What was found, and in how much.
+fn verdict(checked: &Checked) -> String {
+    let mut sizes = vec![counted(checked.ads, "ad"), counted(checked.attributes, "attribute")];
+    sizes.extend((checked.pairs > 0).then(|| counted(checked.pairs, "pair")));
+    if checked.rejected > 0 {
+        sizes.truncate(if checked.ads > 0 { sizes.len() } else { 0 });
+        sizes.push(format!("{} that both reject", counted(checked.rejected, "program")));
+    }
+    let found = match checked.differences.len() {
+        0 if checked.compared == 0 => return "nothing was compared".into(),
+        0 => "no difference".into(),
+        count => format!(
+            "{} from {}",
+            counted(count, "difference"),
+            counted(checked.causes.len(), "cause")
+        ),
+    };
+    format!("{found} in {}", sizes.join(", "))
+}
+
 pub fn write_check(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     let [left, right] = &checked.engines;
     for cause in &checked.causes {
@@ -85,28 +145,12 @@ pub fn write_check(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
         write_rows(out, &rows)?;
         writeln!(out)?;
     }
+    write_not_reproduced(out, &checked.not_reproduced)?;
+    write_left_out(out, &checked.left_out)?;
     if !checked.differences.is_empty() {
         write_totals(out, checked)?;
     }
-    let pairs = if checked.pairs > 0 {
-        format!(", {}", counted(checked.pairs, "pair"))
-    } else {
-        String::new()
-    };
-    let verdict = match checked.differences.len() {
-        0 => "no difference".into(),
-        count => format!(
-            "{} from {}",
-            counted(count, "difference"),
-            counted(checked.causes.len(), "cause")
-        ),
-    };
-    write!(
-        out,
-        "{left} against {right}: {verdict} in {}, {}{pairs}",
-        counted(checked.ads, "ad"),
-        counted(checked.attributes, "attribute")
-    )?;
+    write!(out, "{left} against {right}: {}", verdict(checked))?;
     if checked.not_compared > 0 {
         write!(out, "; {} not compared by value", checked.not_compared)?;
     }

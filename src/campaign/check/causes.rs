@@ -1,11 +1,11 @@
 //! What a check found: each change, and the causes that they are grouped by.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::{LeftOut, Reason};
 use crate::model::canon::{Path, Value};
-use crate::model::{Op, Outcome};
 use crate::text::{clipped, printable};
 use crate::triage::Signature;
 
@@ -15,10 +15,11 @@ const EXAMPLES: usize = 5;
 #[derive(Clone, Debug)]
 pub(super) struct Finding {
     pub signature: Signature,
-    pub op: Op,
     /// The smallest expression that differs, and what each side makes of it.
-    pub expression: Vec<u8>,
-    pub outcomes: [Outcome; 2],
+    pub expression: String,
+    pub words: [String; 2],
+    /// Triage found no part of the program that differs by itself.
+    pub is_whole: bool,
 }
 
 /// What changes.
@@ -71,22 +72,75 @@ pub struct Cause {
 #[derive(Debug, Default, Serialize)]
 pub struct Checked {
     pub engines: [String; 2],
+    /// Those for which there is a result, which an ad that both engines reject has not.
     pub ads: usize,
     pub attributes: usize,
-    /// Attributes that depend on chance or on the machine, and ads that an engine cannot take.
+    /// Raw programs that both engines reject.
+    pub rejected: usize,
+    /// The attributes, pairs and raw programs in which a difference would have shown.
+    pub compared: usize,
+    /// The sum of the counts in `left_out`.
     pub not_compared: usize,
+    pub left_out: Vec<LeftOut>,
+    #[serde(skip)]
+    left_out_at: HashMap<(Option<String>, Reason), usize>,
+    /// Those whose match was compared.
     pub pairs: usize,
     /// Pairs that match only in the left engine, and only in the right.
     pub matches_lost: usize,
     pub matches_gained: usize,
     pub causes: Vec<Cause>,
     pub differences: Vec<Change>,
+    /// Those of `differences` that have no cause, since the engines agreed when asked again.
+    pub not_reproduced: Vec<Change>,
     pub errors: Vec<String>,
 }
 
+impl Change {
+    pub fn place(&self) -> String {
+        let against = self.against.as_ref().map(|other| format!(" against {other}"));
+        format!("{}:{}{}", self.file, self.line, against.unwrap_or_default())
+    }
+}
+
 impl Checked {
+    pub(super) fn new(engines: [String; 2]) -> Checked {
+        Checked { engines, ..Checked::default() }
+    }
+
+    /// Counts a change under each of its causes.
+    pub(super) fn count(&mut self, change: Change, findings: &[Finding]) {
+        let mut counted = HashSet::new();
+        for finding in findings {
+            let known = self.causes.iter().position(|cause| cause.signature == finding.signature);
+            let position = known.unwrap_or(self.causes.len());
+            self.causes.extend(known.is_none().then(|| Cause::new(finding)));
+            self.causes[position].expressions.insert(finding.expression.clone());
+            if counted.insert(position) {
+                self.causes[position].count(&change);
+            }
+        }
+        self.not_reproduced.extend(findings.is_empty().then(|| change.clone()));
+        self.differences.push(change);
+    }
+
+    /// Counts the attribute at `path` as not compared. An empty path is the whole ad.
+    pub(super) fn leave(&mut self, path: &Path, reason: Reason, place: impl FnOnce() -> String) {
+        let attribute = (!path.0.is_empty()).then(|| path.to_string());
+        let position = *self.left_out_at.entry((attribute.clone(), reason)).or_insert_with(|| {
+            self.left_out.push(LeftOut { attribute, reason, count: 0, examples: Vec::new() });
+            self.left_out.len() - 1
+        });
+        let left = &mut self.left_out[position];
+        left.count += 1;
+        left.examples.extend((left.count <= EXAMPLES).then(place));
+        self.not_compared += 1;
+    }
+
     /// Counts a pair by whether it matches in each engine.
     pub(super) fn count_pair(&mut self, [left, right]: [bool; 2]) {
+        self.pairs += 1;
+        self.compared += 1;
         self.matches_lost += usize::from(left && !right);
         self.matches_gained += usize::from(right && !left);
     }
@@ -110,19 +164,15 @@ fn tree_text(tree: &Value) -> String {
     }
 }
 
-/// What each side makes of a finding's expression.
-pub(super) fn in_words(finding: &Finding) -> [String; 2] {
-    finding.outcomes.each_ref().map(|outcome| match outcome.value() {
-        Some(tree) if finding.op == Op::Tree => clipped(tree_text(&tree), 300),
-        _ => outcome.describe(),
-    })
+pub(super) fn tree_in_words(tree: &Value) -> String {
+    clipped(tree_text(tree), 300)
 }
 
 impl Cause {
-    pub(super) fn new(finding: &Finding) -> Cause {
-        let [left, right] = in_words(finding);
+    fn new(finding: &Finding) -> Cause {
+        let [left, right] = finding.words.clone();
         let (expressions, changes, attributes, examples, counted) = Default::default();
-        let (signature, expression) = (finding.signature.clone(), printable(&finding.expression));
+        let (signature, expression) = (finding.signature.clone(), finding.expression.clone());
         Cause {
             signature,
             expression,
@@ -137,7 +187,7 @@ impl Cause {
         }
     }
 
-    pub(super) fn count(&mut self, change: &Change) {
+    fn count(&mut self, change: &Change) {
         self.counted.insert((change.file.clone(), change.line, change.name.clone()));
         self.ads = self.counted.len();
         let seen_before = self.changes.entry(change.effect).or_default();
