@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::check::unless_closed;
 use super::{Exit, print_json};
 use crate::conformance::{
     self, CHECKOUT_CORPUS, Conclusion, Corpus, ExpectedFailures, Origin, Report,
@@ -134,8 +135,12 @@ impl Run {
         let report = match self.expected_failures.as_deref() {
             Some(path) if self.update => {
                 let report = Report::run(corpus, engine.as_mut(), &ExpectedFailures::default());
-                let list = ExpectedFailures::update(path, report.shortfalls())?;
-                report.judged_by(&list)
+                if report.has_compared() {
+                    let list = ExpectedFailures::update(path, report.shortfalls())?;
+                    report.judged_by(&list)
+                } else {
+                    report
+                }
             }
             named => {
                 let list = ExpectedFailures::find(named, corpus, &engine.identity())?;
@@ -150,14 +155,8 @@ impl Run {
         } else {
             conformance::text(&report)
         };
-        // A reader that stops early, as `head` does, must not turn a failure into a pass.
-        let is_closed = |error: &anyhow::Error| {
-            error
-                .downcast_ref()
-                .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
-        };
-        print(json, &report, &text)
-            .or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })?;
+        unless_closed(print(json, &report, &text))?;
+        ensure!(report.has_compared(), "no entry could be asked, so nothing was compared");
         if report.conclusion != Conclusion::Pass {
             eprintln!(
                 "To accept this result as the engine's expected failures:\n  {}",

@@ -58,7 +58,7 @@ pub fn add(
     Ok(folder)
 }
 
-fn name_for(signature: &str) -> String {
+pub fn name_for(signature: &str) -> String {
     let words = signature
         .split(|character: char| !character.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty());

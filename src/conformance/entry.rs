@@ -1,12 +1,14 @@
 //! One folder of the corpus: a request, and the answer that its source gives.
 
+use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::expected::Expected;
 use super::json;
 use super::tree::Tree;
-use crate::model::canon::{self, Value};
+use crate::model::canon::{self, Path, Step, Value};
 use crate::model::{Op, Program, Settings};
+use crate::syntax::Outline;
 
 pub const ABOUT: &str = "entry.json";
 pub const INPUT: &str = "input.ad";
@@ -145,6 +147,31 @@ impl Entry {
         let (about, input, expected) = (about?, input?, expected?);
         let partner = partner.map(|text| Program::new(&input.settings, text));
         Some(Entry { name: name.into(), about, input, partner, expected })
+    }
+
+    /// The input on one line, with the partner of a match.
+    pub fn on_one_line(&self) -> Vec<u8> {
+        let ads = [&self.input].into_iter().chain(&self.partner);
+        bstr::join(" ", ads.flat_map(|ad| ad.text.lines().map(<[u8]>::trim_ascii)))
+    }
+
+    /// The expression of the attribute that a part of the answer belongs to, or else all the input.
+    pub fn expression_at(&self, path: &Path) -> String {
+        let name = |at: usize| match path.0.get(at) {
+            Some(Step::Name(name)) => &name[..],
+            _ => b"",
+        };
+        let (ad, name) = match (&self.partner, name(0)) {
+            (None, attribute) => (&self.input, attribute),
+            (Some(_), b"left") => (&self.input, name(1)),
+            (Some(partner), b"right") => (partner, name(1)),
+            (Some(_), b"rightMatchesLeft") => (&self.input, &b"Requirements"[..]),
+            (Some(partner), b"leftMatchesRight") => (partner, &b"Requirements"[..]),
+            (Some(_), _) => (&self.input, &b""[..]),
+        };
+        let written =
+            Outline::of(ad).and_then(|ad| Some(ad.attributes[ad.position(name)?].value().to_vec()));
+        written.unwrap_or_else(|| self.on_one_line()).to_str_lossy().into()
     }
 
     /// An attribute counts once, whatever it holds. So does a verdict of a match, and a rejection.

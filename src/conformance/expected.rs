@@ -1,11 +1,11 @@
-//! Reads `expected.json`, in which every value has exactly one spelling.
+//! Reads and writes `expected.json`, in which every value has exactly one spelling.
 
 use std::collections::HashSet;
 use std::str::FromStr;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::hex_float;
 use super::json::{self, Object};
@@ -35,6 +35,39 @@ impl Expected {
             ),
         }
         None
+    }
+
+    pub fn to_json(&self) -> Json {
+        match self {
+            Expected::Rejection => json!({"rejected": true}),
+            Expected::Values(values) => json!({"values": spelled(values)["ad"]}),
+        }
+    }
+}
+
+/// A name that is not UTF-8 has no spelling, and comes out as another name.
+fn spelled(value: &Value) -> Json {
+    match value {
+        Value::Undefined => json!("undefined"),
+        Value::Boolean(truth) => json!({"boolean": truth}),
+        Value::Integer(integer) => json!({"integer": integer.to_string()}),
+        Value::Real(real) => json!({"real": hex_float::spell(*real)}),
+        Value::RelTime(seconds) => json!({"reltime": hex_float::spell(*seconds)}),
+        Value::AbsTime { seconds, offset } => {
+            json!({"abstime": {"seconds": seconds.to_string(), "offset": offset.to_string()}})
+        }
+        Value::String(bytes) => match str::from_utf8(bytes) {
+            Ok(text) => json!({"string": text}),
+            Err(_) => json!({"bytes": BASE64_STANDARD.encode(bytes)}),
+        },
+        Value::List(elements) => json!({"list": elements.iter().map(spelled).collect::<Json>()}),
+        Value::Ad(attributes) => {
+            let each = |(name, value): &(Vec<u8>, Value)| {
+                (String::from_utf8_lossy(name).into(), spelled(value))
+            };
+            json!({"ad": attributes.iter().map(each).collect::<Object>()})
+        }
+        _ => json!("error"),
     }
 }
 

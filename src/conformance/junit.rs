@@ -1,5 +1,6 @@
 //! A run as JUnit XML. A mismatch is a `failure` and an entry that could not be asked an `error`. A
-//! provisional entry or an expected failure is `skipped`, so that it fails no CI job.
+//! provisional entry or an expected failure is `skipped`, so that it fails no CI job,
+//! unless no entry at all could be asked.
 
 use quick_xml::escape::escape;
 
@@ -12,17 +13,18 @@ fn xml(text: &str) -> String {
         .into_owned()
 }
 
-fn element(row: &Row<'_>) -> Option<&'static str> {
+fn element(report: &Report<'_>, row: &Row<'_>) -> Option<&'static str> {
     match row.conclusion() {
+        _ if !report.has_compared() => Some("error"),
         Conclusion::Fail => Some("failure"),
         Conclusion::Incomplete => Some("error"),
         Conclusion::Pass => (row.listed || !row.about.is_normative()).then_some("skipped"),
     }
 }
 
-fn test_case(suite: &str, row: &Row<'_>) -> String {
+fn test_case(report: &Report<'_>, suite: &str, row: &Row<'_>) -> String {
     let start = format!("    <testcase classname=\"{suite}\" name=\"{}\"", xml(row.name));
-    let Some(element) = element(row) else { return format!("{start}/>\n") };
+    let Some(element) = element(report, row) else { return format!("{start}/>\n") };
     let message = row.headline().unwrap_or("provisional, agrees");
     let details = row.details().iter().map(|line| xml(line)).collect::<Vec<_>>().join("\n");
     format!(
@@ -33,7 +35,7 @@ fn test_case(suite: &str, row: &Row<'_>) -> String {
 fn test_suite(report: &Report<'_>, name: &str, normative: bool) -> String {
     let rows: Vec<_> =
         report.entries.iter().filter(|row| row.about.is_normative() == normative).collect();
-    let count = |kind| rows.iter().filter(|row| element(row) == Some(kind)).count();
+    let count = |kind| rows.iter().filter(|row| element(report, row) == Some(kind)).count();
     let (tests, [failures, errors, skipped]) =
         (rows.len(), ["failure", "error", "skipped"].map(count));
     let mut suite = format!(
@@ -49,7 +51,7 @@ fn test_suite(report: &Report<'_>, name: &str, normative: bool) -> String {
         format!("      <property name=\"{name}\" value=\"{}\"/>\n", xml(&value))
     }));
     suite += "    </properties>\n";
-    suite.extend(rows.iter().map(|row| test_case(name, row)));
+    suite.extend(rows.iter().map(|row| test_case(report, name, row)));
     suite + "  </testsuite>\n"
 }
 

@@ -1,13 +1,15 @@
 //! A run in words: for a terminal, and as a Markdown table of contradictions.
 
+use std::collections::HashSet;
 use std::fmt;
-
-use bstr::ByteSlice;
 
 use super::load::Summary;
 use super::run::{Direction, Mismatch};
 use super::score::{Report, Row, Verdict};
-use crate::text::{counted, printable};
+use crate::text::{clipped, counted, printable};
+
+/// In characters. `--json` has all of it.
+const LONGEST_EXPRESSION: usize = 500;
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -52,13 +54,22 @@ impl Row<'_> {
         })
     }
 
-    /// Printable lines: the source, then every difference.
+    /// Printable lines: the source, then every difference, with its expression the first time.
     pub fn details(&self) -> Vec<String> {
-        let source = [format!("source: {}", self.about.source)].into_iter();
-        let lines = source
-            .chain(self.differences.iter().map(Mismatch::to_string))
-            .chain(self.not_asked_because.clone());
-        lines.map(printable).collect()
+        let (mut lines, mut shown) =
+            (vec![format!("source: {}", self.about.source)], HashSet::new());
+        for difference in &self.differences {
+            lines.push(difference.to_string());
+            if shown.insert(&difference.expression) {
+                let words: Vec<_> = difference.expression.lines().map(str::trim).collect();
+                lines.push(format!(
+                    "  expression: {}",
+                    clipped(words.join(" "), LONGEST_EXPRESSION)
+                ));
+            }
+        }
+        lines.extend(self.not_asked_because.clone());
+        lines.into_iter().map(printable).collect()
     }
 }
 
@@ -105,9 +116,7 @@ pub fn contradictions(report: &Report<'_>) -> String {
         code(report.engine.label())
     );
     for row in report.entries.iter().filter(|row| row.about.cites_the_manual()) {
-        let ads = [&row.entry.input].into_iter().chain(&row.entry.partner);
-        let input =
-            code(bstr::join(" ", ads.flat_map(|ad| ad.text.lines().map(<[u8]>::trim_ascii))));
+        let input = code(row.entry.on_one_line());
         let is_repeat = |late: &Mismatch| {
             let same =
                 |early: &Mismatch| early.direction == Direction::Read && early.path == late.path;

@@ -25,6 +25,8 @@ pub struct Mismatch {
     pub direction: Direction,
     /// Empty where the whole outcome differs.
     pub path: Path,
+    /// The attribute's expression as the entry writes it, or else the entry's whole input.
+    pub expression: String,
     pub expected: String,
     pub actual: String,
 }
@@ -48,7 +50,7 @@ impl Trial {
     fn both_directions(&mut self, entry: &Entry, engine: &mut dyn Engine) -> Result<()> {
         let ads: Vec<_> = [&entry.input].into_iter().chain(&entry.partner).cloned().collect();
         let outcome = evaluate(engine, &ads)?;
-        self.compare(Direction::Read, &entry.expected, &outcome);
+        self.compare(Direction::Read, entry, &outcome);
         let has_ad =
             matches!((&entry.expected, &outcome), (Expected::Values(_), Outcome::Value(_)));
         let Some(form) = printed_form(engine, &entry.input).filter(|_| has_ad) else {
@@ -60,38 +62,47 @@ impl Trial {
                 Program::new(&ad.settings.with(Op::printing(form), ad.settings.form), &*ad.text);
             let outcome = ask(engine, &printing)?;
             let Some(Value::String(text)) = outcome.value() else {
-                self.whole_mismatch(Direction::Print, "the ad's text", &outcome);
+                self.whole_mismatch(Direction::Print, entry, "the ad's text", &outcome);
                 return Ok(());
             };
             printed.push(Program::new(&ad.settings.with(Op::Evaluate, form), text));
         }
-        self.compare(Direction::ReadBack, &entry.expected, &evaluate(engine, &printed)?);
+        self.compare(Direction::ReadBack, entry, &evaluate(engine, &printed)?);
         self.read_back = true;
         Ok(())
     }
 
-    fn compare(&mut self, direction: Direction, expected: &Expected, outcome: &Outcome) {
-        match (expected, outcome.value()) {
+    fn compare(&mut self, direction: Direction, entry: &Entry, outcome: &Outcome) {
+        match (&entry.expected, outcome.value()) {
             (Expected::Rejection, _) if *outcome == Outcome::Rejected => {}
-            (Expected::Rejection, _) => self.whole_mismatch(direction, "rejected", outcome),
+            (Expected::Rejection, _) => self.whole_mismatch(direction, entry, "rejected", outcome),
             (Expected::Values(expected), Some(actual @ Value::Ad(_))) => {
                 for difference in canon::differences(expected, &actual, Tolerance::Exact) {
                     let [expected, actual] = difference.words();
                     self.mismatches.push(Mismatch {
                         direction,
+                        expression: entry.expression_at(&difference.path),
                         path: difference.path,
                         expected,
                         actual,
                     });
                 }
             }
-            (Expected::Values(_), _) => self.whole_mismatch(direction, "an ad", outcome),
+            (Expected::Values(_), _) => self.whole_mismatch(direction, entry, "an ad", outcome),
         }
     }
 
-    fn whole_mismatch(&mut self, direction: Direction, expected: &str, outcome: &Outcome) {
+    fn whole_mismatch(
+        &mut self,
+        direction: Direction,
+        entry: &Entry,
+        expected: &str,
+        outcome: &Outcome,
+    ) {
         let (expected, actual) = (expected.into(), outcome.describe());
-        self.mismatches.push(Mismatch { direction, path: Path::default(), expected, actual });
+        let path = Path::default();
+        let expression = entry.expression_at(&path);
+        self.mismatches.push(Mismatch { direction, path, expression, expected, actual });
     }
 }
 

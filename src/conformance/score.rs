@@ -21,7 +21,7 @@ pub enum Verdict {
 pub enum Conclusion {
     Pass,
     Fail,
-    /// Nothing is known to be wrong, but a normative entry could not be asked.
+    /// Nothing is known to be wrong, but a normative entry could not be asked, or no entry at all.
     Incomplete,
 }
 
@@ -87,6 +87,10 @@ impl<'c> Row<'c> {
     }
 }
 
+fn has_compared(rows: &[Row<'_>]) -> bool {
+    rows.iter().any(|row| row.verdict != Verdict::NotAsked)
+}
+
 impl<'c> Report<'c> {
     pub fn run(corpus: &'c Corpus, engine: &mut dyn Engine, list: &ExpectedFailures) -> Report<'c> {
         let rows =
@@ -111,13 +115,14 @@ impl<'c> Report<'c> {
         };
         let reached =
             |conclusion: &Conclusion| rows.iter().any(|row| row.conclusion() == *conclusion);
+        let otherwise = if has_compared(&rows) { Conclusion::Pass } else { Conclusion::Incomplete };
         Report {
             engine,
             summary,
             conclusion: [Conclusion::Fail, Conclusion::Incomplete]
                 .into_iter()
                 .find(reached)
-                .unwrap_or(Conclusion::Pass),
+                .unwrap_or(otherwise),
             passed: count(|row| row.verdict == Verdict::Passed),
             failed: count(|row| row.verdict == Verdict::Mismatch),
             not_asked: count(|row| row.verdict == Verdict::NotAsked),
@@ -126,6 +131,11 @@ impl<'c> Report<'c> {
             expected_failures: list.place(),
             entries: rows,
         }
+    }
+
+    /// Whether any entry could be asked.
+    pub fn has_compared(&self) -> bool {
+        has_compared(&self.entries)
     }
 
     /// The normative entries that did not pass.

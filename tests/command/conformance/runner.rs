@@ -192,3 +192,36 @@ fn an_entry_s_text_stays_text_in_every_report() {
     while reader.read_event().expect("the report is well formed") != quick_xml::events::Event::Eof {
     }
 }
+
+#[test]
+fn a_failure_shows_its_expression_in_every_report() {
+    let scratch = Scratch::empty();
+    let expected = r#"{"values": {"a": {"list": [{"boolean": true}]}, "b": {"integer": "1"}}}"#;
+    scratch.entry("list", ABOUT, "[b = 1;\n a = {2 < b}]", expected);
+    scratch.entry("rejected", ABOUT, "[a =\n (]", A_IS_ONE);
+    let text = scratch.text(1, &["run", "--junit", "report.xml"]);
+    assert!(text.contains("got bool(false)\n    expression: {2 < b}\n  read-back"), "{text}");
+    assert!(text.contains("got rejected\n    expression: [a = (]\n"), "{text}");
+    assert!(scratch.read("report.xml").contains("expression: {2 &lt; b}"));
+    let report = scratch.json(1, &["run"]);
+    assert_eq!(report["entries"][0]["differences"][1]["expression"], "{2 < b}");
+}
+
+#[test]
+fn a_run_that_could_ask_nothing_is_no_pass() {
+    for (about, list) in [(PROVISIONAL, ""), (ABOUT, "one\n")] {
+        let scratch = Scratch::empty();
+        scratch.entry("one", about, "[a = 1]", A_IS_ONE);
+        scratch.write("list", list);
+        script(&scratch, &["evaluate"], &[json!({"outcome": "unsupported"})]);
+        let words = [&SCRIPTED[..], &["--expected-failures", "list", "--junit", "junit"]].concat();
+        assert_eq!(scratch.json(2, &words)["conclusion"], "incomplete");
+        assert!(scratch.read("junit").contains("errors=\"1\""));
+
+        scratch.write("list", "");
+        assert!(
+            scratch.refusal(&[&words[..], &["--update"]].concat()).contains("nothing was compared")
+        );
+        assert_eq!(scratch.read("list"), "");
+    }
+}
