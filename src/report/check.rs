@@ -94,7 +94,7 @@ fn write_not_reproduced(out: &mut impl Write, changes: &[Change]) -> io::Result<
     }
     writeln!(
         out,
-        "not reproduced ({}): an engine answered otherwise when it was asked again",
+        "not reproduced ({}): the engines differed, but not when they were asked again",
         changes.len()
     )?;
     write_rows(out, &[("examples", changes.iter().take(MOST_NAMED).map(example).collect())])?;

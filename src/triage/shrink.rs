@@ -9,7 +9,7 @@ use super::locate::spelling_matters;
 use super::{Cause, reduce};
 use crate::compare::{Class, Comparison, Tester};
 use crate::model::{Op, Outcome, Phase, Program};
-use crate::syntax::{Kind, Node, markup, meaning, text_features};
+use crate::syntax::{Kind, Node, markup, meaning, text_features, too_tall};
 
 pub fn shrink(tester: &mut Tester<'_>, program: &Program, accepted: &[Cause]) -> Result<Program> {
     let goal = tester.compare(program)?;
@@ -23,7 +23,10 @@ pub fn shrink(tester: &mut Tester<'_>, program: &Program, accepted: &[Cause]) ->
                 None => small.written(&program.settings),
             }
         }
-        None => shrink_text(tester, &program)?,
+        None => match tall_and_plain(tester, &program)? {
+            Some(chain) => chain,
+            None => shrink_text(tester, &program)?,
+        },
     };
     let goal = tester.compare(&small)?;
     with_default_settings(tester, small, &goal)
@@ -35,6 +38,13 @@ fn with_default_settings(
     goal: &Comparison,
 ) -> Result<Program> {
     reduce::settings(program, &mut |candidate| Ok(tester.compare(candidate)?.is_like(goal)))
+}
+
+/// For a program that is too tall for a tree, a plain chain, if its height is all that matters.
+fn tall_and_plain(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Program>> {
+    let Some(tall) = too_tall(program) else { return Ok(None) };
+    let goal = tester.compare(program)?;
+    reduce::chain_of_zeros(&tall, &mut |candidate| Ok(tester.compare(candidate)?.is_like(&goal)))
 }
 
 fn shrink_tree(

@@ -71,12 +71,16 @@ fn slow_attributes_are_named_and_hide_no_other() {
 
 #[test]
 fn an_engine_that_is_only_slower_has_no_bug() {
-    let ran = run(&["check", &fixture("slow.long")]);
-    assert!(
-        ran.out.contains("too slow or too large in both") && ran.out.contains(", a40\n"),
-        "{ran:?}"
-    );
-    assert!(!ran.out.contains("timeout"), "{}", ran.out);
+    // The last of these takes our engine millions of steps, and the other one too long.
+    let doubled: String = (1..=19).map(|n| format!("a{n} = a{0} + a{0}\n", n - 1)).collect();
+    let ad = format!("a0 = 1\n{doubled}{}", growing_lists(6));
+    let ran = check(&["--right", &partial("timeout", "a19")], &[], &ad).exits(0);
+    assert!(ran.out.contains("too large in both engines\n  attributes  a19, l6\n"), "{ran:?}");
+    // Where the other engine is quick, a timeout is a difference.
+    let ad = format!("Quick = 1 + 1\n{}", growing_lists(6));
+    let report =
+        check(&["--right", &partial("timeout", "Quick")], &["--json"], &ad).exits(1).json();
+    assert_eq!(differences(&report), set(["attribute [Quick]"]));
 }
 
 #[test]
@@ -186,6 +190,15 @@ fn a_use_after_free_is_found_in_a_large_ad_and_for_one_value() {
 }
 
 #[test]
+fn an_unusual_value_is_poisoned_however_many_like_ads_came_before() {
+    let ad =
+        |time: u64| format!("Pad = \"{:3000}\"\nT = {time}\nDay = formatTime(T, \"%a\")\n\n", "");
+    let ads: String = (1_700_000_000..1_700_000_050).chain([9 * 10_u64.pow(16)]).map(ad).collect();
+    let report = check(&[], &["--json"], &ads).exits(1).json();
+    assert_eq!(report["differences"][0]["right"], "unstable");
+}
+
+#[test]
 fn a_use_after_free_is_found_in_a_match() {
     let slot = "Requirements = isUndefined(TARGET.Cpus) || isUndefined([c=[]][\"c\"].b)\n";
     let report = check_against(&[], slot, "Cpus = 1\nRequirements = true\n").exits(1).json();
@@ -248,14 +261,16 @@ fn chain(terms: usize, odd: &str) -> String {
 
 #[test]
 fn a_chain_that_overflows_a_stack_is_reported() {
-    let report = check(&[], &["--json"], &chain(30_000, "false")).exits(1).json();
+    let ad = chain(30_000, "false");
+    let report = check(&[], &["--json"], &ad).exits(1).json();
     assert_eq!(differences(&report), set(["attribute [Start]"]));
     assert!(report["causes"][0]["signature"].as_str().unwrap().starts_with("crash/"), "{report}");
+    assert!(run_on(&["reduce", "-"], ad.as_bytes()).exits(1).out.starts_with("[a=0||0||0||"));
 }
 
 #[test]
 fn the_term_at_fault_is_found_in_a_long_chain() {
-    // A mention of chance in a chain must not excuse the whole ad.
+    // Chance in an ad that has no tree must not excuse its other attributes.
     let ad = chain(10_000, "(0 ?: 1 < 8)") + "Dice = random(1000000)\n";
     let report = check(&UPGRADE, &["--json"], &ad).exits(1).json();
     assert_eq!(report["causes"][0]["expression"], "0?:1<8");

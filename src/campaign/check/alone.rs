@@ -186,7 +186,7 @@ impl Checker<'_> {
                 Some(reason) => self.leave(visit, &ads.path(place), reason),
                 // Encoding a tall tree overflows the stack in code that is no engine's own.
                 None if visit.effect == Effect::Tree => {
-                    self.leave(visit, &ads.path(place), Reason::GaveUp);
+                    self.leave(visit, &ads.path(place), Reason::Tree);
                 }
                 None => {
                     self.checked.attributes += 1;
@@ -258,6 +258,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn leave(&mut self, visit: &mut Visit<'_>, path: &Path, reason: Reason) {
+        let reason = if visit.effect == Effect::Tree { Reason::Tree } else { reason };
         if visit.left_out.insert(path.to_string()) {
             self.checked.leave(path, reason, || visit.item.place());
         }

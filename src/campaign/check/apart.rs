@@ -109,7 +109,7 @@ impl Checker<'_> {
             && let Some(lazy) = ads.lazy_slice(place)
         {
             let names_a_failure = !ads.named_by(&[place]).is_disjoint(&progress.failed);
-            let deadline = if names_a_failure { GROUP_DEADLINE } else { DEADLINE };
+            let deadline = if names_a_failure { SHORT_DEADLINE } else { DEADLINE };
             let results = self.ask_carefully(&lazy, deadline)?;
             if self.is_answered(&lazy, &results) {
                 self.count_answered(visit, ads, &[place], &ads.with_only(&used));

@@ -91,7 +91,7 @@ pub struct Checked {
     pub matches_gained: usize,
     pub causes: Vec<Cause>,
     pub differences: Vec<Change>,
-    /// Those of `differences` that have no cause, since the engines agreed when asked again.
+    /// Those of `differences` that have no cause, since triage could not reproduce them.
     pub not_reproduced: Vec<Change>,
     pub errors: Vec<String>,
 }

@@ -8,7 +8,7 @@ use super::alone::Visit;
 use super::causes::{Finding, tree_in_words};
 use super::private::{self, MASK};
 use super::{Change, Checker, Effect, REMEMBERED, Reason};
-use crate::compare::Results;
+use crate::compare::{Class, Results};
 use crate::input::Item;
 use crate::model::canon::{self, Difference, Path, Step, Value};
 use crate::model::{Op, Outcome, Program};
@@ -33,7 +33,7 @@ pub enum Explanation {
     Causes(Vec<Finding>),
     /// It calls `random` or the like, through code that it puts together at run time.
     Chance,
-    /// The engines do not differ when they are asked again.
+    /// Triage does not see the difference when it asks again.
     NotReproduced,
 }
 
@@ -209,11 +209,15 @@ impl Checker<'_> {
 
     fn finding(&self, program: &Program, explained: &Explained, is_secret: bool) -> Finding {
         let Located { expression, outcomes, program: located, .. } = &explained.located;
-        let is_whole = *expression == program.text;
+        let (is_whole, class) = (*expression == program.text, explained.cause.symptom.class);
         let is_private = is_secret || self.is_private(located);
         let words = outcomes.each_ref().map(|outcome| match outcome.value() {
             Some(tree) if located.settings.op == Op::Tree && !is_secret => tree_in_words(&tree),
             Some(value) if is_private => private::describe(&value, true),
+            // Locating does not wait for a stack to fill.
+            None if *outcome == Outcome::Timeout && class == Class::Crash => {
+                Outcome::Crashed.describe()
+            }
             _ if is_private => outcome.word().into(),
             _ => outcome.describe(),
         });

@@ -22,6 +22,8 @@ pub enum Reason {
     Depends,
     #[strum(to_string = "too many attributes of its ad fail")]
     TooMany,
+    #[strum(to_string = "its value is compared, but its parse tree is too large")]
+    Tree,
     #[strum(to_string = "depends on chance or on the machine")]
     Chance,
 }

@@ -2,7 +2,7 @@
 //!
 //! Poisoning a whole slot ad takes six times as long as comparing it, and the allocator fences only
 //! the first few thousand blocks. So a large ad is asked about an attribute at a time, with what
-//! that attribute uses. A pool repeats those slices, and each is asked only once.
+//! that attribute uses. A pool repeats those slices, so few of them need asking.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -15,8 +15,11 @@ use crate::model::{Outcome, Program};
 
 /// A program up to this size is poisoned whole.
 pub const SMALL_BYTES: usize = 1 << 11;
+/// Slices that differ only in the digits of their literals, such as timestamps and slot numbers,
+/// are asked this many times.
+const SAMPLES: usize = 8;
 /// The most entries of `Checker::sound`.
-const REMEMBERED: usize = 1 << 20;
+const REMEMBERED: usize = 1 << 18;
 
 pub fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -30,6 +33,32 @@ fn spelling(literal: &[u8]) -> u128 {
     marks.fold(0, |set, &byte| set | 1 << byte.min(127))
 }
 
+/// A literal without its exact digits: a number's length, and a string's other characters.
+fn roughly(literal: &[u8]) -> Vec<u8> {
+    match literal {
+        [b'0'..=b'9'] => literal.into(),
+        [b'0'..=b'9', ..] => {
+            literal.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect()
+        }
+        _ => literal.iter().copied().filter(|byte| !byte.is_ascii_digit()).collect(),
+    }
+}
+
+/// Stands for a slice: first roughly, and then exactly.
+fn keys(ads: &Ads<'_>, places: &Places) -> [u64; 2] {
+    let [mut rough, mut exact] = [(); 2].map(|()| DefaultHasher::new());
+    for &place in places {
+        let written = ads.at(place);
+        (ads.0[place.0].settings(), &written.text).hash(&mut exact);
+        if written.is_literal {
+            (&written.name, roughly(written.value())).hash(&mut rough);
+        } else {
+            written.text.hash(&mut rough);
+        }
+    }
+    [rough.finish(), exact.finish()]
+}
+
 impl Checker<'_> {
     /// Whether both engines give these attributes a value that poisoning does not change.
     pub(super) fn is_sound(&mut self, ads: &Ads<'_>, ordered: &[Place]) -> Result<bool> {
@@ -39,27 +68,30 @@ impl Checker<'_> {
         let mut covered = Places::new();
         for &place in ordered.iter().rev() {
             let written = ads.at(place);
-            if covered.contains(&place) {
+            let [rough, exact] = if covered.contains(&place) {
                 continue;
-            }
-            let key = if written.is_literal {
-                hash_of((ads.0[place.0].settings(), spelling(written.value())))
+            } else if written.is_literal {
+                [hash_of((ads.0[place.0].settings(), spelling(written.value()))); 2]
             } else {
                 // A slice that holds the whole ad never repeats, so it goes by what it names.
                 let named = ads.named_by(&[place]);
-                let key = hash_of(ads.each_with_only(&named));
-                covered.extend(named);
-                key
+                covered.extend(&named);
+                keys(ads, &named)
             };
-            if !self.sound.contains(&key) {
-                if !self.answers_steadily(&ads.slice(&[place]))? {
-                    return Ok(false);
-                }
-                if self.sound.len() >= REMEMBERED {
-                    self.sound.clear();
-                }
-                self.sound.insert(key);
+            if self
+                .sound
+                .get(&rough)
+                .is_some_and(|asked| asked.len() >= SAMPLES || asked.contains(&exact))
+            {
+                continue;
             }
+            if !self.answers_steadily(&ads.slice(&[place]))? {
+                return Ok(false);
+            }
+            if self.sound.len() >= REMEMBERED {
+                self.sound.clear();
+            }
+            self.sound.entry(rough).or_default().push(exact);
         }
         Ok(true)
     }

@@ -54,7 +54,7 @@ pub struct Checker<'c> {
     explained: HashMap<Program, Explanation>,
     /// By hash: the slices that ran into a deadline, and those that poisoning did not change.
     slow: HashMap<u64, Results>,
-    sound: HashSet<u64>,
+    sound: HashMap<u64, Vec<u64>>,
     /// By hash: the verdicts on pairs of slices, and the pairs of policies that were poisoned.
     matched: HashMap<u64, [Option<Value>; 2]>,
     poisoned: HashSet<[u64; 2]>,
@@ -82,7 +82,7 @@ impl<'c> Checker<'c> {
             waiting: Vec::new(),
             explained: HashMap::new(),
             slow: HashMap::new(),
-            sound: HashSet::new(),
+            sound: HashMap::new(),
             matched: HashMap::new(),
             poisoned: HashSet::new(),
             last_named: Default::default(),

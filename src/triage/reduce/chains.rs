@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{Allowance, Keeps, chunks};
-use crate::model::{Program, tokens};
+use crate::model::{Form, Op, Program, tokens};
 use crate::syntax::precedence::precedence;
 
 /// A chain with fewer operators is left to the other passes.
@@ -43,6 +43,25 @@ fn chains(text: &[u8]) -> Vec<Vec<usize>> {
     let mut long: Vec<_> = chains.into_iter().filter(|(_, chain)| chain.len() >= LONG).collect();
     long.sort_unstable();
     long.into_iter().map(|(_, chain)| chain).collect()
+}
+
+/// `[a=0||0||…]` with the operator of a program's first long chain, if that is enough. Its length
+/// is a power of two: the shortest chain that overflows a stack would not do so every time.
+pub fn of_zeros(start: &Program, keeps: Keeps<'_, Program>) -> Result<Option<Program>> {
+    let Some(chain) = chains(&start.text).into_iter().next() else { return Ok(None) };
+    let Some(operator) = tokens(&start.text[chain[0]..]).next() else { return Ok(None) };
+    let (term, op) = ([operator.text, b"0"].concat(), start.settings.op);
+    let end: &[u8] = if op == Op::Match { b"][]" } else { b"]" };
+    let (mut best, mut length) = (None, chain.len().next_power_of_two());
+    while length >= LONG {
+        let text = [b"[a=0", &term.repeat(length)[..], end].concat();
+        let candidate = Program::new(&start.settings.with(op, Form::New), text);
+        if !keeps(&candidate)? {
+            break;
+        }
+        (best, length) = (Some(candidate), length / 2);
+    }
+    Ok(best)
 }
 
 pub fn shorter(

@@ -14,6 +14,7 @@ mod tokens;
 
 use allowance::Allowance;
 use anyhow::Result;
+pub use chains::of_zeros as chain_of_zeros;
 pub use fold::value_at;
 pub use tokens::text;
 
