@@ -61,7 +61,7 @@ fn in_tokens(text: &[u8], form: Form) -> Vec<Range<usize>> {
     let (mut found, mut tokens) = (Vec::new(), significant(text).peekable());
     while let Some((start, token)) = tokens.next() {
         let Some((at, _)) =
-            tokens.next_if(|(_, next)| next.text == sign && is_private(&name_key(token.text)))
+            tokens.next_if(|(_, next)| next.text == sign && names_a_secret(&name_key(token.text)))
         else {
             let inner = inside_string(token.text).filter(|_| token.kind == TokenKind::String);
             found.extend(inner.map(|inner| start + inner.start..start + inner.end));
@@ -210,6 +210,7 @@ mod tests {
                 "[Capability=\"a\\nb\";ClaimIds=undefined]",
                 "[Capability=\"x\\nx\";ClaimIds=undefined]",
             ),
+            (Form::New, "['MY.ClaimId'=\"a\"]", "['MY.ClaimId'=\"x\"]"),
             (Form::New, "[ClaimId=\"a;b]c\nd=2]", "[ClaimId=\"x;x]x\nd=2]"),
             (
                 Form::Json,

@@ -1,35 +1,21 @@
 //! Compares each ad by itself: its attributes' values, and their parse trees.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
 use super::explain::Subject;
 use super::memory::SMALL_BYTES;
-use super::slices::{Ads, Place};
+use super::slices::Ads;
+use super::visit::{Visit, both};
 use super::{Checker, Effect, Reason};
-use crate::compare::{Class, Results};
+use crate::compare::Results;
 use crate::engines::DEADLINE;
 use crate::input::Item;
 use crate::model::canon::Path;
 use crate::model::{Op, Outcome, Program};
 use crate::syntax::Outline;
 
-/// The comparison of one ad.
-pub struct Visit<'v> {
-    pub item: &'v Item,
-    pub effect: Effect,
-    /// An attribute is in the slice of each of its users, and is reported only once.
-    reported: HashSet<(Effect, String)>,
-    left_out: HashSet<String>,
-}
-
 /// Which engines reject an ad.
 pub type Rejections = [bool; 2];
-
-fn both(results: &Results, test: impl Fn(&Outcome) -> bool) -> bool {
-    results.answers.iter().all(|answer| test(&answer.outcome))
-}
 
 /// The number of attributes in an encoded ad, from its first bytes.
 fn attribute_count(outcome: &Outcome) -> Option<usize> {
@@ -43,8 +29,7 @@ impl Checker<'_> {
         let programs: Vec<_> = items.iter().map(|item| item.program.clone()).collect();
         let (mut visits, mut trees, mut rejections) = (Vec::new(), Vec::new(), Vec::new());
         for (item, results) in items.iter().zip(self.hot.observe(&programs, DEADLINE)?) {
-            let (reported, left_out) = Default::default();
-            let mut visit = Visit { item, effect: Effect::Attribute, reported, left_out };
+            let mut visit = Visit::new(item);
             let rejects = results.answers.each_ref().map(|side| side.outcome == Outcome::Rejected);
             self.compare_ad(&mut visit, results)?;
             rejections.push(rejects);
@@ -52,7 +37,8 @@ impl Checker<'_> {
             let as_tree = settings.with(Op::Tree, settings.form);
             if settings.op == Op::Evaluate && rejects == [false; 2] && self.hot.allows(&as_tree) {
                 trees.push(Program::new(&as_tree, &*item.program.text));
-                visits.push(Visit { effect: Effect::Tree, ..visit });
+                visit.effect = Effect::Tree;
+                visits.push(visit);
             }
         }
         let answers = self.hot.observe(&trees, DEADLINE)?;
@@ -96,12 +82,10 @@ impl Checker<'_> {
         let is_answered = self.is_answered(program, &results);
         match &ads {
             Some(ads) if order.len() > 1 => {
-                if is_answered
-                    && !self.hot.volatile(program).is_everything()
+                let is_compared = is_answered
                     && (!by_attribute || self.is_sound(ads, &order)?)
-                {
-                    self.conclude(visit, ads, &order, program, &results)?;
-                } else {
+                    && self.compare_together(visit, ads, &order, program, &results)?;
+                if !is_compared {
                     let both_gave_up = self.reason(program, &results) == Some(Reason::GaveUp);
                     let has_shown_failure = self.compare_apart(visit, ads, both_gave_up)?;
                     if !is_answered && !has_shown_failure && self.differs(program, &results) {
@@ -110,7 +94,7 @@ impl Checker<'_> {
                 }
             }
             Some(ads) if order.len() == 1 => {
-                self.conclude(visit, ads, &order, program, &results)?
+                self.conclude(visit, ads, order[0], program, &results)?
             }
             _ => self.compare_whole(visit, program, &results)?,
         }
@@ -131,12 +115,6 @@ impl Checker<'_> {
                 self.checked.compared += 1;
             }
         }
-    }
-
-    /// Whether both sides gave values that can be compared attribute by attribute.
-    pub(super) fn is_answered(&self, program: &Program, results: &Results) -> bool {
-        both(results, |outcome| matches!(outcome, Outcome::Value(_)))
-            && self.hot.judge(program, results, self.tolerance).class() != Some(Class::Encoding)
     }
 
     /// For a difference that no one attribute shows, or an ad that cannot be cut into attributes.
@@ -165,102 +143,5 @@ impl Checker<'_> {
             self.report_failure(visit, &subject, Path::default(), results)?;
         }
         Ok(())
-    }
-
-    /// Counts and reports these attributes by what the engines answered to `program`, which holds
-    /// them.
-    pub(super) fn conclude(
-        &mut self,
-        visit: &mut Visit<'_>,
-        ads: &Ads<'_>,
-        places: &[Place],
-        program: &Program,
-        results: &Results,
-    ) -> Result<()> {
-        if self.is_answered(program, results) {
-            self.count_answered(visit, ads, places, program);
-            return self.compare_values(visit, Some(ads), program, results);
-        }
-        for &place in places {
-            match self.reason(program, results) {
-                Some(reason) => self.leave(visit, &ads.path(place), reason),
-                // Encoding a tall tree overflows the stack in code that is no engine's own.
-                None if visit.effect == Effect::Tree => {
-                    self.leave(visit, &ads.path(place), Reason::Tree);
-                }
-                None => {
-                    self.checked.attributes += 1;
-                    self.checked.compared += 1;
-                    let subject =
-                        Subject { program, whole: program, attribute: Some(ads.at(place)) };
-                    self.report_failure(visit, &subject, ads.path(place), results)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn count_answered(
-        &mut self,
-        visit: &mut Visit<'_>,
-        ads: &Ads<'_>,
-        places: &[Place],
-        program: &Program,
-    ) {
-        if visit.effect == Effect::Tree {
-            return;
-        }
-        let volatile = self.hot.volatile(program);
-        for &place in places {
-            let name = &ads.at(place).name;
-            self.checked.attributes += 1;
-            self.checked.compared += usize::from(volatile.has_steady_kind(name));
-            if volatile.covers(name) {
-                self.leave(visit, &ads.path(place), Reason::Chance);
-            }
-        }
-    }
-
-    /// Reports each place at which two values differ.
-    pub(super) fn compare_values(
-        &mut self,
-        visit: &mut Visit<'_>,
-        ads: Option<&Ads<'_>>,
-        program: &Program,
-        results: &Results,
-    ) -> Result<()> {
-        if !self.differs(program, results) {
-            return Ok(());
-        }
-        for mut difference in self.hot.differences(program, results, self.tolerance) {
-            if visit.effect == Effect::Tree {
-                difference.path.0.truncate(1);
-            }
-            if !visit.reported.insert((visit.effect, difference.path.to_string())) {
-                continue;
-            }
-            let found = ads.and_then(|ads| Some((ads, ads.place_of(&difference.path)?)));
-            let slice = found.map(|(ads, place)| match visit.effect {
-                // A parse tree does not depend on other attributes.
-                Effect::Tree => ads.with_only(&[place].into()),
-                _ => ads.slice(&[place]),
-            });
-            let subject = Subject {
-                program: slice.as_ref().unwrap_or(program),
-                whole: program,
-                attribute: found.map(|(ads, place)| ads.at(place)),
-            };
-            let words = self.words(&subject, &difference);
-            let change = self.change(visit.item, visit.effect, difference.path, words);
-            self.report(change, &subject)?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn leave(&mut self, visit: &mut Visit<'_>, path: &Path, reason: Reason) {
-        let reason = if visit.effect == Effect::Tree { Reason::Tree } else { reason };
-        if visit.left_out.insert(path.to_string()) {
-            self.checked.leave(path, reason, || visit.item.place());
-        }
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::alone::Visit;
 use super::slices::{Ads, Place, Places};
+use super::visit::Visit;
 use super::{Checker, Effect, Reason};
 use crate::compare::{Class, Results, SHORT_DEADLINE};
 use crate::engines::DEADLINE;
@@ -76,13 +76,9 @@ impl Checker<'_> {
         }
         let program = ads.with_only(&used);
         let results = self.hot.observe(std::slice::from_ref(&program), GROUP_DEADLINE)?.remove(0);
-        let is_answered = self.is_answered(&program, &results)
-            && !self.hot.volatile(&program).is_everything()
-            && (is_tree || self.is_sound(ads, group)?);
-        if is_answered {
-            self.conclude(visit, ads, group, &program, &results)?;
-        }
-        Ok(is_answered)
+        Ok(self.is_answered(&program, &results)
+            && (is_tree || self.is_sound(ads, group)?)
+            && self.compare_together(visit, ads, group, &program, &results)?)
     }
 
     /// Says whether both engines answered.
@@ -100,7 +96,7 @@ impl Checker<'_> {
             let slice = ads.with_only(&used);
             let results = self.ask_carefully(&slice, DEADLINE)?;
             if self.is_answered(&slice, &results) {
-                return self.conclude(visit, ads, &[place], &slice, &results).map(|()| true);
+                return self.conclude(visit, ads, place, &slice, &results).map(|()| true);
             }
             asked = Some((slice, results));
         }
@@ -128,7 +124,7 @@ impl Checker<'_> {
             }
             Some((program, results)) => {
                 progress.has_shown_failure |= self.differs(&program, &results);
-                self.conclude(visit, ads, &[place], &program, &results)?;
+                self.conclude(visit, ads, place, &program, &results)?;
             }
         }
         Ok(false)

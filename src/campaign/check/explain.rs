@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::alone::Visit;
 use super::causes::{Finding, tree_in_words};
 use super::private::{self, MASK};
+use super::visit::Visit;
 use super::{Change, Checker, Effect, REMEMBERED, Reason};
 use crate::compare::{Class, Results};
 use crate::input::Item;

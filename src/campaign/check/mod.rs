@@ -11,6 +11,7 @@ mod pairs;
 mod private;
 mod reduce;
 mod slices;
+mod visit;
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;

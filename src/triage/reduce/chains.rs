@@ -56,10 +56,12 @@ pub fn of_zeros(start: &Program, keeps: Keeps<'_, Program>) -> Result<Option<Pro
     while length >= LONG {
         let text = [b"[a=0", &term.repeat(length)[..], end].concat();
         let candidate = Program::new(&start.settings.with(op, Form::New), text);
-        if !keeps(&candidate)? {
+        if keeps(&candidate)? {
+            best = Some(candidate);
+        } else if length <= chain.len() {
             break;
         }
-        (best, length) = (Some(candidate), length / 2);
+        length /= 2;
     }
     Ok(best)
 }
