@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use crate::files::{is_hidden, write_atomically};
 use crate::input::{Reading, Source};
 use crate::model::{Form, Op, Program, Settings};
-use crate::syntax::{self, Node};
+use crate::syntax::Node;
 use crate::text::short_hash;
 
 static SEEDS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/corpus/seeds");
@@ -69,13 +69,6 @@ pub fn read(path: &Path, defaults: &Settings) -> Result<Vec<Program>> {
     Ok(programs)
 }
 
-/// The program with stand-ins for the values of HTCondor's private attributes, such as `ClaimId`.
-/// A user's ads go through this as they are read, so that no corpus or ledger holds a secret.
-#[cfg_attr(not(test), expect(dead_code, reason = "`run --from` is to call it"))]
-pub fn without_secrets(program: Program) -> Program {
-    syntax::without_secrets(program)
-}
-
 /// Adapts programs to a run of `operations`. One whose operation and form are among them is kept.
 /// Any other is reprinted in the new syntax, for the first operation that takes as many ads.
 pub fn fitted(programs: Vec<Program>, operations: &[Settings]) -> Vec<Program> {
@@ -97,6 +90,7 @@ mod tests {
     use bstr::ByteSlice;
 
     use super::*;
+    use crate::syntax::without_secrets;
 
     #[test]
     fn a_saved_ad_has_no_secret_in_any_form() {

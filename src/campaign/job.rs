@@ -83,12 +83,9 @@ impl<'j> Job<'j> {
         else {
             return;
         };
-        let texts =
-            generate::small_cases(self.without()).into_iter().chain(generate::misplaced_tokens());
-        let mut programs: Vec<_> = texts.map(|text| Program::new(settings, text)).collect();
-        // A slow engine gets through only some, which should be others in each run.
-        Rng::with_seed(self.plan.seed).shuffle(&mut programs);
-        self.small_cases = programs.into_iter().skip(self.number).step_by(self.plan.jobs).collect();
+        let texts = generate::small_cases(self.without(), &mut Rng::with_seed(self.plan.seed));
+        let own = texts.into_iter().skip(self.number).step_by(self.plan.jobs);
+        self.small_cases = own.map(|text| Program::new(settings, text)).collect();
     }
 
     fn next_program(&mut self, settings: &Settings, index: usize, size: Size) -> Program {
@@ -118,7 +115,7 @@ impl<'j> Job<'j> {
             let rest = tree.children[0].children.split_off(1);
             program = tree.written(&program.settings);
             tree.children[0].children = rest;
-            self.small_cases.push_back(tree.written(&program.settings));
+            self.small_cases.push_front(tree.written(&program.settings));
         }
         if !self.investigator.steering.avoids(&program) {
             return Some(program);

@@ -16,9 +16,6 @@ use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty, Status};
 use crate::model::canon::Tolerance;
 use crate::triage::{Cause, Finding, Reduced, Signature, Triage, confirm, witness};
 
-/// Findings that are stored for one bug. Each has a pattern that the others do not cover.
-const MOST_CASES: usize = 48;
-
 /// A difference that was put down to a bug.
 #[derive(Clone, Debug)]
 pub struct Hit {
@@ -46,11 +43,10 @@ pub struct Recorder {
     engines: [Identity; 2],
     pair: [String; 2],
     pub tolerance: Tolerance,
-    black_box: bool,
     state: Mutex<State>,
 }
 
-/// A bug that this run has found or opened again. Only these gain findings on disk.
+/// A bug that this run has found or opened again. These gain findings on disk at once.
 struct Discovery {
     id: String,
     novelty: Novelty,
@@ -64,6 +60,9 @@ struct State {
     known: Arc<[Arc<KnownBug>]>,
     /// Causes that are not written, since a run that finds nothing new changes no file.
     learned: HashMap<String, Vec<Cause>>,
+    /// The further findings of known bugs, for `keep_further_findings`.
+    unwritten: HashMap<String, Vec<Case>>,
+    black_box: bool,
     discoveries: Vec<Discovery>,
     /// Discoveries that turned out to be another bug, and that bug.
     joined: HashMap<String, String>,
@@ -92,9 +91,9 @@ impl State {
     }
 
     /// The bugs that explain a cause, the one to file it under first.
-    fn explaining(&self, cause: &Cause, black_box: bool) -> Vec<Arc<KnownBug>> {
+    fn explaining(&self, cause: &Cause) -> Vec<Arc<KnownBug>> {
         let mut bugs: Vec<_> =
-            self.known.iter().filter(|bug| bug.explains(cause, black_box)).cloned().collect();
+            self.known.iter().filter(|bug| bug.explains(cause, self.black_box)).cloned().collect();
         bugs.sort_by_key(|bug| {
             (!bug.is_settled, bug.novelty == Novelty::Regression, self.discovery(&bug.id))
         });
@@ -107,23 +106,23 @@ impl State {
     }
 
     /// Files a finding under `home`, and with it the new bugs that the finding connects it to.
-    fn join(&mut self, home: &str, others: &[String], case: Case, cause: Cause) -> Result<()> {
-        let is_written = self.discovery(home).is_some();
-        let mut causes = vec![cause];
+    fn join(&mut self, home: &str, others: &[String], case: Case) -> Result<()> {
+        let (is_written, black_box) = (self.discovery(home).is_some(), self.black_box);
+        let mut cases = vec![case];
         if !others.is_empty() || is_written {
             self.ledger.update(|ledger| {
                 let gone = ledger.bugs_mut().extract_if(.., |bug| others.contains(&bug.id));
-                let cases: Vec<_> = gone.flat_map(|bug| bug.cases).collect();
-                causes.extend(cases.iter().filter_map(|case| case.cause.clone()));
-                if let Some(bug) =
-                    ledger.bugs_mut().iter_mut().find(|bug| is_written && bug.id == home)
-                {
-                    let has_room = bug.cases.len() < MOST_CASES;
-                    bug.add(cases.into_iter().chain(has_room.then_some(case)));
-                    causes.retain(|cause| !bug.causes().any(|stored| stored == cause));
+                cases.extend(gone.flat_map(|bug| bug.cases));
+                for bug in ledger.bugs_mut().iter_mut().filter(|bug| is_written && bug.id == home) {
+                    bug.add_what_is_needed(cases.clone(), black_box);
+                    cases.retain(|case| !bug.cases.contains(case));
                 }
                 Ok(())
             })?;
+        }
+        let mut causes: Vec<_> = cases.iter().filter_map(|case| case.cause.clone()).collect();
+        if !is_written {
+            self.unwritten.entry(home.into()).or_default().extend(cases);
         }
         for other in others {
             causes.extend(self.learned.remove(other).unwrap_or_default());
@@ -142,10 +141,11 @@ impl Recorder {
     pub fn new(ledger: Ledger, pair: &Pair, tolerance: Tolerance) -> Result<Recorder> {
         let (engines, labels, black_box) = (pair.identities(), pair.labels(), !pair.can_poison());
         let learned = causes_of_old_findings(&ledger, pair)?;
-        let (known, discoveries, joined, hits) = Default::default();
-        let mut state = State { ledger, known, learned, discoveries, joined, hits };
+        let (known, unwritten, discoveries, joined, hits) = Default::default();
+        let mut state =
+            State { ledger, known, learned, unwritten, black_box, discoveries, joined, hits };
         state.refresh(&engines);
-        Ok(Recorder { engines, pair: labels, tolerance, black_box, state: Mutex::new(state) })
+        Ok(Recorder { engines, pair: labels, tolerance, state: Mutex::new(state) })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -183,7 +183,7 @@ impl Recorder {
         let hit =
             |bug: &str, cause: &Cause| Some(Hit { bug: bug.into(), signature: cause.signature() });
         let is_live = |bug: &&Arc<KnownBug>| bug.novelty != Novelty::Regression;
-        for bug in self.state().explaining(&cause, self.black_box).iter().filter(is_live) {
+        for bug in self.state().explaining(&cause).iter().filter(is_live) {
             if bug.is_settled || bug.causes.iter().any(|known| cause.is_covered_by(known)) {
                 return Ok(hit(&bug.id, &cause));
             }
@@ -191,7 +191,7 @@ impl Recorder {
         triage.add_lines(reduced, &mut cause)?;
         // Only the full deadline tells a hang from a program that is slow.
         let is_known = cause.symptom.class != Class::Timeout
-            && self.state().explaining(&cause, self.black_box).iter().any(|bug| is_live(&bug));
+            && self.state().explaining(&cause).iter().any(|bug| is_live(&bug));
         let finding = match is_known {
             true => Some(witness(&mut triage.pair, cause)?),
             false => confirm(&mut triage.pair, self.tolerance, cause)?,
@@ -218,14 +218,14 @@ impl Recorder {
         let mut new_bug: Option<String> = None;
         for finding @ Finding { cause, .. } in findings {
             let is_live = |bug: &Arc<KnownBug>| bug.novelty != Novelty::Regression;
-            let known = self.state().explaining(cause, self.black_box).into_iter().find(is_live);
+            let known = self.state().explaining(cause).into_iter().find(is_live);
             let bug = match (known, &new_bug) {
                 (Some(bug), _) => bug.id.clone(),
                 (None, None) => {
                     new_bug.insert(self.record(self.case(finding), cause, false)?).clone()
                 }
                 (None, Some(id)) => {
-                    self.state().join(id, &[], self.case(finding), cause.clone())?;
+                    self.state().join(id, &[], self.case(finding))?;
                     id.clone()
                 }
             };
@@ -279,7 +279,7 @@ impl Recorder {
             return Ok(id);
         }
         state.refresh(&self.engines);
-        let bugs = state.explaining(cause, self.black_box);
+        let bugs = state.explaining(cause);
         let Some(home) = bugs.first() else {
             anyhow::bail!("a bug left the ledger during the run")
         };
@@ -287,7 +287,7 @@ impl Recorder {
             let is_new = |id: &String| state.novelty(id) == Some(Novelty::New);
             let others: Vec<_> =
                 bugs[1..].iter().map(|bug| bug.id.clone()).filter(is_new).collect();
-            state.join(&home.id, &others, case, cause.clone())?;
+            state.join(&home.id, &others, case)?;
             state.refresh(&self.engines);
         }
         Ok(home.id.clone())
@@ -295,10 +295,10 @@ impl Recorder {
 
     /// Writes a new bug or a regression, unless another thread or process has just done so.
     fn discover(&self, state: &mut State, case: &Case, cause: &Cause) -> Result<Option<Discovery>> {
-        let learned = &state.learned;
+        let (learned, black_box) = (&state.learned, state.black_box);
         state.ledger.update(|ledger| {
             let mut known = known(ledger, &self.engines, learned);
-            known.retain(|bug| bug.explains(cause, self.black_box));
+            known.retain(|bug| bug.explains(cause, black_box));
             if known.iter().any(|bug| bug.novelty != Novelty::Regression) {
                 return Ok(None);
             }
@@ -313,6 +313,24 @@ impl Recorder {
                     None => (ledger.add(self.pair.clone(), case.clone()), Novelty::New),
                 };
             Ok(Some(Discovery { id, novelty, found_at: Some(Instant::now()) }))
+        })
+    }
+
+    /// Writes what the run has learned of known bugs, if it has changed the ledger anyway. A later
+    /// run then need not triage those findings again, or take one for a new bug.
+    pub fn keep_further_findings(&self) -> Result<()> {
+        let State { ledger, unwritten, discoveries, black_box, .. } = &mut *self.state();
+        if discoveries.is_empty() || unwritten.is_empty() {
+            return Ok(());
+        }
+        ledger.update(|ledger| {
+            let is_open = |bug: &&mut Bug| {
+                bug.mark.status == Status::Open && bug.lineage() == lineage(&self.engines)
+            };
+            for bug in ledger.bugs_mut().iter_mut().filter(is_open) {
+                bug.add_what_is_needed(unwritten.remove(&bug.id).unwrap_or_default(), *black_box);
+            }
+            Ok(())
         })
     }
 

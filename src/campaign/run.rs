@@ -317,6 +317,7 @@ pub fn run(
         (timeline, jobs.into_iter().try_for_each(join))
     });
     shared.announce(Duration::ZERO);
+    recorder.keep_further_findings()?;
     // A scheduler's signal also ends an adapter, which is then no failure.
     let interrupted = interrupt.load(Relaxed);
     worked.or_else(|error| if interrupted { Ok(()) } else { Err(error) })?;

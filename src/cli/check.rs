@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::options::{Asking, Inputs, Sides};
-use super::{Exit, complain, print_json};
+use super::{Exit, complain, print_json, unless_closed};
 use crate::campaign::Recorder;
 use crate::campaign::check::Checker;
 use crate::input::{Reading, Source};
@@ -33,14 +33,6 @@ pub struct Check {
     asking: Asking,
     #[command(flatten)]
     inputs: Inputs,
-}
-
-/// A reader that stops early, as `head` does, must not turn a failure into a pass.
-pub(super) fn unless_closed(printed: Result<()>) -> Result<()> {
-    printed.or_else(|error| match error.downcast_ref::<io::Error>() {
-        Some(closed) if closed.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        _ => Err(error),
-    })
 }
 
 impl Check {

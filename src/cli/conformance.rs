@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::check::unless_closed;
-use super::{Exit, print_json};
+use super::{Exit, print_json, unless_closed};
 use crate::conformance::{
     self, CHECKOUT_CORPUS, Conclusion, Corpus, ExpectedFailures, Origin, Report,
 };

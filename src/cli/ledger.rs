@@ -8,6 +8,8 @@ use serde_json::json;
 use super::recheck::Recheck;
 use super::show::{Show, document};
 use super::{Exit, print_json};
+use crate::conformance::export;
+use crate::engines::Spec;
 use crate::ledger::{Entry, Ledger, Mark, Status};
 use crate::report::{bug_json, entry_json, write_bugs, write_list, write_table};
 use crate::text::counted;
@@ -88,6 +90,18 @@ enum Action {
     #[command(after_help = "Example:\n  classad-diff ledger join 0109bd9b ead83be0")]
     Join(Which),
     Recheck(Recheck),
+    /// Write the reproducers with the reference's answers, as a corpus for `conformance run --corpus`
+    #[command(after_help = "Example:\n  classad-diff ledger export tests/classad")]
+    Export {
+        /// The corpus's folder. Entries that are there stay as they are
+        out: PathBuf,
+        /// The engine whose answers are recorded
+        #[arg(long, default_value = "libclassad")]
+        engine: Spec,
+        /// Only this pair of engines: a part of `LEFT vs RIGHT`
+        #[arg(long)]
+        pair: Option<String>,
+    },
     /// Add other ledgers to this one; their order does not matter
     #[command(
         after_help = "Example:\n  classad-diff ledger merge --ledger findings shard-1 shard-2"
@@ -190,6 +204,12 @@ impl LedgerCommand {
                 report_change(&ledger, &[joined], json)?;
             }
             Action::Recheck(recheck) => return recheck.run(open()?, json),
+            Action::Export { out, engine, pair } => {
+                let ledger = open()?;
+                let exported =
+                    export(&ledger.of_pair(pair.as_deref()), engine.start()?.as_mut(), &out)?;
+                if json { print_json(&exported)? } else { write!(io::stdout(), "{exported}")? }
+            }
             Action::Merge { from } => merge(&self.ledger, &from, json)?,
         }
         Ok(Exit::Agreement)

@@ -86,17 +86,14 @@ impl Exit {
     fn of(difference: bool) -> Exit {
         if difference { Exit::Difference } else { Exit::Agreement }
     }
-
-    /// A reader that stops early, as `head` does, has all that it wants. The status stays.
-    fn despite_a_closed_pipe(self, written: Result<()>) -> Result<Exit> {
-        written
-            .map(|()| self)
-            .or_else(|error| if is_closed_pipe(&error) { Ok(self) } else { Err(error) })
-    }
 }
 
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+/// A reader that stops early, as `head` does, has all that it wants. The exit status stays.
+fn unless_closed(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| match error.downcast_ref::<io::Error>() {
+        Some(closed) if closed.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    })
 }
 
 fn print_json(document: &impl serde::Serialize) -> Result<()> {
@@ -135,16 +132,10 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
 
 pub fn main() -> ExitCode {
     crate::engines::be_own_worker();
-    let cli = Cli::parse();
-    // A command that compares must not pass just because nobody read how it ended.
-    let when_unread = match cli.command {
-        Command::Check(_) | Command::Reduce(_) => Exit::Failure,
-        _ => Exit::Agreement,
-    };
-    let exit = dispatch(cli).unwrap_or_else(|error| {
-        if is_closed_pipe(&error) {
-            return when_unread;
-        }
+    // A command whose status says more has dealt with a closed pipe itself.
+    let done =
+        dispatch(Cli::parse()).or_else(|error| unless_closed(Err(error)).map(|()| Exit::Agreement));
+    let exit = done.unwrap_or_else(|error| {
         complain(&format!("{error:#}"));
         Exit::Failure
     });

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::fuzzing::{Fuzzing, duration, interrupt_flag};
 use super::options::Sides;
-use super::{Exit, print_json};
+use super::{Exit, print_json, unless_closed};
 use crate::campaign::nightly::{Gain, Schedule, nightly};
 use crate::files::write_atomically;
 use crate::report::{Page, Progress};
@@ -68,6 +68,7 @@ impl Nightly {
             Ok(writeln!(stdout, "{headline}: {}", out.join("report.html").display())?)
         };
         let exit = if run.failed() { Exit::Failure } else { Exit::of(!run.gains.is_empty()) };
-        exit.despite_a_closed_pipe(if json { print_json(&run) } else { write() })
+        unless_closed(if json { print_json(&run) } else { write() })?;
+        Ok(exit)
     }
 }

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{Exit, print_json};
+use super::{Exit, print_json, unless_closed};
 use crate::campaign::history::histories;
 use crate::campaign::recheck::{Rechecked, WhenGone, recheck};
 use crate::compare::Pair;
@@ -74,6 +74,6 @@ impl Recheck {
         ensure!(asked > 0, "nothing could be replayed; name the engines with --left and --right");
         ensure!(count(Rechecked::was_compared) > 0, "no reproducer could be compared");
         let settled = if update { count(Rechecked::is_gone) } else { 0 };
-        Exit::of(changed > settled).despite_a_closed_pipe(written)
+        unless_closed(written).map(|()| Exit::of(changed > settled))
     }
 }

@@ -3,9 +3,8 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::check::unless_closed;
 use super::options::{Asking, Inputs, Sides};
-use super::{Exit, print_json};
+use super::{Exit, print_json, unless_closed};
 use crate::campaign::check::{Reduction, reduce};
 use crate::text::printable_lines;
 use crate::triage::Triage;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Exit, print_json};
+use super::{Exit, print_json, unless_closed};
 use crate::campaign::nightly::{NightlyRun, gains_since};
 use crate::files::write_atomically;
 use crate::ledger::Ledger;
@@ -62,9 +62,14 @@ impl Report {
         } else {
             Exit::of(!gains.is_empty())
         };
-        exit.despite_a_closed_pipe(match json {
-            true => print_json(&json!({"entries": ledger.entries(None).len(), "new_bugs": gains.len(), "news": gains})),
-            false => Ok(writeln!(io::stderr(), "{}. The ledger has {}.", page.headline, page.census)?),
-        })
+        unless_closed(match json {
+            true => print_json(
+                &json!({"entries": ledger.entries(None).len(), "new_bugs": gains.len(), "news": gains}),
+            ),
+            false => {
+                Ok(writeln!(io::stderr(), "{}. The ledger has {}.", page.headline, page.census)?)
+            }
+        })?;
+        Ok(exit)
     }
 }

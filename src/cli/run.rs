@@ -7,11 +7,12 @@ use strum::VariantArray;
 
 use super::fuzzing::{Fuzzing, duration, interrupt_flag};
 use super::options::{Asking, Sides};
-use super::{Exit, complain, print_json};
+use super::{Exit, complain, print_json, unless_closed};
 use crate::campaign::{self, Limit, Plan, Recorder, corpus};
 use crate::ledger::Ledger;
 use crate::model::{Form, Op};
 use crate::report::{Progress, write_summary};
+use crate::syntax::without_secrets;
 
 /// Fuzz two engines against each other, and record what is new
 ///
@@ -36,6 +37,9 @@ pub struct Run {
     /// Start from the programs of this folder, and add those that reach new lines
     #[arg(long, value_name = "DIR")]
     corpus: Option<PathBuf>,
+    /// Keep the values of private attributes, such as ClaimId, which may then be stored and printed
+    #[arg(long)]
+    show_private: bool,
     #[command(flatten)]
     asking: Asking,
 }
@@ -56,6 +60,9 @@ impl Run {
         let mut programs = Vec::new();
         for path in self.from.iter().chain(self.corpus.iter().filter(|folder| folder.exists())) {
             programs.extend(corpus::read(path, &settings)?);
+        }
+        if !self.show_private {
+            programs = programs.into_iter().map(without_secrets).collect();
         }
         let plan = Plan {
             corpus: corpus::fitted(programs, &operations),
@@ -84,10 +91,11 @@ impl Run {
             _ => Exit::of(summary.new_bugs > 0),
         };
         let ledger = &self.fuzzing.ledger;
-        exit.despite_a_closed_pipe(if json {
+        unless_closed(if json {
             print_json(&summary)
         } else {
             write_summary(&mut io::stdout(), &summary, ledger).map_err(Into::into)
-        })
+        })?;
+        Ok(exit)
     }
 }

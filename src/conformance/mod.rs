@@ -5,7 +5,6 @@ mod add;
 mod entry;
 mod expected;
 mod expected_failures;
-#[cfg_attr(not(test), expect(dead_code, reason = "`ledger export` is to call it"))]
 mod export;
 mod hex_float;
 mod json;
@@ -20,7 +19,6 @@ mod tree;
 pub use add::add;
 pub use expected::Expected;
 pub use expected_failures::ExpectedFailures;
-#[expect(unused_imports, reason = "`ledger export` is to call it")]
 pub use export::export;
 pub use junit::junit;
 pub use load::Corpus;

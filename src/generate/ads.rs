@@ -5,7 +5,7 @@ use super::{FeatureSet, Generator, MOST_DRAWS, Size};
 use crate::syntax::precedence::POSTFIX;
 
 const NAMES: [&str; 12] = ["a", "b", "c", "d", "e", "f", "x", "y", "Cpus", "Memory", "Name", "n_1"];
-const ODD_NAMES: [&str; 14] = [
+pub const ODD_NAMES: [&str; 14] = [
     "self",
     "parent",
     "root",
@@ -23,8 +23,8 @@ const ODD_NAMES: [&str; 14] = [
 ];
 const TIME_FIELDS: [&str; 8] =
     ["Year", "Month", "Day", "Hours", "Minutes", "Seconds", "Days", "Offset"];
-const UNKNOWN: [&str; 8] = ["u", "v", "w", "u", "TARGET.u", "MY.v", "u.x", ".w"];
-const SCOPES: [&str; 10] = [
+pub const UNKNOWN: [&str; 8] = ["u", "v", "w", "u", "TARGET.u", "MY.v", "u.x", ".w"];
+pub const SCOPES: [&str; 10] = [
     "self",
     "MY",
     "MY",

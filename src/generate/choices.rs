@@ -5,6 +5,9 @@ use arbitrary::Unstructured;
 use super::{FeatureSet, Generator};
 use crate::model::Op;
 
+pub const GAPS: [&str; 10] =
+    [" ", " ", "  ", "\t", "/**/", "/* c */", " /*/*/", "/***/", "\x0b", "\x0c"];
+
 /// The type that an expression should have. `Text` and the variants after it are all strings, with
 /// contents of a particular kind, such as a `Pattern`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,9 +153,7 @@ impl Generator<'_> {
     #[inline]
     pub fn gap(&mut self) {
         if self.chance(self.swarm.odd_spacing) {
-            self.put_any(&[
-                " ", " ", "  ", "\t", "/**/", "/* c */", " /*/*/", "/***/", "\x0b", "\x0c",
-            ]);
+            self.put_any(&GAPS);
         }
     }
 

@@ -29,7 +29,7 @@ pub const BOUNDARY_INTEGERS: [&str; 24] = [
     "-0",
     "-0x10",
 ];
-const BOUNDARY_REALS: [&str; 24] = [
+pub const BOUNDARY_REALS: [&str; 24] = [
     "0.0",
     "-0.0",
     "0.5",
@@ -56,7 +56,7 @@ const BOUNDARY_REALS: [&str; 24] = [
     "real(\"nan\")",
 ];
 /// Most of these are rejected by most releases.
-const NEAR_MISSES: [&str; 30] = [
+pub const NEAR_MISSES: [&str; 30] = [
     "1.", "1.e3", "1e", "1e+", "010", "08", "-08", "00", "0x10", "0x", "0x1.8", "2K", "1M", "3g",
     "1.5B", "4T", "1_000", "1.2.3", "..5", "\"\\0\"", "\"a", "'a", "''", "$x", "", "{1,}", "f(1,)",
     "[;]", "x?:-y", "(1",
@@ -65,11 +65,11 @@ const WORDS: [&str; 16] = [
     "a", "b", "ab", "abc", "A", "Ab", "x", "foo", "slot1", "LINUX", "true", "False", "1", "10",
     "_", "é",
 ];
-const ODD_PIECES: [&str; 26] = [
+pub const ODD_PIECES: [&str; 26] = [
     " ", ",", "\\\"", "\\\\", "'", "\\'", "\\n", "\\t", "\\r", "\\a", "\\b", "\\f", "\\v", "\\?",
     "\\q", "\\1", "\\47", "\\101", "\\177", "\\200", "\\377", "\\400", "\" \"", "<&>", "/", "%",
 ];
-const NUMERALS: [&str; 26] = [
+pub const NUMERALS: [&str; 26] = [
     "0",
     "1",
     "7",

@@ -19,7 +19,7 @@ use arbitrary::Unstructured;
 use choices::{Swarm, Type};
 pub use features::{FeatureSet, samples};
 pub use mutate::{cross, mutate};
-pub use walk::{misplaced_tokens, small_cases};
+pub use walk::small_cases;
 
 use crate::model::{Dialect, Form, Op, Program, Settings};
 

@@ -81,16 +81,6 @@ fn most_mutants_parse_and_differ() {
 }
 
 #[test]
-fn the_small_cases_all_parse() {
-    for program in small_cases(FeatureSet::default())
-        .into_iter()
-        .map(|text| Program::new(&Settings::default(), text))
-    {
-        assert!(Node::of(&program).is_some(), "{}", String::from_utf8_lossy(&program.text));
-    }
-}
-
-#[test]
 fn our_readers_follow_the_standards() {
     let read = |program: &Program| {
         let (form, settings) = (program.settings.form.native(), program.settings.native());

@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
+
 use super::FeatureSet;
+use super::ads::{ODD_NAMES, SCOPES, UNKNOWN};
+use super::choices::GAPS;
 use super::functions::FUNCTIONS;
+use super::literals::{BOUNDARY_INTEGERS, BOUNDARY_REALS, NEAR_MISSES, NUMERALS, ODD_PIECES};
 use crate::syntax::BINARY_OPERATORS;
 
 /// The first few are used where all of them would make too many combinations.
@@ -38,6 +43,7 @@ const VALUES: [&str; 26] = [
 const VALUES_FOR_THREE: usize = 9;
 const VALUES_FOR_FOUR: usize = 5;
 const PER_PROGRAM: usize = 8;
+const MALFORMED_PER_TURN: usize = 64;
 
 fn combinations(count: usize) -> Vec<Vec<&'static str>> {
     let values = match count {
@@ -53,31 +59,65 @@ fn combinations(count: usize) -> Vec<Vec<&'static str>> {
     })
 }
 
-/// Ads in the new syntax that hold every small case between them, but for these features.
-pub fn small_cases(without: FeatureSet) -> Vec<Vec<u8>> {
-    let mut cases = Vec::new();
-    for value in VALUES {
-        cases.extend(["-", "+", "!", "~"].map(|operator| format!("{operator}({value})")));
-        cases.extend([format!("({value}).a"), format!("({value})?1:2")]);
-        for other in VALUES {
-            let operators = BINARY_OPERATORS.iter().copied().flatten().chain(&["?:"]);
-            cases.extend(operators.map(|operator| format!("{value} {operator} {other}")));
-            cases.push(format!("({value})[{other}]"));
-        }
-    }
+/// Each spelling that the generator draws only now and then, once.
+fn rare_spellings() -> Vec<String> {
+    let literals =
+        [&BOUNDARY_INTEGERS[..], &BOUNDARY_REALS, &NEAR_MISSES, &SCOPES, &UNKNOWN].concat();
+    let strings = ODD_PIECES.iter().chain(&NUMERALS).map(|piece| format!("\"{piece}\""));
+    let names = ODD_NAMES.iter().flat_map(|name| [(*name).into(), format!("[{name}=1].{name}")]);
+    let scoped = SCOPES.iter().map(|scope| format!("[a=1;y={scope}.a].y"));
+    let gaps = GAPS.iter().map(|gap| format!("1{gap}+{gap}1"));
+    let words = [
+        "TRUE",
+        "False",
+        "UNDEFINED",
+        "Error",
+        "1 IS 1",
+        "1 Isnt 1",
+        "SIZE({})",
+        "'size'({})",
+        "pow(1;1)",
+        "[a=1;;]",
+    ];
+    let written = literals.into_iter().chain(words).map(Into::into);
+    written.chain(strings).chain(names).chain(scoped).chain(gaps).collect()
+}
+
+/// The cases of each operator, and of each function with each number of arguments.
+fn cases_by_construct() -> Vec<Vec<String>> {
+    let each = |count: usize, write: &dyn Fn(&[&str]) -> String| -> Vec<String> {
+        combinations(count).iter().map(|operands| write(operands)).collect()
+    };
+    let mut groups = vec![
+        each(1, &|x| format!("({}).a", x[0])),
+        each(1, &|x| format!("({})?1:2", x[0])),
+        each(2, &|x| format!("({})[{}]", x[0], x[1])),
+    ];
+    groups
+        .extend(["-", "+", "!", "~"].map(|operator| each(1, &|x| format!("{operator}({})", x[0]))));
+    let operators = BINARY_OPERATORS.iter().copied().flatten().chain(&["?:"]);
+    groups.extend(operators.map(|operator| each(2, &|x| format!("{} {operator} {}", x[0], x[1]))));
     let mut arities = BTreeMap::<_, (usize, usize)>::new();
     for &(name, _, required, types) in FUNCTIONS {
         let (least, most) = arities.entry(name).or_insert((required, types.len()));
         (*least, *most) = (required.min(*least), types.len().max(*most));
     }
     for (name, (least, most)) in arities {
-        let wrong_counts = [0, most + 1].map(|count| vec!["1"; count]);
-        let arguments = (least..=most).flat_map(combinations).chain(wrong_counts);
-        cases.extend(arguments.map(|arguments| format!("{name}({})", arguments.join(","))));
+        let call = |arguments: &[&str]| format!("{name}({})", arguments.join(","));
+        groups.push([0, most + 1].map(|count| call(&vec!["1"; count])).into());
+        groups.extend((least..=most).map(|count| each(count, &call)));
     }
-    cases.retain(|case| {
+    groups
+}
+
+/// Ads in the new syntax that hold every small case between them, but for these features.
+///
+/// A slow engine gets through only the first part. So the constructs take turns, which completes
+/// those with few cases first, and `random` decides the order of each one's cases.
+pub fn small_cases(without: FeatureSet, random: &mut Rng) -> Vec<Vec<u8>> {
+    let is_wanted = |case: &String| {
         without.is_empty() || !without.meets(FeatureSet::of_expression(case.as_bytes()))
-    });
+    };
     let has_test = !without.meets(FeatureSet::calling("isError"));
     // `absTime(0,-1)` aborts. Alone that looks like `error`, but `isError` tells the two apart.
     let attribute = |(name, case): (char, &String)| {
@@ -90,11 +130,30 @@ pub fn small_cases(without: FeatureSet) -> Vec<Vec<u8>> {
     let program = |cases: &[String]| {
         format!("[{}]", ('b'..).zip(cases).map(attribute).collect::<Vec<_>>().join(";"))
     };
-    cases.chunks(PER_PROGRAM).map(|cases| program(cases).into()).collect()
+    // One that is malformed would hide the others of its program.
+    let mut turns: Vec<_> =
+        rare_spellings().into_iter().filter(is_wanted).map(|case| (1, program(&[case]))).collect();
+    for mut cases in cases_by_construct() {
+        cases.retain(is_wanted);
+        random.shuffle(&mut cases);
+        turns.extend(cases.chunks(PER_PROGRAM).map(program).enumerate());
+    }
+    let mut malformed = misplaced_tokens();
+    random.shuffle(&mut malformed);
+    turns.extend(
+        malformed
+            .into_iter()
+            .filter(is_wanted)
+            .enumerate()
+            .map(|(index, text)| (index / MALFORMED_PER_TURN, text)),
+    );
+    random.shuffle(&mut turns);
+    turns.sort_by_key(|(turn, _)| *turn);
+    turns.into_iter().map(|(_, text)| text.into()).collect()
 }
 
 /// Every token in each place where a parser expects a particular one. Most are malformed.
-pub fn misplaced_tokens() -> Vec<Vec<u8>> {
+fn misplaced_tokens() -> Vec<String> {
     const TOKENS: &str =
         r#"1 2.5 "a" true undefined error b . , ; : ? ?: = ( ) [ ] { } ! ~ =? =! $"#;
     const PLACES: [&str; 16] = [
@@ -116,5 +175,27 @@ pub fn misplaced_tokens() -> Vec<Vec<u8>> {
         "[a=1?2 @ 3]",
     ];
     let tokens = TOKENS.split(' ').chain(BINARY_OPERATORS.iter().copied().flatten().copied());
-    tokens.flat_map(|token| PLACES.map(|place| place.replace('@', token).into())).collect()
+    tokens.flat_map(|token| PLACES.map(|place| place.replace('@', token))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::parse_expression;
+
+    #[test]
+    fn the_cases_of_every_construct_parse() {
+        for case in cases_by_construct().concat() {
+            assert!(parse_expression(case.as_bytes()).is_ok(), "{case}");
+        }
+    }
+
+    #[test]
+    fn constructs_with_few_cases_are_completed_early_for_any_seed() {
+        for seed in 1..4 {
+            let programs = small_cases(FeatureSet::default(), &mut Rng::with_seed(seed));
+            let early = String::from_utf8(programs[..programs.len() / 4].concat()).unwrap();
+            assert!(VALUES.iter().all(|value| early.contains(&format!("~({value})"))));
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::compare::{Class, StackKind};
 use crate::engines::{Identity, lineage};
 use crate::model::{Form, Op, Program, Settings};
 use crate::text::{printable, printf_command, shell_word, short_hash};
-use crate::triage::{Cause, Finding, RULES, Signature, Variant};
+use crate::triage::{Cause, Finding, RULES, Signature, Standard, Variant};
 
 #[derive(
     Clone,
@@ -110,6 +110,10 @@ fn is_zero(count: &u64) -> bool {
 
 /// Raise this, and add a migration, when an old record would be misread.
 pub const FORMAT: u32 = 2;
+
+/// The findings that a run stores for one bug whenever their patterns differ, and at the most.
+const FEW_CASES: usize = 4;
+const MOST_CASES: usize = 16;
 
 impl Mark {
     /// The highest revision wins. A tie between different statuses goes to `open`.
@@ -333,6 +337,30 @@ impl Bug {
         self.cases.extend(cases);
         self.cases.sort_by(|a, b| (&a.file, a.rank()).cmp(&(&b.file, b.rank())));
         self.cases.dedup_by(|later, earlier| later.file == earlier.file);
+    }
+
+    /// Adds the findings that add something, the smallest first. Past the first few, those are the
+    /// ones that a later run would take for another bug if they were not kept.
+    pub fn add_what_is_needed(&mut self, mut cases: Vec<Case>, black_box: bool) {
+        cases.sort_by(|first, second| first.rank().cmp(&second.rank()));
+        for case in cases {
+            let is_needed = case.current_cause().is_none_or(|cause| {
+                // Once it is accepted, a bug with a side takes this much evidence.
+                let standard = if cause.side.is_some() {
+                    Standard::Certain { black_box }
+                } else {
+                    Standard::Likely
+                };
+                let is_room = self.cases.len() < FEW_CASES || case.signature.class < self.class();
+                let makes_it_needless = |kept| {
+                    cause.is_covered_by(kept) || !is_room && cause.is_explained_by(kept, standard)
+                };
+                !self.causes().any(makes_it_needless)
+            });
+            if is_needed && self.cases.len() < MOST_CASES {
+                self.add([case]);
+            }
+        }
     }
 
     /// The same whatever the order, and however often it is done. A marked bug keeps its id.

@@ -4,8 +4,8 @@ use super::Cause;
 use crate::compare::{Class, StackKind};
 use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{
-    ANY_PROGRAM, Hole, Leniency, Node, Pattern, Shape, Sort, Subject, are_related, construct,
-    meaning,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Leniency, Node, Pattern, Shape, Sort, Subject,
+    are_related, construct, meaning,
 };
 
 /// How much evidence it takes to count a finding as a known bug's.
@@ -147,11 +147,14 @@ impl Cause {
 
     /// Whether a program has this pattern, under an operation that shows the difference.
     pub fn applies_to(&self, subject: &Subject<'_>) -> bool {
+        // Nearly every program has a literal, and removing them all would remove any difference.
         let has_context = || match (&self.pattern, subject.tree) {
             (
                 Pattern::Expression(Shape { within: Some(outer), construct: own, .. }),
                 Some(tree),
-            ) if self.symptom.class.is_failure() => {
+            ) if self.symptom.class.is_failure()
+                || self.op == Op::Evaluate && own.starts_with("literal:") =>
+            {
                 let mut count = 0;
                 tree.visit(&mut |node| count += usize::from(construct(node) == *outer));
                 count > usize::from(own == outer)
@@ -213,6 +216,15 @@ impl Cause {
 
     fn has_a_pattern_like(&self, other: &Cause) -> bool {
         let same_symptom = self.symptom.is_like(&other.symptom);
+        // A crash under any function or operator would take in every other bug of those.
+        let is_only_a_stack = |cause: &Cause| {
+            let is_any = |shape: &Shape| [ANY_FUNCTION, ANY_OPERATOR].contains(&&*shape.construct);
+            cause.stack.is_some()
+                && matches!(&cause.pattern, Pattern::Expression(shape) if is_any(shape))
+        };
+        if is_only_a_stack(self) || is_only_a_stack(other) {
+            return false;
+        }
         self.operations.iter().any(|op| other.operations.contains(op))
             && match (&self.pattern, &other.pattern) {
                 _ if self.op == other.op && (self.is_everywhere() || other.is_everywhere()) => true,

@@ -361,3 +361,16 @@ fn a_parse_error_quotes_no_secret() {
     let ad = format!("ClaimId = \"{SECRET}\"\nB = (1 +\n");
     assert!(all_output(&["check"], &ad, 2).contains("B = (1 +"));
 }
+
+#[test]
+fn fuzzing_from_an_ad_stores_no_secret_unless_asked() {
+    for (flags, is_stored) in [(&[][..], false), (&["--show-private"], true)] {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("ad"), "ClaimId = \"hunter2\"\nCpus = 1 + 1\n").unwrap();
+        let words = ["run", "--from", "ad", "--corpus", "corpus", "--count", "1", "--jobs", "1"];
+        crate::harness::run_in(&folder, &[&words[..], flags].concat()).exits(0);
+        let file = folder.path().join("corpus").read_dir().unwrap().next().unwrap().unwrap();
+        let stored = std::fs::read_to_string(file.path()).unwrap();
+        assert_eq!((stored.contains("ClaimId"), stored.contains("hunter2")), (true, is_stored));
+    }
+}

@@ -5,16 +5,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::finish;
+use crate::harness::{finish, run_in};
 use crate::scripted::Scripted;
 
 const FLOOR: (&str, &str) = (r"\bfloor\(", "ceiling(");
 const UPPER: (&str, &str) = (r"\btoUpper\(", "toLower(");
 const MIN: (&str, &str) = (r"\bmin\(", "max(");
 const THREE_ADS: [&str; 3] = ["floor(1.5)", "toUpper(\"a\")", "min({1,2})"];
-/// These two look like one bug.
-const SUM: (&str, &str) = (r"\bsum\(", "isList(");
-const AVG: (&str, &str) = (r"\bavg\(", "isList(");
 
 fn swaps(swaps: &[(&str, &str)]) -> Value {
     json!({"swaps": swaps.iter().map(|(old, new)| (old.to_string(), json!(new))).collect::<serde_json::Map<_, _>>()})
@@ -26,10 +23,15 @@ fn with_three_bugs() -> Scripted {
     engine
 }
 
+/// Crashes with one stack look like one bug.
+fn crashing_on(functions: &str) -> Value {
+    json!({"replies": {functions: {"outcome": "crashed", "stack": ["fail"]}}})
+}
+
 fn with_one_bug_of_two_findings() -> Scripted {
-    let engine = Scripted::new(&swaps(&[SUM, AVG]));
-    engine.record(&["sum({1})", "avg({1})"]);
-    assert_eq!(engine.id("sum"), engine.id("avg"));
+    let engine = Scripted::new(&crashing_on("sum|size"));
+    engine.record(&["sum({1})", "size({1})"]);
+    assert_eq!(engine.id("sum"), engine.id("size"));
     engine
 }
 
@@ -61,11 +63,11 @@ fn a_bug_that_is_half_mended_is_split_and_that_half_can_regress() {
     let engine = with_one_bug_of_two_findings();
     let id = engine.id("sum");
     copy_ledger(&engine, "shard");
-    engine.change(&swaps(&[SUM]));
+    engine.change(&crashing_on("sum"));
     engine.compare(&["ledger", "recheck", "--update"]).exits(0);
     engine.ledger(&["merge", "shard"]).exits(0);
-    assert_eq!([&engine.bug("sum")["id"], &engine.bug("avg")["status"]], [&id, "fixed"]);
-    engine.change(&swaps(&[SUM, AVG]));
+    assert_eq!([&engine.bug("sum")["id"], &engine.bug("size")["status"]], [&id, "fixed"]);
+    engine.change(&crashing_on("sum|size"));
     assert_eq!(engine.fuzz("1", &["--json"]).exits(1).json()["bugs"][0]["standing"], "regression");
 }
 
@@ -84,13 +86,11 @@ fn a_split_and_a_join_survive_recheck_and_merge_in_either_order() {
     let engine = with_one_bug_of_two_findings();
     for (old, action, count) in [("joined", "split", 2), ("parted", "join", 1)] {
         copy_ledger(&engine, old);
-        let other = if action == "split" { "*/call:avg".into() } else { engine.id("avg") };
+        let other = if action == "split" { "*/call:size".into() } else { engine.id("size") };
         engine.ledger(&[action, &engine.id("sum"), &other]).exits(0);
-        let after = engine.bugs();
-        assert_eq!(after.len(), count);
+        assert_eq!(engine.bugs().len(), count);
         engine.compare(&["ledger", "recheck", "--shrink"]).exits(0);
-        let after = engine.bugs();
-        assert_eq!(after.len(), count);
+        assert_eq!(engine.bugs().len(), count);
         engine.ledger(&["merge", old]).exits(0);
         engine.ledger(&["merge", "--ledger", old, "findings"]).exits(0);
         assert_eq!(engine.bugs().len(), count);
@@ -191,4 +191,26 @@ fn a_folder_that_is_no_ledger_is_neither_merged_nor_rechecked() {
     assert!(said.contains("shard-1/findings is one") && !engine.path("merged").exists(), "{said}");
     // Only the adapter's bugs are there.
     engine.ledger(&["recheck", "--left", "rust", "--right", "rust"]).exits(2);
+}
+
+#[test]
+fn a_bug_keeps_only_a_few_of_many_findings_with_one_stack() {
+    let functions =
+        ["sum", "size", "floor", "toUpper", "strcat", "isList", "pow", "regexp", "split"];
+    let engine = Scripted::new(&crashing_on(&functions.join("|")));
+    let calls = functions.map(|name| format!("{name}(1)"));
+    engine.record(&calls.each_ref().map(String::as_str));
+    let bugs = engine.bugs();
+    assert_eq!(bugs.len(), 1);
+    assert!((2..=4).contains(&bugs[0]["reproducers"].as_array().unwrap().len()), "{bugs:#?}");
+}
+
+#[test]
+fn exported_tests_fail_until_the_engine_is_mended() {
+    let engine = with_three_bugs();
+    engine.ledger(&["export", "tests"]).exits(0);
+    let words = ["conformance", "run", "--corpus", "tests", "--engine", &engine.engines()[1]];
+    assert!(run_in(engine.path(""), &words).exits(1).out.contains("3 failed"));
+    engine.change(&json!({}));
+    assert!(run_in(engine.path(""), &words).exits(0).out.contains("3 passed"));
 }

@@ -150,7 +150,7 @@ fn the_corpus_outlives_a_kill_and_is_minimised() {
     fs::write(corpus.join("short"), "[a=1]").unwrap();
     fs::write(corpus.join("redundant"), "[a=2]").unwrap();
     let carried = files(&corpus).len();
-    let summary = finish(&mut start("0s")).json();
+    let summary = finish(start("1h").args(["--count", "1"])).json();
     let kept = files(&corpus);
     let detail = summary["stages"][2]["detail"].as_str().unwrap();
     assert!(detail.ends_with(&format!("{carried} carried over, {} kept", kept.len())), "{detail}");

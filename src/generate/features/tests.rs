@@ -71,8 +71,9 @@ fn what_is_left_out_is_not_generated_and_the_rest_still_is() {
         .take(8000)
         .map(|settings| program_without(&mut random, &settings, without, Size::Usual))
         .collect();
-    let small =
-        small_cases(without).into_iter().map(|text| Program::new(&Settings::default(), text));
+    let small = small_cases(without, &mut random)
+        .into_iter()
+        .map(|text| Program::new(&Settings::default(), text));
     drawn.iter().for_each(|program| seen |= FeatureSet::of(program));
     for program in drawn.into_iter().chain(small) {
         assert!(

@@ -178,7 +178,11 @@ fn operand_at_fault(
         let goal = experiment.goal;
         let count = found
             .iter()
-            .filter(|found| if failed { found.is_like(goal) } else { found.differs() })
+            .filter(|found| match found.class() {
+                _ if failed => found.is_like(goal),
+                // A crash of the context is a bug of its own, and says nothing of a wrong value.
+                class => class.is_some_and(|class| !class.is_failure()),
+            })
             .count();
         if count >= MANY_CONTEXTS || is_misprinted(experiment, node, operand)? {
             return innermost(experiment, inner).map(Some);
