@@ -142,7 +142,9 @@ fn lightest(
             batch.iter().map(|(_, probe)| probe.tree.written(settings)).collect();
         for (index, found) in tester.compare_all(&programs)?.into_iter().enumerate() {
             let (path, probe) = &batch[index];
-            if found.class().is_none_or(|class| class.is_failure() != failed) {
+            // Garbage passes for a wrong value where the whole is too slow to be poisoned.
+            let explains = |class: Class| class.is_failure() == failed || class == Class::Unstable;
+            if !found.class().is_some_and(explains) {
                 continue;
             }
             // The lightest probe of a cycle is only one of the ways into it.

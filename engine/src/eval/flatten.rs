@@ -295,8 +295,11 @@ fn combine<'a>(out: &mut Tree, operator: Binary, left: Flat<'a>, right: Flat<'a>
                     return Ok(Flat::Leaving(Val::Undefined, rest));
                 }
             }
-            // With a list or ad value as one operand, the operation has no result.
-            _ if known.is_compound() && !associative => return Ok(Flat::Lost),
+            // With a list or ad value as one operand, the operation has no result. The other
+            // operand is still put together, which may abort.
+            _ if known.is_compound() && !associative => {
+                return expression(out, other).map(|_| Flat::Lost);
+            }
             _ => {}
         }
     }

@@ -208,3 +208,16 @@ fn the_seeds_all_parse() {
     assert_eq!(seeds.len(), std::fs::read_dir("corpus/seeds").unwrap().count());
     assert!(seeds.iter().all(|seed| Node::of(seed).is_some()));
 }
+
+#[test]
+fn a_read_of_freed_memory_is_known_beside_a_cycle_that_is_slow_to_poison() {
+    let folder = tempdir().unwrap();
+    let pair = Pair::start(&Spec::Rust, &Spec::Reference).unwrap();
+    let ledger = Ledger::open(folder.path()).unwrap().with_builtin(true);
+    let recorder = Recorder::new(ledger, &pair, Tolerance::Rounding).unwrap();
+    let corpus =
+        vec![program("//! op=flatten\n[a=b^floor(0);c=d;e=splitTime(0);d=toLower(0,a)=!=d]")];
+    let plan = Plan { corpus, ..Plan::plain(Limit { time: None, count: Some(1) }, 1, 1) };
+    let summary = run(&plan, pair, &recorder, &(), &Default::default()).unwrap();
+    assert_eq!((summary.new_bugs, summary.known), (0, 1), "{:?}", summary.bugs);
+}
