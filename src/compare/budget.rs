@@ -4,6 +4,9 @@
 
 use std::time::Duration;
 
+use crate::engines::DEADLINE;
+use crate::model::Program;
+
 /// About what an ordinary program takes.
 pub const PROGRAM_COST: Duration = Duration::from_micros(30);
 
@@ -32,4 +35,10 @@ impl Budget {
     pub fn spend(&mut self, cost: Duration) {
         self.debt += cost;
     }
+}
+
+/// A short deadline, with time added for reading a long program.
+pub fn deadline_for(program: &Program, short: Duration) -> Duration {
+    const TIME_PER_KILOBYTE: Duration = Duration::from_millis(1);
+    (short + TIME_PER_KILOBYTE * (program.text.len() / 1024) as u32).min(DEADLINE.max(short))
 }

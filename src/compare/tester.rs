@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::budget::deadline_for;
 use super::{Class, Pair, Results, Stack, StackKind, Symptom, Verdict};
 use crate::engines::{DEADLINE, Memory, Request};
 use crate::model::Program;
@@ -120,14 +121,18 @@ impl<'p> Tester<'p> {
         }
         // Few enough for the clock to be read now and then, even if each one hangs.
         for some in new.chunks(16).take_while(|_| Instant::now() < self.end) {
-            let deadline = self.mode.deadline;
+            let deadline = |program: &Program| deadline_for(program, self.mode.deadline);
             let observed = if self.mode.poison && self.pair.can_poison() {
-                let each =
-                    some.iter().map(|program| self.pair.observe_carefully(program, deadline));
+                let each = some
+                    .iter()
+                    .map(|program| self.pair.observe_carefully(program, deadline(program)));
                 each.collect::<Result<_>>()?
             } else {
-                let zeroed =
-                    |program| Request { deadline, memory: Memory::Zeroed, ..Request::new(program) };
+                let zeroed = |program| Request {
+                    deadline: deadline(program),
+                    memory: Memory::Zeroed,
+                    ..Request::new(program)
+                };
                 self.pair.ask(&some.iter().copied().map(zeroed).collect::<Vec<_>>())?
             };
             for (&program, results) in some.iter().zip(observed) {

@@ -195,8 +195,7 @@ fn a_folder_that_is_no_ledger_is_neither_merged_nor_rechecked() {
 
 #[test]
 fn a_bug_keeps_only_a_few_of_many_findings_with_one_stack() {
-    let functions =
-        ["sum", "size", "floor", "toUpper", "strcat", "isList", "pow", "regexp", "split"];
+    let functions = ["min", "round", "toUpper", "getYear", "isString", "bool", "interval", "split"];
     let engine = Scripted::new(&crashing_on(&functions.join("|")));
     let calls = functions.map(|name| format!("{name}(1)"));
     engine.record(&calls.each_ref().map(String::as_str));

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Reason;
 use super::explain::is_chance;
-use crate::compare::Verdict;
+use crate::compare::{Mode, Tester, Verdict};
 use crate::model::{FUZZING_NOW, Program, Settings};
 use crate::syntax::without_secrets;
 use crate::triage::{Cause, Triage};
@@ -46,6 +46,15 @@ pub fn reduce(
     Ok(result)
 }
 
+/// Triage remembers an adapter's answers, so it takes fresh engines to see one that was a fluke.
+fn first_cause(triage: &mut Triage, program: &Program) -> Result<Option<Cause>> {
+    let Some(first) = triage.explain(program)?.into_iter().next() else { return Ok(None) };
+    let mut fresh = triage.pair.fresh()?;
+    let is_repeated =
+        Tester::new(&mut fresh, Mode::FULL, triage.tolerance).differs(&first.cause.program)?;
+    Ok(is_repeated.then_some(first.cause))
+}
+
 fn reduce_one(triage: &mut Triage, program: &Program, show_private: bool) -> Result<Reduction> {
     triage.pair.require(&program.settings)?;
     let (found, _) = triage.compare_in_full(program)?;
@@ -59,13 +68,13 @@ fn reduce_one(triage: &mut Triage, program: &Program, show_private: bool) -> Res
         });
     }
     let shown = if show_private { program.clone() } else { without_secrets(program.clone()) };
-    if let Some(first) = triage.explain(&shown)?.into_iter().next() {
-        return Ok(Reduction::Found(first.cause));
+    if let Some(first) = first_cause(triage, &shown)? {
+        return Ok(Reduction::Found(first));
     }
     if shown != *program
-        && let Some(first) = triage.explain(program)?.into_iter().next()
+        && let Some(first) = first_cause(triage, program)?
     {
-        return Ok(Reduction::Private(first.cause));
+        return Ok(Reduction::Private(first));
     }
     Ok(Reduction::NotCompared(match is_chance(triage, program)? {
         true => Reason::Chance.to_string(),
