@@ -1,6 +1,7 @@
 //! Replays what a ledger holds.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -126,11 +127,10 @@ pub fn recheck(
     let total = bugs.iter().map(|bug| bug.cases.len()).sum();
     let (mut results, mut renewals, mut outdated) = (Vec::new(), Vec::new(), Vec::new());
     for bug in bugs {
-        if !triages.contains_key(&bug.lineage()) {
+        if let Entry::Vacant(entry) = triages.entry(bug.lineage()) {
             let specs = safe_spec(&bug.pair[0]).zip(safe_spec(&bug.pair[1]));
             let pair = specs.map(|(left, right)| Pair::start(&left, &right)).transpose()?;
-            triages
-                .insert(bug.lineage(), pair.filter(|pair| pair.labels() == bug.pair).map(triage));
+            entry.insert(pair.filter(|pair| pair.labels() == bug.pair).map(triage));
         }
         for case in &bug.cases {
             watcher.replayed(results.len(), total);

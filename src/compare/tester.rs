@@ -120,7 +120,8 @@ impl<'p> Tester<'p> {
             }
         }
         // Few enough for the clock to be read now and then, even if each one hangs.
-        for some in new.chunks(16).take_while(|_| Instant::now() < self.end) {
+        let at_once = if self.pair.has_adapter() { 1 } else { 16 };
+        for some in new.chunks(at_once).take_while(|_| Instant::now() < self.end) {
             let deadline = |program: &Program| deadline_for(program, self.mode.deadline);
             let observed = if self.mode.poison && self.pair.can_poison() {
                 let each = some

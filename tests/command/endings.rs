@@ -54,7 +54,8 @@ fn the_end_of_a_run_does_not_wait_for_a_stuck_adapter() {
 fn a_stuck_adapter_does_not_outlive_a_command() {
     for (words, ending) in [
         (&["run", "--time", "1h"][..], Signal::INT),
-        (&["check", "-e", "1"], Signal::INT),
+        // `check` has no handler, and a shell's background job ignores Ctrl-C.
+        (&["check", "-e", "1"], Signal::TERM),
         (&["check", "-e", "1"], Signal::KILL),
     ] {
         let engine = Scripted::new(&json!({"seconds": 1e6}));
