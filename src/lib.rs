@@ -16,6 +16,7 @@ mod generate;
 mod input;
 mod ledger;
 mod model;
+mod repetition;
 mod report;
 mod syntax;
 mod text;

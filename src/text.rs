@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
 
+use crate::repetition::runs;
+
 /// One line for a terminal: control characters and bytes that are not UTF-8 become escapes.
 pub fn printable(bytes: impl AsRef<[u8]>) -> String {
     let mut out = String::new();
@@ -38,8 +40,10 @@ pub fn pasteable(program: &[u8]) -> String {
     let shown = printable_lines(program);
     // Lines are indented for display, which would change a string that spans two.
     let lines = 1 + usize::from(program.starts_with(b"//!"));
-    let is_safe =
-        shown.as_bytes() == program && shown.split('\n').count() <= lines && shown.trim() == shown;
+    let is_safe = shown.as_bytes() == program
+        && shown.split('\n').count() <= lines
+        && shown.trim() == shown
+        && runs(program).is_empty();
     if is_safe { shown } else { printf_command(program) }
 }
 
@@ -64,17 +68,36 @@ pub fn shell_word(text: &str) -> String {
 
 /// A shell command, in printable ASCII, that writes these bytes.
 pub fn printf_command(bytes: &[u8]) -> String {
+    let print = |bytes| format!("printf {}", shell_word(&printf_format(bytes)));
+    let (mut commands, mut done) = (Vec::new(), 0);
+    for run in runs(bytes) {
+        // The format is used once for each argument, and `%.0s` prints nothing of it.
+        let format = shell_word(&format!("%.0s{}", printf_format(run.piece(bytes))));
+        commands.extend((done < run.start).then(|| print(&bytes[done..run.start])));
+        commands.push(format!("printf {format} $(seq {})", run.count));
+        done = run.range().end;
+    }
+    if commands.is_empty() {
+        return print(bytes);
+    }
+    commands.extend((done < bytes.len()).then(|| print(&bytes[done..])));
+    format!("{{ {}; }}", commands.join("; "))
+}
+
+fn printf_format(bytes: &[u8]) -> String {
     let mut format = String::new();
     for &byte in bytes {
         match byte {
             b'\n' => format.push_str("\\n"),
             b'%' | b'\\' => format.extend([char::from(byte); 2]),
             b'[' if format.ends_with("##") => format.push_str("\\133"),
+            // It would start an option.
+            b'-' if format.is_empty() => format.push_str("\\055"),
             b' '..=b'~' => format.push(byte.into()),
             _ => write!(format, "\\{byte:03o}").expect("a string accepts every write"),
         }
     }
-    format!("printf {}", shell_word(&format))
+    format
 }
 
 pub fn hex(bytes: &[u8]) -> String {
@@ -131,7 +154,13 @@ mod tests {
 
     #[test]
     fn a_shell_gives_back_every_byte() {
-        let bytes: Vec<u8> = b"//$(id) `id` ".iter().copied().chain(0..=255).collect();
+        let bytes: Vec<u8> = b"//$(id) `id` "
+            .iter()
+            .copied()
+            .chain(0..=255)
+            .chain(b"%\\'".repeat(99))
+            .chain(*b"-1")
+            .collect();
         let output =
             std::process::Command::new("sh").args(["-c", &printf_command(&bytes)]).output();
         assert_eq!(output.unwrap().stdout, bytes);

@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
+use crate::edit::Dirty;
 use crate::error::ParseError;
 use crate::eval::{Element, Evaluator, Scope, Site, Stop, Storage};
 use crate::expr::{Expr, before_nul};
@@ -33,6 +35,8 @@ pub struct Ad {
     pub(crate) table: Table,
     /// Bytes added to the tree since it was last compacted, which drops replaced expressions.
     added: usize,
+    pub(crate) chained: Option<Arc<Ad>>,
+    pub(crate) dirty: Dirty,
 }
 
 /// Which names [`Ad::references`] reports.
@@ -62,7 +66,7 @@ impl Ad {
         let text = text.as_ref();
         let (tree, table) =
             parse::ad(text, form, settings).map_err(|fault| ParseError::new(text, fault))?;
-        Ok(Ad { tree, table, added: 0 })
+        Ok(Ad { tree, table, ..Ad::default() })
     }
 
     /// Writes the ad so that it reads back with the same meaning. Only the long form can fail.
@@ -87,7 +91,8 @@ impl Ad {
 
     /// A copy of an attribute's expression.
     pub fn get(&self, name: impl AsRef<[u8]>) -> Option<Expr> {
-        self.table.get(&self.tree.text, Key::new(name.as_ref())).map(|id| self.copy_of(id))
+        let key = Key::new(name.as_ref());
+        self.chain().find_map(|ad| Some(ad.copy_of(ad.table.get(&ad.tree.text, key)?)))
     }
 
     /// Sets an attribute. As in C, the name ends at a zero byte.
@@ -98,6 +103,7 @@ impl Ad {
     pub fn insert(&mut self, name: impl AsRef<[u8]>, value: &Expr) {
         let name = before_nul(name.as_ref());
         assert!(!name.is_empty(), "an attribute's name cannot be empty");
+        self.mark_dirty(name);
         let before = self.tree.size();
         let value = self.tree.import(&value.tree, value.root);
         self.tree.add_attribute(&mut self.table, name, value);
@@ -105,36 +111,55 @@ impl Ad {
         if self.added * 2 > self.tree.size() {
             let mut tree = Tree::default();
             let table = tree.import_table(&self.tree, &self.table, 0);
-            *self = Ad { tree, table, added: 0 };
+            (self.tree, self.table, self.added) = (tree, table, 0);
         }
     }
 
-    /// Removes an attribute and returns its expression.
+    /// Removes an attribute and returns its expression. One that would still be inherited is set to
+    /// `undefined`.
     pub fn remove(&mut self, name: impl AsRef<[u8]>) -> Option<Expr> {
-        self.table.remove(&self.tree.text, Key::new(name.as_ref())).map(|id| self.copy_of(id))
+        let name = name.as_ref();
+        let removed = self.get(name)?;
+        self.table.remove(&self.tree.text, Key::new(name));
+        if self.get(name).is_some() {
+            self.insert(name, &Expr::undefined());
+        }
+        Some(removed)
     }
 
-    fn copy_of(&self, id: NodeId) -> Expr {
+    pub(crate) fn copy_of(&self, id: NodeId) -> Expr {
         let mut tree = Tree::default();
         Expr { root: tree.import(&self.tree, id), tree }
     }
 
-    pub(crate) fn scope(&self) -> Scope<'_> {
-        Scope::new(&self.tree, &self.table, None)
+    #[inline]
+    pub(crate) fn scope<'a>(&'a self, storage: &'a Storage) -> Scope<'a> {
+        let chained = self.chained.as_ref().map(|parent| storage.keep(parent.scope(storage)));
+        Scope { chained, ..Scope::new(&self.tree, &self.table, None) }
     }
 
     /// An attribute's value, which is `undefined` if there is no such attribute.
     pub fn evaluate(&self, name: impl AsRef<[u8]>, settings: &Settings) -> Result<Value, Limit> {
+        let storage = Storage::default();
         attribute_value(
-            &mut Evaluator::new(settings, &Storage::default()),
-            &self.scope(),
+            &mut Evaluator::new(settings, &storage),
+            &self.scope(&storage),
             name.as_ref(),
         )
     }
 
+    /// As libclassad's `EvaluateAttr`, whose lists and ads are copies that have lost their scope.
+    #[doc(hidden)]
+    pub fn evaluate_to_copy(&self, name: &[u8], settings: &Settings) -> Result<Value, Limit> {
+        let storage = Storage::default();
+        let scope = self.scope(&storage);
+        Value::collect(|report| Evaluator::new(settings, &storage).walk_copy(&scope, name, report))
+    }
+
     /// The value that an expression would have as an attribute of this ad.
     pub fn evaluate_expr(&self, expr: &Expr, settings: &Settings) -> Result<Value, Limit> {
-        let (storage, scope) = (Storage::default(), self.scope());
+        let storage = Storage::default();
+        let scope = self.scope(&storage);
         let site = Site { tree: &expr.tree, home: Some(&scope) };
         Value::collect(|report| {
             Evaluator::new(settings, &storage).walk_expression(&scope, (site, expr.root), report)
@@ -148,7 +173,8 @@ impl Ad {
 
     /// As [`Ad::evaluate_all`], but reports the value piece by piece and builds nothing.
     pub fn walk(&self, settings: &Settings, report: impl FnMut(Event<'_>)) -> Result<(), Limit> {
-        Evaluator::new(settings, &Storage::default()).walk_ad(&self.scope(), report)
+        let storage = Storage::default();
+        Evaluator::new(settings, &storage).walk_ad(&self.scope(&storage), report)
     }
 
     /// Computes what this ad knows of an expression, and leaves the rest symbolic. `None`
@@ -165,6 +191,33 @@ impl Ad {
     pub fn flatten(&self, expr: &Expr, settings: &Settings) -> Result<Option<Expr>, Limit> {
         self.inspect(expr, settings, |evaluator, site| {
             evaluator.flatten(site, expr.root).map(|(tree, root)| Expr { tree, root })
+        })
+    }
+
+    /// As [`Ad::flatten`], but an attribute whose value is not known is replaced by what is left of
+    /// its expression.
+    pub fn flatten_and_inline(
+        &self,
+        expr: &Expr,
+        settings: &Settings,
+    ) -> Result<Option<Expr>, Limit> {
+        self.inspect(expr, settings, |evaluator, site| {
+            evaluator.inlining = true;
+            evaluator.flatten(site, expr.root).map(|(tree, root)| Expr { tree, root })
+        })
+    }
+
+    /// What the negotiator would put in an expression's place. `None` if it would stay.
+    #[doc(hidden)]
+    pub fn simplify(
+        &self,
+        expr: &Expr,
+        inline: bool,
+        settings: &Settings,
+    ) -> Result<Option<Expr>, Limit> {
+        self.inspect(expr, settings, |evaluator, site| {
+            evaluator.inlining = inline;
+            evaluator.simplify(site, expr.root).map(|(tree, root)| Expr { tree, root })
         })
     }
 
@@ -201,7 +254,8 @@ impl Ad {
         settings: &Settings,
         inspect: impl for<'a> FnOnce(&mut Evaluator<'a>, Site<'a>) -> Result<T, Stop>,
     ) -> Result<Option<T>, Limit> {
-        let (storage, scope) = (Storage::default(), self.scope());
+        let storage = Storage::default();
+        let scope = self.scope(&storage);
         let site = Site { tree: &expr.tree, home: Some(&scope) };
         Evaluator::new(settings, &storage).request(&scope, |evaluator| inspect(evaluator, site))
     }
@@ -212,8 +266,8 @@ pub(crate) fn attribute_value<'a>(
     scope: &'a Scope<'a>,
     name: &[u8],
 ) -> Result<Value, Limit> {
-    let Some(id) = scope.get(Key::new(name)) else { return Ok(Value::Undefined) };
-    Value::collect(|report| evaluator.walk_expression(scope, (scope.site(), id), report))
+    let Some((owner, id)) = scope.lookup(Key::new(name)) else { return Ok(Value::Undefined) };
+    Value::collect(|report| evaluator.walk_expression(scope, (owner.site(), id), report))
 }
 
 /// Parses the new syntax with the default settings.

@@ -45,6 +45,10 @@ impl Expr {
         self.text(Style::Library)
     }
 
+    pub(crate) fn undefined() -> Expr {
+        Expr::leaf(|_| Node::Undefined)
+    }
+
     fn text(&self, style: Style) -> Vec<u8> {
         let mut text = Vec::new();
         Printer::new(&mut text, style).expression(&self.tree, self.root);

@@ -31,6 +31,7 @@
 #![warn(missing_docs)]
 
 mod ad;
+mod edit;
 mod error;
 mod eval;
 mod expr;
@@ -44,6 +45,7 @@ mod operator;
 mod parse;
 mod print;
 mod read;
+mod same;
 mod settings;
 mod table;
 mod time;

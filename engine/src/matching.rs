@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use crate::ad::{Ad, attribute_value};
 use crate::eval::{Evaluator, Found, Scope, Storage};
+use crate::expr::Expr;
 use crate::limits::Limit;
 use crate::name::Key;
 use crate::settings::Settings;
@@ -38,6 +39,9 @@ pub struct Match<'m> {
     settings: &'m Settings,
 }
 
+/// Where an optimised ad keeps its `Requirements` as they were.
+const SAVED: &str = "UnoptimizedRequirements";
+
 /// The ad around the two, which they can see through `root` and `parent`.
 static SURROUNDINGS: LazyLock<Ad> = LazyLock::new(|| {
     let mut ad: Ad = "[
@@ -58,6 +62,39 @@ static SURROUNDINGS: LazyLock<Ad> = LazyLock::new(|| {
     ad
 });
 
+impl Ad {
+    /// The ad as the negotiator prepares it for one side of a [`Match`], in which the job is on the
+    /// left. A slot's `NegotiatorRequirements` replaces its `Requirements`, and those are flattened.
+    /// That can change a verdict.
+    ///
+    /// ```
+    /// use classad::{Ad, Settings, Side};
+    ///
+    /// let job: Ad = "[Wanted = 2 * 1024; Requirements = TARGET.Memory >= Wanted]".parse()?;
+    /// let job = job.for_negotiation(Side::Left, &Settings::new())?;
+    /// assert_eq!(job.get("Requirements").unwrap().to_string(), ".RIGHT.Memory >= 2048");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn for_negotiation(&self, side: Side, settings: &Settings) -> Result<Ad, Limit> {
+        let mut ad = self.clone();
+        if let Some(own) = self.get("NegotiatorRequirements").filter(|_| side == Side::Right) {
+            ad.insert("Requirements", &own);
+        }
+        let is_in_the_way = |name: &&str| ad.get(name).is_some();
+        let is_refused = ["my", "target", "other", SAVED].iter().any(is_in_the_way);
+        let Some(written) = ad.get("Requirements").filter(|_| !is_refused) else { return Ok(ad) };
+        let other: Expr =
+            if side == Side::Left { ".RIGHT" } else { ".LEFT" }.parse().expect("both are names");
+        let mut aliased = ad.clone();
+        ["target", "other"].iter().for_each(|alias| aliased.insert(alias, &other));
+        if let Some(flat) = aliased.simplify(&written, true, settings)? {
+            ad.insert(SAVED, &written);
+            ad.insert("Requirements", &flat);
+        }
+        Ok(ad)
+    }
+}
+
 impl<'m> Match<'m> {
     /// Pairs two ads. This costs nothing: the ads are neither copied nor changed.
     pub fn new(left: &'m Ad, right: &'m Ad, settings: &'m Settings) -> Self {
@@ -72,9 +109,11 @@ impl<'m> Match<'m> {
     /// Whether this side's `Requirements` is true or a number other than zero.
     pub fn accepts(&self, side: Side) -> Result<bool, Limit> {
         self.within(side, |evaluator, scope| {
-            let Some(id) = scope.get(Key::new(b"Requirements")) else { return Ok(false) };
+            let Some((owner, id)) = scope.lookup(Key::new(b"Requirements")) else {
+                return Ok(false);
+            };
             let value =
-                evaluator.request(scope, |this| this.follow(Found::Attribute(scope, id)))?;
+                evaluator.request(scope, |this| this.follow(Found::Attribute(scope, owner, id)))?;
             Ok(value.and_then(|value| value.truth()) == Some(true))
         })
     }
@@ -99,15 +138,15 @@ impl<'m> Match<'m> {
         side: Side,
         ask: impl for<'a> FnOnce(&mut Evaluator<'a>, &'a Scope<'a>) -> T,
     ) -> T {
-        let surroundings = SURROUNDINGS.scope();
+        let storage = Storage::default();
+        let surroundings = SURROUNDINGS.scope(&storage);
         let tree = surroundings.tree;
         let contexts = [0, 1].map(|side| Scope::new(tree, tree.table(side), Some(&surroundings)));
         let [left, right] = [0, 1].map(|side| Scope {
             parent: Some(&contexts[side]),
             fallback: self.settings.compatible().then_some(1 - side as u8),
-            ..self.ads[side].scope()
+            ..self.ads[side].scope(&storage)
         });
-        let storage = Storage::default();
         let mut evaluator = Evaluator::new(self.settings, &storage);
         evaluator.matched = Some([&left, &right]);
         ask(&mut evaluator, if side == Side::Left { &left } else { &right })

@@ -56,6 +56,25 @@ class Encoder {
 
     void error() { out += 'E'; }
 
+    void undefined() { out += 'U'; }
+
+    void integer(long long value) {
+        out += 'I';
+        number(value, ';');
+    }
+
+    void real(double value) { real('R', value, ';'); }
+
+    void expression(const classad::ExprTree *tree, const classad::ClassAd &scope) {
+        nodes = 0;
+        evaluated(tree, &scope, 1, SHIM_EVALUATING);
+    }
+
+    void whole_value(const classad::Value &result, const classad::ClassAd &scope) {
+        nodes = 1;
+        value(result, &scope, 1);
+    }
+
     void whole_ad(const classad::ClassAd &ad, shim_phase during) {
         nodes = 0;
         attributes(ad, 1, during);
@@ -94,8 +113,7 @@ class Encoder {
         const classad::ExprList *list;
         const classad::ClassAd *ad;
         if (value.IsIntegerValue(integer)) {
-            out += 'I';
-            number(integer, ';');
+            this->integer(integer);
         } else if (value.IsStringValue(bytes)) {
             int length = 0;
             value.IsStringValue(length);

@@ -21,7 +21,16 @@ enum shim_operation {
     SHIM_REFERENCES,
     SHIM_TREE,
     SHIM_PARSE,
-    SHIM_MATCH_MANY
+    SHIM_MATCH_MANY,
+    SHIM_NEGOTIATE,
+    SHIM_EDIT,
+    SHIM_ACCESSORS,
+    SHIM_ASSIGN,
+    SHIM_STREAM,
+    SHIM_INLINE,
+    SHIM_COPY,
+    SHIM_FLATTENED_VALUE,
+    SHIM_SIGNIFICANT
 };
 
 enum shim_form { SHIM_NEW, SHIM_LONG, SHIM_JSON, SHIM_XML };
@@ -55,6 +64,7 @@ struct shim_ad {
 struct shim_request {
     uint32_t operation;
     bool strict;
+    bool cache;
     uint32_t memory;
     int64_t now;
     struct shim_text zone;

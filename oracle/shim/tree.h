@@ -9,6 +9,8 @@ static void encode_tree(Encoder &out, const classad::ExprTree *tree) {
     std::string label;
     std::vector<ExprTree *> children;
     if (!tree) return out.error();
+    // The cache puts an envelope around what it shares.
+    tree = tree->self();
     if (auto *ad = dynamic_cast<const ClassAd *>(tree)) {
         out.header('C', ad->size());
         for (const auto &[name, child] : sorted_attributes(*ad)) {

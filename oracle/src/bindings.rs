@@ -10,6 +10,15 @@ pub const SHIM_REFERENCES: shim_operation = 7;
 pub const SHIM_TREE: shim_operation = 8;
 pub const SHIM_PARSE: shim_operation = 9;
 pub const SHIM_MATCH_MANY: shim_operation = 10;
+pub const SHIM_NEGOTIATE: shim_operation = 11;
+pub const SHIM_EDIT: shim_operation = 12;
+pub const SHIM_ACCESSORS: shim_operation = 13;
+pub const SHIM_ASSIGN: shim_operation = 14;
+pub const SHIM_STREAM: shim_operation = 15;
+pub const SHIM_INLINE: shim_operation = 16;
+pub const SHIM_COPY: shim_operation = 17;
+pub const SHIM_FLATTENED_VALUE: shim_operation = 18;
+pub const SHIM_SIGNIFICANT: shim_operation = 19;
 pub type shim_operation = ::std::os::raw::c_uint;
 pub const SHIM_NEW: shim_form = 0;
 pub const SHIM_LONG: shim_form = 1;
@@ -54,6 +63,7 @@ pub struct shim_ad {
 pub struct shim_request {
     pub operation: u32,
     pub strict: bool,
+    pub cache: bool,
     pub memory: u32,
     pub now: i64,
     pub zone: shim_text,

@@ -20,6 +20,15 @@ pub enum Operation {
     Tree = c::SHIM_TREE,
     Parse = c::SHIM_PARSE,
     MatchMany = c::SHIM_MATCH_MANY,
+    Negotiate = c::SHIM_NEGOTIATE,
+    Edit = c::SHIM_EDIT,
+    Accessors = c::SHIM_ACCESSORS,
+    Assign = c::SHIM_ASSIGN,
+    Stream = c::SHIM_STREAM,
+    Inline = c::SHIM_INLINE,
+    Copy = c::SHIM_COPY,
+    FlattenedValue = c::SHIM_FLATTENED_VALUE,
+    Significant = c::SHIM_SIGNIFICANT,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +54,8 @@ pub enum Memory {
     Untrusted = c::SHIM_UNTRUSTED,
 }
 
-/// The part of the work in which something happened. The shim never reports `ReadBack`: that is for
-/// the code that compares engines.
+/// The part of the work in which something happened. The shim never reports `ReadBack` or `Edit`:
+/// those are for the code that compares engines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Phase {
@@ -60,6 +69,7 @@ pub enum Phase {
     References,
     Match,
     Teardown,
+    Edit,
 }
 
 impl Phase {
@@ -82,6 +92,8 @@ impl Phase {
 pub struct Request<'a> {
     pub operation: Operation,
     pub strict: bool,
+    /// The expression cache, which acts on the long form.
+    pub cache: bool,
     pub memory: Memory,
     pub now: i64,
     pub zone: &'a str,
@@ -102,6 +114,7 @@ impl<'a> Request<'a> {
         Request {
             operation: Operation::Evaluate,
             strict: false,
+            cache: false,
             memory: Memory::Stock,
             now: 0,
             zone: "UTC",
@@ -118,6 +131,7 @@ impl<'a> Request<'a> {
         c::shim_request {
             operation: self.operation as u32,
             strict: self.strict,
+            cache: self.cache,
             memory: self.memory as u32,
             now: self.now,
             zone: text(self.zone.as_bytes()),

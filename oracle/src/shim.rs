@@ -9,7 +9,13 @@ use sha2::{Digest, Sha256};
 use crate::install::lock;
 use crate::{Error, Installation, cache_directory};
 
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 12] = [
+    ("twins.h", include_str!("../shim/twins.h")),
+    ("attributes.h", include_str!("../shim/attributes.h")),
+    ("edit.h", include_str!("../shim/edit.h")),
+    ("match.h", include_str!("../shim/match.h")),
+    ("print.h", include_str!("../shim/print.h")),
+    ("read.h", include_str!("../shim/read.h")),
     ("clock.h", include_str!("../shim/clock.h")),
     ("shim.cc", include_str!("../shim/shim.cc")),
     ("shim.h", include_str!("../shim/shim.h")),
@@ -75,7 +81,9 @@ impl Installation {
         let compiler = build.try_get_compiler().map_err(|error| failed(error.to_string()))?;
         let built = folder.join("shim.so");
         let mut command = compiler.to_command();
-        command.args(["-shared", "-fno-sanitize=all", "-Wl,--no-as-needed", "-o"]).arg(&built);
+        command
+            .args(["-shared", "-fno-sanitize=all", "-Wl,--no-as-needed,-z,defs", "-o"])
+            .arg(&built);
         // `-idirafter`, since `-isystem /usr/include` would break the standard headers.
         let include = if self.prefix == Path::new("/usr") { "-idirafter" } else { "-isystem" };
         command.arg(include).arg(self.prefix.join("include")).arg(folder.join("shim.cc"));

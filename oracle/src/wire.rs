@@ -56,7 +56,7 @@ pub fn put_request(out: &mut Vec<u8>, request: &Request<'_>) {
     let [early, late] = [now as u32, (now >> 32) as u32];
     put_words(out, &[operation as u32, strict.into(), memory as u32, early, late]);
     put_words(out, &[deadline.as_millis() as u32, form as u32, partner_form as u32]);
-    put_words(out, &[request.keep_breakpoints.into()]);
+    put_words(out, &[request.keep_breakpoints.into(), request.cache.into()]);
     for part in [request.zone.as_bytes(), request.ad, request.partner] {
         put_frame(out, part);
     }
@@ -64,11 +64,12 @@ pub fn put_request(out: &mut Vec<u8>, request: &Request<'_>) {
 
 /// Takes one request off the front.
 pub fn take_request(bytes: &mut &[u8]) -> io::Result<(c::shim_request, Handling)> {
-    let mut header = [0; 9];
+    let mut header = [0; 10];
     for word in &mut header {
         *word = read_word(bytes)?;
     }
-    let [operation, strict, memory, early, late, deadline, form, partner_form, keep] = header;
+    let [operation, strict, memory, early, late, deadline, form, partner_form, keep, cache] =
+        header;
     let mut part = || {
         let length = read_word(bytes)? as usize;
         bytes.split_off(..length).map(text).ok_or(io::Error::from(io::ErrorKind::InvalidData))
@@ -76,6 +77,7 @@ pub fn take_request(bytes: &mut &[u8]) -> io::Result<(c::shim_request, Handling)
     let request = c::shim_request {
         operation,
         strict: strict != 0,
+        cache: cache != 0,
         memory,
         now: i64::from(late) << 32 | i64::from(early),
         zone: part()?,

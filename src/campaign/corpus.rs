@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::files::{is_hidden, write_atomically};
 use crate::input::{Reading, Source};
-use crate::model::{Form, Op, Program, Settings};
+use crate::model::{Op, Program, Settings};
 use crate::syntax::Node;
 use crate::text::short_hash;
 
@@ -70,7 +70,7 @@ pub fn read(path: &Path, defaults: &Settings) -> Result<Vec<Program>> {
 }
 
 /// Adapts programs to a run of `operations`. One whose operation and form are among them is kept.
-/// Any other is reprinted in the new syntax, for the first operation that takes as many ads.
+/// Any other is reprinted for the first operation that takes as many ads.
 pub fn fitted(programs: Vec<Program>, operations: &[Settings]) -> Vec<Program> {
     let fit = |program: Program| {
         let Settings { op, form, .. } = program.settings;
@@ -78,9 +78,11 @@ pub fn fitted(programs: Vec<Program>, operations: &[Settings]) -> Vec<Program> {
             return Some(program);
         }
         let same_shape = |asked: &&Settings| {
-            asked.form == Form::New && (asked.op == Op::Match) == (op == Op::Match)
+            asked.form == asked.plainest_form()
+                && asked.op.has_two_ads() == op.has_two_ads()
+                && (asked.op == Op::Edit) == (op == Op::Edit)
         };
-        Some(Program::new(operations.iter().find(same_shape)?, Node::of(&program)?.print()))
+        Some(Node::of(&program)?.written(operations.iter().find(same_shape)?))
     };
     programs.into_iter().filter_map(fit).collect()
 }
@@ -90,6 +92,7 @@ mod tests {
     use bstr::ByteSlice;
 
     use super::*;
+    use crate::model::Form;
     use crate::syntax::without_secrets;
 
     #[test]

@@ -21,6 +21,7 @@ use crate::compare::{
 use crate::generate::FeatureSet;
 use crate::ledger::{KnownBug, Novelty};
 use crate::model::{Op, Outcome, Program};
+use crate::syntax::Pattern;
 use crate::triage::{Cause, Recognition, Reduced, Triage, by_removal};
 
 /// Differences that are triaged in one program. The next program will show the others.
@@ -228,8 +229,16 @@ impl Investigator {
         };
         let has_stack = |cause: &&Cause| {
             let stacks = found.stack.as_ref().zip(cause.stack.as_ref());
-            cause.side == symptom.failed_side()
-                && stacks.is_some_and(|(ours, theirs)| ours.shows(theirs))
+            let fits = |(ours, theirs): (&Stack, &Stack)| match cause.pattern {
+                Pattern::Repetition(long) => {
+                    (ours.shows(theirs) || ours.is_deep() && theirs.is_deep())
+                        && long.is_in(&program.text)
+                }
+                _ => {
+                    ours.shows(theirs) && (program.settings.cache || !cause.program.settings.cache)
+                }
+            };
+            cause.side == symptom.failed_side() && stacks.is_some_and(fits)
         };
         if let Some(hit) =
             live.iter().find_map(|bug| Some(hit(bug, bug.causes.iter().find(has_stack)?)))

@@ -134,10 +134,9 @@ impl<'j> Job<'j> {
                 _ => generate::mutate(original, &mut self.random)?,
             };
             // It keeps its operation, which this run asks about, and takes this batch's zone.
-            Some(Program::new(
-                &settings.with(mutant.settings.op, mutant.settings.form),
-                mutant.text,
-            ))
+            let Settings { op, form, cache, .. } = mutant.settings;
+            let own = Settings { op, form, cache, ..settings.clone() };
+            Some(Program::new(&own, mutant.text))
         });
         let without = self.without();
         let mutant = mutant.flatten().filter(|mutant| !without.is_in(mutant));

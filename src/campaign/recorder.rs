@@ -284,7 +284,9 @@ impl Recorder {
             anyhow::bail!("a bug left the ledger during the run")
         };
         if !home.is_settled {
-            let is_new = |id: &String| state.novelty(id) == Some(Novelty::New);
+            // A program can need two broken relations at once, so that shows no common cause.
+            let may_join = cause.symptom.class != Class::Relation;
+            let is_new = |id: &String| may_join && state.novelty(id) == Some(Novelty::New);
             let others: Vec<_> =
                 bugs[1..].iter().map(|bug| bug.id.clone()).filter(is_new).collect();
             state.join(&home.id, &others, case)?;

@@ -75,12 +75,26 @@ impl Plan {
     }
 }
 
-/// Every operation that both engines offer. Evaluating counts twice.
+/// Every operation that both engines offer, each as many times as its share of a run is large.
 pub fn all_operations(settings: &Settings, pair: &Pair) -> Vec<Settings> {
-    let reading = Form::VARIANTS.iter().map(|&form| settings.with(Op::Evaluate, form));
-    let others =
-        Op::VARIANTS.iter().filter(|op| **op != Op::Tree).map(|&op| settings.with(op, Form::New));
-    reading.chain(others).filter(|settings| pair.allows(settings)).collect()
+    let mut all = Vec::new();
+    for &op in Op::VARIANTS {
+        let plainest = settings.with(op, Form::New).plainest_form();
+        let forms = if matches!(op, Op::Evaluate | Op::Stream) { op.forms() } else { &[plainest] };
+        for &form in forms {
+            let share = match (op, form) {
+                (Op::Tree, _) => 0,
+                (Op::Evaluate, Form::New) => 10,
+                (Op::Evaluate, _) | (Op::Edit, _) => 4,
+                (Op::Match | Op::Negotiate | Op::Flatten | Op::References, _) => 3,
+                _ if op.printed_form().is_some() => 3,
+                _ => 1,
+            };
+            all.extend(std::iter::repeat_n(settings.with(op, form), share));
+        }
+    }
+    all.retain(|settings| pair.allows(settings));
+    all
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

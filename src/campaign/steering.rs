@@ -14,6 +14,8 @@ use crate::triage::Cause;
 
 /// For each bug.
 const BUDGET: Budget = Budget::new(2, Duration::from_millis(50));
+/// A trigger that has to parse programs costs more than a rare bug does, so it waits for this.
+const BEFORE_PARSING: Budget = Budget::new(6, Duration::from_millis(300));
 
 /// How to tell that a program may have a cause, before any engine is asked.
 struct Trigger {
@@ -63,6 +65,16 @@ impl Trigger {
         Some(Trigger { cause: cause.clone(), words, features })
     }
 
+    /// Whether `is_in` needs a program's tree. A function's name is proof enough without.
+    fn parses(&self) -> bool {
+        match &self.cause.pattern {
+            Pattern::Expression(shape) => {
+                self.words.is_empty() || !shape.construct.starts_with("call:")
+            }
+            pattern => !pattern.is_malformed() && !matches!(pattern, Pattern::Repetition(_)),
+        }
+    }
+
     /// A keyword is found in well under a microsecond. Where that is not enough, the program is parsed.
     fn is_in(&self, program: &Program, views: &Views<'_, '_>) -> bool {
         let has_words =
@@ -70,15 +82,11 @@ impl Trigger {
         let (form, settings) = (program.settings.form.native(), &program.settings);
         match &self.cause.pattern {
             _ if !has_words => false,
+            Pattern::Repetition(long) => long.is_in(&program.text),
             pattern if pattern.is_malformed() => {
                 classad::Ad::parse(program.ads().0, form, &settings.native()).is_err()
             }
-            // A function's name is proof enough, but `-` is also part of many literals.
-            Pattern::Expression(shape)
-                if !self.words.is_empty() && shape.construct.starts_with("call:") =>
-            {
-                true
-            }
+            _ if !self.parses() => true,
             _ if !self.features.is_empty() && !self.features.meets((views.features)()) => false,
             _ => self.cause.applies_to((views.parsed)()),
         }
@@ -87,6 +95,7 @@ impl Trigger {
 
 struct Steered {
     budget: Budget,
+    before_parsing: Budget,
     triggers: Vec<Trigger>,
     /// The causes that the triggers were made from.
     causes: usize,
@@ -97,17 +106,22 @@ pub struct Steering(HashMap<String, Steered>);
 
 impl Steering {
     pub fn earn(&mut self, programs: usize) {
-        self.0.values_mut().for_each(|bug| bug.budget.earn(programs));
+        for bug in self.0.values_mut() {
+            bug.budget.earn(programs);
+            bug.before_parsing.earn(programs);
+        }
     }
 
     /// Notes what one hit of a bug has cost.
     pub fn charge(&mut self, bug: &KnownBug, cost: Duration) {
         let steered = self.0.entry(bug.id.clone()).or_insert(Steered {
             budget: BUDGET,
+            before_parsing: BEFORE_PARSING,
             triggers: Vec::new(),
             causes: 0,
         });
         steered.budget.spend(cost);
+        steered.before_parsing.spend(cost);
         if steered.causes != bug.causes.len() {
             steered.triggers = bug.causes.iter().filter_map(Trigger::of).collect();
             steered.causes = bug.causes.len();
@@ -116,7 +130,14 @@ impl Steering {
 
     fn triggers(&self, settings: &Settings) -> impl Iterator<Item = &Trigger> {
         let spent = self.0.values().filter(|bug| bug.budget.is_used_up());
-        spent.flat_map(|bug| &bug.triggers).filter(|trigger| trigger.cause.shows_under(settings))
+        let due = spent.flat_map(|bug| {
+            bug.triggers.iter().filter(|trigger| {
+                bug.before_parsing.is_used_up()
+                    || !trigger.parses()
+                    || trigger.cause.is_everywhere()
+            })
+        });
+        due.filter(|trigger| trigger.cause.shows_under(settings))
     }
 
     /// Whether every program with these settings shows a bug that has used up its budget.

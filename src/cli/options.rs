@@ -38,13 +38,16 @@ impl Sides {
 
 #[derive(Args)]
 pub struct Asking {
-    /// evaluate, long, json, xml, match, print, print-new, print-long, print-json, print-xml,
-    /// flatten, references or tree
+    /// evaluate, long, json, xml, match, negotiate, edit, accessors, assign, stream, print, flatten,
+    /// inline, references, tree, relations, or another operation of docs/operations.md
     #[arg(long, default_value = "evaluate")]
     pub op: String,
     /// HTCondor's default, or the language under STRICT_CLASSAD_EVALUATION
     #[arg(long, default_value = "compatible")]
     pub dialect: Dialect,
+    /// libclassad's expression cache, which most daemons use. Ads are then read in the long form
+    #[arg(long, default_value = "off", value_parser = ["on", "off"])]
+    pub cache: String,
     /// The clock, in seconds since the epoch [default: 1700000000 when fuzzing, else the present]
     #[arg(long, value_name = "SECONDS", allow_hyphen_values = true)]
     pub now: Option<String>,
@@ -56,17 +59,34 @@ pub struct Asking {
 impl Asking {
     /// For generated programs. `all` is left to the caller.
     pub fn for_fuzzing(&self) -> Result<Settings> {
+        let settings = self.as_given()?;
+        let has_form = matches!(&*self.op, "json" | "xml");
+        ensure!(
+            !settings.cache || !has_form && settings.op.forms().contains(&Form::Long),
+            "the cache acts only on the long form, which `--op {}` does not read",
+            self.op
+        );
+        Ok(if settings.cache { settings.with(settings.op, Form::Long) } else { settings })
+    }
+
+    fn as_given(&self) -> Result<Settings> {
         let mut settings = Settings { dialect: self.dialect, ..Settings::default() };
         settings.set("op", if self.op == "all" { "evaluate" } else { &self.op })?;
         settings.set("tz", &self.tz)?;
+        settings.set("cache", &self.cache)?;
         self.now.iter().try_for_each(|now| settings.set("now", now))?;
         Ok(settings)
     }
 
     /// For the user's ads, whose clock is the present.
     pub fn for_ads(&self) -> Result<Settings> {
-        ensure!(self.op != "all", "`--op all` is for `run`; name one operation");
-        let settings = self.for_fuzzing()?;
+        ensure!(
+            !matches!(&*self.op, "all" | "relations"),
+            "`--op {}` is for `run`; name one operation",
+            self.op
+        );
+        self.for_fuzzing()?;
+        let settings = self.as_given()?;
         Ok(if self.now.is_some() {
             settings
         } else {

@@ -3,20 +3,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use strum::VariantArray;
 
 use super::fuzzing::{Fuzzing, duration, interrupt_flag};
 use super::options::{Asking, Sides};
 use super::{Exit, complain, print_json, unless_closed};
 use crate::campaign::{self, Limit, Plan, Recorder, corpus};
 use crate::ledger::Ledger;
-use crate::model::{Form, Op};
 use crate::report::{Progress, write_summary};
 use crate::syntax::without_secrets;
 
 /// Fuzz two engines against each other, and record what is new
 ///
-/// `--op all` takes every operation in turn, and varies the dialect, the zone and the clock.
+/// `--op all` takes every operation in turn, and varies the dialect, the zone, the clock and the cache.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  classad-diff run --time 60s --op all")]
 #[command(group = clap::ArgGroup::new("limit").required(true).multiple(true))]
@@ -47,16 +45,13 @@ pub struct Run {
 impl Run {
     pub fn run(self, json: bool) -> Result<Exit> {
         let (settings, pair) = (self.asking.for_fuzzing()?, self.sides.start()?);
-        pair.require(&settings)?;
-        let operations = match &*self.asking.op {
+        let operations: Vec<_> = match &*self.asking.op {
             "all" => campaign::all_operations(&settings, &pair),
-            "print" => Form::VARIANTS
-                .iter()
-                .map(|&form| settings.with(Op::printing(form), Form::New))
-                .filter(|s| pair.allows(s))
-                .collect(),
-            _ => vec![settings.clone()],
+            word => settings.family(word).into_iter().filter(|each| pair.allows(each)).collect(),
         };
+        if operations.is_empty() {
+            pair.require(&settings)?;
+        }
         let mut programs = Vec::new();
         for path in self.from.iter().chain(self.corpus.iter().filter(|folder| folder.exists())) {
             programs.extend(corpus::read(path, &settings)?);

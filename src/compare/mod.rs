@@ -3,6 +3,7 @@
 mod budget;
 mod pair;
 mod prefilter;
+pub mod relation;
 mod stack;
 mod symptom;
 mod tester;

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::budget::PROGRAM_COST;
-use super::verdict::{Verdict, judge};
+use super::relation;
+use super::verdict::{Class, Verdict, judge};
 use super::volatile::Volatile;
 use crate::engines::{Answer, Engine, Identity, Memory, Request, Spec, stop};
 use crate::generate::FeatureSet;
@@ -17,6 +18,9 @@ use crate::text::{clipped, printable};
 const POISONED_COST: Duration = Duration::from_millis(1);
 /// Poisoning slows an ordinary evaluation by no more than this.
 const POISON_ALLOWANCE: Duration = Duration::from_millis(100);
+
+/// A longer program costs in proportion.
+const ORDINARY_BYTES: usize = 1024;
 
 /// Only small programs come up again.
 const LONGEST_REMEMBERED: usize = 100;
@@ -44,15 +48,18 @@ pub struct Results {
     pub answers: [Answer; 2],
     /// For a print that reads back differently: what each side printed.
     pub printed: Option<Box<[Program; 2]>>,
+    /// The answers are not the two sides', but what both give before and after a relation's change.
+    pub are_related: bool,
 }
 
 impl Results {
     /// For a program that was not asked about.
     pub fn nothing() -> Results {
-        Results {
-            answers: [Outcome::Unsupported, Outcome::Unsupported].map(Into::into),
-            printed: None,
-        }
+        Results::of([Outcome::Unsupported, Outcome::Unsupported].map(Into::into))
+    }
+
+    fn of(answers: [Answer; 2]) -> Results {
+        Results { answers, printed: None, are_related: false }
     }
 
     pub fn outcomes(&self) -> [Outcome; 2] {
@@ -197,7 +204,8 @@ impl Pair {
         };
         for (request, answer) in requests.iter().zip(&answers) {
             let poisoned = request.memory == Memory::Poisoned;
-            self.effort += if poisoned { POISONED_COST } else { PROGRAM_COST / 2 };
+            let weight = 1 + (request.program.text.len() / ORDINARY_BYTES) as u32;
+            self.effort += weight * if poisoned { POISONED_COST } else { PROGRAM_COST / 2 };
             self.effort += engine.cost_of_failure(answer, request.deadline);
         }
         Ok(answers)
@@ -254,7 +262,7 @@ impl Pair {
         [left, right]: [Vec<Answer>; 2],
         ask: impl Fn(&mut Pair, usize, &[Request<'_>]) -> Result<Vec<Answer>>,
     ) -> Result<Vec<Results>> {
-        let joined = |answers: (_, _)| Results { answers: answers.into(), printed: None };
+        let joined = |answers: (_, _)| Results::of(answers.into());
         let mut all: Vec<_> = left.into_iter().zip(right).map(joined).collect();
         let mut unread: Vec<_> = (0..all.len())
             .filter_map(|at| Some((at, printed_texts(requests[at].program, &all[at])?)))
@@ -278,13 +286,61 @@ impl Pair {
                 }
             }
         }
+        self.relate(requests, &mut all, ask)?;
         Ok(all)
+    }
+
+    /// Makes the second request of each relation. Where the sides differ on either request, that
+    /// is the result.
+    fn relate(
+        &mut self,
+        requests: &[Request<'_>],
+        all: &mut [Results],
+        ask: impl Fn(&mut Pair, usize, &[Request<'_>]) -> Result<Vec<Answer>>,
+    ) -> Result<()> {
+        let differ = |pair: &Pair, program, results: &Results| {
+            pair.judge(program, results, Tolerance::Exact).class().is_some()
+        };
+        let mut changed = Vec::new();
+        for (at, Request { program, .. }) in requests.iter().enumerate() {
+            let op = program.settings.op;
+            if op.is_relation()
+                && !differ(self, program, &all[at])
+                && let Some(before) = relation::comparable(op, &all[at].answers[1].outcome)
+            {
+                changed.extend(relation::changed(program).map(|second| (at, before, second)));
+            }
+        }
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let second: Vec<_> =
+            changed.iter().map(|(at, _, program)| Request { program, ..requests[*at] }).collect();
+        let answers = ask(self, 0, &second)?.into_iter().zip(ask(self, 1, &second)?);
+        for ((at, before, second), answers) in changed.iter().zip(answers) {
+            let (op, mut results) =
+                (requests[*at].program.settings.op, Results::of(answers.into()));
+            for (answer, first) in results.answers.iter_mut().zip(&mut all[*at].answers) {
+                answer.reached.append(&mut first.reached);
+            }
+            if !differ(self, second, &results)
+                && let Some(after) = relation::comparable(op, &results.answers[1].outcome)
+            {
+                [results.answers[0].outcome, results.answers[1].outcome] = [before.clone(), after];
+                results.are_related = true;
+            }
+            all[*at] = results;
+        }
+        Ok(())
     }
 
     pub fn judge(&self, program: &Program, results: &Results, tolerance: Tolerance) -> Verdict {
         match results.answers.each_ref().map(|answer| &answer.outcome) {
             [left @ Outcome::Value(_), right] if left == right => Verdict::Agree,
-            outcomes => judge(program, outcomes, tolerance, self.clock_is_set()),
+            outcomes => match judge(program, outcomes, tolerance, self.clock_is_set()) {
+                Verdict::Differ(_) if results.are_related => Verdict::Differ(Class::Relation),
+                verdict => verdict,
+            },
         }
     }
 
@@ -344,5 +400,8 @@ fn printed_texts(program: &Program, results: &Results) -> Option<[Program; 2]> {
 /// A print is compared by reading it back, so that has to be on offer too.
 fn can_answer(engine: &dyn Engine, settings: &Settings) -> bool {
     let reads = |form| engine.abilities().allow(&settings.with(Op::Evaluate, form));
-    engine.abilities().allow(settings) && settings.op.printed_form().is_none_or(reads)
+    let offers = |op| engine.abilities().allow(&settings.with(op, settings.form));
+    offers(settings.op.asked())
+        && offers(settings.op.asked_second())
+        && settings.op.printed_form().is_none_or(reads)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::budget::deadline_for;
 use super::{Budget, Pair, Results};
 use crate::engines::{Answer, Memory, Request};
 use crate::model::{Outcome, Program};
@@ -27,7 +28,11 @@ pub struct Prefilter {
 }
 
 fn request(program: &Program) -> Request<'_> {
-    Request { deadline: DEADLINE, memory: Memory::Untrusted, ..Request::new(program) }
+    Request {
+        deadline: deadline_for(program, DEADLINE),
+        memory: Memory::Untrusted,
+        ..Request::new(program)
+    }
 }
 
 impl Prefilter {

@@ -5,7 +5,7 @@ use strum::{Display, EnumString};
 
 use super::volatile::Volatile;
 use crate::model::canon::{self, Tolerance};
-use crate::model::{Outcome, Program};
+use crate::model::{Op, Outcome, Program};
 
 /// The kinds of difference, the most harmful first.
 #[derive(
@@ -32,6 +32,8 @@ pub enum Class {
     Value,
     Acceptance,
     Encoding,
+    /// Both engines give an answer that a harmless change to the program changes.
+    Relation,
     /// One side lacks a feature altogether.
     Missing,
 }
@@ -48,6 +50,14 @@ impl Class {
     /// Whether one side gave no answer that could be right.
     pub fn is_failure(self) -> bool {
         self < Class::Value
+    }
+
+    /// What to call the two answers of a difference between these engines.
+    pub fn labels(self, op: Op, engines: &[String; 2]) -> [String; 2] {
+        match op.change().filter(|_| self == Class::Relation) {
+            Some(change) => ["as written".into(), change.into()],
+            None => engines.clone(),
+        }
     }
 
     /// A slow stack overflow is a crash one time and a timeout the next.

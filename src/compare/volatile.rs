@@ -1,10 +1,12 @@
 //! The attributes whose values two honest engines need not share: those that depend on
-//! `random`, on the user database, or on a clock that an engine cannot be given.
+//! `random`, on the user database, or on a clock that an engine cannot be given. Under a relation,
+//! also those that its change may rightly change.
 
 use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
+use super::relation;
 use crate::model::canon::{self, Difference, Step};
 use crate::model::{Op, Program};
 use crate::syntax::{Kind, Mentions, Node, name_key, sketched};
@@ -21,7 +23,7 @@ pub struct Volatile {
     steady_kind: HashSet<Vec<u8>>,
     /// The program mentions such a function and cannot be taken apart.
     everything: bool,
-    in_match: bool,
+    op: Op,
 }
 
 fn is_mentioned(text: &[u8], clock_is_set: bool) -> bool {
@@ -56,17 +58,23 @@ impl Volatile {
     pub fn of(program: &Program, clock_is_set: bool) -> Volatile {
         // An escape can hide a name from the quick test.
         let suspect = is_mentioned(&program.text, clock_is_set);
-        if program.settings.op == Op::Tree || !(suspect || program.text.contains(&b'\\')) {
+        let op = program.settings.op;
+        if op == Op::Tree || !(suspect || op.is_relation() || program.text.contains(&b'\\')) {
             return Volatile::default();
         }
         let Some(tree) = Node::of(program).or_else(|| sketched(program)) else {
-            return Volatile { everything: suspect, ..Volatile::default() };
+            return Volatile { everything: suspect, op, ..Volatile::default() };
         };
-        let mut volatile =
-            Volatile { in_match: program.settings.op == Op::Match, ..Volatile::default() };
+        let is_source =
+            |node: &Node| is_source(node, clock_is_set) || relation::is_sensitive(op, node);
+        // A script's attributes come and go.
+        if op == Op::Edit {
+            return Volatile { everything: tree.any(&is_source), ..Volatile::default() };
+        }
+        let mut volatile = Volatile { op, ..Volatile::default() };
         let mut steady = Vec::new();
         for (key, attribute) in tree.children.iter().flat_map(Node::keyed) {
-            if !attribute.any(&|node| is_source(node, clock_is_set)) {
+            if !attribute.any(&is_source) {
                 let mut mentions = Mentions::default();
                 mentions.add(attribute);
                 steady.push((key, mentions));
@@ -114,19 +122,31 @@ impl Volatile {
     pub fn suppresses(&self, difference: &Difference) -> bool {
         let (Some(left), Some(right)) = (&difference.left, &difference.right) else {
             // A missing attribute is a difference whatever its value.
-            return difference.path.0.len() > 1 + usize::from(self.in_match)
+            return difference.path.0.len() > 1 + usize::from(self.op.has_two_ads())
                 && self.holds(difference, true);
         };
         self.holds(difference, canon::kind(left) == canon::kind(right))
     }
 
     fn holds(&self, difference: &Difference, same_kind: bool) -> bool {
-        match difference.path.0.get(usize::from(self.in_match)) {
+        match difference.path.0.get(usize::from(self.op.has_two_ads())) {
             Some(Step::Name(name)) => {
+                // Flattening or an accessor may give another kind for another value.
+                let kind_varies = !matches!(
+                    self.op.asked(),
+                    Op::Evaluate | Op::Match | Op::Flatten | Op::References
+                ) && self.op.printed_form().is_none();
                 self.covers(name)
-                    && (same_kind || !self.steady_kind.contains(&name.to_ascii_lowercase()))
+                    && (same_kind
+                        || kind_varies
+                        || !self.steady_kind.contains(&name.to_ascii_lowercase()))
             }
-            _ => self.in_match && self.covers(b"Requirements"),
+            _ => {
+                let is_rank = difference.path.to_string().ends_with("Rank");
+                let uses: &[&str] =
+                    if is_rank { &["Rank"] } else { &["Requirements", "NegotiatorRequirements"] };
+                self.op.is_a_match() && uses.iter().any(|name| self.covers(name.as_bytes()))
+            }
         }
     }
 }

@@ -27,6 +27,7 @@ pub fn add(
         [Op::Evaluate, Op::Match, Op::printing(form)].contains(&op),
         "this finding needs op={op}; an entry evaluates or matches ads, and prints them in their own form"
     );
+    ensure!(!program.settings.cache, "this finding needs the cache, which an entry cannot ask for");
     let signature = finding.signature.to_string();
     let name = name.unwrap_or_else(|| name_for(&signature));
     ensure!(is_entry_name(name.as_bytes()), "`{}` will not do: {NAME_RULE}", printable(&name));

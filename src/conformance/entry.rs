@@ -86,7 +86,7 @@ fn read_input(bytes: &[u8], faults: &mut Vec<String>) -> Option<Program> {
     let program = Program::from_bytes(bytes, &Settings::default())
         .map_err(|error| faults.push(format!("{error:#}")))
         .ok()?;
-    if program.settings.op != Op::Evaluate {
+    if program.settings.op != Op::Evaluate || program.settings.cache {
         faults.push(format!(
             "the `//!` line may set only form, dialect, now and tz; a match has a {PARTNER}"
         ));

@@ -157,7 +157,9 @@ fn entry_for(bug: &Bug, case: &Case, twins: &mut Pair) -> Attempt<Files> {
 /// The program that an entry asks for a reproducer, and the reference's answer to it.
 fn question(reproducer: &Program, twins: &mut Pair) -> Attempt<(Program, Outcome)> {
     let (op, mut program) = (reproducer.settings.op, reproducer.clone());
-    if op.printed_form().is_some() {
+    if program.settings.cache {
+        return Ok(Err("an entry cannot ask for the cache".into()));
+    } else if op.printed_form().is_some() {
         program.settings.op = Op::Evaluate;
     } else if !matches!(op, Op::Evaluate | Op::Match) {
         return Ok(Err(format!("an entry cannot ask for op={op}")));

@@ -10,7 +10,7 @@ use super::process::Process;
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
 use super::{Abilities, Answer, Crash, Engine, Identity, Request};
 use crate::generate::FeatureSet;
-use crate::model::{Op, Outcome};
+use crate::model::{Op, Outcome, script};
 use crate::text::{clipped, printable};
 
 /// Time for an interpreter or a virtual machine to come up.
@@ -145,13 +145,18 @@ impl Adapter {
     }
 
     fn answer(&mut self, request: &Request<'_>) -> Result<Answer> {
-        let (settings, (ad, partner)) = (request.program.settings.clone(), request.program.ads());
+        let (given, (ad, partner)) = (&request.program.settings, request.program.ads());
+        let settings = given.with(given.op.asked(), given.form);
         if !self.introduction.abilities.allow(&settings) {
             return Ok(Outcome::Unsupported.into());
         }
+        let steps = match (settings.op == Op::Edit).then(|| script::steps(ad)) {
+            Some(None) => return Ok(Outcome::Rejected.into()),
+            steps => steps.flatten().map(|steps| steps.into_iter().map(Into::into).collect()),
+        };
         self.asked += 1;
-        let partner = (settings.op == Op::Match).then(|| Bytes(partner.into()));
-        let frame = RequestFrame { id: self.asked, settings, ad: Bytes(ad.into()), partner };
+        let partner = settings.op.has_two_ads().then(|| Bytes(partner.into()));
+        let frame = RequestFrame { id: self.asked, settings, ad: Bytes(ad.into()), partner, steps };
         let (mut process, bytes) = (self.running_process()?, request.program.text.len());
         let (deadline, start) = (request.deadline + self.pace().slack(bytes), Instant::now());
         let line = match process.exchange(&frame, deadline)? {

@@ -10,6 +10,7 @@ use classad_oracle::{
 use super::answer::signal_name;
 use super::worker_program::worker_program;
 use super::{Abilities, Answer, Crash, Engine, Identity, LIBCLASSAD, Request, stop};
+use crate::model::script::{Step, Verb, steps};
 use crate::model::{Dialect, Form, Op, Outcome, Program};
 
 pub struct Libclassad {
@@ -42,10 +43,15 @@ impl Libclassad {
             Status::Rejected => Outcome::Rejected.into(),
             Status::TooLarge => Outcome::TooLarge.into(),
             Status::Timeout => crashed(Outcome::Timeout, "still running at the deadline".into()),
-            Status::Threw => crashed(
-                Outcome::Crashed,
-                format!("exception: {}", String::from_utf8_lossy(&answer.bytes)),
-            ),
+            Status::Threw => {
+                let message = String::from_utf8_lossy(&answer.bytes);
+                let cause = format!("exception: {message}");
+                // The stack is gone by then, so the start of the message tells one from another.
+                let functions = message.split(':').take(1).map(Into::into).collect();
+                let crash =
+                    Crash { cause, functions, phase: Some(answer.phase), ..Crash::default() };
+                Answer { crash: Some(Box::new(crash)), ..Outcome::Crashed.into() }
+            }
             Status::Signalled(signal) => crashed(Outcome::Crashed, signal_name(signal)),
             Status::Exited(code) => crashed(Outcome::Crashed, format!("exit({code})")),
             Status::UsedFreedMemory => crashed(Outcome::Unstable, "SIGSEGV on freed memory".into()),
@@ -72,8 +78,7 @@ fn for_oracle<'q>(
     &Request { program, deadline, memory, keep_lines }: &Request<'q>,
 ) -> oracle::Request<'q> {
     let (settings, (ad, partner)) = (&program.settings, program.ads());
-    let operation = match settings.op {
-        Op::Evaluate => Operation::Evaluate,
+    let operation = match settings.op.asked() {
         Op::Match => Operation::Match,
         Op::PrintNew => Operation::PrintNew,
         Op::PrintLong => Operation::PrintLong,
@@ -82,12 +87,23 @@ fn for_oracle<'q>(
         Op::Flatten => Operation::Flatten,
         Op::References => Operation::References,
         Op::Tree => Operation::Tree,
+        Op::Negotiate => Operation::Negotiate,
+        Op::Edit => Operation::Edit,
+        Op::Accessors => Operation::Accessors,
+        Op::Assign => Operation::Assign,
+        Op::Stream => Operation::Stream,
+        Op::Inline => Operation::Inline,
+        Op::EvaluateCopy => Operation::Copy,
+        Op::EvaluateFlattened => Operation::FlattenedValue,
+        Op::EvaluateSignificant => Operation::Significant,
+        _ => Operation::Evaluate,
     };
     let (strict, form) = (settings.dialect == Dialect::Strict, form(settings.form));
     let (now, zone) = (settings.now, &*settings.tz);
     oracle::Request {
         operation,
         strict,
+        cache: settings.cache,
         memory,
         now,
         zone,
@@ -98,6 +114,18 @@ fn for_oracle<'q>(
         partner,
         partner_form: form,
     }
+}
+
+/// The fields that oracle/shim/edit.h reads. A malformed script becomes a malformed expression.
+fn script_for_shim(text: &[u8]) -> Vec<u8> {
+    let malformed = Step { verb: Verb::Evaluate, ad: 0, other: 0, name: b"", expression: b"(" };
+    let mut fields = Vec::new();
+    for step in steps(text).unwrap_or_else(|| vec![malformed]) {
+        let Step { verb, ad, other, name, .. } = step;
+        fields.extend(format!("{}\0{ad}\0{other}\0", <&str>::from(verb)).bytes());
+        fields.extend([name, b"\0", &step.holder(), b"\0"].concat());
+    }
+    fields
 }
 
 impl Engine for Libclassad {
@@ -115,7 +143,16 @@ impl Engine for Libclassad {
     }
 
     fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
-        let answers = self.worker.ask(&requests.iter().map(for_oracle).collect::<Vec<_>>())?;
+        let script = |Request { program, .. }: &Request<'_>| {
+            (program.settings.op == Op::Edit).then(|| script_for_shim(&program.text))
+        };
+        let scripts: Vec<_> = requests.iter().map(script).collect();
+        let requests = requests.iter().map(for_oracle).zip(&scripts);
+        let requests = requests.map(|(request, script)| oracle::Request {
+            ad: script.as_deref().unwrap_or(request.ad),
+            ..request
+        });
+        let answers = self.worker.ask(&requests.collect::<Vec<_>>())?;
         Ok(answers.into_iter().map(|answer| self.translate(answer)).collect())
     }
 

@@ -6,6 +6,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::VariantArray;
 
+use crate::model::script::{Step, Verb};
 use crate::model::{Dialect, Form, Op, Settings};
 
 pub const VERSION: u32 = 1;
@@ -39,6 +40,9 @@ pub struct Abilities {
     /// It takes the zone from `tz`. Otherwise it is asked only in UTC.
     #[serde(default)]
     pub zones: bool,
+    /// It takes `cache`, even if only to ignore it. Otherwise it is asked only with the cache off.
+    #[serde(default)]
+    pub cache: bool,
     /// The features that it lacks, such as `call:debug`. Fuzzing leaves them out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without: Vec<String>,
@@ -56,14 +60,22 @@ fn known<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<
 
 impl Abilities {
     pub fn all() -> Abilities {
-        let (operations, forms, dialects) =
-            (Op::VARIANTS.into(), Form::VARIANTS.into(), Dialect::VARIANTS.into());
-        Abilities { operations, forms, dialects, clock: true, zones: true, without: Vec::new() }
+        Abilities {
+            operations: Op::VARIANTS.iter().copied().filter(|op| !op.is_relation()).collect(),
+            forms: Form::VARIANTS.into(),
+            dialects: Dialect::VARIANTS.into(),
+            clock: true,
+            zones: true,
+            cache: true,
+            without: Vec::new(),
+        }
     }
 
     pub fn allow(&self, settings: &Settings) -> bool {
         self.operations.contains(&settings.op)
             && self.forms.contains(&settings.form)
+            && settings.op.forms().contains(&settings.form)
+            && (self.cache || !settings.cache)
             && self.dialects.contains(&settings.dialect)
             && (self.zones || settings.tz == "UTC")
     }
@@ -96,6 +108,25 @@ pub struct RequestFrame {
     pub ad: Bytes,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub partner: Option<Bytes>,
+    /// For `edit`: the script of `ad`, taken apart.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<StepFrame>>,
+}
+
+#[derive(Serialize)]
+pub struct StepFrame {
+    verb: Verb,
+    ad: usize,
+    other: usize,
+    name: String,
+    expression: Bytes,
+}
+
+impl From<Step<'_>> for StepFrame {
+    fn from(Step { verb, ad, other, name, expression }: Step<'_>) -> StepFrame {
+        let (name, expression) = (String::from_utf8_lossy(name).into(), Bytes(expression.into()));
+        StepFrame { verb, ad, other, name, expression }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -26,11 +26,14 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
     )?;
 
     for line in lines {
-        let RequestFrame { id, settings, ad, partner } =
+        let RequestFrame { id, settings, ad, partner, .. } =
             serde_json::from_str(&line?).context("malformed request")?;
         let alone = |text: Bytes| Program::new(&settings.with(Op::Evaluate, settings.form), text.0);
         let program = match partner {
-            Some(partner) => match_of(&alone(ad), &alone(partner)).context("malformed request")?,
+            Some(partner) => {
+                let both = match_of(&alone(ad), &alone(partner)).context("malformed request")?;
+                Program::new(&settings, both.text)
+            }
             None => Program::new(&settings, ad.0),
         };
         let answer = engine.ask(&[Request::new(&program)])?.remove(0);

@@ -2,6 +2,7 @@
 
 use super::choices::Type::{self, *};
 use super::{FeatureSet, Generator, MOST_DRAWS, Size};
+use crate::model::Op;
 use crate::syntax::precedence::POSTFIX;
 
 const NAMES: [&str; 12] = ["a", "b", "c", "d", "e", "f", "x", "y", "Cpus", "Memory", "Name", "n_1"];
@@ -39,7 +40,7 @@ pub const SCOPES: [&str; 10] = [
 
 impl Generator<'_> {
     pub fn program(&mut self) {
-        if self.in_match {
+        if self.op.is_a_match() {
             // Each ad may refer to these attributes of the other. They come first and hold no
             // references to the other ad, so the two ads form no cycle.
             let shared = [("Cpus", Int), ("Name", Text), ("x", Any), ("y", Ads)];
@@ -48,7 +49,9 @@ impl Generator<'_> {
                 self.policy_ad(&shared);
             }
         } else {
-            self.ad(self.swarm.depth, None);
+            for _ in 0..=usize::from(self.op.has_two_ads()) {
+                self.ad(self.swarm.depth, None);
+            }
         }
         if self.chance(self.swarm.odd_spacing) {
             self.put_any(&[" ", "// c", "/* c */"]);
@@ -87,6 +90,13 @@ impl Generator<'_> {
                 self.put(";");
             }
         }
+        if self.op == Op::Negotiate && self.chance(16) {
+            self.attribute("NegotiatorRequirements", Bool, self.swarm.depth);
+        } else if self.op == Op::Negotiate && self.chance(8) {
+            // The optimiser leaves an ad with one of these alone.
+            let name = self.pick(&["my", "target", "other", "UnoptimizedRequirements"]);
+            self.attribute(name, Scalar, 0);
+        }
         self.put("]");
     }
 
@@ -108,7 +118,7 @@ impl Generator<'_> {
         let start = self.out.len();
         self.word(name);
         // A match has names that cannot be drawn again, such as `Requirements`.
-        if self.in_match && self.without.meets(FeatureSet::named("syntax:capitals")) {
+        if self.op.is_a_match() && self.without.meets(FeatureSet::named("syntax:capitals")) {
             self.out[start..].make_ascii_lowercase();
         }
         self.put_any(&["=", " = "]);

@@ -174,7 +174,10 @@ impl Generator<'_> {
         let has_capitals =
             self.without.is_empty() || !self.without.meets(FeatureSet::named("syntax:capitals"));
         let mut sometimes = |programs: u8, rate: u8| if self.chance(programs) { rate } else { 0 };
-        let symbolic = matches!(op, Op::Flatten | Op::References);
+        let symbolic = matches!(
+            op,
+            Op::Flatten | Op::References | Op::Inline | Op::EvaluateFlattened | Op::SameFlattened
+        );
         Swarm {
             odd_spacing: sometimes(30, 50),
             odd_case: sometimes(50, 90) * u8::from(has_capitals),

@@ -161,8 +161,16 @@ impl Generator<'_> {
                 let rank =
                     precedence(symbols[0].as_bytes()).expect("the tables hold binary operators");
                 self.ranked(rank, tightness, |this| {
-                    this.expression(left, below, rank);
                     let symbol = this.pick(symbols);
+                    if left == right
+                        && this.chance(this.swarm.boundaries)
+                        && let Some([first, second]) = this.near_pair(left)
+                    {
+                        this.put(&first);
+                        this.symbol(symbol);
+                        return this.put(&second);
+                    }
+                    this.expression(left, below, rank);
                     this.symbol(symbol);
                     this.expression(right, below, rank + 1);
                 });

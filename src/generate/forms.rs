@@ -100,7 +100,7 @@ impl Generator<'_> {
     }
 
     pub fn long_ad(&mut self) {
-        for ad in 0..=usize::from(self.in_match) {
+        for ad in 0..=usize::from(self.op.has_two_ads()) {
             self.put(if ad > 0 { "\n" } else { "" });
             self.each_attribute(|this, _, name| {
                 let odd = this.chance(this.swarm.odd_spacing);
@@ -116,6 +116,7 @@ impl Generator<'_> {
                         "\"a\" \"b\"",
                         "1 2",
                         "1;",
+                        "3000 = None",
                     ]),
                     _ => this.expression(kind, this.swarm.depth, 0),
                 });
@@ -133,7 +134,7 @@ impl Generator<'_> {
 
     fn one_or_two(&mut self, ad: fn(&mut Self)) {
         ad(self);
-        if self.in_match {
+        if self.op.has_two_ads() {
             self.put("\n\n");
             ad(self);
         }

@@ -115,6 +115,17 @@ impl Generator<'_> {
         }
         self.gap();
         self.put("(");
+        let pair = match types {
+            [first, second]
+                if first == second && count == 2 && self.chance(self.swarm.boundaries) =>
+            {
+                self.near_pair(*first)
+            }
+            _ => None,
+        };
+        if let Some([first, second]) = pair {
+            return self.put(&format!("{first},{second})"));
+        }
         for index in 0..count {
             if index > 0 {
                 let semicolon = self.chance(self.swarm.odd_spacing / 4);

@@ -29,6 +29,12 @@ pub const BOUNDARY_INTEGERS: [&str; 24] = [
     "-0",
     "-0x10",
 ];
+/// Where a width, a precision or a unit of time ends.
+const BOUNDARIES: [i64; 14] =
+    [0, 32, 60, 64, 128, 256, 3600, 86400, 1 << 16, 1 << 31, 1 << 32, 1 << 53, 1 << 62, i64::MAX];
+/// They differ only in the bit that is the case of a letter.
+const TWINS: [[&str; 2]; 6] =
+    [["é", "É"], ["Ä", "ä"], ["\\351", "\\311"], ["z", "Z"], ["@", "`"], ["[", "{"]];
 pub const BOUNDARY_REALS: [&str; 24] = [
     "0.0",
     "-0.0",
@@ -61,9 +67,9 @@ pub const NEAR_MISSES: [&str; 30] = [
     "1.5B", "4T", "1_000", "1.2.3", "..5", "\"\\0\"", "\"a", "'a", "''", "$x", "", "{1,}", "f(1,)",
     "[;]", "x?:-y", "(1",
 ];
-const WORDS: [&str; 16] = [
+const WORDS: [&str; 17] = [
     "a", "b", "ab", "abc", "A", "Ab", "x", "foo", "slot1", "LINUX", "true", "False", "1", "10",
-    "_", "é",
+    "_", "é", "É",
 ];
 pub const ODD_PIECES: [&str; 26] = [
     " ", ",", "\\\"", "\\\\", "'", "\\'", "\\n", "\\t", "\\r", "\\a", "\\b", "\\f", "\\v", "\\?",
@@ -137,7 +143,7 @@ impl Generator<'_> {
                 self.word(word);
             }
             Type::Int | Type::Small | Type::Seconds if self.chance(self.swarm.boundaries) => {
-                self.put_any(&BOUNDARY_INTEGERS);
+                self.boundary_integer();
             }
             Type::Small => self.put_any(&["0", "1", "2", "1", "2", "3", "-1", "-2"]),
             Type::Seconds if self.chance(128) => self.put_any(&SECONDS),
@@ -167,6 +173,38 @@ impl Generator<'_> {
                 self.put("\"");
             }
         }
+    }
+
+    fn boundary_integer(&mut self) {
+        if self.chance(160) {
+            return self.put_any(&BOUNDARY_INTEGERS);
+        }
+        let near = self.near_a_boundary();
+        self.put_number(near);
+    }
+
+    fn near_a_boundary(&mut self) -> i64 {
+        let boundary = self.pick(&BOUNDARIES).saturating_add(self.below(5) as i64 - 2);
+        if self.chance(80) { -boundary } else { boundary }
+    }
+
+    /// Two literals that are nearly equal, as only a careful comparison can tell.
+    pub fn near_pair(&mut self, wanted: Type) -> Option<[String; 2]> {
+        Some(match wanted {
+            Type::Int | Type::Number => {
+                let first = self.near_a_boundary();
+                let (second, point) = (
+                    first.saturating_add(self.below(3) as i64 - 1),
+                    wanted == Type::Number && self.chance(40),
+                );
+                [first.to_string(), format!("{second}{}", if point { ".0" } else { "" })]
+            }
+            Type::Text => {
+                let (start, twins) = (self.pick(&["", "a", "B"]), self.pick(&TWINS));
+                twins.map(|end| format!("\"{start}{end}\""))
+            }
+            _ => return None,
+        })
     }
 
     fn time_literal(&mut self, function: &str, text: fn(&mut Self)) {

@@ -5,12 +5,14 @@
 
 mod ads;
 mod choices;
+mod depth;
 mod expressions;
 mod features;
 mod forms;
 mod functions;
 mod literals;
 mod mutate;
+mod scripts;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -49,7 +51,7 @@ struct Generator<'g> {
     swarm: Swarm,
     without: FeatureSet,
     size: Size,
-    in_match: bool,
+    op: Op,
     /// The attributes that an expression can use without making a cycle.
     visible: Vec<(&'static str, Type)>,
     /// Those of the other ad of a match.
@@ -66,7 +68,7 @@ impl<'g> Generator<'g> {
             swarm: Swarm::default(),
             without,
             size: Size::Usual,
-            in_match: settings.op == Op::Match,
+            op: settings.op,
             visible: Vec::with_capacity(16),
             opposite: Vec::new(),
             nesting: 0,
@@ -83,6 +85,7 @@ fn text(bytes: Unstructured<'_>, settings: &Settings, without: FeatureSet, size:
         generator.swarm.depth = generator.swarm.depth.div_ceil(2);
     }
     match settings.form {
+        _ if settings.op == Op::Edit => generator.script(),
         Form::New => generator.program(),
         Form::Long => generator.long_ad(),
         Form::Json => generator.json_program(),
@@ -110,10 +113,7 @@ pub fn program_without(
     size: Size,
 ) -> Program {
     loop {
-        let program = Program::new(
-            settings,
-            text(Unstructured::new(&random_bytes(random)), settings, without, size),
-        );
+        let program = any_program(random, settings, without, size);
         // The generator avoids them, but a damaged byte or a missing parenthesis can make one.
         // Whatever is left out, some programs have only numbers and names.
         if !without.is_in(&program) {
@@ -122,7 +122,32 @@ pub fn program_without(
     }
 }
 
-/// The same operation, now and then in another dialect, zone or time.
+fn any_program(
+    random: &mut fastrand::Rng,
+    settings: &Settings,
+    without: FeatureSet,
+    size: Size,
+) -> Program {
+    if size == Size::Usual
+        && let Some(text) = depth::text(random, settings)
+    {
+        return Program::new(settings, text);
+    }
+    let bytes = random_bytes(random);
+    let in_form = |form| {
+        let settings = settings.with(settings.op, form);
+        Program::new(&settings, text(Unstructured::new(&bytes), &settings, without, size))
+    };
+    // The long form's own generator is about its syntax. The cache is about expressions, and a
+    // match needs policies.
+    let is_translated = settings.form == Form::Long
+        && (settings.cache || settings.op.is_a_match())
+        && random.u8(..4) > 0;
+    let translated = is_translated.then(|| in_form(Form::New).in_form(Form::Long)).flatten();
+    translated.unwrap_or_else(|| in_form(settings.form))
+}
+
+/// The same operation, now and then in another dialect, zone or time, or with the cache on.
 pub fn varied(random: &mut fastrand::Rng, settings: &Settings) -> Settings {
     let mut varied = settings.clone();
     if random.u8(..4) == 0 {
@@ -133,6 +158,13 @@ pub fn varied(random: &mut fastrand::Rng, settings: &Settings) -> Settings {
     }
     if random.u8(..4) == 0 {
         varied.now = CLOCKS[random.usize(..CLOCKS.len())];
+    }
+    let cached = if settings.form == Form::Long { 2 } else { 16 };
+    if random.u8(..cached) == 0
+        && settings.op != Op::Assign
+        && settings.op.forms().contains(&Form::Long)
+    {
+        (varied.cache, varied.form) = (true, Form::Long);
     }
     // A machine without a zone database has only UTC.
     if Settings::default().set("tz", &varied.tz).is_ok() { varied } else { settings.clone() }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::choices::Type;
 use super::functions::FUNCTIONS;
 use super::{FeatureSet, Generator, random_bytes};
-use crate::model::{Form, Program};
+use crate::model::Program;
 use crate::syntax::{BINARY_OPERATORS, Kind, Mentions, Node, NodePath, parse_expression};
 
 /// A large ad, such as a real one, is cut down to about this many nodes first.
@@ -72,17 +72,12 @@ fn excerpt(mut tree: Node, random: &mut Rng) -> Node {
 /// The tree in the form that the program was in.
 fn rewritten(tree: &Node, original: &Program) -> Option<Program> {
     let settings = &original.settings;
-    if settings.form == Form::New {
-        return Some(Program::new(settings, tree.print()));
+    let program = tree.written(settings);
+    if program.settings.form == settings.form {
+        Some(program)
+    } else {
+        program.in_form(settings.form)
     }
-    let print = |ad: &Node| {
-        classad::Ad::parse(ad.print(), classad::Form::New, &settings.native())
-            .ok()?
-            .print(settings.form.native())
-            .ok()
-    };
-    let ads: Vec<_> = tree.children.iter().map(print).collect::<Option<_>>()?;
-    Some(Program::new(settings, ads.join(&b"\n\n"[..])))
 }
 
 fn grown(program: &Program, random: &mut Rng) -> Option<Node> {
@@ -140,7 +135,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::model::{Op, Settings};
+    use crate::model::{Form, Op, Settings};
 
     #[test]
     fn every_expression_can_be_picked_and_nothing_else() {

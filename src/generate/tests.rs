@@ -40,6 +40,25 @@ fn most_programs_parse_and_most_attributes_are_no_error() {
 }
 
 #[test]
+fn some_programs_are_deep_and_some_operands_nearly_equal() {
+    let programs = sample(1, 40_000, Form::New);
+    let counts: Vec<_> = programs
+        .iter()
+        .flat_map(|program| crate::repetition::runs(&program.text))
+        .map(|run| run.count)
+        .collect();
+    for range in [24..170, 170..400, 402..1000, 1000..usize::MAX] {
+        assert!(counts.iter().any(|count| range.contains(count)), "{range:?}");
+    }
+    let has_both = |first, second| {
+        programs
+            .iter()
+            .any(|program| program.text.contains_str(first) && program.text.contains_str(second))
+    };
+    assert!(has_both("9007199254740992", "9007199254740994") && has_both("\"aé\"", "\"aÉ\""));
+}
+
+#[test]
 fn every_function_and_operator_is_reached() {
     let listed: BTreeSet<_> = functions::FUNCTIONS.iter().map(|function| function.0).collect();
     assert_eq!(listed, classad::function_names().collect());

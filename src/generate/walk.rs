@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::FeatureSet;
 use super::ads::{ODD_NAMES, SCOPES, UNKNOWN};
-use super::choices::GAPS;
+use super::choices::{GAPS, Type};
 use super::functions::FUNCTIONS;
 use super::literals::{BOUNDARY_INTEGERS, BOUNDARY_REALS, NEAR_MISSES, NUMERALS, ODD_PIECES};
 use crate::syntax::BINARY_OPERATORS;
@@ -59,6 +59,15 @@ fn combinations(count: usize) -> Vec<Vec<&'static str>> {
     })
 }
 
+/// Each integer at or next to the end of a width, with its neighbours and with the smallest numbers.
+fn integer_pairs() -> Vec<[i64; 2]> {
+    let near = |end: i64| (-2..=1).filter_map(move |step| end.checked_add(step));
+    let ends = [1 << 31, 1 << 53, i64::MAX].into_iter().flat_map(near).flat_map(|end| [end, -end]);
+    let pairs =
+        |end: i64| [-1, 1, 2, end.saturating_add(1)].map(|other| [[end, other], [other, end]]);
+    ends.flat_map(pairs).flatten().collect()
+}
+
 /// Each spelling that the generator draws only now and then, once.
 fn rare_spellings() -> Vec<String> {
     let literals =
@@ -97,6 +106,16 @@ fn cases_by_construct() -> Vec<Vec<String>> {
         .extend(["-", "+", "!", "~"].map(|operator| each(1, &|x| format!("{operator}({})", x[0]))));
     let operators = BINARY_OPERATORS.iter().copied().flatten().chain(&["?:"]);
     groups.extend(operators.map(|operator| each(2, &|x| format!("{} {operator} {}", x[0], x[1]))));
+    let on_integers =
+        |write: &dyn Fn([i64; 2]) -> String| integer_pairs().into_iter().map(write).collect();
+    for operator in BINARY_OPERATORS.iter().copied().flatten() {
+        groups.push(on_integers(&|[left, right]| format!("{left} {operator} {right}")));
+    }
+    for (name, .., types) in FUNCTIONS {
+        if types.len() == 2 && types.iter().all(|kind| kind.broad() == Type::Int) {
+            groups.push(on_integers(&|[first, second]| format!("{name}({first},{second})")));
+        }
+    }
     let mut arities = BTreeMap::<_, (usize, usize)>::new();
     for &(name, _, required, types) in FUNCTIONS {
         let (least, most) = arities.entry(name).or_insert((required, types.len()));

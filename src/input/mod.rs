@@ -61,6 +61,14 @@ impl Item {
         Item { program, file: file.into(), line, bare: false, record: None }
     }
 
+    /// The cache acts only on the long form, so another form would pass without trying it.
+    fn for_the_cache(self) -> Item {
+        let (settings, form) = (&self.program.settings, self.program.settings.plainest_form());
+        let is_needed = settings.cache && form == Form::Long && settings.form != form;
+        let long = is_needed.then(|| self.program.in_form(form)).flatten();
+        Item { program: long.unwrap_or(self.program), ..self }
+    }
+
     pub fn place(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }
@@ -128,6 +136,7 @@ impl Source {
         reading: &Reading,
         receive: Receiver<'_>,
     ) -> Result<()> {
+        let receive = &mut |item: Result<Item>| receive(item.map(Item::for_the_cache));
         let (file, is_saved) = (self.name(), matches!(self, Source::File(_)));
         // Text on the command line may be a reproducer, so every byte of it counts.
         let stream = if is_saved { stream.and_then(classad::decode) } else { stream };
@@ -135,7 +144,7 @@ impl Source {
             Ok(peeked) => peeked,
             Err(error) => return receive(Err(anyhow!("{file}: {error}"))),
         };
-        if Program::has_header(&head) {
+        if Program::has_header(&head) || reading.settings.op == Op::Edit && !reading.lines {
             let program = raw::read_program(stream, &reading.settings)
                 .map_err(|error| Refusal(format!("{file}: {error:#}")).into());
             return receive(program.map(|program| Item::raw(program, &file, 1)));
@@ -249,10 +258,11 @@ fn pass_on_ads(
             record: Some(record),
         };
         match (settings.op, first_of_match.take()) {
-            (Op::Match, None) => first_of_match = Some(item),
+            (op, None) if op.has_two_ads() => first_of_match = Some(item),
             (_, Some(first)) => {
-                let program = crate::engines::match_of(&first.program, &item.program)
+                let mut program = crate::engines::match_of(&first.program, &item.program)
                     .context("the two ads are in one form")?;
+                program.settings.op = settings.op;
                 let blamed =
                     if first.record.as_ref().is_some_and(|record| record.parse(&native).is_ok()) {
                         item.record
@@ -266,8 +276,9 @@ fn pass_on_ads(
     }
     first_of_match.map_or(Ok(()), |odd| {
         receive(Err(anyhow!(
-            "{}:1: a match is two ads in a row, and this one has no partner",
-            odd.place()
+            "{}:1: {} takes two ads in a row, and this one has no partner",
+            odd.place(),
+            reading.settings.op
         )))
     })
 }

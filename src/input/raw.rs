@@ -6,14 +6,14 @@ use anyhow::{Result, anyhow, ensure};
 use bstr::ByteSlice;
 
 use super::{Item, MAX_PROGRAM, Receiver, Stream, peek, warn};
-use crate::model::{Program, Settings};
+use crate::model::{Op, Program, Settings, script};
 
 const TOO_LARGE: &str = "the program is larger than the limit of 64 MiB";
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// How much of a file shows how its lines end.
 const SAMPLE: usize = 64 << 10;
 
-/// Reads a stream that starts with `//!`.
+/// Reads a stream that starts with `//!`, or a script.
 pub fn read_program(stream: Stream<'_>, defaults: &Settings) -> Result<Program> {
     let mut bytes = Vec::new();
     stream.take(MAX_PROGRAM as u64 + 1).read_to_end(&mut bytes)?;
@@ -25,7 +25,15 @@ pub fn read_program(stream: Stream<'_>, defaults: &Settings) -> Result<Program> 
         Some([b'\r', ..]) => bytes = bytes.replace("\r", "\n"),
         _ => {}
     }
-    Program::from_bytes(&bytes, defaults)
+    let program = Program::from_bytes(&bytes, defaults)?;
+    if program.settings.op == Op::Edit {
+        let count = script::steps(&program.text).map_or(0, |steps| steps.len());
+        ensure!(
+            count > 0,
+            "this is no script; write steps such as `insert(job, Cpus, 4); chain(job, cluster)`"
+        );
+    }
+    Ok(program)
 }
 
 /// `is_saved` tells a file, which an editor may have changed, from text on the command line.
@@ -76,5 +84,6 @@ pub fn read_lines(
 
 fn parses(program: &Program) -> bool {
     let settings = &program.settings;
-    classad::Ad::parse(program.ads().0, settings.form.native(), &settings.native()).is_ok()
+    settings.op == Op::Edit
+        || classad::Ad::parse(program.ads().0, settings.form.native(), &settings.native()).is_ok()
 }

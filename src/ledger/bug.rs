@@ -9,6 +9,7 @@ use strum::Display;
 use crate::compare::{Class, StackKind};
 use crate::engines::{Identity, lineage};
 use crate::model::{Form, Op, Program, Settings};
+use crate::repetition::runs;
 use crate::text::{printable, printf_command, shell_word, short_hash};
 use crate::triage::{Cause, Finding, RULES, Signature, Standard, Variant};
 
@@ -142,6 +143,7 @@ fn replay_command(program: &Program, [left, right]: &[Identity; 2]) -> String {
         !program.text.is_empty() && program.text.iter().all(|byte| matches!(byte, b' '..=b'~'));
     if one_line
         && program.to_bytes() == program.text
+        && runs(&program.text).is_empty()
         && !program.text.starts_with(b"-")
         && printable(&program.text).as_bytes() == program.text
     {
@@ -182,6 +184,11 @@ impl Case {
         Program::from_bytes(&self.reproducer, &Settings::default())
     }
 
+    /// What to call its two answers.
+    pub fn labels(&self) -> [String; 2] {
+        self.signature.class.labels(self.settings.op, &self.engines.each_ref().map(Identity::label))
+    }
+
     /// Its cause, unless other rules than today's found it.
     pub fn current_cause(&self) -> Option<&Cause> {
         self.cause.as_ref().filter(|_| self.rules == RULES)
@@ -208,7 +215,7 @@ impl Case {
             self.signature.class,
             is_malformed,
             matches!(form, Form::Json | Form::Xml),
-            !matches!(op, Op::Evaluate | Op::Match),
+            op != Op::Evaluate && !op.is_a_match(),
         )
     }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Bug, Ledger, Status};
 use crate::compare::Class;
 use crate::engines::{Identity, LIBCLASSAD, Spec, lineage};
+use crate::syntax::Pattern;
 use crate::triage::{Cause, Signature, Standard, Variant};
 
 /// What a bug is to a run that meets it.
@@ -38,7 +39,7 @@ pub struct KnownBug {
     /// What meeting it again would be.
     pub novelty: Novelty,
     pub causes: Vec<Cause>,
-    /// It is the accepted fault of one side, and so must suppress nothing else.
+    /// It is the accepted fault of one side, or an accepted limit, and so must suppress nothing else.
     pub is_settled: bool,
     /// Names that count as its own: those of findings without a cause, and accepted wildcards.
     names: Vec<(Signature, Option<Variant>)>,
@@ -67,8 +68,9 @@ impl KnownBug {
 
     pub fn learn(&mut self, causes: impl IntoIterator<Item = Cause>) {
         self.causes.extend(causes);
-        let has_side = self.causes.iter().any(|cause| cause.side.is_some());
-        self.is_settled = self.novelty == Novelty::Accepted && has_side;
+        let is_definite =
+            |cause: &Cause| cause.side.is_some() || matches!(cause.pattern, Pattern::Repetition(_));
+        self.is_settled = self.novelty == Novelty::Accepted && self.causes.iter().any(is_definite);
     }
 
     pub fn explains(&self, cause: &Cause, black_box: bool) -> bool {
@@ -102,6 +104,10 @@ impl Ledger {
             let known = KnownBug::new(bug, self.status(bug));
             if bug.lineage() == lineage(engines) {
                 return Some(known);
+            }
+            // Two engines that break a relation alike have not changed it between them.
+            if bug.class() == Class::Relation {
+                return (known.novelty == Novelty::Accepted).then_some(known);
             }
             // What is accepted against our own engine is the other's fault, as we would mend ours.
             let ours = bug.pair.iter().position(|label| *label == Spec::Rust.to_string());

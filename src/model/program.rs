@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
+use super::Op;
 use super::token::first_ad_length;
 use crate::text::printable;
 
@@ -19,38 +20,6 @@ pub const FUZZING_NOW: i64 = 1_700_000_000;
 /// The end of the year 9999, which is as far as time literals and zone rules go.
 const LATEST_NOW: i64 = 253_402_300_799;
 const MARK: &[u8] = b"//!";
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    PartialOrd,
-    Ord,
-    Display,
-    IntoStaticStr,
-    EnumString,
-    VariantArray,
-    Serialize,
-    Deserialize,
-)]
-#[strum(serialize_all = "kebab-case")]
-#[serde(rename_all = "kebab-case")]
-pub enum Op {
-    #[default]
-    Evaluate,
-    Match,
-    PrintNew,
-    PrintLong,
-    PrintJson,
-    PrintXml,
-    Flatten,
-    References,
-    Tree,
-}
 
 #[derive(
     Clone,
@@ -110,27 +79,15 @@ pub struct Settings {
     pub dialect: Dialect,
     pub now: i64,
     pub tz: Cow<'static, str>,
+    /// libclassad's expression cache, which acts on the long form.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cache: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Program {
     pub settings: Settings,
     pub text: Vec<u8>,
-}
-
-impl Op {
-    pub fn printing(form: Form) -> Op {
-        match form {
-            Form::New => Op::PrintNew,
-            Form::Long => Op::PrintLong,
-            Form::Json => Op::PrintJson,
-            Form::Xml => Op::PrintXml,
-        }
-    }
-
-    pub fn printed_form(self) -> Option<Form> {
-        Form::VARIANTS.iter().copied().find(|&form| Op::printing(form) == self)
-    }
 }
 
 impl Form {
@@ -151,7 +108,7 @@ impl Form {
 impl Default for Settings {
     fn default() -> Settings {
         let (op, form, dialect) = Default::default();
-        Settings { op, form, dialect, now: FUZZING_NOW, tz: "UTC".into() }
+        Settings { op, form, dialect, now: FUZZING_NOW, tz: "UTC".into(), cache: false }
     }
 }
 
@@ -177,6 +134,21 @@ fn check_zone(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// The long form, with each line cut at its first `=`.
+fn assigned(text: &[u8], settings: &classad::Settings) -> Option<classad::Ad> {
+    let mut ad = classad::Ad::new();
+    for line in text.split(|&byte| byte == b'\n') {
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        if line.find_not_byteset(" \t\x0b\x0c\r").is_none_or(|start| line[start] == b'#') {
+            continue;
+        }
+        let (name, value) = line.split_once_str("=").filter(|_| !line.contains(&0))?;
+        let name = &name[name.find_not_byteset(" \t")?..=name.rfind_not_byteset(" \t")?];
+        ad.assign(name, value, settings).ok()?;
+    }
+    Some(ad)
+}
+
 impl Settings {
     /// Sets one setting from its text. The operations `long`, `json` and `xml` stand for
     /// evaluating that form, and `print` for printing the new syntax.
@@ -187,8 +159,16 @@ impl Settings {
                 (self.op, self.form) = (Op::Evaluate, value.parse()?)
             }
             ("op", "print") => self.op = Op::PrintNew,
+            ("op", "relations") => self.op = Op::SameFlattened,
             ("op", "eval") => self.op = Op::Evaluate,
-            ("op", _) => self.op = value.parse().map_err(|_| unknown())?,
+            ("op", _) => {
+                self.op = value.parse().map_err(|_| unknown())?;
+                if !self.op.forms().contains(&self.form) {
+                    self.form = self.op.forms()[0];
+                }
+            }
+            ("cache", "on" | "off") => self.cache = value == "on",
+            ("cache", _) => return Err(unknown()),
             ("form", _) => self.form = value.parse().map_err(|_| unknown())?,
             ("dialect", _) => self.dialect = value.parse().map_err(|_| unknown())?,
             ("now", _) => {
@@ -198,7 +178,7 @@ impl Settings {
             }
             ("tz", _) => self.tz = check_zone(value).map(|()| value.to_owned())?.into(),
             _ => bail!(
-                "unknown setting `{}`; there are op, form, dialect, now and tz",
+                "unknown setting `{}`; there are op, form, dialect, now, tz and cache",
                 printable(key)
             ),
         }
@@ -207,15 +187,16 @@ impl Settings {
 
     /// The settings that are not at their default.
     pub fn changed(&self) -> Vec<(&'static str, String)> {
-        let all = |Settings { op, form, dialect, now, tz }: &Settings| {
+        let all = |Settings { op, form, dialect, now, tz, cache }: &Settings| {
             let values = [
                 op.to_string(),
                 form.to_string(),
                 dialect.to_string(),
                 now.to_string(),
                 tz.to_string(),
+                if *cache { "on" } else { "off" }.into(),
             ];
-            ["op", "form", "dialect", "now", "tz"].into_iter().zip(values)
+            ["op", "form", "dialect", "now", "tz", "cache"].into_iter().zip(values)
         };
         all(self)
             .zip(all(&Settings::default()))
@@ -231,6 +212,37 @@ impl Settings {
 
     pub fn with(&self, op: Op, form: Form) -> Settings {
         Settings { op, form, ..self.clone() }
+    }
+
+    /// The settings that fuzzing takes in turn for a word of `--op`. `self` is the first of them.
+    pub fn family(&self, word: &str) -> Vec<Settings> {
+        let is_member = |op: Op| match word {
+            "print" => op.printed_form().is_some(),
+            "relations" => op.is_relation(),
+            _ => op == self.op,
+        };
+        match self.op {
+            Op::Stream => self.op.forms().iter().map(|&form| self.with(self.op, form)).collect(),
+            _ => Op::VARIANTS
+                .iter()
+                .filter(|op| is_member(**op))
+                .map(|&op| self.with(op, self.form))
+                .collect(),
+        }
+    }
+
+    /// The simplest form in which the operation and the cache do their work.
+    pub fn plainest_form(&self) -> Form {
+        let forms = self.op.forms();
+        if self.cache && forms.contains(&Form::Long) { Form::Long } else { forms[0] }
+    }
+
+    /// One ad of a program, as our engine reads it.
+    pub fn parse(&self, ad: &[u8], native: &classad::Settings) -> Option<classad::Ad> {
+        match (self.op, self.form) {
+            (Op::Assign, Form::Long) => assigned(ad, native),
+            (_, form) => classad::Ad::parse(ad, form.native(), native).ok(),
+        }
     }
 
     /// The same settings for the `classad` crate.
@@ -290,10 +302,24 @@ impl Program {
     /// The ad, and for a match the second one. In the new syntax the second follows the
     /// first directly; in the other forms it follows a blank line.
     pub fn ads(&self) -> (&[u8], &[u8]) {
-        match (self.settings.op, self.settings.form) {
-            (Op::Match, Form::New) => self.text.split_at(first_ad_length(&self.text)),
-            (Op::Match, _) => self.text.split_once_str("\n\n").unwrap_or((&self.text, b"")),
+        match (self.settings.op.has_two_ads(), self.settings.form) {
+            (true, Form::New) => self.text.split_at(first_ad_length(&self.text)),
+            (true, _) => self.text.split_once_str("\n\n").unwrap_or((&self.text, b"")),
             _ => (&self.text, b""),
         }
+    }
+
+    /// The text of its one ad, or of its two.
+    pub fn each_ad(&self) -> impl Iterator<Item = &[u8]> {
+        let (first, second) = self.ads();
+        [first].into_iter().chain(self.settings.op.has_two_ads().then_some(second))
+    }
+
+    /// The same ads as our engine prints them in another form. `None` if it cannot.
+    pub fn in_form(&self, form: Form) -> Option<Program> {
+        let native = self.settings.native();
+        let print = |ad| self.settings.parse(ad, &native)?.print(form.native()).ok();
+        let ads: Vec<_> = self.each_ad().map(print).collect::<Option<_>>()?;
+        Some(Program::new(&self.settings.with(self.settings.op, form), ads.join(&b"\n\n"[..])))
     }
 }

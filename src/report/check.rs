@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use super::finding::write_rows;
 use crate::campaign::check::{Change, Checked, Effect, LeftOut};
+use crate::compare::Class;
 use crate::text::{clipped, counted};
 
 /// The most attributes or expressions that a cause names. `--json` has them all.
@@ -134,10 +135,12 @@ pub fn write_check(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
             counted(cause.ads, "ad")
         )?;
         let others = cause.expressions.iter().filter(|other| **other != cause.expression);
+        let is_relation = cause.signature.class == Class::Relation;
+        let (left, right) = if is_relation { ("before", "after") } else { (&**left, &**right) };
         let rows = [
             ("expression", clipped(cause.expression.clone(), 300)),
-            (&**left, cause.left.clone()),
-            (&**right, cause.right.clone()),
+            (left, cause.left.clone()),
+            (right, cause.right.clone()),
             ("likewise", first_few(others).join("\n")),
             ("attributes", first_few(cause.attributes.iter()).join(", ")),
             ("examples", cause.examples.iter().map(example).collect()),

@@ -5,12 +5,26 @@ use bstr::ByteSlice;
 use minijinja::context;
 
 use super::page::templates;
-use crate::compare::Class;
+use crate::compare::{Class, relation};
 use crate::engines::LIBCLASSAD;
 use crate::ledger::{Bug, Case};
-use crate::model::Dialect;
+use crate::model::script::{self, Step};
+use crate::model::{Dialect, Op};
+use crate::repetition::runs;
 
+/// An expression of C++ with these bytes as its value.
 fn string_literal(bytes: &[u8]) -> String {
+    let (mut parts, mut done) = (Vec::new(), 0);
+    for run in runs(bytes) {
+        parts.push(plain_literal(&bytes[done..run.start]));
+        parts.push(format!("repeated({}, {})", plain_literal(run.piece(bytes)), run.count));
+        done = run.range().end;
+    }
+    parts.push(plain_literal(&bytes[done..]));
+    parts.join(" + ")
+}
+
+fn plain_literal(bytes: &[u8]) -> String {
     let spell = |&byte: &u8| match byte {
         b'"' | b'\\' => format!("\\{}", char::from(byte)),
         b'\n' => "\\n".into(),
@@ -31,8 +45,22 @@ pub fn cpp_program(bug: &Bug, case: &Case) -> Result<Option<String>> {
         return Ok(None);
     };
     let (settings, (ad, partner)) = (&program.settings, program.ads());
+    // Where a relation changes the text, the program is asked about both texts.
+    let changed = relation::changed(&program).filter(|changed| changed.text != program.text);
+    let step = |step: &Step<'_>| {
+        context! {
+            verb => <&str>::from(step.verb), ad => step.ad, other => step.other,
+            name => string_literal(step.name), expression => string_literal(step.expression),
+        }
+    };
+    let steps = script::steps(ad).filter(|_| settings.op == Op::Edit).unwrap_or_default();
     let values = context! {
         op => settings.op.to_string(),
+        cache => settings.cache,
+        is_long => !runs(&program.text).is_empty(),
+        changed => changed.as_ref().map(|changed| string_literal(&changed.text)),
+        steps => steps.iter().map(step).collect::<Vec<_>>(),
+        ad_count => steps.iter().map(|step| step.ad.max(step.other) + 1).max().unwrap_or(1),
         form => settings.form.to_string(),
         printed => settings.op.printed_form().map(|form| form.to_string()),
         strict => settings.dialect == Dialect::Strict,

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crate::compare::Class;
-use crate::engines::Identity;
 use crate::ledger::{Bug, Case, Novelty};
 use crate::model::Settings;
+use crate::repetition::abridged;
 use crate::text::{
     clipped, counted, pasteable, printable, printable_lines, printf_command, shell_word,
 };
@@ -43,7 +43,7 @@ pub fn blame_in_words(bug: &Bug) -> String {
 }
 
 fn write_case(out: &mut impl Write, bug: &Bug, case: &Case) -> io::Result<()> {
-    let labels = case.engines.each_ref().map(Identity::label);
+    let labels = case.labels();
     let answer = |side: usize| match &case.printed {
         Some(texts) => format!("prints {}\nreads back {}", texts[side], case.answers[side]),
         None => case.answers[side].clone(),
@@ -71,11 +71,12 @@ pub fn write_discovery(out: &mut impl Write, novelty: Novelty, bug: &Bug) -> io:
 pub fn write_difference(
     out: &mut impl Write,
     found: &Explained,
-    [left, right]: &[String; 2],
+    engines: &[String; 2],
 ) -> io::Result<()> {
+    let [left, right] = &found.cause.symptom.class.labels(found.cause.op, engines);
     writeln!(out, "difference: {} ({})", found.cause.signature(), found.cause.variant())?;
     let [ours, theirs] = found.located.outcomes.each_ref().map(|outcome| outcome.describe());
-    let expression = clipped(printable(&found.located.expression), 300);
+    let expression = clipped(printable(abridged(&found.located.expression)), 300);
     write_rows(out, &[("expression", expression), (left, ours), (right, theirs)])
 }
 
@@ -86,12 +87,18 @@ pub fn write_bug(out: &mut impl Write, bug: &Bug, first: &Case) -> io::Result<()
         .each_ref()
         .map(|engine| printable(format!("{} {}", engine.name, engine.version)));
     writeln!(out, "bug {}: {}", bug.id, bug.title())?;
-    writeln!(out, "\nThe engines {left} and {right} disagree on this ClassAd program.\n")?;
+    let fault = if first.signature.class == Class::Relation {
+        "both contradict themselves"
+    } else {
+        "disagree"
+    };
+    writeln!(out, "\nThe engines {left} and {right} {fault} on this ClassAd program.\n")?;
     write_case(out, bug, first)?;
-    let Settings { op, form, dialect, now, tz } = &first.settings;
+    let Settings { op, form, dialect, now, tz, cache } = &first.settings;
+    let cache = if *cache { " cache=on" } else { "" };
     let pattern = first.current_cause().map(|cause| cause.pattern_in_words());
     let rows = [
-        ("settings", format!("op={op} form={form} dialect={dialect} now={now} tz={tz}")),
+        ("settings", format!("op={op} form={form} dialect={dialect} now={now} tz={tz}{cache}")),
         ("pattern", pattern.unwrap_or_default()),
         ("status", bug.status_in_words()),
         ("reason", bug.mark.reason.clone().unwrap_or_default()),

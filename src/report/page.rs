@@ -15,6 +15,7 @@ use super::html_plot::Plot;
 use crate::campaign::coverage::FileCoverage;
 use crate::campaign::nightly::{Gain, Health, NightlyRun, Stage};
 use crate::ledger::{Bug, Case, Ledger, Status};
+use crate::repetition::abridged;
 use crate::text::{clipped, counted, pasteable, printable, printable_lines};
 
 #[derive(Serialize)]
@@ -59,6 +60,7 @@ struct ShownCase {
     name: String,
     reproducer: String,
     one_line: String,
+    labels: [String; 2],
     answers: [String; 2],
     printed: Option<[String; 2]>,
     evidence: String,
@@ -79,10 +81,13 @@ impl Shown {
             name: format!("{} ({})", case.signature, case.variant),
             reproducer: pasteable(&case.reproducer),
             one_line: clipped(
-                printable(case.program().map_or(case.reproducer.clone(), |program| program.text)),
+                printable(abridged(
+                    &case.program().map_or(case.reproducer.clone(), |program| program.text),
+                )),
                 100,
             ),
             printed: case.printed.as_ref().map(|texts| texts.each_ref().map(printable)),
+            labels: case.labels().map(printable),
             answers: case.answers.each_ref().map(printable),
             evidence: printable_lines(case.evidence.join("\n")),
             replay: printable(&case.replay),

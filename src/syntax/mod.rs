@@ -11,6 +11,7 @@ mod parse;
 mod pattern;
 pub mod precedence;
 mod print;
+mod script;
 mod secrets;
 mod sort;
 mod spelling;
@@ -23,8 +24,8 @@ pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
 pub use outline::{Outline, Written};
 pub use parse::{parse, parse_expression};
 pub use pattern::{
-    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Leniency, Pattern, Shape, Subject, has_word,
-    operator_name, written_name,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Compound, Hole, Leniency, Pattern, Repetition, Shape,
+    Subject, has_word, operator_name, written_name,
 };
 pub use precedence::BINARY_OPERATORS;
 pub use secrets::{has_secrets, names_a_secret, without_secrets};
@@ -73,10 +74,7 @@ pub fn in_new_syntax<'t>(ad: &'t [u8], settings: &Settings) -> Option<Cow<'t, [u
     match settings.form {
         // As in C, a zero byte ends the text.
         Form::New => ad.split(|&byte| byte == 0).next().map(Cow::Borrowed),
-        form => {
-            let ad = classad::Ad::parse(ad, form.native(), &settings.native()).ok()?;
-            ad.print(classad::Form::New).ok().map(Cow::Owned)
-        }
+        _ => settings.parse(ad, &settings.native())?.print(classad::Form::New).ok().map(Cow::Owned),
     }
 }
 
@@ -99,22 +97,36 @@ impl Node {
 
     /// The tree of a program in any form.
     pub fn of(program: &Program) -> Option<Node> {
-        let (first, second) = program.ads();
-        let ads = if program.settings.op == Op::Match { vec![first, second] } else { vec![first] };
+        if program.settings.op == Op::Edit {
+            return script::tree(&program.text);
+        }
         let read = |text| parse(&in_new_syntax(text, &program.settings)?).ok();
-        Some(Node::new(Kind::Program, "", ads.into_iter().map(read).collect::<Option<Vec<_>>>()?))
+        Some(Node::new(Kind::Program, "", program.each_ad().map(read).collect::<Option<Vec<_>>>()?))
     }
 
-    /// This tree as a program in the new syntax.
+    /// This tree as a program, in the new syntax unless the settings need the long form.
     pub fn written(&self, settings: &Settings) -> Program {
-        Program::new(&settings.with(settings.op, Form::New), self.print())
+        let text = if settings.op == Op::Edit { script::text(self) } else { self.print() };
+        let (program, form) =
+            (Program::new(&settings.with(settings.op, Form::New), text), settings.plainest_form());
+        if form == Form::New { program } else { program.in_form(form).unwrap_or(program) }
+    }
+
+    /// A program's tree with as many ads as an operation takes.
+    pub fn fitted(&self, op: Op) -> Node {
+        let mut ads = self.children.clone();
+        if !op.has_two_ads() {
+            let attributes: Vec<_> = ads.into_iter().flat_map(|ad| ad.children).collect();
+            ads = vec![Node::new(Kind::Ad, "", attributes)];
+        }
+        ads.resize(1 + usize::from(op.has_two_ads()), Node::new(Kind::Ad, "", []));
+        Node::new(Kind::Program, "", ads)
     }
 
     /// A program's tree that holds only this expression.
     pub fn alone(self, op: Op) -> Node {
-        let mut ads = vec![Node::new(Kind::Ad, "", [Node::attribute("a", self)])];
-        ads.extend((op == Op::Match).then(|| Node::new(Kind::Ad, "", [])));
-        Node::new(Kind::Program, "", ads)
+        Node::new(Kind::Program, "", [Node::new(Kind::Ad, "", [Node::attribute("a", self)])])
+            .fitted(op)
     }
 
     pub fn at(&self, path: &[usize]) -> &Node {

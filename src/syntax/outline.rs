@@ -145,8 +145,10 @@ impl Outline {
     /// One for each ad of a program. `None` where it is unclear where the attributes end.
     pub fn all(program: &Program) -> Option<Vec<Outline>> {
         let (settings, (first, second)) = (&program.settings, program.ads());
-        if settings.op != Op::Match {
-            return Some(vec![Outline::of(program)?]);
+        match settings.op {
+            Op::Match => {}
+            op if op.has_two_ads() || op == Op::Edit => return None,
+            _ => return Some(vec![Outline::of(program)?]),
         }
         let alone = settings.with(Op::Evaluate, settings.form);
         [first, second].into_iter().map(|ad| Outline::of(&Program::new(&alone, ad))).collect()

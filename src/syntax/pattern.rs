@@ -10,6 +10,7 @@ use super::construct::{construct, usual_name};
 use super::spelling::{Feature, text_features};
 use super::{Kind, Node, Sort, is_scope_word, string_value};
 use crate::model::Program;
+use crate::repetition::runs;
 
 pub const ANY_FUNCTION: &str = "call:any";
 pub const ANY_PROGRAM: &str = "program";
@@ -28,6 +29,84 @@ pub enum Pattern {
     /// Every use of this feature, such as `call:debug`. A run leaves those out, so the pattern is
     /// never looked for.
     Missing(String),
+    Repetition(Repetition),
+    /// A script with each of these verbs.
+    Steps(BTreeSet<String>),
+    /// Any use of a list or a nested ad.
+    Compound(Compound),
+}
+
+/// Lists and ads are the values that have a scope and an owner. Whatever shares or rewrites
+/// expressions can lose those, and that then shows under any construct.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Compound {
+    Written,
+    /// By a function, as the operand of something else.
+    Computed,
+}
+
+impl Compound {
+    fn is_operand_of(self, user: &Node, node: &Node) -> bool {
+        const GIVING_ONE: [&str; 7] = [
+            "split",
+            "splitusername",
+            "splitslotname",
+            "splittime",
+            "argstolist",
+            "evalineachcontext",
+            "eval",
+        ];
+        match self {
+            Compound::Written => {
+                user.kind != Kind::Program && matches!(node.kind, Kind::List | Kind::Ad)
+            }
+            Compound::Computed => user.kind != Kind::Attribute && node.is_call_of(&GIVING_ONE),
+        }
+    }
+
+    pub fn is_in(self, tree: &Node) -> bool {
+        tree.any(&|user| user.children.iter().any(|node| self.is_operand_of(user, node)))
+    }
+
+    fn removed(self, node: &Node) -> Node {
+        let rest = |child| {
+            if self.is_operand_of(node, child) {
+                Node::literal("undefined")
+            } else {
+                self.removed(child)
+            }
+        };
+        Node::new(
+            node.kind.clone(),
+            &*node.text,
+            node.children.iter().map(rest).collect::<Vec<_>>(),
+        )
+    }
+}
+
+/// A long chain or a deep nest, of anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Repetition {
+    pub is_nest: bool,
+    /// The reproducer's terms or levels.
+    pub count: usize,
+}
+
+impl Repetition {
+    pub fn is_in(self, text: &[u8]) -> bool {
+        // A reproducer of an overflow has a margin, and other terms fill a stack sooner.
+        const NO_PARSER_LIMIT: usize = 10_000;
+        let least = if self.count > NO_PARSER_LIMIT { self.count / 4 } else { self.count };
+        text.len() >= least && runs(text).iter().any(|run| run.count >= least)
+    }
+
+    pub fn word(self) -> &'static str {
+        if self.is_nest { "nest" } else { "chain" }
+    }
 }
 
 /// One construct with its operands. A literal is its own one operand.
@@ -147,7 +226,7 @@ impl Hole {
         self.holds(other)
             || other.holds(self)
             || !self.sorts.is_disjoint(&other.sorts)
-            || is_odd_number(self) && is_odd_number(other) && self.kind() == other.kind()
+            || (is_odd_number(self) || is_odd_number(other)) && self.kind() == other.kind()
     }
 
     /// Whether everything that fits the other fits here.
@@ -228,7 +307,12 @@ impl Pattern {
                 .text_features
                 .get_or_init(|| text_features(subject.program))
                 .contains(feature),
+            (Pattern::Repetition(repetition), _) => repetition.is_in(&subject.program.text),
             (Pattern::Missing(_), _) | (_, None) => false,
+            (Pattern::Steps(verbs), Some(tree)) => verbs.iter().all(|verb| {
+                tree.any(&|node| node.kind == Kind::Call && node.text == verb.as_bytes())
+            }),
+            (Pattern::Compound(compound), Some(tree)) => compound.is_in(tree),
             (Pattern::Spelling(feature), Some(tree)) => {
                 subject.features.get_or_init(|| tree.features()).contains(feature)
             }
@@ -255,7 +339,20 @@ impl Pattern {
     pub fn removed_from(&self, subject: &Subject<'_>) -> Option<Node> {
         let tree = subject.tree?;
         Some(match self {
-            Pattern::Text(_) | Pattern::Missing(_) => tree.clone(),
+            Pattern::Text(_) | Pattern::Missing(_) | Pattern::Repetition(_) => tree.clone(),
+            Pattern::Steps(verbs) => {
+                let mut rest = tree.clone();
+                let is_listed = |node: &Node| {
+                    node.verb().is_some_and(|verb| verbs.contains(<&str>::from(verb)))
+                };
+                rest.visit_mut(&mut |node| {
+                    if node.kind == Kind::List {
+                        node.children.retain(|step| !is_listed(step))
+                    }
+                });
+                rest
+            }
+            Pattern::Compound(compound) => compound.removed(tree),
             Pattern::Spelling(feature) => tree.without(feature),
             Pattern::Grouping(_) => tree.fully_grouped(),
             Pattern::Expression(shape) => shape.removed(tree, subject),

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::name_key;
 use super::outline::{nesting, significant, xml_attribute_length};
-use crate::model::{Form, Program, Token, TokenKind};
+use crate::model::{Form, Op, Program, Token, TokenKind};
 
 /// The names that libcondor_utils 23.0.3 and 25.7.2 call private, and `PairedClaimId`, which
 /// holds a claim id too.
@@ -55,9 +55,9 @@ fn inside_string(string: &[u8]) -> Option<Range<usize>> {
     private_words(string).find(defines).map(|end| end..string.len())
 }
 
-/// The private values among the tokens of the new syntax or of JSON, at any depth.
-fn in_tokens(text: &[u8], form: Form) -> Vec<Range<usize>> {
-    let sign = if form == Form::Json { b":" } else { b"=" };
+/// The private values among the tokens of the new syntax or of JSON, at any depth. `sign` stands
+/// between a name and its value.
+fn in_tokens(text: &[u8], sign: &[u8]) -> Vec<Range<usize>> {
     let (mut found, mut tokens) = (Vec::new(), significant(text).peekable());
     while let Some((start, token)) = tokens.next() {
         let Some((at, _)) =
@@ -96,7 +96,7 @@ fn in_lines(text: &[u8]) -> Vec<Range<usize>> {
         is_wrapped = value.is_some() && is_wrapped == quotes.is_multiple_of(2);
         let ranges = match value {
             Some(value) => Vec::from_iter(Some(value..line.len())),
-            None if names_a_secret(line) => in_tokens(line, Form::Long),
+            None if names_a_secret(line) => in_tokens(line, b"="),
             None => Vec::new(),
         };
         found.extend(ranges.into_iter().map(|range| start + range.start..start + range.end));
@@ -126,7 +126,11 @@ fn secrets(program: &Program) -> Vec<Range<usize>> {
     match program.settings.form {
         Form::Long => in_lines(&program.text),
         Form::Xml => in_elements(&program.text),
-        form => in_tokens(&program.text, form),
+        Form::Json => in_tokens(&program.text, b":"),
+        Form::New if program.settings.op == Op::Edit => {
+            [b",", b"="].map(|sign| in_tokens(&program.text, sign)).concat()
+        }
+        Form::New => in_tokens(&program.text, b"="),
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::construct::{construct, literal_form, usual_name};
 use super::parse::Unexpected;
 use super::{Kind, Node, is_plain_name, markup, name_key, parse, parse_expression};
-use crate::model::{Form, Op, Program, Token, TokenKind, tokens};
+use crate::model::{Form, Op, Program, Token, TokenKind, script, tokens};
 
 const MALFORMED: &str = "malformed";
 
@@ -42,11 +42,15 @@ pub fn text_features(program: &Program) -> Vec<Feature> {
     let text = &program.text;
     let mut features = match program.settings.form {
         Form::Json | Form::Xml => return markup::features(program),
+        Form::New if program.settings.op == Op::Edit => {
+            let steps = script::steps(text).unwrap_or_default();
+            let faults = steps.iter().filter_map(|step| {
+                parse_expression(step.expression).err().filter(|_| !step.expression.is_empty())
+            });
+            faults.flat_map(malformations).collect()
+        }
         Form::New => {
-            let (first, second) = program.ads();
-            let ads =
-                [first].into_iter().chain((program.settings.op == Op::Match).then_some(second));
-            ads.filter_map(|ad| parse(ad).err()).flat_map(malformations).collect()
+            program.each_ad().filter_map(|ad| parse(ad).err()).flat_map(malformations).collect()
         }
         Form::Long => text.lines().flat_map(line_features).collect::<Vec<_>>(),
     };

@@ -2,13 +2,14 @@
 
 use super::outline::significant;
 use super::{Kind, Node, Outline, in_new_syntax, is_plain_name, parse};
-use crate::model::{Form, Op, Program, TokenKind};
+use crate::model::{Form, Program, TokenKind};
 
 /// The program in the new syntax, if it is its height that keeps it from having a tree.
 pub fn too_tall(program: &Program) -> Option<Program> {
-    let (settings, (first, second)) = (&program.settings, program.ads());
-    let ads = [first].into_iter().chain((settings.op == Op::Match).then_some(second));
-    let ads: Vec<_> = ads.map(|ad| in_new_syntax(ad, settings)).collect::<Option<_>>()?;
+    let settings = &program.settings;
+    let ads = program.each_ad().map(|ad| in_new_syntax(ad, settings));
+    let ads: Vec<_> =
+        ads.collect::<Option<_>>().filter(|_| settings.op.forms().contains(&Form::New))?;
     let is_tall = ads.iter().any(|ad| parse(ad).is_err_and(|fault| fault.is_too_tall));
     is_tall.then(|| Program::new(&settings.with(settings.op, Form::New), ads.concat()))
 }

@@ -4,8 +4,8 @@ use super::Cause;
 use crate::compare::{Class, StackKind};
 use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{
-    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Leniency, Node, Pattern, Shape, Sort, Subject,
-    are_related, construct, meaning,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Kind, Leniency, Node, Pattern, Shape, Sort,
+    Subject, are_related, construct, meaning,
 };
 
 /// How much evidence it takes to count a finding as a known bug's.
@@ -23,6 +23,35 @@ impl Cause {
     pub fn is_explained_by(&self, known: &Cause, standard: Standard) -> bool {
         if self.missing_feature().is_some() || known.missing_feature().is_some() {
             return (&self.pattern, self.side) == (&known.pattern, known.side);
+        }
+        // A bug that takes the cache, or great length, is not one that shows without.
+        let is_relation = |cause: &Cause| cause.symptom.class == Class::Relation;
+        let needs_cache = |cause: &Cause| cause.program.settings.cache;
+        if needs_cache(known) != needs_cache(self) && (needs_cache(known) || self.stack.is_none())
+            || is_relation(self) != is_relation(known)
+        {
+            return false;
+        }
+        match (&self.pattern, &known.pattern) {
+            (Pattern::Repetition(ours), Pattern::Repetition(theirs)) => {
+                // An accepted limit must not excuse a lower one.
+                let is_as_long = standard == Standard::Likely
+                    || known.shows_under(&self.program.settings)
+                        && theirs.is_in(&self.program.text);
+                let overflows =
+                    |cause: &Cause| cause.stack.as_ref().is_some_and(|stack| stack.is_deep());
+                return ours.is_nest == theirs.is_nest
+                    && overflows(self) == overflows(known)
+                    && is_as_long
+                    && self.side == known.side
+                    && self.symptom.is_like(&known.symptom);
+            }
+            (Pattern::Repetition(_), _) | (_, Pattern::Repetition(_)) => return false,
+            _ if is_relation(self) => return self.breaks_as(known),
+            (Pattern::Compound(_), _) | (_, Pattern::Compound(_)) => {
+                return (&self.pattern, self.side) == (&known.pattern, known.side);
+            }
+            _ => {}
         }
         if self.program == known.program
             && self.stack.is_some() == known.stack.is_some()
@@ -45,8 +74,36 @@ impl Cause {
         }
     }
 
+    /// Both engines answer alike on a broken relation, so no fault of one can hide behind it. One
+    /// construct and its relatives then count as one bug, whatever the operands.
+    fn breaks_as(&self, known: &Cause) -> bool {
+        let under = self.op == known.op
+            || self.op.builds_on().contains(&known.op)
+            || known.op.builds_on().contains(&self.op);
+        under
+            && match (&self.pattern, &known.pattern) {
+                (Pattern::Expression(ours), Pattern::Expression(theirs)) => {
+                    let is_it = |node: &Node| {
+                        !node.is_container()
+                            && node.kind != Kind::Literal
+                            && are_related(&construct(node), &theirs.construct)
+                    };
+                    theirs.allows(&ours.construct)
+                        || meaning(&self.program).is_some_and(|tree| tree.any(&is_it))
+                }
+                (ours, theirs) => ours == theirs,
+            }
+    }
+
     /// Whether keeping this finding beside `known` would add nothing.
     pub fn is_covered_by(&self, known: &Cause) -> bool {
+        // Its own pattern is only the operand that shows the known one, or is another bug's.
+        if let (Class::Relation, Pattern::Expression(ours), Pattern::Expression(theirs)) =
+            (self.symptom.class, &self.pattern, &known.pattern)
+            && !are_related(&ours.construct, &theirs.construct)
+        {
+            return self.breaks_as(known);
+        }
         let same_stack = match (&self.stack, &known.stack) {
             (Some(ours), Some(theirs)) => ours.shows(theirs),
             (ours, theirs) => ours.is_none() && theirs.is_none(),
@@ -170,14 +227,26 @@ impl Cause {
     /// What evaluating shows, every other operation may show too.
     pub fn shows_under(&self, settings: &Settings) -> bool {
         let prints = |op: Op| op.printed_form().is_some();
-        let under_op = self.op == Op::Evaluate || self.operations.contains(&settings.op);
+        let is_used = |op: &Op| *op == settings.op || settings.op.builds_on().contains(op);
+        let under_op = self.op == Op::Evaluate || self.operations.iter().any(is_used);
         match self.pattern {
+            _ if self.program.settings.cache && !settings.cache => false,
+            Pattern::Repetition(long) => {
+                !long.is_nest
+                    || self.form == settings.form
+                    || [self.form, settings.form]
+                        .iter()
+                        .all(|form| matches!(form, Form::New | Form::Long))
+            }
             Pattern::Text(_) => under_op && self.has_syntax_of(settings.form),
             // Whether a misprinted name or grouping changes a value depends on what is around it.
             Pattern::Spelling(_) | Pattern::Grouping(_) => {
                 under_op || prints(self.op) && prints(settings.op)
             }
-            Pattern::Expression(_) | Pattern::Missing(_) => under_op,
+            Pattern::Expression(_)
+            | Pattern::Missing(_)
+            | Pattern::Steps(_)
+            | Pattern::Compound(_) => under_op,
         }
     }
 
@@ -238,6 +307,9 @@ impl Cause {
                         || ours.construct == "quoted-name" && ours.construct == theirs.construct
                 }
                 (Pattern::Grouping(ours), Pattern::Grouping(theirs)) => ours == theirs,
+                (Pattern::Steps(ours), Pattern::Steps(theirs)) => {
+                    ours.is_subset(theirs) || theirs.is_subset(ours)
+                }
                 (Pattern::Expression(ours), Pattern::Expression(theirs)) => {
                     let [direct, other_direct] = [(self, ours), (other, theirs)]
                         .map(|(cause, shape)| cause.op == Op::Evaluate && shape.within.is_none());

@@ -32,6 +32,13 @@ pub struct Located {
 
 /// `program` must differ.
 pub fn locate(tester: &mut Tester<'_>, program: &Program) -> Result<Located> {
+    // A stream is read many times over, which is too slow to poison.
+    for ad in program.each_ad().filter(|_| program.settings.op == Op::Stream) {
+        let alone = Program::new(&program.settings.with(Op::Evaluate, program.settings.form), ad);
+        if tester.differs(&alone)? {
+            return locate(tester, &alone);
+        }
+    }
     let shortened = with_a_tree(tester, program)?;
     let program = shortened.as_ref().unwrap_or(program);
     let (tree, settings) = (meaning(program), &program.settings);
@@ -41,7 +48,8 @@ pub fn locate(tester: &mut Tester<'_>, program: &Program) -> Result<Located> {
     };
     // A bug of evaluation shows under other operations too, and is still the one bug.
     let evaluating = settings.with(Op::Evaluate, settings.form);
-    let is_plainer = !matches!(settings.op, Op::Match | Op::Tree)
+    let is_plainer = !settings.op.has_two_ads()
+        && !matches!(settings.op, Op::Tree | Op::Edit)
         && tester.differs(&tree.written(&evaluating))?;
     let asked = if is_plainer { &evaluating } else { settings };
     let goal = tester.compare(&tree.written(asked))?;
@@ -87,7 +95,7 @@ pub fn spelling_matters(tester: &mut Tester<'_>, program: &Program) -> Result<bo
     Ok(left != right)
 }
 
-fn whole(tester: &mut Tester<'_>, program: Program, rest: Option<Program>) -> Result<Located> {
+pub fn whole(tester: &mut Tester<'_>, program: Program, rest: Option<Program>) -> Result<Located> {
     let outcomes = tester.compare(&program)?.results.outcomes();
     Ok(Located { expression: program.text.clone(), program, outcomes, rest })
 }
@@ -95,9 +103,11 @@ fn whole(tester: &mut Tester<'_>, program: Program, rest: Option<Program>) -> Re
 /// The expressions that the first differing attribute may use.
 fn suspects(tester: &Tester<'_>, prober: &Prober<'_>, goal: &Comparison) -> Vec<NodePath> {
     let (mut paths, program) = (prober.tree.expressions(), prober.tree.written(prober.settings));
-    if let Some(first) = tester.pair.differences(&program, &goal.results, tester.tolerance).first()
+    if program.settings.op != Op::Edit
+        && let Some(first) =
+            tester.pair.differences(&program, &goal.results, tester.tolerance).first()
         && let Some(Step::Name(name)) =
-            first.path.0.get(usize::from(program.settings.op == Op::Match))
+            first.path.0.get(usize::from(program.settings.op.has_two_ads()))
     {
         let names = [name.to_ascii_lowercase()].into();
         let used = prober.used_by(Mentions { names, anything: false });

@@ -13,6 +13,7 @@ mod neighbours;
 mod probe;
 mod recognise;
 mod reduce;
+mod repetition;
 mod shrink;
 mod signature;
 mod simplest;
@@ -52,6 +53,10 @@ const MOST_MOVES: usize = 6;
 const MOST_FINDINGS: usize = 24;
 /// The last steps of a reduction are near enough to the reproducer to count as its neighbours.
 const LAST_STEPS: usize = 30;
+
+/// A program that would not shrink below this many bytes has suspect lines all over the library,
+/// which would join unrelated bugs.
+const LONGEST_TRACED: usize = 200;
 
 /// Filling a stack takes longer than a reduction waits, so until then it looks like a hang.
 const TIME_TO_OVERFLOW: Mode = Mode { deadline: Duration::from_millis(200), poison: false };
@@ -198,6 +203,12 @@ impl Triage {
 
     fn reduce_in(&mut self, program: &Program, mode: Mode) -> Result<Option<(Located, Reduced)>> {
         let mut tester = Tester::new(&mut self.pair, mode, self.tolerance);
+        let program = &repetition::shortened(&mut tester, program)?;
+        if repetition::pattern(&mut tester, program)?.is_some() {
+            let small = repetition::reduced(&mut tester, program)?;
+            let located = locate::whole(&mut tester, program.clone(), None)?;
+            return Ok(Some((located, Reduced::not_at_all(&small, mode))));
+        }
         let located = locate::locate(&mut tester, program)?;
         let mut small = shrink::shrink(&mut tester, &located.program, &self.accepted)?;
         for _ in 0..MOST_MOVES {
@@ -230,6 +241,14 @@ impl Triage {
 
     /// Adds the suspect lines, if the engine that may be at fault can show them.
     pub fn add_lines(&mut self, reduced: &Reduced, cause: &mut Cause) -> Result<()> {
+        // Both engines are at fault, or the fault is that a line is missing.
+        if cause.symptom.class == Class::Relation || matches!(cause.pattern, Pattern::Repetition(_))
+        {
+            return Ok(());
+        }
+        if reduced.program.text.len() > LONGEST_TRACED {
+            return Ok(());
+        }
         if self.tracers.is_none() {
             self.tracers =
                 Some([Tracer::start(&mut self.pair, 0)?, Tracer::start(&mut self.pair, 1)?]);

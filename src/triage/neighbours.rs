@@ -74,7 +74,7 @@ fn parts(cause: &Cause, tree: &Node) -> Vec<Program> {
         }
         trees.extend((settings.op == Op::Evaluate).then_some(unreached));
     }
-    let evaluated = (settings.op != Op::Match)
+    let evaluated = (!settings.op.has_two_ads() && settings.op != Op::Edit)
         .then(|| tree.written(&settings.with(Op::Evaluate, settings.form)));
     trees.iter().map(|tree| tree.written(settings)).chain(evaluated).collect()
 }

@@ -124,7 +124,7 @@ impl Probe {
     /// The probed expression's part of an answer.
     pub fn pick(&self, answer: &Value, op: Op) -> Option<Value> {
         let side: &[u8] = if self.side == 0 { b"left" } else { b"right" };
-        let ad = if op == Op::Match { canon::attribute(answer, side)? } else { answer };
+        let ad = if op.answers_by_side() { canon::attribute(answer, side)? } else { answer };
         canon::attribute(ad, &self.name).cloned()
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::Cause;
 use crate::compare::{Class, Comparison, Symptom, Tester};
 use crate::model::Program;
-use crate::syntax::{Leniency, Node, Subject, meaning};
+use crate::syntax::{Leniency, Node, Pattern, Subject, meaning};
 
 /// Bugs that are tried one by one, before all are removed at once.
 const TRIED_ALONE: usize = 3;
@@ -19,16 +19,19 @@ pub enum Recognition<'k> {
     Unknown,
 }
 
-/// Nothing can be removed from malformed text, or for a bug that every program shows. There the
-/// symptom has to do.
+/// Nothing can be removed from malformed or very deep text, or for a bug that every program shows.
+/// There the symptom has to do.
 fn is_removable(cause: &Cause) -> bool {
-    !cause.pattern.is_malformed() && !cause.is_everywhere()
+    !cause.pattern.is_malformed()
+        && !cause.is_everywhere()
+        && !matches!(cause.pattern, Pattern::Repetition(_))
 }
 
 /// Whether a difference with this symptom could be the known one. An engine that shows stacks
 /// has its crashes recognised by those.
 fn could_be(known: &Cause, symptom: &Symptom, black_box: bool) -> bool {
     match known.symptom.class {
+        class if (class == Class::Relation) != (symptom.class == Class::Relation) => false,
         Class::Unstable if black_box => {
             symptom.failed_side().is_none_or(|side| Some(side) == known.side)
         }

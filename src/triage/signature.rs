@@ -37,6 +37,16 @@ impl Cause {
             Pattern::Grouping(operator) => format!("precedence:{}", operator.replace(' ', "")),
             Pattern::Expression(shape) => shape.construct.clone(),
             Pattern::Missing(feature) => feature.clone(),
+            Pattern::Compound(compound) => format!("{compound}-list-or-ad"),
+            Pattern::Repetition(repetition) => repetition.word().into(),
+            Pattern::Steps(verbs) => {
+                format!("steps:{}", Vec::from_iter(verbs.iter().cloned()).join("+"))
+            }
+        };
+        let construct = match self.op.change() {
+            _ if self.program.settings.cache => format!("cache:{construct}"),
+            Some(change) => format!("{change}:{construct}"),
+            None => construct,
         };
         // Whatever a reader makes of wrongly grouped or printed text, it is the one fault.
         let is_indirect =
@@ -50,9 +60,13 @@ impl Cause {
             (Pattern::Text(_), _) | (_, Op::Tree) => Phase::Parse,
             (Pattern::Missing(_), _) => Phase::Evaluate,
             (_, Op::PrintNew | Op::PrintLong | Op::PrintJson | Op::PrintXml) => Phase::Print,
-            (_, Op::Flatten) => Phase::Flatten,
+            (_, Op::Flatten | Op::Inline | Op::EvaluateFlattened | Op::SameFlattened) => {
+                Phase::Flatten
+            }
             (_, Op::References) => Phase::References,
-            (_, Op::Match) => Phase::Match,
+            (_, Op::Match | Op::Negotiate | Op::SameOptimised) => Phase::Match,
+            (_, Op::Edit) => Phase::Edit,
+            (_, Op::Assign | Op::Stream) => Phase::Parse,
             (Pattern::Spelling(_) | Pattern::Grouping(_), _) => Phase::Parse,
             _ if self.symptom.class == Class::Acceptance => Phase::Parse,
             (Pattern::Expression(shape), Op::Evaluate) => match &*shape.construct {
@@ -62,6 +76,7 @@ impl Cause {
                 other if other.starts_with("literal:") => Phase::Parse,
                 _ => Phase::Evaluate,
             },
+            _ => Phase::Evaluate,
         }
     }
 
@@ -69,7 +84,11 @@ impl Cause {
         let operands = match &self.pattern {
             _ if self.on_cycle => vec!["cycle".into()],
             Pattern::Text(feature) | Pattern::Spelling(feature) => vec![feature.detail.clone()],
-            Pattern::Grouping(_) | Pattern::Missing(_) => Vec::new(),
+            Pattern::Compound(_)
+            | Pattern::Grouping(_)
+            | Pattern::Missing(_)
+            | Pattern::Repetition(_)
+            | Pattern::Steps(_) => Vec::new(),
             Pattern::Expression(shape) => {
                 shape.operands.iter().map(|hole| hole.kind().replace(' ', "-")).collect()
             }
@@ -87,8 +106,11 @@ impl Signature {
 
     /// How lists of signatures are sorted.
     pub fn order(&self) -> impl Ord + use<> {
-        use Class::{Acceptance, Crash, Encoding, Missing, Panic, Timeout, Unstable, Value};
-        let classes = [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding, Missing];
+        use Class::{
+            Acceptance, Crash, Encoding, Missing, Panic, Relation, Timeout, Unstable, Value,
+        };
+        let classes =
+            [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding, Missing, Relation];
         (classes.iter().position(|class| *class == self.class), self.phase, self.construct.clone())
     }
 }

@@ -7,9 +7,9 @@ use bstr::ByteSlice;
 use super::locate::probes;
 use super::probe::Prober;
 use super::reduce::value_at;
-use crate::compare::{Class, Tester, Verdict};
+use crate::compare::{Class, Tester, Verdict, relation};
 use crate::model::canon::{Tolerance, Value};
-use crate::model::{Form, Op, Program};
+use crate::model::{Form, Op, Program, script};
 use crate::syntax::{Kind, Node, markup, meaning};
 
 /// The same difference in a simpler setting, if there is one.
@@ -17,13 +17,18 @@ pub fn simpler(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Prog
     let failed = tester.compare(program)?.class().is_some_and(Class::is_failure);
     let tree = meaning(program);
     let mut candidates = code_as_programs(program, tree.as_ref());
+    candidates.extend(relation::changed(program));
     if let Some(tree) = &tree {
+        let plain =
+            if program.settings.op == Op::Edit { tree.without_edits() } else { tree.clone() };
+        candidates.extend(parts_evaluated(program, &plain));
+        let under = |&op: &Op| plain.fitted(op).written(&program.settings.with(op, Form::New));
+        candidates.extend(program.settings.op.builds_on().iter().map(under));
         // A literal is left alone, since reduction would spell it as shortly again.
         let names =
             tree.features().into_iter().filter(|feature| !feature.construct.starts_with("literal"));
         let respelled = names.map(|feature| tree.without(&feature));
         let smaller = parts_in_parentheses(program, tree).filter(|part| part.size() < tree.size());
-        candidates.extend(parts_evaluated(program, tree));
         candidates.extend(smaller.chain(respelled).map(|tree| tree.written(&program.settings)));
     }
     for candidate in candidates.into_iter().filter(|candidate| candidate != program) {
@@ -41,8 +46,7 @@ pub fn simpler(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Prog
 /// Each expression evaluated alone, and each ad of a match.
 fn parts_evaluated(program: &Program, tree: &Node) -> Vec<Program> {
     let (op, evaluating) = (program.settings.op, program.settings.with(Op::Evaluate, Form::New));
-    let attributes: Vec<_> = tree.children.iter().flat_map(|ad| ad.children.clone()).collect();
-    let merged = Node::new(Kind::Program, "", [Node::new(Kind::Ad, "", attributes)]);
+    let merged = tree.fitted(Op::Evaluate);
     let parts = probes(&Prober::new(&merged, &evaluating), merged.expressions());
     let is_new = |tree: &Node| op != Op::Evaluate || tree.size() < merged.size();
     let trees = parts.into_iter().map(|(_, probe)| probe.tree).chain([merged.clone()]);
@@ -85,8 +89,10 @@ fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
         code.extend(text.lines().filter_map(|line| Some(line.split_once_str("=")?.1.to_vec())));
     }
     if settings.op != Op::Evaluate {
-        let ads = <[_; 2]>::from(program.ads()).into_iter().filter(|ad| !ad.is_empty());
-        programs.extend(ads.map(|ad| evaluating(settings.form, ad.into())));
+        programs.extend(program.each_ad().map(|ad| evaluating(settings.form, ad.into())));
+    }
+    if settings.op == Op::Edit {
+        code.extend(script::steps(text).iter().flatten().map(|step| step.expression.to_vec()));
     }
     code.extend(tree.iter().flat_map(|tree| evaluated_code(program, tree)).map(|(_, code)| code));
     for code in code {
@@ -97,6 +103,13 @@ fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
                 .map(|end| evaluating(Form::New, [b"[a=", &code[..], end.as_bytes()].concat())),
         );
         programs.extend((settings.form != Form::Long).then_some(line));
+        // Our printer, through which another form gets its tree, may hide a fault of printing.
+        if settings.form != Form::New && !settings.op.has_two_ads() {
+            programs.push(Program::new(
+                &settings.with(settings.op, Form::New),
+                [b"[a=", &code[..], b"]"].concat(),
+            ));
+        }
     }
     programs
 }

@@ -4,7 +4,8 @@ use super::Cause;
 use crate::compare::{Class, StackKind};
 use crate::model::Op;
 use crate::syntax::{
-    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Feature, Hole, Pattern, SORTS, Shape, written_name,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Feature, Hole, Pattern, Repetition, SORTS, Shape,
+    written_name,
 };
 use crate::text::{clipped, printable};
 
@@ -92,6 +93,16 @@ impl Cause {
             }
             Pattern::Expression(shape) => shape_in_words(shape),
             Pattern::Missing(feature) => feature.clone(),
+            Pattern::Compound(compound) => format!("a use of a {compound} list or ad"),
+            Pattern::Repetition(Repetition { is_nest: true, count }) => {
+                format!("a nest of {count} levels")
+            }
+            Pattern::Repetition(Repetition { count, .. }) => {
+                format!("a chain of {count} operators")
+            }
+            Pattern::Steps(verbs) => {
+                format!("a script of {}", Vec::from_iter(verbs.iter().cloned()).join(", "))
+            }
         }
     }
 
@@ -102,6 +113,7 @@ impl Cause {
             Class::Crash | Class::Panic => "it crashes",
             Class::Timeout => "it gives no answer",
             Class::Missing => "it refuses every use that the other engine answers",
+            _ if self.program.settings.cache => "its answer changes when the cache is on",
             _ if self.op.printed_form().is_some() => {
                 "what it prints does not read back as the same value"
             }
@@ -114,9 +126,10 @@ impl Cause {
     pub fn title(&self, pair: &[String; 2]) -> String {
         let what = self.pattern_in_words();
         let under = match self.op {
+            _ if self.symptom.class == Class::Relation => String::new(),
             Op::Evaluate => String::new(),
             op => format!(", under {op}"),
-        };
+        } + if self.program.settings.cache { ", with the cache on" } else { "" };
         let who = self.side.map_or("an engine", |side| &pair[side]);
         let [left, right] = &self.symptom.outcomes;
         let title = match (self.symptom.class, self.stack.as_ref().map(|stack| stack.kind)) {
@@ -129,6 +142,16 @@ impl Cause {
             (Class::Timeout, _) => format!("{who} never finishes {what}"),
             (Class::Missing, _) => format!("{who} is missing {what}"),
             (Class::Encoding, _) => format!("the answer for {what} is no canonical value"),
+            (Class::Relation, _) => {
+                let answer = if self.op.is_a_match() { "a match" } else { "a value" };
+                format!(
+                    "in both engines, {answer} changes when {what} is {}",
+                    self.op.change().unwrap_or("changed")
+                )
+            }
+            _ if self.side.is_some() && self.program.settings.cache => {
+                format!("{who} answers otherwise for {what}")
+            }
             _ if self.side.is_some() && self.op.printed_form().is_some() => {
                 format!("{who} misprints {what}")
             }

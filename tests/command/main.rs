@@ -14,6 +14,7 @@ mod migration;
 mod missing;
 mod mutant;
 mod nightly;
+mod operations;
 mod oracle;
 mod reading;
 mod scripted;

@@ -9,8 +9,13 @@ use std::{fmt, fs};
 use anyhow::{Context, Result, ensure};
 use classad_oracle::Installation;
 
-/// The lexer, the parsers, the evaluator and the printers.
-const FILES: [&str; 11] = [
+/// The lexer, the parsers, the evaluator, the printers, ads, lists, values, the cache and matching.
+const FILES: [&str; 16] = [
+    "classad.cpp",
+    "classadCache.cpp",
+    "matchClassad.cpp",
+    "exprList.cpp",
+    "value.cpp",
     "fnCall.cpp",
     "operators.cpp",
     "attrrefs.cpp",
@@ -28,7 +33,7 @@ const FILES: [&str; 11] = [
 pub struct Jump {
     /// Of the byte that holds the condition. In this library an address is also the file offset.
     pub offset: usize,
-    place: String,
+    pub place: String,
 }
 
 pub struct Stock {

@@ -4,10 +4,11 @@ pub mod engine;
 pub mod known;
 mod library;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use classad_diff::internals::{Ledger, Mode, Pair, Program, Spec, Tolerance, Triage};
 use library::{Jump, Stock};
 
@@ -129,9 +130,31 @@ fn attribute(
     Ok(reports)
 }
 
+/// The lines, as `file:line`, that a minute of fuzzing does not reach in the stock library.
+fn unreached_lines(folder: &Path, seed: u64) -> Result<HashSet<String>> {
+    let (corpus, seed) = (folder.join("corpus"), seed.to_string());
+    let words =
+        ["--op", "all", "--time", "1m", "--seed", &seed, "--corpus", &corpus.to_string_lossy()];
+    summary_of_run(&copy_committed_ledger(folder)?, &words)?;
+    let output = Command::new(classad_diff()?)
+        .args(["coverage", "--functions", "--json"])
+        .arg(&corpus)
+        .output()?;
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    let mut lines = HashSet::new();
+    for function in report["functions"].as_array().context("the coverage has no functions")? {
+        let (file, numbers) =
+            (function["file"].as_str().unwrap_or_default(), function["unreached_lines"].as_array());
+        lines.extend(numbers.into_iter().flatten().map(|number| format!("{file}:{number}")));
+    }
+    Ok(lines)
+}
+
 #[derive(Default)]
 struct Score {
     changes: usize,
+    /// For each single change on a line that fuzzing reaches, whether it was found.
+    on_reached_lines: Vec<bool>,
     /// For each change that was found, the number of reports that show it.
     reports_each: Vec<usize>,
     reports: usize,
@@ -165,6 +188,13 @@ impl Score {
         let percent = |part: usize, whole: usize| 100.0 * part as f64 / whole.max(1) as f64;
         println!("{heading}");
         println!("  found                  {found} of {}", self.changes);
+        if !self.on_reached_lines.is_empty() {
+            let (all, found) = (
+                self.on_reached_lines.len(),
+                self.on_reached_lines.iter().filter(|found| **found).count(),
+            );
+            println!("  on lines reached       {found} of {all} ({:.0}%)", percent(found, all));
+        }
         println!(
             "  bugs for each real one {:.2} ({} in all)",
             self.reports as f64 / found.max(1) as f64,
@@ -188,6 +218,10 @@ pub fn run(options: &Options) -> Result<()> {
         ("single", first_half.chunks(1).take(options.singles), "One bug each"),
         ("set", second_half.chunks(AT_ONCE).take(options.sets), "Five bugs at once"),
     ];
+    let unreached = match options.singles {
+        0 => HashSet::new(),
+        _ => unreached_lines(scratch.path(), options.seed)?,
+    };
     println!("{} jumps, seed {}", jumps.len(), options.seed);
     for (name, mutants, heading) in parts.into_iter().filter(|(_, mutants, _)| mutants.len() > 0) {
         let mut score = Score::default();
@@ -197,7 +231,12 @@ pub fn run(options: &Options) -> Result<()> {
             let reports =
                 attribute(&stock, jumps, &folder, fuzz(&stock, jumps, &folder, options)?)?;
             let places: Vec<_> = jumps.iter().map(Jump::to_string).collect();
-            println!("{name} {number}: {}", places.join(", "));
+            let is_reached = jumps.iter().any(|jump| !unreached.contains(&jump.place));
+            println!(
+                "{name} {number}: {}{}",
+                places.join(", "),
+                if is_reached { "" } else { ", not reached" }
+            );
             for report in &reports {
                 let shown: BTreeSet<_> = report.shown.iter().flatten().collect();
                 println!(
@@ -207,6 +246,8 @@ pub fn run(options: &Options) -> Result<()> {
                 );
             }
             score.add(jumps.len(), &reports);
+            let is_found = reports.iter().any(|report| !report.is_stray());
+            score.on_reached_lines.extend((is_reached && jumps.len() == 1).then_some(is_found));
             if options.keep.is_none() {
                 std::fs::remove_dir_all(folder)?;
             }

@@ -4,7 +4,7 @@ use super::{Element, Evaluator, Found, List, Scope, Site, Stop, Val, operators};
 use crate::functions::FunctionId;
 use crate::operator::Binary;
 use crate::table::Table;
-use crate::tree::{Node, NodeId, NodeIds, Tree};
+use crate::tree::{Base, Name, Node, NodeId, NodeIds, Tree};
 
 #[derive(Clone, Copy)]
 enum Flat<'a> {
@@ -28,10 +28,14 @@ impl<'a> Evaluator<'a> {
             Flat::Value(value) => self.written_out(&mut scratch, value)?,
             flat => expression(&mut scratch, flat)?,
         };
-        // Copying the result drops the scratch nodes that it does not use.
-        let mut tree = Tree::default();
-        let root = tree.import(&scratch, root);
-        Ok((tree, root))
+        Ok(compacted(&scratch, root))
+    }
+
+    /// As `flatten`, but it aborts for a value that has no literal.
+    pub fn simplify(&mut self, site: Site<'a>, id: NodeId) -> Result<(Tree, NodeId), Stop> {
+        let mut scratch = Tree::default();
+        let root = self.flat_expression(&mut scratch, site, id)?;
+        Ok(compacted(&scratch, root))
     }
 
     fn written_out(&mut self, out: &mut Tree, value: Val<'a>) -> Result<NodeId, Stop> {
@@ -188,15 +192,47 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn flat_value(&mut self, out: &mut Tree, value: Val<'a>) -> Result<(), Stop> {
-        self.nested(|this| match value {
-            Val::List(list) => list.elements().try_for_each(|element| match element {
-                Element::Written(site, id) => this.flat_expression(out, site, id).map(drop),
-                Element::Known(value) => this.flat_value(out, value),
-            }),
-            Val::Ad(ad) => this.flat_ad(out, ad).map(drop),
-            _ => Ok(()),
+    fn flat_value(&mut self, out: &mut Tree, value: Val<'a>) -> Result<NodeId, Stop> {
+        self.nested(|this| {
+            let node = match value {
+                Val::List(list) => {
+                    let flat = |element| match element {
+                        Element::Written(site, id) => this.flat_expression(out, site, id),
+                        Element::Known(value) => this.flat_value(out, value),
+                    };
+                    let ids: NodeIds = list.elements().map(flat).collect::<Result<_, _>>()?;
+                    Node::List(out.add_ids(&ids))
+                }
+                Val::Ad(ad) => {
+                    let table = this.flat_ad(out, ad)?;
+                    out.add_table(table)
+                }
+                // In a list it has become a `relTime("…")` literal, which flattens to a real.
+                Val::RelTime(seconds) => Node::Real(seconds),
+                scalar => return literal(out, scalar),
+            };
+            Ok(out.add(node))
         })
+    }
+
+    /// The `x` of `x.name` where there is no such name. It is flattened in the ad in which the search
+    /// ended, and `None` keeps it as written.
+    fn inlined_base(
+        &mut self,
+        out: &mut Tree,
+        site: Site<'a>,
+        base: NodeId,
+        dead_end: Option<&'a Scope<'a>>,
+    ) -> Result<Option<Flat<'a>>, Stop> {
+        let current = self.current;
+        self.current = dead_end.or(current);
+        let flat = self.using_a_reference(|this| Ok(this.flat(out, site, base)));
+        self.current = current;
+        match flat? {
+            Ok(flat @ (Flat::Residual(_) | Flat::Chain(..))) => Ok(Some(flat)),
+            Ok(_) | Err(Stop::Abort | Stop::AbortInBase) => Ok(None),
+            Err(other) => Err(other),
+        }
     }
 
     /// Replaces a reference with its value if that is known, and otherwise keeps it as written.
@@ -208,33 +244,58 @@ impl<'a> Evaluator<'a> {
             });
             match found {
                 // After a reference to an ad, the ad in which it was found stays current.
-                Ok(Found::Attribute(scope, value))
-                    if matches!(scope.tree.node(value), Node::Ad(_)) =>
+                Ok(Found::Attribute(scope, owner, value))
+                    if matches!(owner.tree.node(value), Node::Ad(_)) =>
                 {
                     self.current = Some(scope)
                 }
                 Ok(Found::Ad(_)) => self.current = start.ok().flatten(),
-                Ok(Found::Attribute(scope, value)) => {
-                    let flat =
-                        self.referring(scope, |this| this.flat_or_lost(out, scope.site(), value))?;
-                    if let Flat::Value(_) | Flat::Lost = closed(out, flat)? {
-                        return Ok(flat);
+                Ok(Found::Attribute(scope, owner, value)) => {
+                    let (flat, last_current) = self.referring(scope, |this| {
+                        Ok((this.flat_or_lost(out, owner.site(), value)?, this.current))
+                    })?;
+                    match closed(out, flat)? {
+                        Flat::Value(_) | Flat::Lost => return Ok(flat),
+                        // After inlining, the ad that the attribute left current stays so.
+                        residual if self.inlining => {
+                            self.current = last_current;
+                            return Ok(residual);
+                        }
+                        _ => {}
                     }
                 }
                 Ok(Found::Clock) => return self.follow(Found::Clock).map(Flat::Value),
                 Ok(Found::Missing) | Err(Val::Undefined) => {
+                    let dead_end = start.ok().flatten().map(|start| self.dead_end(start, word));
+                    if let (true, Base::Of(base)) = (self.inlining, base)
+                        && let Some(flat) = self.inlined_base(out, site, base, dead_end)?
+                    {
+                        let (base, span) = (expression(out, flat)?, out.add_text(key.bytes));
+                        let inlined = Node::Reference(Base::Of(base), Name { span, ..name }, word);
+                        return Ok(Flat::Residual(out.add(inlined)));
+                    }
                     return Ok(Flat::Residual(out.import(site.tree, id)));
                 }
-                // In `list.name`, the selected values are flattened only to see if that aborts.
+                // In `list.name`, the selected values are flattened even where the name is kept.
                 Err(list @ Val::List(_)) => {
                     let selected = self.select(list, key, word)?;
-                    self.using_a_reference(|this| this.flat_value(out, selected))?;
+                    let flat = self.using_a_reference(|this| this.flat_value(out, selected))?;
+                    if self.inlining {
+                        return Ok(Flat::Residual(flat));
+                    }
                 }
                 Err(_) => return Ok(Flat::Value(Val::Error)),
             }
         }
         Ok(Flat::Leaving(Val::Undefined, out.import(site.tree, id)))
     }
+}
+
+/// Drops the nodes that the result does not use.
+fn compacted(scratch: &Tree, root: NodeId) -> (Tree, NodeId) {
+    let mut tree = Tree::default();
+    let root = tree.import(scratch, root);
+    (tree, root)
 }
 
 fn literal(out: &mut Tree, value: Val<'_>) -> Result<NodeId, Stop> {

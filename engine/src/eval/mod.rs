@@ -77,6 +77,8 @@ pub(crate) struct Evaluator<'a> {
     /// A conditional is being retried after an abort. Conditionals inside it are then not retried
     /// in the same way, so that a cycle still ends.
     retrying: bool,
+    /// Flattening puts an attribute's residual expression in the place of its name.
+    pub inlining: bool,
     depth: u32,
     steps_left: u64,
     computed_bytes: usize,
@@ -87,6 +89,12 @@ pub(crate) struct Evaluator<'a> {
 pub(crate) struct Storage {
     arena: Bump,
     parsed: std::cell::OnceCell<Arena<(Tree, Table)>>,
+}
+
+impl Storage {
+    pub fn keep<'a>(&'a self, scope: Scope<'a>) -> &'a Scope<'a> {
+        self.arena.alloc(scope)
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -105,6 +113,7 @@ impl<'a> Evaluator<'a> {
             restarts: 0,
             unset: false,
             retrying: false,
+            inlining: false,
             depth: 0,
             steps_left: settings.step_limit,
             computed_bytes: 0,

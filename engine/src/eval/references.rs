@@ -73,12 +73,15 @@ impl<'a> Evaluator<'a> {
 
     fn search(&mut self, site: Site<'a>, id: NodeId, search: &mut Search<'_>) -> Result<(), Stop> {
         self.nested(|this| {
+            let is_internal = search.wanted.is_internal();
             let mut each =
                 |ids: &[NodeId]| ids.iter().try_for_each(|&id| this.search(site, id, search));
             match *site.tree.node(id) {
                 Node::Unary(_, a) | Node::Parentheses(a) => each(&[a]),
                 Node::Binary(_, a, b) | Node::Elvis(a, b) | Node::Subscript(a, b) => each(&[a, b]),
                 Node::Conditional(a, b, c) => each(&[a, b, c]),
+                // Only the search for external names counts a call towards the limit.
+                Node::Call { arguments, .. } if is_internal => each(site.tree.ids(arguments)),
                 Node::Call { arguments: ids, .. } | Node::List(ids) => {
                     this.using_a_reference(|this| {
                         site.tree.ids(ids).iter().try_for_each(|&id| this.search(site, id, search))
@@ -151,13 +154,13 @@ impl<'a> Evaluator<'a> {
             Found::Missing => self.current = Some(self.dead_end(start, word)),
             Found::Clock => {}
             Found::Ad(ad) => self.referring(start, |this| this.search_ad(ad, search))?,
-            Found::Attribute(scope, id) => {
+            Found::Attribute(scope, owner, id) => {
                 if search.wanted.is_internal()
                     && self.root.is_some_and(|root| std::ptr::eq(root, scope))
                 {
                     search.names.insert(key.bytes);
                 }
-                self.referring(scope, |this| this.search(scope.site(), id, search))?;
+                self.referring(scope, |this| this.search(owner.site(), id, search))?;
             }
         }
         Ok(())

@@ -17,6 +17,8 @@ pub(crate) struct Scope<'a> {
     pub parent: Option<&'a Scope<'a>>,
     /// The side of the match in which to seek a bare name that this ad lacks.
     pub fallback: Option<u8>,
+    /// The ad that this one is chained to, whose attributes it inherits.
+    pub chained: Option<&'a Scope<'a>>,
     /// The ad came from `ad["name"]`. The operator `is` treats such a copy as a different type.
     pub copied: bool,
 }
@@ -29,7 +31,9 @@ pub(crate) struct Site<'a> {
 }
 
 pub(crate) enum Found<'a> {
-    Attribute(&'a Scope<'a>, NodeId),
+    /// The ad that has it, the ad in which it was written, and its expression. The two ads differ
+    /// for an inherited attribute.
+    Attribute(&'a Scope<'a>, &'a Scope<'a>, NodeId),
     /// A scoping word that stands for this ad.
     Ad(&'a Scope<'a>),
     Clock,
@@ -38,7 +42,7 @@ pub(crate) enum Found<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(tree: &'a Tree, table: &'a Table, parent: Option<&'a Scope<'a>>) -> Self {
-        Scope { tree, table, parent, fallback: None, copied: false }
+        Scope { tree, table, parent, fallback: None, chained: None, copied: false }
     }
 
     /// The same attributes with nothing around them.
@@ -53,6 +57,17 @@ impl<'a> Scope<'a> {
     #[inline(always)]
     pub fn get(&self, key: Key<'_>) -> Option<NodeId> {
         self.table.get(&self.tree.text, key)
+    }
+
+    /// An attribute, its own or an inherited one, with the ad in which it was written.
+    #[inline(always)]
+    pub fn lookup(&'a self, key: Key<'_>) -> Option<(&'a Scope<'a>, NodeId)> {
+        self.get(key).map(|id| (self, id)).or_else(|| self.inherited(key))
+    }
+
+    #[inline(always)]
+    fn inherited(&self, key: Key<'_>) -> Option<(&'a Scope<'a>, NodeId)> {
+        std::iter::successors(self.chained, |ad| ad.chained).find_map(|ad| Some((ad, ad.get(key)?)))
     }
 
     /// As `get`, for the reference node `id` of `tree`.
@@ -84,13 +99,17 @@ impl<'a> Scope<'a> {
 impl<'a> Evaluator<'a> {
     #[inline(always)]
     pub fn find(&self, start: &'a Scope<'a>, key: Key<'_>, word: Word) -> Found<'a> {
-        start
-            .get(key)
-            .map_or_else(|| self.find_outside(start, key, word), |id| Found::Attribute(start, id))
+        start.get(key).map_or_else(
+            || self.find_outside(start, key, word),
+            |id| Found::Attribute(start, start, id),
+        )
     }
 
     #[inline(always)]
     fn find_outside(&self, start: &'a Scope<'a>, key: Key<'_>, word: Word) -> Found<'a> {
+        if let Some((owner, id)) = start.inherited(key) {
+            return Found::Attribute(start, owner, id);
+        }
         match word {
             Word::Own => return Found::Ad(start),
             Word::My if self.settings.compatible() => return Found::Ad(start),
@@ -101,7 +120,9 @@ impl<'a> Evaluator<'a> {
         }
         let mut outer = start.outwards().skip(1);
         outer
-            .find_map(|scope| Some(Found::Attribute(scope, scope.get(key)?)))
+            .find_map(|scope| {
+                scope.lookup(key).map(|(owner, id)| Found::Attribute(scope, owner, id))
+            })
             .unwrap_or(Found::Missing)
     }
 
@@ -127,7 +148,7 @@ impl<'a> Evaluator<'a> {
     pub fn seek(&self, start: &'a Scope<'a>, base: Base, key: Key<'_>, word: Word) -> Found<'a> {
         start.get(key).map_or_else(
             || self.seek_outside(start, base, key, word),
-            |id| Found::Attribute(start, id),
+            |id| Found::Attribute(start, start, id),
         )
     }
 
@@ -179,11 +200,11 @@ impl<'a> Evaluator<'a> {
     pub fn follow(&mut self, found: Found<'a>) -> Eval<'a> {
         match found {
             Found::Missing => Ok(Val::Undefined),
-            Found::Attribute(scope, id) => {
-                if self.fetches_left > 0 && scope.table.fetch(scope.tree, id) {
+            Found::Attribute(scope, owner, id) => {
+                if self.fetches_left > 0 && owner.table.fetch(owner.tree, id) {
                     self.fetches_left -= 1;
                 }
-                self.referring(scope, |this| this.eval(scope.site(), id))
+                self.referring(scope, |this| this.eval(owner.site(), id))
             }
             _ if self.references_left == 0 => Err(Stop::Abort),
             Found::Ad(scope) => Ok(Val::Ad(scope)),
@@ -207,7 +228,7 @@ impl<'a> Evaluator<'a> {
                 Err(other) => return this.select(other, key, word).map_err(Stop::in_base),
             };
             let found = match start.get_for(site.tree, id, key) {
-                Some(value) => Found::Attribute(start, value),
+                Some(value) => Found::Attribute(start, start, value),
                 None => this
                     .opposite(start, word)
                     .map_or_else(|| this.seek_outside(start, base, key, word), Found::Ad),
@@ -226,8 +247,9 @@ impl<'a> Evaluator<'a> {
     /// A fast path for `TARGET` in a matched ad: the other ad, without the two usual look-ups.
     #[inline(always)]
     fn opposite(&self, start: &'a Scope<'a>, word: Word) -> Option<&'a Scope<'a>> {
-        let [left, right] =
-            self.matched.filter(|_| word == Word::Target && self.references_left >= 2)?;
+        let [left, right] = self.matched.filter(|_| {
+            word == Word::Target && self.references_left >= 2 && start.chained.is_none()
+        })?;
         let other = if std::ptr::eq(start, left) {
             right
         } else {

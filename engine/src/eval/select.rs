@@ -59,9 +59,11 @@ impl<'a> Evaluator<'a> {
             (Val::Undefined, _) | (_, Val::Undefined) => Ok(Val::Undefined),
             (Val::Ad(scope), Val::String(name)) => {
                 self.scan(name)?;
-                let Some(id) = scope.get(Key::new(name)) else { return Ok(Val::Undefined) };
+                let Some((owner, id)) = scope.lookup(Key::new(name)) else {
+                    return Ok(Val::Undefined);
+                };
                 let value =
-                    self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(scope.site(), id))?;
+                    self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(owner.site(), id))?;
                 // A list or an ad comes out as a copy, which no longer knows where it was written.
                 match value {
                     Val::Ad(ad) => self.ad(Scope { copied: true, ..ad.alone() }),

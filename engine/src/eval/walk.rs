@@ -38,6 +38,20 @@ impl<'a> Evaluator<'a> {
     ) -> Result<(), Limit> {
         self.walk(report).element(scope, Element::Written(site, id), 1)
     }
+
+    /// Reports `scope["name"]`, in which a list or an ad is a copy.
+    pub fn walk_copy(
+        &mut self,
+        scope: &'a Scope<'a>,
+        name: &'a [u8],
+        report: impl FnMut(Event<'_>),
+    ) -> Result<(), Limit> {
+        let value =
+            self.request(scope, |this| this.subscript(Val::Ad(scope), Val::String(name)))?;
+        let mut walk = self.walk(report);
+        walk.nodes_left -= 1;
+        walk.value(scope, value.unwrap_or(Val::Error), 1)
+    }
 }
 
 impl<'a, F: FnMut(Event<'_>)> Walk<'_, 'a, F> {
@@ -73,7 +87,12 @@ impl<'a, F: FnMut(Event<'_>)> Walk<'_, 'a, F> {
         } else {
             self.evaluator.request(scope, |evaluator| evaluator.element(element))?
         };
-        (self.report)(match value.unwrap_or(Val::Error) {
+        self.value(scope, value.unwrap_or(Val::Error), depth)
+    }
+
+    #[inline(always)]
+    fn value(&mut self, scope: &'a Scope<'a>, value: Val<'a>, depth: u32) -> Result<(), Limit> {
+        (self.report)(match value {
             Val::Undefined => Event::Undefined,
             Val::Error => Event::Error,
             Val::Boolean(value) => Event::Boolean(value),

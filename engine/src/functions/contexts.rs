@@ -54,7 +54,7 @@ pub(super) fn unparse<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eva
     Printer::new(&mut name, Style::Indented).expression(tree, argument);
     evaluator.scan(&name)?;
     if let Some(ad) = evaluator.current
-        && let Some(id) = ad.get(Key::new(&name))
+        && let Some((ad, id)) = ad.lookup(Key::new(&name))
     {
         Printer::new(&mut text, Style::Indented).within(evaluator.matched).expression(ad.tree, id);
     }
@@ -83,13 +83,13 @@ fn referent<'a>(
             let found = evaluator.seek(start, base, key, word);
             // The ad in which the search ended stays current for the rest of the attribute.
             evaluator.current = Some(match found {
-                Found::Attribute(scope, _) => scope,
+                Found::Attribute(scope, ..) => scope,
                 Found::Missing => evaluator.dead_end(start, word),
                 _ => start,
             });
             match found {
-                Found::Attribute(scope, id) => {
-                    Ok(Referent::Expression(Element::Written(scope.site(), id)))
+                Found::Attribute(_, owner, id) => {
+                    Ok(Referent::Expression(Element::Written(owner.site(), id)))
                 }
                 Found::Missing => Ok(Referent::Nothing),
                 found => evaluator.follow(found).map(known),

@@ -63,6 +63,14 @@ pub(crate) fn expression(
     Ok((tree, root))
 }
 
+/// A whole expression with the long form's strings, as libclassad's `AssignExpr` reads it.
+pub(crate) fn assigned(text: &[u8], settings: &Settings) -> Result<(Tree, NodeId), Fault> {
+    let mut tree = tree_for(text, Form::Long)?;
+    let parser = Parser::new(text, 0, Syntax::Long, &mut tree, settings);
+    let root = parser.whole_expression(Ending::AsLibrary)?;
+    Ok((tree, root))
+}
+
 /// What is ignored after the expression that starts a long-form value or an XML `<e>`.
 pub(crate) fn ignored_rest<'t>(
     text: &'t [u8],

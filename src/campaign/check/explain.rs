@@ -12,6 +12,7 @@ use crate::compare::{Class, Results};
 use crate::input::Item;
 use crate::model::canon::{self, Difference, Path, Step, Value};
 use crate::model::{Op, Outcome, Program};
+use crate::repetition::abridged;
 use crate::syntax::{Outline, Written, has_secrets, without_secrets};
 use crate::text::{clipped, printable};
 use crate::triage::{Explained, Located, Triage};
@@ -223,7 +224,7 @@ impl Checker<'_> {
         });
         let expression = match is_whole {
             _ if is_secret => format!("({MASK})"),
-            true => printable(&explained.reduced.program.text),
+            true => printable(abridged(&explained.reduced.program.text)),
             false => printable(expression),
         };
         let expression = clipped(expression, LONGEST_EXPRESSION);

@@ -21,7 +21,7 @@ use crate::compare::Pair;
 use crate::engines::capture_panics;
 use crate::generate::FeatureSet;
 use crate::ledger::{Ledger, Novelty};
-use crate::model::{Outcome, Program, Settings};
+use crate::model::{Form, Outcome, Program, Settings};
 use crate::text::printable_lines;
 use crate::triage::{Cause, Standard, Triage};
 
@@ -40,7 +40,7 @@ impl fmt::Debug for Text<'_> {
     }
 }
 
-/// Declares a differential target for an operation, given as `--op` takes it.
+/// Declares a differential target for an operation, given as `--op` takes it, or for `cache`.
 #[macro_export]
 #[doc(hidden)]
 macro_rules! differential_target {
@@ -105,7 +105,10 @@ fn without() -> FeatureSet {
 
 fn defaults(op: &str) -> Settings {
     let mut settings = Settings::default();
-    settings.set("op", op).expect("a target names an operation");
+    match op {
+        "cache" => (settings.cache, settings.form) = (true, Form::Long),
+        _ => settings.set("op", op).expect("a target names an operation"),
+    }
     settings
 }
 

@@ -10,7 +10,7 @@ use super::mode::Mode;
 use super::{defaults, with_target, without};
 use crate::campaign::corpus;
 use crate::generate::{self, FeatureSet, Size};
-use crate::model::{Form, Op, Program, Settings};
+use crate::model::{Op, Program, Settings};
 
 /// libFuzzer's own mutation of bytes.
 type MutateBytes = fn(&mut [u8], usize, usize) -> usize;
@@ -24,11 +24,13 @@ fn next_seed(settings: &Settings) -> Option<Program> {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     let fits = |seed: &Program| {
         seed.settings.form == settings.form
-            && (seed.settings.op == Op::Match) == (settings.op == Op::Match)
+            && seed.settings.op.has_two_ads() == settings.op.has_two_ads()
+            && (seed.settings.op == Op::Edit) == (settings.op == Op::Edit)
     };
     let seeds = SEEDS.get_or_init(|| corpus::seeds().into_iter().filter(fits).collect());
     let seed = seeds.get(NEXT.fetch_add(1, Ordering::Relaxed))?;
-    Some(Program::new(&seed.settings.with(settings.op, settings.form), &*seed.text))
+    let own = Settings { cache: settings.cache, ..seed.settings.with(settings.op, settings.form) };
+    Some(Program::new(&own, &*seed.text))
 }
 
 fn copy_into(out: &mut [u8], bytes: &[u8]) -> Option<usize> {
@@ -56,7 +58,8 @@ pub fn mutate(
         return copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size));
     }
     let current = Program::from_bytes(&data[..size], &defaults).ok();
-    let edited = next_seed(&defaults).or_else(|| edit(current, &defaults, without(), &mut random));
+    let edited =
+        next_seed(&defaults).or_else(|| edit(op, current, &defaults, without(), &mut random));
     let copied =
         edited.and_then(|program| copy_into(&mut data[..room], &program.to_bytes_for(&defaults)));
     copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size))
@@ -64,18 +67,16 @@ pub fn mutate(
 
 /// `None` asks for libFuzzer's byte mutation, so that our own parser does not limit the search.
 fn edit(
+    op: &str,
     current: Option<Program>,
     defaults: &Settings,
     without: FeatureSet,
     random: &mut Rng,
 ) -> Option<Program> {
     let fresh = |random: &mut Rng| {
-        let mut settings =
-            if random.u8(..4) == 0 { generate::varied(random, defaults) } else { defaults.clone() };
-        if settings.op.printed_form().is_some() {
-            settings.op = Op::printing(
-                random.choice(<Form as strum::VariantArray>::VARIANTS.iter().copied())?,
-            );
+        let mut settings = random.choice(defaults.family(op))?;
+        if random.u8(..4) == 0 {
+            settings = generate::varied(random, &settings);
         }
         Some(generate::program_without(random, &settings, without, Size::Usual))
     };

@@ -10,7 +10,7 @@ use crate::model::{Program, Settings};
 
 /// The features whose samples follow from no other table, with an expression for each way to use them.
 #[rustfmt::skip]
-pub const WRITTEN: [(&str, &[&str]); 23] = [
+pub const WRITTEN: [(&str, &[&str]); 24] = [
     ("kind:real", &["1.5"]),
     ("kind:string", &["\"b\""]),
     ("kind:list", &["{1}", "{1}[0]"]),
@@ -28,6 +28,7 @@ pub const WRITTEN: [(&str, &[&str]); 23] = [
     ("syntax:adjacent-strings", &["\"b\" \"c\""]),
     ("syntax:exponent", &["1e2", "1.5E+2"]),
     ("syntax:capitals", &["TRUE", "B", "ISERROR(1)"]),
+    ("syntax:repetition", &["1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1"]),
     ("unary:-", &["-(1)", "-b"]),
     ("unary:+", &["+(1)", "+b"]),
     ("unary:!", &["!true", "!b"]),

@@ -3,13 +3,19 @@
 use bstr::ByteSlice;
 
 use super::FeatureSet;
-use crate::model::{Form, Program, Token, TokenKind, tokens};
+use crate::model::{Form, Op, Program, Token, TokenKind, script, tokens};
+use crate::repetition::runs;
 use crate::syntax::{Node, is_scope_word, markup, name_key, string_value, usual_name};
 
 impl FeatureSet {
     pub fn of(program: &Program) -> FeatureSet {
         let whole = |text: &[u8]| Scanner::default().scan(text, true);
         match program.settings.form {
+            // A script's verbs are no functions.
+            Form::New if program.settings.op == Op::Edit => {
+                let steps = script::steps(&program.text).unwrap_or_default();
+                steps.iter().map(|step| FeatureSet::of_expression(step.expression)).collect()
+            }
             Form::New => whole(&program.text),
             Form::Long => {
                 let lines =
@@ -75,6 +81,7 @@ impl Scanner {
         let count = all.len();
         all.retain(|token| token.kind != TokenKind::Comment);
         self.add_if(all.len() < count, "syntax:comment");
+        self.add_if(!runs(text).is_empty(), "syntax:repetition");
         let mut depth = i32::from(!is_program);
         for (index, token) in all.iter().enumerate() {
             let (before, next) = (&all[..index], all.get(index + 1));

@@ -15,7 +15,7 @@ use crate::model::{Form, Op, Program};
 /// `None` unless it is one ad that its standard allows.
 pub fn plain(program: &Program) -> Option<Program> {
     let text = match program.settings.form {
-        _ if program.settings.op == Op::Match => None,
+        _ if program.settings.op.has_two_ads() => None,
         Form::Json => json::plain(&program.text),
         Form::Xml => xml::plain(&program.text),
         Form::New | Form::Long => None,
@@ -35,7 +35,10 @@ pub fn is_valid(program: &Program) -> bool {
 pub fn features(program: &Program) -> Vec<Feature> {
     let (form, lower) = (program.settings.form, program.text.to_ascii_lowercase());
     // Readers are lenient with some text, which then has features as valid text does.
-    if !is_valid(program) && Node::of(program).is_none() {
+    let alone = |ad| Program::new(&program.settings.with(Op::Evaluate, form), ad);
+    let has_junk =
+        program.settings.op == Op::Stream && !program.each_ad().all(|ad| is_valid(&alone(ad)));
+    if has_junk || !is_valid(program) && Node::of(program).is_none() {
         return vec![Feature::malformed(format!("{form}:malformed"))];
     }
     let features = if form == Form::Json { json::features(&lower) } else { xml::features(&lower) };

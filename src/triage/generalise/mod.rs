@@ -15,7 +15,7 @@ use super::Cause;
 use super::locate::spelling_matters;
 use crate::compare::{Class, Comparison, Stack, Tester};
 use crate::model::{Op, Program};
-use crate::syntax::{Kind, Node, Pattern, markup, meaning, text_features};
+use crate::syntax::{Compound, Kind, Node, Pattern, markup, meaning, text_features};
 
 /// The operations that write expressions out as text, and so may share a fault.
 const WRITING: [Op; 5] = [Op::PrintNew, Op::PrintLong, Op::PrintJson, Op::PrintXml, Op::Flatten];
@@ -63,23 +63,43 @@ pub fn generalise(
     let Some(symptom) = goal.symptom.clone() else { return Ok(None) };
     let (tree, in_text) = (meaning(program), spelling_matters(tester, program)?);
     let mut on_cycle = false;
-    let (pattern, respelled, operations) = match &tree {
-        Some(tree) if !in_text => {
-            let mut experiment = Experiment { tester, program, tree, goal: &goal };
-            on_cycle = experiment.runs_away();
-            let (pattern, respelled) = pattern_of_tree(&mut experiment, groupings)?;
-            (
-                pattern,
-                respelled.map(|tree| tree.written(&program.settings)),
-                operations(&mut experiment)?,
-            )
-        }
-        _ => {
-            let plain =
-                tree.map(|tree| tree.written(&program.settings)).or_else(|| markup::plain(program));
-            (Pattern::Text(text_features(program).remove(0)), plain, vec![program.settings.op])
-        }
+    let repetition = super::repetition::pattern(tester, program)?.map(Pattern::Repetition);
+    let compound = match symptom.class {
+        Class::Relation => Some(Compound::Computed),
+        class => (program.settings.cache && !class.is_failure()).then_some(Compound::Written),
     };
+    // Reduction would have taken it out if the difference did not need it.
+    let compound =
+        compound.filter(|compound| tree.as_ref().is_some_and(|tree| compound.is_in(tree)));
+    let (pattern, respelled, operations) =
+        match (repetition.or(compound.map(Pattern::Compound)), &tree) {
+            (Some(pattern), _) => (pattern, None, vec![program.settings.op]),
+            (_, Some(tree)) if !in_text && program.settings.op == Op::Edit => {
+                let verbs = tree
+                    .steps()
+                    .iter()
+                    .filter_map(Node::verb)
+                    .map(|verb| <&str>::from(verb).into())
+                    .collect();
+                (Pattern::Steps(verbs), None, vec![Op::Edit])
+            }
+            (_, Some(tree)) if !in_text => {
+                let mut experiment = Experiment { tester, program, tree, goal: &goal };
+                on_cycle = experiment.runs_away();
+                let (pattern, respelled) = pattern_of_tree(&mut experiment, groupings)?;
+                (
+                    pattern,
+                    respelled.map(|tree| tree.written(&program.settings)),
+                    operations(&mut experiment)?,
+                )
+            }
+            _ => {
+                let plain = tree
+                    .map(|tree| tree.written(&program.settings))
+                    .or_else(|| markup::plain(program));
+                (Pattern::Text(text_features(program).remove(0)), plain, vec![program.settings.op])
+            }
+        };
     let side = side::at_fault(tester, program, &pattern, respelled.as_ref())?;
     let (program, stack, lines) = (program.clone(), goal.stack.clone(), Vec::new());
     let (op, form) = (program.settings.op, program.settings.form);
@@ -111,7 +131,9 @@ fn pattern_of_tree(
     }
     // Flattening combines operators that parentheses keep apart, so they mend more than grouping.
     let grouped = tree.fully_grouped();
-    if experiment.program.settings.op != Op::Flatten && experiment.is_mended_in(&grouped)? {
+    let op = experiment.program.settings.op;
+    let flattens = op == Op::Flatten || op.builds_on().contains(&Op::Flatten);
+    if !flattens && !op.is_relation() && experiment.is_mended_in(&grouped)? {
         return Ok((Pattern::Grouping(groupings.culprit(experiment)?), Some(grouped)));
     }
     Ok((Pattern::Expression(anchor::shape(experiment)?), None))

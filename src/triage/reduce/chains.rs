@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{Allowance, Keeps, chunks};
-use crate::model::{Form, Op, Program, tokens};
+use crate::model::{Form, Program, tokens};
 use crate::syntax::precedence::precedence;
 
 /// A chain with fewer operators is left to the other passes.
@@ -51,7 +51,7 @@ pub fn of_zeros(start: &Program, keeps: Keeps<'_, Program>) -> Result<Option<Pro
     let Some(chain) = chains(&start.text).into_iter().next() else { return Ok(None) };
     let Some(operator) = tokens(&start.text[chain[0]..]).next() else { return Ok(None) };
     let (term, op) = ([operator.text, b"0"].concat(), start.settings.op);
-    let end: &[u8] = if op == Op::Match { b"][]" } else { b"]" };
+    let end: &[u8] = if op.has_two_ads() { b"][]" } else { b"]" };
     let (mut best, mut length) = (None, chain.len().next_power_of_two());
     while length >= LONG {
         let text = [b"[a=0", &term.repeat(length)[..], end].concat();

@@ -68,7 +68,8 @@ fn simplest(value: &Value) -> &'static str {
 /// What our engine makes of the expression at a path, in its own scope.
 pub fn value_at(tree: &Node, path: &[usize], settings: &Settings) -> Option<Value> {
     let settings = settings
-        .with(if settings.op == Op::Match { Op::Match } else { Op::Evaluate }, settings.form);
+        .with(if settings.op.has_two_ads() { Op::Match } else { Op::Evaluate }, settings.form);
+    let settings = Settings { cache: false, ..settings };
     let probe = Prober::new(tree, &settings).in_place(path, tree.at(path).clone());
     let program = probe.tree.written(&settings);
     let answer =

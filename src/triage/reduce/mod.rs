@@ -37,7 +37,8 @@ const SMALL: usize = 100;
 
 /// Puts back the default of each setting that the test does not need.
 pub fn settings(mut best: Program, keeps: Keeps<'_, Program>) -> Result<Program> {
-    let resets: [fn(&mut Settings, Settings); 3] = [
+    let resets: [fn(&mut Settings, Settings); 4] = [
+        |settings, usual| settings.cache = usual.cache,
         |settings, usual| settings.tz = usual.tz,
         |settings, usual| settings.now = usual.now,
         |settings, usual| settings.dialect = usual.dialect,

@@ -1,15 +1,19 @@
 //! Our own engine, the `classad` crate.
 
+mod edit;
+mod operations;
+
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use anyhow::Result;
-use classad::{Ad, Event, Expr, Limit, Match, References, Side, Value};
+use classad::{Ad, Limit, Match, Side, Value};
+use operations::write_answer;
 
 use super::{Abilities, Answer, Crash, DEADLINE, Engine, Identity, Request};
-use crate::model::canon::{write_event, write_value};
+use crate::model::canon::write_value;
 use crate::model::{Op, Outcome, Program, Settings};
 
 /// A deadline becomes a number of steps, so that a timeout is repeatable. libclassad does less than
@@ -88,85 +92,6 @@ impl From<Limit> for Outcome {
 fn encoded(write: impl FnOnce(&mut Vec<u8>) -> Result<(), Outcome>) -> Outcome {
     let mut out = Vec::with_capacity(256);
     write(&mut out).map_or_else(|other| other, |()| Outcome::Value(out))
-}
-
-fn write_answer(
-    out: &mut Vec<u8>,
-    program: &Program,
-    settings: &classad::Settings,
-) -> Result<(), Outcome> {
-    let parse = |text| {
-        Ad::parse(text, program.settings.form.native(), settings).map_err(|_| Outcome::Rejected)
-    };
-    let (text, partner) = program.ads();
-    let ad = parse(text)?;
-    match (program.settings.op, program.settings.op.printed_form()) {
-        (Op::Evaluate, _) => ad.walk(settings, |event| write_event(out, event))?,
-        (Op::Match, _) => write_match(out, &Match::new(&ad, &parse(partner)?, settings))?,
-        (Op::Flatten, _) => write_each(out, &ad, |expr| {
-            Ok(ad
-                .flatten(expr, settings)?
-                .map_or(Value::Error, |flat| Value::String(flat.to_library_text())))
-        })?,
-        (Op::References, _) => write_each(out, &ad, |expr| references(&ad, expr, settings))?,
-        (_, Some(form)) => write_event(
-            out,
-            Event::String(&ad.print(form.native()).map_err(|_| Outcome::Unsupported)?),
-        ),
-        _ => return Err(Outcome::Unsupported),
-    }
-    Ok(())
-}
-
-fn write_match(out: &mut Vec<u8>, pair: &Match<'_>) -> Result<(), Limit> {
-    write_event(out, Event::Ad(5));
-    // `leftMatchesRight` is the right ad's `Requirements`.
-    for (name, side, verdict, judge) in [
-        ("left", Side::Left, "leftMatchesRight", Side::Right),
-        ("right", Side::Right, "rightMatchesLeft", Side::Left),
-    ] {
-        write_event(out, Event::Name(name.as_bytes()));
-        pair.walk(side, |event| write_event(out, event))?;
-        write_event(out, Event::Name(verdict.as_bytes()));
-        write_event(out, Event::Boolean(pair.accepts(judge)?));
-    }
-    write_event(out, Event::Name(b"symmetricMatch"));
-    write_event(out, Event::Boolean(pair.is_symmetric()?));
-    Ok(())
-}
-
-fn write_each(
-    out: &mut Vec<u8>,
-    ad: &Ad,
-    of: impl Fn(&Expr) -> Result<Value, Limit>,
-) -> Result<(), Limit> {
-    let mut attributes: Vec<_> =
-        ad.names().filter_map(|name| Some((name, ad.get(name)?))).collect();
-    attributes.sort_by_key(|(name, _)| *name);
-    write_event(out, Event::Ad(attributes.len()));
-    for (name, expr) in attributes {
-        write_event(out, Event::Name(name));
-        write_value(out, &of(&expr)?);
-    }
-    Ok(())
-}
-
-fn references(ad: &Ad, expr: &Expr, settings: &classad::Settings) -> Result<Value, Limit> {
-    let kinds = [
-        ("external", References::External),
-        ("full", References::ExternalInFull),
-        ("internal", References::Internal),
-    ];
-    let each = kinds.into_iter().map(|(name, which)| {
-        let names = ad.references(expr, which, settings)?;
-        Ok((
-            name.into(),
-            names.map_or(Value::Error, |names| {
-                Value::List(names.into_iter().map(Value::String).collect())
-            }),
-        ))
-    });
-    each.collect::<Result<_, _>>().map(Value::Ad)
 }
 
 impl Engine for Rust {

@@ -1,0 +1,80 @@
+// Printing, in each form.
+#pragma once
+
+#include "classad/jsonSink.h"
+#include "read.h"
+
+// Throws if the copy of an expression differs from its original. Like printing, copying must not
+// change an expression.
+static void check_copy(const ClassAd &ad) {
+    for (const auto &[name, tree] : ad) {
+        Tree copy(tree->Copy());
+        if (copy && *tree == *copy) continue;
+        // To libclassad, a real that is not finite equals nothing.
+        std::string text;
+        ClassAdUnParser().Unparse(text, tree);
+        if (!copy || (text.find("INF\")") == text.npos && text.find("NaN\")") == text.npos)) {
+            throw std::logic_error("a copy differs from its original");
+        }
+    }
+}
+
+static std::string printed(const ClassAd &ad, uint32_t operation) {
+    *phase = SHIM_PRINTING;
+    std::string text;
+    ClassAdUnParser printer;
+    if (operation == SHIM_PRINT_JSON) {
+        ClassAdJsonUnParser().Unparse(text, &ad);
+    } else if (operation == SHIM_PRINT_XML) {
+        ClassAdXMLUnParser().Unparse(text, &ad);
+    } else if (operation == SHIM_PRINT_NEW) {
+        printer.Unparse(text, &ad);
+    } else {
+        printer.SetOldClassAd(true, true);
+        for (const auto &[name, tree] : ad) {
+            text += name + " = ";
+            printer.Unparse(text, tree);
+            text += '\n';
+        }
+    }
+    return text;
+}
+
+static std::string without_spaces(std::string text) {
+    std::erase_if(text, [](char byte) { return byte == ' ' || byte == '\n'; });
+    return text;
+}
+
+// Tools also print with another layout, and print only the attributes that were asked for.
+static void check_options(auto &usual, auto &other_layout, const ClassAd &ad) {
+    std::string whole, laid_out, projected, alone;
+    usual.Unparse(whole, &ad);
+    other_layout.Unparse(laid_out, &ad);
+    expect(without_spaces(whole) == without_spaces(laid_out), "a layout changes the text");
+    if (ad.size() == 0) return;
+    ClassAd one;
+    References wanted;
+    one.Insert(ad.begin()->first, ad.begin()->second->Copy());
+    wanted.insert(ad.begin()->first);
+    usual.Unparse(projected, &ad, wanted);
+    usual.Unparse(alone, &one);
+    expect(without_spaces(projected) == without_spaces(alone), "a projection changes the text");
+}
+
+static void check_options(const ClassAd &ad, uint32_t operation) {
+    if (operation == SHIM_PRINT_JSON) {
+        ClassAdJsonUnParser usual, on_one_line(true);
+        check_options(usual, on_one_line, ad);
+    } else if (operation == SHIM_PRINT_XML) {
+        ClassAdXMLUnParser usual, spaced;
+        spaced.SetCompactSpacing(false);
+        check_options(usual, spaced, ad);
+    } else if (operation == SHIM_PRINT_NEW) {
+        ClassAdUnParser usual;
+        PrettyPrint indented;
+        check_options(usual, indented, ad);
+        indented.SetClassAdIndentation(0);
+        indented.SetListIndentation(0);
+        check_options(usual, indented, ad);
+    }
+}

@@ -1,0 +1,188 @@
+//! What our engine answers to each operation.
+
+use bstr::ByteSlice;
+use classad::{Ad, Event, Expr, Limit, Match, Reader, References, Settings, Side, Value};
+
+use crate::model::canon::{write_event, write_value};
+use crate::model::{Op, Outcome, Program};
+
+pub fn write_answer(
+    out: &mut Vec<u8>,
+    program: &Program,
+    settings: &Settings,
+) -> Result<(), Outcome> {
+    let (op, form) = (program.settings.op.asked(), program.settings.form.native());
+    let parse = |text| program.settings.parse(text, settings).ok_or(Outcome::Rejected);
+    let (text, partner) = program.ads();
+    let ad = match op {
+        Op::Edit => {
+            return super::edit::answer(text, settings).map(|value| write_value(out, &value));
+        }
+        _ => parse(text)?,
+    };
+    let printed = |flat: Option<Expr>| {
+        flat.map_or(Value::Error, |flat| Value::String(flat.to_library_text()))
+    };
+    match (op, op.printed_form()) {
+        (Op::Evaluate | Op::Assign, _) => ad.walk(settings, |event| write_event(out, event))?,
+        (Op::EvaluateCopy, _) => ad.clone().walk(settings, |event| write_event(out, event))?,
+        (Op::Match, _) => write_match(out, &Match::new(&ad, &parse(partner)?, settings))?,
+        (Op::Negotiate, _) => write_negotiation(out, &ad, &parse(partner)?, settings)?,
+        (Op::Stream, _) => {
+            parse(partner)?;
+            write_stream(out, [text, partner], form, settings)?;
+        }
+        (Op::Flatten, _) => {
+            write_each(out, &ad, |_, expr| ad.flatten(expr, settings).map(printed))?
+        }
+        (Op::Inline, _) => {
+            write_each(out, &ad, |_, expr| ad.flatten_and_inline(expr, settings).map(printed))?
+        }
+        (Op::EvaluateFlattened, _) => write_each(out, &ad, |_, expr| {
+            ad.evaluate_expr(ad.simplify(expr, false, settings)?.as_ref().unwrap_or(expr), settings)
+        })?,
+        (Op::EvaluateSignificant, _) => {
+            write_each(out, &ad, |name, _| match ad.evaluate(name, settings) {
+                Ok(Value::List(_) | Value::Ad(_)) | Err(Limit::Size) => Ok(Value::Undefined),
+                other => other,
+            })?
+        }
+        (Op::Accessors, _) => {
+            write_each(out, &ad, |name, _| ad.evaluate_to_copy(name, settings).map(accessors))?
+        }
+        (Op::References, _) => write_each(out, &ad, |_, expr| references(&ad, expr, settings))?,
+        (_, Some(form)) => write_event(
+            out,
+            Event::String(&ad.print(form.native()).map_err(|_| Outcome::Unsupported)?),
+        ),
+        _ => return Err(Outcome::Unsupported),
+    }
+    Ok(())
+}
+
+fn write_stream(
+    out: &mut Vec<u8>,
+    ads: [&[u8]; 2],
+    form: classad::Form,
+    settings: &Settings,
+) -> Result<(), Outcome> {
+    // As in C, a zero byte ends a text.
+    let texts = ads.map(|ad| [&ad[..ad.find_byte(0).unwrap_or(ad.len())], b"\n"].concat()).concat();
+    let mut reader = Reader::new(&texts[..], settings).with_form(form);
+    write_event(out, Event::Ad(2));
+    for side in ["left", "right"] {
+        let ad = reader.next().and_then(Result::ok).ok_or(Outcome::Rejected)?;
+        write_event(out, Event::Name(side.as_bytes()));
+        ad.walk(settings, |event| write_event(out, event))?;
+    }
+    Ok(())
+}
+
+fn write_negotiation(
+    out: &mut Vec<u8>,
+    job: &Ad,
+    slot: &Ad,
+    settings: &Settings,
+) -> Result<(), Limit> {
+    let (job, slot) =
+        (job.for_negotiation(Side::Left, settings)?, slot.for_negotiation(Side::Right, settings)?);
+    let pair = Match::new(&job, &slot, settings);
+    write_event(out, Event::Ad(4));
+    for (verdict, judge, rank, side) in [
+        ("leftMatchesRight", Side::Right, "leftRank", Side::Left),
+        ("rightMatchesLeft", Side::Left, "rightRank", Side::Right),
+    ] {
+        write_event(out, Event::Name(verdict.as_bytes()));
+        write_event(out, Event::Boolean(pair.accepts(judge)?));
+        write_event(out, Event::Name(rank.as_bytes()));
+        write_event(out, Event::Real(as_number(&pair.evaluate(side, "Rank")?).unwrap_or(0.0)));
+    }
+    Ok(())
+}
+
+fn as_number(value: &Value) -> Option<f64> {
+    match *value {
+        Value::Boolean(truth) => Some(f64::from(truth)),
+        Value::Integer(integer) => Some(integer as f64),
+        Value::Real(real) => Some(real),
+        _ => None,
+    }
+}
+
+/// What each of libclassad's typed accessors makes of a value.
+fn accessors(any: Value) -> Value {
+    let whole = match any {
+        Value::Integer(integer) => Some(integer),
+        // x86-64 converts a real that is out of range to the least integer.
+        _ => as_number(&any)
+            .map(|real| if real.abs() < -(i64::MIN as f64) { real as i64 } else { i64::MIN }),
+    };
+    let narrow = |integer: i64| Value::Integer((integer as i32).into());
+    let exactly = |is_of_kind: bool| is_of_kind.then(|| any.clone());
+    let integer = whole.filter(|_| matches!(any, Value::Integer(_)));
+    let all = [
+        ("any", Some(any.clone())),
+        ("bool", exactly(matches!(any, Value::Boolean(_)))),
+        ("int32", integer.map(narrow)),
+        ("int64", integer.map(Value::Integer)),
+        ("numberAsInt32", whole.map(narrow)),
+        ("numberAsInt64", whole.map(Value::Integer)),
+        ("numberAsLong", whole.map(Value::Integer)),
+        ("numberAsReal", as_number(&any).map(Value::Real)),
+        ("real", exactly(matches!(any, Value::Real(_)))),
+        ("string", exactly(matches!(any, Value::String(_)))),
+        ("truth", as_number(&any).map(|number| Value::Boolean(number != 0.0))),
+    ];
+    Value::Ad(all.map(|(name, value)| (name.into(), value.unwrap_or(Value::Undefined))).into())
+}
+
+fn write_match(out: &mut Vec<u8>, pair: &Match<'_>) -> Result<(), Limit> {
+    write_event(out, Event::Ad(5));
+    // `leftMatchesRight` is the right ad's `Requirements`.
+    for (name, side, verdict, judge) in [
+        ("left", Side::Left, "leftMatchesRight", Side::Right),
+        ("right", Side::Right, "rightMatchesLeft", Side::Left),
+    ] {
+        write_event(out, Event::Name(name.as_bytes()));
+        pair.walk(side, |event| write_event(out, event))?;
+        write_event(out, Event::Name(verdict.as_bytes()));
+        write_event(out, Event::Boolean(pair.accepts(judge)?));
+    }
+    write_event(out, Event::Name(b"symmetricMatch"));
+    write_event(out, Event::Boolean(pair.is_symmetric()?));
+    Ok(())
+}
+
+fn write_each(
+    out: &mut Vec<u8>,
+    ad: &Ad,
+    of: impl Fn(&[u8], &Expr) -> Result<Value, Limit>,
+) -> Result<(), Limit> {
+    let mut attributes: Vec<_> =
+        ad.names().filter_map(|name| Some((name, ad.get(name)?))).collect();
+    attributes.sort_by_key(|(name, _)| *name);
+    write_event(out, Event::Ad(attributes.len()));
+    for (name, expr) in attributes {
+        write_event(out, Event::Name(name));
+        write_value(out, &of(name, &expr)?);
+    }
+    Ok(())
+}
+
+fn references(ad: &Ad, expr: &Expr, settings: &Settings) -> Result<Value, Limit> {
+    let kinds = [
+        ("external", References::External),
+        ("full", References::ExternalInFull),
+        ("internal", References::Internal),
+    ];
+    let each = kinds.into_iter().map(|(name, which)| {
+        let names = ad.references(expr, which, settings)?;
+        Ok((
+            name.into(),
+            names.map_or(Value::Error, |names| {
+                Value::List(names.into_iter().map(Value::String).collect())
+            }),
+        ))
+    });
+    each.collect::<Result<_, _>>().map(Value::Ad)
+}

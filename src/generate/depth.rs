@@ -1,0 +1,77 @@
+//! Long chains and deep nests, on both sides of the limits that engines have.
+
+use fastrand::Rng;
+
+use crate::model::{Form, Op, Settings};
+use crate::repetition::LONG;
+
+/// One program in this many is deep. It costs as much as twenty others.
+const RARITY: u32 = 600;
+/// One deep program in this many can fill a stack, and costs as much as thousands.
+const HUGE_RARITY: u32 = 150;
+const HUGE: std::ops::Range<usize> = 40_000..90_000;
+const DEEPEST: usize = 2100;
+/// Limits of libclassad and of our engine, and the powers of two that others may have chosen.
+const LIMITS: [usize; 8] = [64, 128, 200, 256, 400, 500, 1000, 1024];
+
+/// What is repeated before the core, the core, and what is repeated after it.
+type Shape = [&'static str; 3];
+
+#[rustfmt::skip]
+const CHAINS: [Shape; 12] = [
+    ["false||", "true", ""], ["true&&", "true", ""], ["u||", "true", ""], ["1+", "1", ""],
+    ["u+", "1", ""], ["b*", "1", ""], ["b==1||", "true", ""], ["u?:", "1", ""],
+    ["", "u", ".u"], ["", "u", "[0]"], ["!", "true", ""], ["- ", "1", ""],
+];
+#[rustfmt::skip]
+const NESTS: [Shape; 12] = [
+    ["(", "1", ")"], ["(", "u", ")"], ["1+(", "b", ")"], ["{", "1", "}"], ["{", "1", "}[0]"],
+    ["[c=", "1", "]"], ["[c=", "b", "].c"], ["int(", "1", ")"], ["{0}[", "0", "]"],
+    ["true?", "1", ":0"], ["false?0:", "1", ""], ["ifThenElse(false,0,", "1", ")"],
+];
+
+fn count(random: &mut Rng) -> usize {
+    if random.bool() {
+        return LIMITS[random.usize(..LIMITS.len())] + random.usize(..7) - 4;
+    }
+    (LONG as f64 * (DEEPEST as f64 / LONG as f64).powf(random.f64())) as usize
+}
+
+fn repeated([before, core, after]: Shape, count: usize) -> String {
+    [&before.repeat(count), core, &after.repeat(count)].concat()
+}
+
+/// Now and then, the text of a deep program.
+pub fn text(random: &mut Rng, settings: &Settings) -> Option<Vec<u8>> {
+    if random.u32(..RARITY) > 0 {
+        return None;
+    }
+    let is_huge = random.u32(..HUGE_RARITY) == 0;
+    let count = if is_huge { random.usize(HUGE) } else { count(random) };
+    let expression = match is_huge {
+        true => repeated(random.choice(CHAINS)?, count),
+        false => repeated(random.choice([CHAINS, NESTS].concat())?, count),
+    };
+    let name = if settings.op.is_a_match() { "Requirements" } else { "a" };
+    let is_markup = random.bool();
+    let (ad, partner) = match settings.form {
+        _ if settings.op == Op::Edit => {
+            (format!("insert(job, a, {expression}); copy(other, job)"), "")
+        }
+        Form::New => (format!("[{name}={expression};b=2]"), "[]"),
+        Form::Long => (format!("{name} = {expression}\nb = 2\n"), "\nb = 2\n"),
+        Form::Json if is_markup => {
+            let shape = random.choice([["[", "1", "]"], ["{\"c\":", "1", "}"]])?;
+            (format!("{{\"{name}\":{}}}", repeated(shape, count)), "\n\n{}")
+        }
+        Form::Json => (format!("{{\"{name}\":\"\\/Expr({expression})\\/\"}}"), "\n\n{}"),
+        Form::Xml => {
+            let shape = random
+                .choice([["<l>", "<un/>", "</l>"], ["<c><a n=\"c\">", "<un/>", "</a></c>"]])?;
+            let code = || format!("<e>{}</e>", expression.replace('&', "&amp;"));
+            let value = if is_markup { repeated(shape, count) } else { code() };
+            (format!("<c><a n=\"{name}\">{value}</a></c>"), "\n\n<c></c>")
+        }
+    };
+    Some((ad + if settings.op.has_two_ads() { partner } else { "" }).into())
+}
