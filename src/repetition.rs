@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// The least count that makes a run. People do write a few terms or brackets in a row.
 pub const LONG: usize = 24;
 const LONGEST_UNIT: usize = 32;
@@ -21,6 +23,27 @@ impl Run {
 
     pub fn piece<'t>(&self, text: &'t [u8]) -> &'t [u8] {
         &text[self.start..][..self.unit]
+    }
+}
+
+/// A long chain or a deep nest, of anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Repetition {
+    pub is_nest: bool,
+    /// The reproducer's terms or levels.
+    pub count: usize,
+}
+
+impl Repetition {
+    pub fn is_in(self, text: &[u8]) -> bool {
+        // A reproducer of an overflow has a margin, and other terms fill a stack sooner.
+        const NO_PARSER_LIMIT: usize = 10_000;
+        let least = if self.count > NO_PARSER_LIMIT { self.count / 4 } else { self.count };
+        text.len() >= least && runs(text).iter().any(|run| run.count >= least)
+    }
+
+    pub fn word(self) -> &'static str {
+        if self.is_nest { "nest" } else { "chain" }
     }
 }
 

@@ -5,15 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use super::Results;
 use super::budget::PROGRAM_COST;
-use super::relation;
 use super::verdict::{Class, Verdict, judge};
 use super::volatile::Volatile;
 use crate::engines::{Answer, Engine, Identity, Memory, Request, Spec, stop};
 use crate::generate::FeatureSet;
-use crate::model::canon::{self, Difference, Tolerance, Value};
+use crate::model::canon::{self, Difference, Tolerance};
 use crate::model::{Op, Outcome, Program, Settings};
-use crate::text::{clipped, printable};
 
 const POISONED_COST: Duration = Duration::from_millis(1);
 /// Poisoning slows an ordinary evaluation by no more than this.
@@ -41,62 +40,6 @@ pub struct Pair {
 #[derive(Debug, thiserror::Error)]
 #[error("out of time")]
 pub struct OutOfTime;
-
-/// Both answers to one program.
-#[derive(Clone, Debug)]
-pub struct Results {
-    pub answers: [Answer; 2],
-    /// For a print that reads back differently: what each side printed.
-    pub printed: Option<Box<[Program; 2]>>,
-    /// The answers are not the two sides', but what both give before and after a relation's change.
-    pub are_related: bool,
-}
-
-impl Results {
-    /// For a program that was not asked about.
-    pub fn nothing() -> Results {
-        Results::of([Outcome::Unsupported, Outcome::Unsupported].map(Into::into))
-    }
-
-    fn of(answers: [Answer; 2]) -> Results {
-        Results { answers, printed: None, are_related: false }
-    }
-
-    pub fn outcomes(&self) -> [Outcome; 2] {
-        self.answers.each_ref().map(|answer| answer.outcome.clone())
-    }
-
-    /// What each side printed, one line each.
-    pub fn printed_texts(&self) -> Option<[String; 2]> {
-        Some(
-            self.printed.as_ref()?.each_ref().map(|program| clipped(printable(&program.text), 600)),
-        )
-    }
-
-    /// The bytes of the two values.
-    pub fn size(&self) -> usize {
-        let size = |answer: &Answer| {
-            if let Outcome::Value(bytes) = &answer.outcome { bytes.len() } else { 0 }
-        };
-        self.answers.iter().map(size).sum()
-    }
-
-    pub fn has_crash(&self) -> bool {
-        self.answers.iter().any(|answer| answer.crash.is_some())
-    }
-
-    /// Whether a side got as far as a value or a rejection. Two that give up do not differ, but
-    /// nothing has been compared.
-    pub fn has_answer(&self) -> bool {
-        self.answers
-            .iter()
-            .any(|answer| matches!(answer.outcome, Outcome::Value(_) | Outcome::Rejected))
-    }
-
-    pub fn has(&self, outcome: &Outcome) -> bool {
-        self.answers.iter().any(|answer| answer.outcome == *outcome)
-    }
-}
 
 impl Pair {
     pub fn new(engines: [Box<dyn Engine>; 2]) -> Pair {
@@ -254,86 +197,6 @@ impl Pair {
         requests.iter().map(ask).collect()
     }
 
-    /// Printed text is compared by what it reads back as: the bytes need not agree. Each side
-    /// reads its own text, and if they agree on that, the other's.
-    fn read_back(
-        &mut self,
-        requests: &[Request<'_>],
-        [left, right]: [Vec<Answer>; 2],
-        ask: impl Fn(&mut Pair, usize, &[Request<'_>]) -> Result<Vec<Answer>>,
-    ) -> Result<Vec<Results>> {
-        let joined = |answers: (_, _)| Results::of(answers.into());
-        let mut all: Vec<_> = left.into_iter().zip(right).map(joined).collect();
-        let mut unread: Vec<_> = (0..all.len())
-            .filter_map(|at| Some((at, printed_texts(requests[at].program, &all[at])?)))
-            .collect();
-        for crossed in [false, true] {
-            for side in (0..2).filter(|_| !unread.is_empty()) {
-                let printer = side ^ usize::from(crossed);
-                let reading: Vec<_> = (unread.iter())
-                    .map(|(at, texts)| Request { program: &texts[printer], ..requests[*at] })
-                    .collect();
-                for ((at, _), mut answer) in unread.iter().zip(ask(self, side, &reading)?) {
-                    answer.reached.append(&mut all[*at].answers[side].reached);
-                    all[*at].answers[side] = answer;
-                }
-            }
-            for (at, texts) in std::mem::take(&mut unread) {
-                if self.judge(requests[at].program, &all[at], Tolerance::Exact).class().is_some() {
-                    all[at].printed = Some(Box::new(texts));
-                } else if texts[0] != texts[1] {
-                    unread.push((at, texts));
-                }
-            }
-        }
-        self.relate(requests, &mut all, ask)?;
-        Ok(all)
-    }
-
-    /// Makes the second request of each relation. Where the sides differ on either request, that
-    /// is the result.
-    fn relate(
-        &mut self,
-        requests: &[Request<'_>],
-        all: &mut [Results],
-        ask: impl Fn(&mut Pair, usize, &[Request<'_>]) -> Result<Vec<Answer>>,
-    ) -> Result<()> {
-        let differ = |pair: &Pair, program, results: &Results| {
-            pair.judge(program, results, Tolerance::Exact).class().is_some()
-        };
-        let mut changed = Vec::new();
-        for (at, Request { program, .. }) in requests.iter().enumerate() {
-            let op = program.settings.op;
-            if op.is_relation()
-                && !differ(self, program, &all[at])
-                && let Some(before) = relation::comparable(op, &all[at].answers[1].outcome)
-            {
-                changed.extend(relation::changed(program).map(|second| (at, before, second)));
-            }
-        }
-        if changed.is_empty() {
-            return Ok(());
-        }
-        let second: Vec<_> =
-            changed.iter().map(|(at, _, program)| Request { program, ..requests[*at] }).collect();
-        let answers = ask(self, 0, &second)?.into_iter().zip(ask(self, 1, &second)?);
-        for ((at, before, second), answers) in changed.iter().zip(answers) {
-            let (op, mut results) =
-                (requests[*at].program.settings.op, Results::of(answers.into()));
-            for (answer, first) in results.answers.iter_mut().zip(&mut all[*at].answers) {
-                answer.reached.append(&mut first.reached);
-            }
-            if !differ(self, second, &results)
-                && let Some(after) = relation::comparable(op, &results.answers[1].outcome)
-            {
-                [results.answers[0].outcome, results.answers[1].outcome] = [before.clone(), after];
-                results.are_related = true;
-            }
-            all[*at] = results;
-        }
-        Ok(())
-    }
-
     pub fn judge(&self, program: &Program, results: &Results, tolerance: Tolerance) -> Verdict {
         match results.answers.each_ref().map(|answer| &answer.outcome) {
             [left @ Outcome::Value(_), right] if left == right => Verdict::Agree,
@@ -384,17 +247,6 @@ fn recall_or_ask(
         remembered.insert(request.program.clone(), answer.clone());
     }
     Ok(answer)
-}
-
-/// What each side printed, as programs that evaluate it.
-fn printed_texts(program: &Program, results: &Results) -> Option<[Program; 2]> {
-    let settings = program.settings.with(Op::Evaluate, program.settings.op.printed_form()?);
-    match results.answers.each_ref().map(|answer| answer.outcome.value()) {
-        [Some(Value::String(left)), Some(Value::String(right))] => {
-            Some([left, right].map(|text| Program::new(&settings, text)))
-        }
-        _ => None,
-    }
 }
 
 /// A print is compared by reading it back, so that has to be on offer too.

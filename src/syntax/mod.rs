@@ -3,6 +3,7 @@
 //! This parser is separate from the engine's. It keeps every spelling, and it accepts more,
 //! such as `2K`, so that text which one engine rejects can still be taken apart.
 
+mod compound;
 mod construct;
 pub mod markup;
 mod names;
@@ -19,13 +20,14 @@ mod tall;
 
 use std::borrow::Cow;
 
+pub use compound::Compound;
 pub use construct::{are_related, construct, relatives, usual_name};
 pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
 pub use outline::{Outline, Written};
 pub use parse::{parse, parse_expression};
 pub use pattern::{
-    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Compound, Hole, Leniency, Pattern, Repetition, Shape,
-    Subject, has_word, operator_name, written_name,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Leniency, Pattern, Shape, Subject, has_word,
+    operator_name, written_name,
 };
 pub use precedence::BINARY_OPERATORS;
 pub use secrets::{has_secrets, names_a_secret, without_secrets};

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::construct::{construct, usual_name};
 use super::spelling::{Feature, text_features};
-use super::{Kind, Node, Sort, is_scope_word, string_value};
+use super::{Compound, Kind, Node, Sort, is_scope_word, string_value};
 use crate::model::Program;
-use crate::repetition::runs;
+use crate::repetition::Repetition;
 
 pub const ANY_FUNCTION: &str = "call:any";
 pub const ANY_PROGRAM: &str = "program";
@@ -34,79 +34,6 @@ pub enum Pattern {
     Steps(BTreeSet<String>),
     /// Any use of a list or a nested ad.
     Compound(Compound),
-}
-
-/// Lists and ads are the values that have a scope and an owner. Whatever shares or rewrites
-/// expressions can lose those, and that then shows under any construct.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Compound {
-    Written,
-    /// By a function, as the operand of something else.
-    Computed,
-}
-
-impl Compound {
-    fn is_operand_of(self, user: &Node, node: &Node) -> bool {
-        const GIVING_ONE: [&str; 7] = [
-            "split",
-            "splitusername",
-            "splitslotname",
-            "splittime",
-            "argstolist",
-            "evalineachcontext",
-            "eval",
-        ];
-        match self {
-            Compound::Written => {
-                user.kind != Kind::Program && matches!(node.kind, Kind::List | Kind::Ad)
-            }
-            Compound::Computed => user.kind != Kind::Attribute && node.is_call_of(&GIVING_ONE),
-        }
-    }
-
-    pub fn is_in(self, tree: &Node) -> bool {
-        tree.any(&|user| user.children.iter().any(|node| self.is_operand_of(user, node)))
-    }
-
-    fn removed(self, node: &Node) -> Node {
-        let rest = |child| {
-            if self.is_operand_of(node, child) {
-                Node::literal("undefined")
-            } else {
-                self.removed(child)
-            }
-        };
-        Node::new(
-            node.kind.clone(),
-            &*node.text,
-            node.children.iter().map(rest).collect::<Vec<_>>(),
-        )
-    }
-}
-
-/// A long chain or a deep nest, of anything.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Repetition {
-    pub is_nest: bool,
-    /// The reproducer's terms or levels.
-    pub count: usize,
-}
-
-impl Repetition {
-    pub fn is_in(self, text: &[u8]) -> bool {
-        // A reproducer of an overflow has a margin, and other terms fill a stack sooner.
-        const NO_PARSER_LIMIT: usize = 10_000;
-        let least = if self.count > NO_PARSER_LIMIT { self.count / 4 } else { self.count };
-        text.len() >= least && runs(text).iter().any(|run| run.count >= least)
-    }
-
-    pub fn word(self) -> &'static str {
-        if self.is_nest { "nest" } else { "chain" }
-    }
 }
 
 /// One construct with its operands. A literal is its own one operand.

@@ -5,9 +5,9 @@ use anyhow::Result;
 
 use super::reduce;
 use crate::compare::{Class, Comparison, Tester};
-use crate::model::{Op, Program};
-use crate::repetition::{LONG, Run, replaced, runs};
-use crate::syntax::Repetition;
+use crate::model::{Op, Outcome, Program};
+use crate::repetition::{LONG, Repetition, Run, replaced, runs};
+use crate::syntax::meaning;
 
 /// What is left of a run that does not matter. Two keep what happens between neighbours.
 const FEW: usize = 2;
@@ -56,8 +56,8 @@ pub fn pattern(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Repe
         return Ok(None);
     }
     let short = tester.compare(&with_count(program, &all, FEW))?;
-    let matters = !short.is_like(&*tester.compare(program)?)
-        && !short.results.has(&crate::model::Outcome::Rejected);
+    let matters =
+        !short.is_like(&*tester.compare(program)?) && !short.results.has(&Outcome::Rejected);
     Ok(matters.then(|| Repetition { is_nest: all.len() > 1, count: count_of(&all) }))
 }
 
@@ -115,8 +115,7 @@ fn around_the_runs(program: &Program, keeps: reduce::Keeps<'_, Program>) -> Resu
     let is_sound = |outline: &Program| {
         let candidate = expand(outline);
         let kept = runs(&candidate.text);
-        kept.len() == all.len()
-            && crate::syntax::meaning(&with_count(&candidate, &kept, FEW)).is_some()
+        kept.len() == all.len() && meaning(&with_count(&candidate, &kept, FEW)).is_some()
     };
     Ok(expand(&reduce::text(&outline, &mut |outline| {
         Ok(is_sound(outline) && keeps(&expand(outline))?)

@@ -3,9 +3,9 @@
 use super::Cause;
 use crate::compare::{Class, StackKind};
 use crate::model::Op;
+use crate::repetition::Repetition;
 use crate::syntax::{
-    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Feature, Hole, Pattern, Repetition, SORTS, Shape,
-    written_name,
+    ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Feature, Hole, Pattern, SORTS, Shape, written_name,
 };
 use crate::text::{clipped, printable};
 

@@ -32,10 +32,10 @@ fn replay(folder: impl AsRef<Path>, bug: &Value) -> i32 {
 
 #[test]
 fn the_cache_acts_on_an_ad_in_any_form() {
-    let ad = "[Cpus = 4; First = {Cpus}[0]]";
+    let ad = "[Cpus = 4; More = 1 + {Cpus}[0]]";
     run(&["check", "-e", ad]).exits(0);
     assert!(
-        run(&["check", "--cache", "on", "-e", ad]).exits(1).out.contains("int(4) -> undefined")
+        run(&["check", "--cache", "on", "-e", ad]).exits(1).out.contains("int(5) -> undefined")
     );
     let refused = run(&["run", "--cache", "on", "--op", "json", "--count", "1"]).exits(2);
     assert!(refused.err.contains("only on the long form"));
@@ -43,8 +43,9 @@ fn the_cache_acts_on_an_ad_in_any_form() {
 
 #[test]
 fn the_caches_loss_of_scope_is_one_bug_of_libclassad() {
-    let programs = ["a = {b}[0]\nb = 1", "a = [c = b].c + 1\nb = 2", "a = ([c = b][\"c\"])\nb = 3"]
-        .map(|ad| format!("//! form=long cache=on\n{ad}\n"));
+    let programs =
+        ["a = 1 + {b}[0]\nb = 1", "a = 1 + [c = b].c\nb = 2", "a = ([c = b][\"c\"])\nb = 3"]
+            .map(|ad| format!("//! form=long cache=on\n{ad}\n"));
     let bugs = bugs_of(&programs.each_ref().map(String::as_str), &["--cache", "on"]);
     let [bug] = &bugs[..] else { panic!("{bugs:#?}") };
     assert_eq!((&bug["side"], replay(".", bug)), (&json!("libclassad@25.7.2"), 1));
@@ -74,7 +75,7 @@ fn a_change_that_may_show_is_no_broken_relation() {
 
 #[test]
 fn one_engine_alone_is_held_to_each_change_of_the_text() {
-    let wrong = json!({"outcome": "value", "value": "QzA="});
+    let wrong = json!({"outcome": "value", "value": "QzAs"});
     for (change, text) in
         [("renamed", "a_renamed"), ("reordered", "b=2;a=1"), ("parenthesised", r"\(1\)")]
     {

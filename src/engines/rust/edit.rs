@@ -116,14 +116,23 @@ impl Ads {
         })
     }
 
-    /// If `other` inherits from the ad, an expression is compared with itself, and is the same even
-    /// with a real that equals nothing. So here each is made a constant first.
+    /// If `other` inherits from the ad, an expression is compared with itself. It is then the same
+    /// even if it holds a real that equals nothing, unless it is just that real. So here each of the
+    /// others is made a constant first.
     fn are_same(&self, number: usize, other: usize) -> bool {
         let (mut plain, links) = (self.clone(), self.chain(other));
         if let Some(nearer) = links.iter().position(|&link| link == number) {
             let is_hidden =
                 |name: &Vec<u8>| links[..nearer].iter().any(|&link| owns(&self.ads[link], name));
-            for name in names(&self.ads[number]).iter().filter(|name| !is_hidden(name)) {
+            let is_bare = |name| {
+                let text = self.ads[number]
+                    .get(name)
+                    .map(|expr| expr.to_library_text())
+                    .unwrap_or_default();
+                matches!(&text[..], br#"real("INF")"# | br#"real("-INF")"# | br#"real("NaN")"#)
+            };
+            let own = names(&self.ads[number]);
+            for name in own.iter().filter(|name| !is_hidden(name) && !is_bare(*name)) {
                 plain.ads[number].insert(name, &true.into());
             }
         }
