@@ -25,21 +25,23 @@ pyparsing.ParserElement.enablePackrat(None)
 import classad  # type: ignore[import-untyped]  # noqa: E402
 
 # What `classad-diff run` reports as missing.
-WITHOUT: list[str] = """
-    kind:abstime kind:reltime syntax:comment syntax:escape syntax:non-ascii
-    syntax:adjacent-strings unary:+ unary:~ call:unknown operator:| operator:^ operator:&
-    operator:<< operator:>> operator:>>> operator:% call:allcompare call:anycompare
-    call:argstolist call:avg call:bool call:ceil call:countmatches call:envv1tov2
-    call:identicalmember call:interval call:listtoargs call:max call:member call:min
-    call:regexp call:regexpmember call:regexps call:replace call:replaceall
-    call:splitslotname call:splitusername call:strcmp call:stricmp
-    call:stringlist_regexpmember call:stringlistavg call:stringlistimember
-    call:stringlistisubsetmatch call:stringlistmax call:stringlistmember call:stringlistmin
-    call:stringlistsintersect call:stringlistsubsetmatch call:stringlistsum call:substr
-    call:sum call:time call:tolower call:toupper call:unresolved call:userhome call:usermap
-    call:version_in_range call:versioncmp call:versioneq call:versionge call:versiongt
-    call:versionle call:versionlt
-""".split()
+WITHOUT: list[str] = [
+    "kind:abstime", "kind:reltime", "syntax:comment", "syntax:escape", "syntax:non-ascii",
+    "syntax:adjacent-strings", "unary:+", "unary:~", "call:unknown", "operator:|", "operator:^",
+    "operator:&", "operator:<<", "operator:>>", "operator:>>>", "operator:%", "call:allcompare",
+    "call:anycompare", "call:argstolist", "call:avg", "call:bool", "call:ceil",
+    "call:countmatches", "call:envv1tov2", "call:identicalmember", "call:interval",
+    "call:listtoargs", "call:max", "call:member", "call:min", "call:regexp",
+    "call:regexpmember", "call:regexps", "call:replace", "call:replaceall",
+    "call:splitslotname", "call:splitusername", "call:strcmp", "call:stricmp",
+    "call:stringlist_regexpmember", "call:stringlistavg", "call:stringlistimember",
+    "call:stringlistisubsetmatch", "call:stringlistmax", "call:stringlistmember",
+    "call:stringlistmin", "call:stringlistsintersect", "call:stringlistsubsetmatch",
+    "call:stringlistsum", "call:substr", "call:sum", "call:time", "call:tolower",
+    "call:toupper", "call:unresolved", "call:userhome", "call:usermap", "call:version_in_range",
+    "call:versioncmp", "call:versioneq", "call:versionge", "call:versiongt", "call:versionle",
+    "call:versionlt",
+]
 # The canonical encoding writes `E` for a value inside more ads and lists than this.
 MAX_NESTING = 64
 MAX_FRAMES = 96
@@ -106,7 +108,7 @@ def answer(text: bytes) -> dict[str, object]:
         return {"outcome": "rejected"}
     except (UnicodeError, NotImplementedError):
         return {"outcome": "unsupported"}
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         # This is how it fails on a function that it has never heard of.
         if isinstance(error, AttributeError) and str(error).startswith("module "):
             return {"outcome": "unsupported"}
