@@ -14,7 +14,7 @@ pub struct Crash {
     pub functions: Vec<String>,
     /// The frames as an adapter gave them, which may have files and lines.
     pub frames: Vec<String>,
-    /// An adapter has reported it, and needs no restart.
+    /// The engine has reported it, and needs no restart.
     pub was_caught: bool,
 }
 

@@ -48,8 +48,13 @@ impl Libclassad {
                 let cause = format!("exception: {message}");
                 // The stack is gone by then, so the start of the message tells one from another.
                 let functions = message.split(':').take(1).map(Into::into).collect();
-                let crash =
-                    Crash { cause, functions, phase: Some(answer.phase), ..Crash::default() };
+                let crash = Crash {
+                    cause,
+                    functions,
+                    phase: Some(answer.phase),
+                    was_caught: true,
+                    ..Crash::default()
+                };
                 Answer { crash: Some(Box::new(crash)), ..Outcome::Crashed.into() }
             }
             Status::Signalled(signal) => crashed(Outcome::Crashed, signal_name(signal)),

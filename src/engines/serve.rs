@@ -43,10 +43,12 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
             Outcome::TooLarge => Reply::TooLarge,
             Outcome::Timeout => Reply::Timeout,
             Outcome::Unsupported => Reply::Unsupported,
-            Outcome::Crashed | Outcome::Panicked | Outcome::Unstable => Reply::Crashed {
-                message: answer.crash.map(|crash| crash.cause).unwrap_or_default(),
-                stack: Vec::new(),
-            },
+            Outcome::Crashed | Outcome::Panicked | Outcome::Unstable => {
+                let crash = answer.crash.unwrap_or_default();
+                // An exception is known by its message, which stands in for a stack.
+                let stack = if crash.was_caught { crash.functions } else { Vec::new() };
+                Reply::Crashed { message: crash.cause, stack }
+            }
         };
         send(&mut output, &ResponseFrame { id, reply })?;
     }

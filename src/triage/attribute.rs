@@ -38,10 +38,9 @@ impl Cause {
                 let is_as_long = standard == Standard::Likely
                     || known.shows_under(&self.program.settings)
                         && theirs.is_in(&self.program.text);
-                let overflows =
-                    |cause: &Cause| cause.stack.as_ref().is_some_and(|stack| stack.is_deep());
+                let stacks = self.stack.as_ref().zip(known.stack.as_ref());
                 return ours.is_nest == theirs.is_nest
-                    && overflows(self) == overflows(known)
+                    && stacks.is_none_or(|(ours, theirs)| ours.is_deep() == theirs.is_deep())
                     && is_as_long
                     && self.side == known.side
                     && self.symptom.is_like(&known.symptom);

@@ -38,10 +38,12 @@ pub fn shortened(tester: &mut Tester<'_>, program: &Program) -> Result<Program> 
             (0..all.len()).flat_map(|second| (0..second).map(move |first| vec![first, second]));
         for chosen in (0..all.len()).map(|one| vec![one]).chain(pairs) {
             let chosen: Vec<_> = chosen.into_iter().map(|index| all[index].clone()).collect();
-            let candidate = with_count(&best, &chosen, FEW);
-            if tester.compare(&candidate)?.is_like(&goal) {
-                best = candidate;
-                continue 'shorter;
+            for count in [FEW, LONG - 1] {
+                let candidate = with_count(&best, &chosen, count);
+                if tester.compare(&candidate)?.is_like(&goal) {
+                    best = candidate;
+                    continue 'shorter;
+                }
             }
         }
         break;
