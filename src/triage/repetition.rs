@@ -54,7 +54,9 @@ pub fn shortened(tester: &mut Tester<'_>, program: &Program) -> Result<Program> 
 /// The pattern of a program whose difference goes with its length.
 pub fn pattern(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Repetition>> {
     let all = runs(&program.text);
-    if !(1..=MOST_RUNS).contains(&all.len()) {
+    // A run of letters or digits is one long token, and no chain.
+    let is_one_token = |run: &Run| run.piece(&program.text).iter().all(u8::is_ascii_alphanumeric);
+    if all.len() > MOST_RUNS || all.iter().all(is_one_token) {
         return Ok(None);
     }
     let short = tester.compare(&with_count(program, &all, FEW))?;
