@@ -32,6 +32,8 @@ static void encode_with_significant(Encoder &out, const ClassAd &ad, const std::
     Value value;
     ExprTree *significant = nullptr;
     if (!ad.EvaluateExpr(ad.Lookup(name), value, significant)) {
+        // The tree may or may not have been freed already, so we cannot free it.
+        leaks::pass_over();
         expect(!ad.EvaluateExpr(ad.Lookup(name), value), "only the second evaluator aborts");
         return out.error();
     }

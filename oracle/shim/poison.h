@@ -12,7 +12,7 @@
 #include <cstring>
 #include <new>
 
-#include "shim.h"
+#include "leaks.h"
 
 namespace poison {
 
@@ -27,10 +27,17 @@ alignas(PAGE) static char pages[PAGES][PAGE];
 // Some blocks outlive their request, such as the library's last error message.
 static bool live[PAGES];
 static size_t next_page = 0;
+// Only a recorded request fills these in, since that makes poisoning twice as slow.
+static bool is_recording;
+static shim_trail allocations[PAGES], releases[PAGES];
 
 static bool fenced(const void *address) {
     auto at = reinterpret_cast<uintptr_t>(address);
     return at - reinterpret_cast<uintptr_t>(pages) < sizeof pages;
+}
+
+static size_t page_of(const void *address) {
+    return (static_cast<const char *>(address) - pages[0]) / PAGE;
 }
 
 static void fill(void *block, size_t size) {
@@ -44,6 +51,7 @@ static void *allocate(size_t size) {
     void *block;
     if (memory == SHIM_POISONED && next_page < PAGES && size <= PAGE) {
         live[next_page] = true;
+        if (is_recording) record_trail(allocations[next_page]);
         block = pages[next_page++];
     } else if (!(block = malloc(size))) {
         return nullptr;
@@ -54,15 +62,21 @@ static void *allocate(size_t size) {
 
 static void release(void *block) {
     if (!fenced(block)) return free(block);
-    size_t page = (static_cast<char *>(block) - pages[0]) / PAGE;
+    size_t page = page_of(block);
     live[page] = false;
+    if (is_recording) record_trail(releases[page]);
     if (page < next_page) mprotect(block, PAGE, PROT_NONE);
+}
+
+static void start(uint32_t wanted) {
+    is_recording = wanted == SHIM_RECORDED;
+    memory = is_recording ? uint32_t{SHIM_POISONED} : wanted;
 }
 
 static void finish() {
     if (next_page) mprotect(pages, next_page * PAGE, PROT_READ | PROT_WRITE);
     next_page = 0;
-    memory = SHIM_STOCK;
+    start(SHIM_STOCK);
 }
 
 __attribute__((noinline)) static void fill_stack() {

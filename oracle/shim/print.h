@@ -58,7 +58,8 @@ static void check_options(auto &usual, auto &other_layout, const ClassAd &ad) {
     wanted.insert(ad.begin()->first);
     usual.Unparse(projected, &ad, wanted);
     usual.Unparse(alone, &one);
-    expect(without_spaces(projected) == without_spaces(alone), "a projection changes the text");
+    expect(comparable(without_spaces(projected)) == comparable(without_spaces(alone)),
+           "a projection changes the text");
 }
 
 static void check_options(const ClassAd &ad, uint32_t operation) {

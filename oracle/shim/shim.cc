@@ -11,10 +11,31 @@
 
 // From libcondor_utils, which installs no headers. Weak, since a user's build may lack it.
 __attribute__((weak)) void ClassAdReconfig();
+// Until a daemon has set up its log and this, each message is kept for later, like a leak.
+extern __attribute__((weak)) int _condor_dprintf_works;
+
+// From AddressSanitizer's runtime, where that is loaded.
+extern "C" {
+__attribute__((weak)) int __asan_report_present();
+__attribute__((weak)) void *__asan_get_report_address();
+__attribute__((weak)) size_t __asan_get_alloc_stack(void *, void **, size_t, int *);
+__attribute__((weak)) size_t __asan_get_free_stack(void *, void **, size_t, int *);
+}
 
 namespace {
 
 sigjmp_buf way_out;
+shim_trail leak;
+
+// The table is private, which the shim is compiled to ignore. A library without it lists nothing.
+template <typename Call>
+void list_functions(std::string &out) {
+    if constexpr (requires { Call::getFunctionTable(); }) {
+        // The first call that is made fills the table.
+        Tree call(ClassAdParser().ParseExpression("f()"));
+        for (const auto &[name, function] : Call::getFunctionTable()) out += ' ' + name;
+    }
+}
 
 void apply_settings(const shim_request &request) {
     static std::string zone;
@@ -95,6 +116,20 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
     return SHIM_VALUE;
 }
 
+shim_status answer_or_exception(std::string &answer, const shim_request &request) {
+    answer.clear();
+    try {
+        return answer_into(answer, request);
+    } catch (const TooLarge &) {
+        return SHIM_TOO_LARGE;
+    } catch (const std::bad_alloc &) {
+        return SHIM_TOO_LARGE;
+    } catch (const std::exception &error) {
+        answer = error.what();
+        return SHIM_THREW;
+    }
+}
+
 }  // namespace
 
 const char *shim_start(volatile uint32_t *published_phase) {
@@ -103,36 +138,54 @@ const char *shim_start(volatile uint32_t *published_phase) {
     if (ClassAdReconfig) ClassAdReconfig();
     // That turns the cache on, which is for each request to decide.
     ClassAdSetExpressionCaching(false);
+    if (&_condor_dprintf_works) _condor_dprintf_works = 1;
     ClassAdLibraryVersion(version);
     if (!ClassAdReconfig) version += "-bare";
+    list_functions<FunctionCall>(version);
+    leaks::start();
     return version.c_str();
 }
 
 uint32_t shim_ask(const shim_request *request, shim_text *answer) {
     static std::string encoded;
-    shim_status status;
-    encoded.clear();
+    shim_status status = SHIM_ABANDONED;
+    auto run = [&] { status = answer_or_exception(encoded, *request); };
     apply_settings(*request);
-    if (request->memory != SHIM_UNTRUSTED) {
-        poison::memory = request->memory;
-    } else if (sigsetjmp(way_out, 0)) {
+    leaks::balance = 0;
+    if (request->memory == SHIM_TRACKED) {
+        // What an exception leaves behind may be our own.
+        bool leaks = leaks::find(run, leak);
+        if (leaks && (status == SHIM_VALUE || status == SHIM_REJECTED)) status = SHIM_LEAKED;
+    } else if (request->memory != SHIM_UNTRUSTED) {
+        poison::start(request->memory);
+        run();
+    } else if (!sigsetjmp(way_out, 0)) {
+        run();
+    } else {
         *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), 0};
         return SHIM_ABANDONED;
     }
-    try {
-        status = answer_into(encoded, *request);
-    } catch (const TooLarge &) {
-        status = SHIM_TOO_LARGE;
-    } catch (const std::bad_alloc &) {
-        status = SHIM_TOO_LARGE;
-    } catch (const std::exception &error) {
-        status = SHIM_THREW;
-        encoded = error.what();
-    }
     poison::finish();
-    if (status == SHIM_REJECTED || status == SHIM_TOO_LARGE) encoded.clear();
+    if (status != SHIM_VALUE && status != SHIM_THREW) encoded.clear();
     *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), encoded.size()};
     return status;
+}
+
+bool shim_kept_memory() { return leaks::balance > 0; }
+
+const shim_trail *shim_leak() { return &leak; }
+
+void shim_history(const void *address, shim_trail *allocated, shim_trail *freed) {
+    constexpr size_t MOST = sizeof freed->frames / sizeof *freed->frames;
+    if (__asan_report_present && __asan_report_present()) {
+        void *block = __asan_get_report_address();
+        int thread;
+        allocated->count = __asan_get_alloc_stack(block, allocated->frames, MOST, &thread);
+        freed->count = __asan_get_free_stack(block, freed->frames, MOST, &thread);
+    } else if (poison::is_recording && poison::fenced(address)) {
+        *allocated = poison::allocations[poison::page_of(address)];
+        *freed = poison::releases[poison::page_of(address)];
+    }
 }
 
 void shim_abandon() { siglongjmp(way_out, 1); }

@@ -47,9 +47,23 @@ enum shim_phase {
     SHIM_TEARDOWN
 };
 
-enum shim_status { SHIM_VALUE, SHIM_REJECTED, SHIM_TOO_LARGE, SHIM_THREW, SHIM_ABANDONED };
+enum shim_status {
+    SHIM_VALUE,
+    SHIM_REJECTED,
+    SHIM_TOO_LARGE,
+    SHIM_THREW,
+    SHIM_ABANDONED,
+    SHIM_LEAKED
+};
 
-enum shim_memory { SHIM_STOCK, SHIM_POISONED, SHIM_ZEROED, SHIM_UNTRUSTED };
+enum shim_memory {
+    SHIM_STOCK,
+    SHIM_POISONED,
+    SHIM_ZEROED,
+    SHIM_UNTRUSTED,
+    SHIM_TRACKED,
+    SHIM_RECORDED
+};
 
 struct shim_text {
     const uint8_t *bytes;
@@ -72,11 +86,28 @@ struct shim_request {
     struct shim_ad partner;
 };
 
-/* Call once, first. The shim keeps `phase` up to date. Returns the library's version. */
+/* The stack at which a block was allocated or freed, innermost first. */
+struct shim_trail {
+    void *frames[24];
+    size_t count;
+};
+
+/* Call once, first. The shim keeps `phase` up to date. Returns the library's version and the names
+   of its functions, with spaces between. */
 const char *shim_start(volatile uint32_t *phase);
 
 /* Returns a shim_status. `answer` is valid until the next call. */
 uint32_t shim_ask(const struct shim_request *request, struct shim_text *answer);
+
+/* Whether the latest request allocated more blocks than it freed. */
+bool shim_kept_memory(void);
+
+/* After SHIM_LEAKED: where the block was allocated. */
+const struct shim_trail *shim_leak(void);
+
+/* From a signal handler: where the block was allocated and freed that a SHIM_RECORDED request has
+   touched at this address, or that AddressSanitizer is reporting. Either may stay empty. */
+void shim_history(const void *address, struct shim_trail *allocated, struct shim_trail *freed);
 
 /* From a signal handler: makes the present SHIM_UNTRUSTED request return SHIM_ABANDONED. */
 void shim_abandon(void);

@@ -10,7 +10,7 @@ static void check_whole_ad(const std::string &text, const ClassAd &wanted) {
     Parser parser;
     File file = file_of(text);
     auto check = [&](const ExprTree *read) {
-        expect(read && unparsed(read) == unparsed(&wanted), "two ways to parse an ad differ");
+        expect(read && print_alike(read, &wanted), "two ways to parse an ad differ");
         rewind(file.get());
     };
     ClassAd filled;
@@ -48,7 +48,7 @@ static void check_change(const ClassAd &before, const ClassAd &after, const std:
     Tree self(AttributeReference::MakeAttributeReference(nullptr, "self"));
     change(twin, self.get());
     const ExprTree *got = twin.LookupIgnoreChain(name), *wanted = after.LookupIgnoreChain(name);
-    expect(got && wanted ? unparsed(got) == unparsed(wanted) : got == wanted,
+    expect(got && wanted ? print_alike(got, wanted) : got == wanted,
            "two ways to change an ad differ");
 }
 
@@ -106,6 +106,6 @@ static void check_aliases(MatchClassAd &match, ClassAd &left, ClassAd &right) {
 static void check_unoptimised(ClassAd &ad, const ClassAd &written) {
     MatchClassAd::UnoptimizeAdForMatchmaking(&ad);
     const ExprTree *before = written.Lookup("Requirements"), *after = ad.Lookup("Requirements");
-    expect(ad.size() == written.size() && unparsed(before) == unparsed(after),
+    expect(ad.size() == written.size() && print_alike(before, after),
            "an ad is not as it was before it was optimised");
 }

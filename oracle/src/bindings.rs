@@ -40,11 +40,14 @@ pub const SHIM_REJECTED: shim_status = 1;
 pub const SHIM_TOO_LARGE: shim_status = 2;
 pub const SHIM_THREW: shim_status = 3;
 pub const SHIM_ABANDONED: shim_status = 4;
+pub const SHIM_LEAKED: shim_status = 5;
 pub type shim_status = ::std::os::raw::c_uint;
 pub const SHIM_STOCK: shim_memory = 0;
 pub const SHIM_POISONED: shim_memory = 1;
 pub const SHIM_ZEROED: shim_memory = 2;
 pub const SHIM_UNTRUSTED: shim_memory = 3;
+pub const SHIM_TRACKED: shim_memory = 4;
+pub const SHIM_RECORDED: shim_memory = 5;
 pub type shim_memory = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -71,6 +74,9 @@ pub struct shim_request {
     pub partner: shim_ad,
 }
 #[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct shim_trail { pub frames: [*mut ::std::os::raw::c_void; 24usize], pub count: usize }
+#[repr(C)]
 #[derive(Debug)]
 pub struct shim_parsed {
     _unused: [u8; 0],
@@ -84,6 +90,9 @@ pub struct Shim {
         request: *const shim_request,
         answer: *mut shim_text,
     ) -> u32,
+    pub shim_kept_memory: unsafe extern "C" fn() -> bool,
+    pub shim_leak: unsafe extern "C" fn() -> *const shim_trail,
+    pub shim_history: unsafe extern "C" fn(*const ::std::os::raw::c_void, *mut shim_trail, *mut shim_trail),
     pub shim_abandon: unsafe extern "C" fn(),
     pub shim_was_freed: unsafe extern "C" fn(
         address: *const ::std::os::raw::c_void,
@@ -112,6 +121,9 @@ impl Shim {
         let __library = library.into();
         let shim_start = __library.get(b"shim_start\0").map(|sym| *sym)?;
         let shim_ask = __library.get(b"shim_ask\0").map(|sym| *sym)?;
+        let shim_kept_memory = __library.get(b"shim_kept_memory\0").map(|sym| *sym)?;
+        let shim_leak = __library.get(b"shim_leak\0").map(|sym| *sym)?;
+        let shim_history = __library.get(b"shim_history\0").map(|sym| *sym)?;
         let shim_abandon = __library.get(b"shim_abandon\0").map(|sym| *sym)?;
         let shim_was_freed = __library.get(b"shim_was_freed\0").map(|sym| *sym)?;
         let shim_parse = __library.get(b"shim_parse\0").map(|sym| *sym)?;
@@ -121,7 +133,7 @@ impl Shim {
             __library,
             shim_start,
             shim_ask,
-            shim_abandon,
+            shim_kept_memory, shim_leak, shim_history, shim_abandon,
             shim_was_freed,
             shim_parse,
             shim_count_matches,

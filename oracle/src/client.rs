@@ -1,19 +1,17 @@
 //! Starts a worker and puts requests to it.
 
+use std::ffi::OsString;
 use std::io::{self, BufReader, PipeReader, PipeWriter, Read, Seek, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use crate::liveness::Watched;
-use crate::{Answer, Error, Installation, Phase, Request, Status, wire, worker};
+use crate::{Answer, Error, Installation, Phase, Request, Status, wire};
 
-/// The usual limit, so that what overflows a daemon's stack overflows the worker's.
-const STACK_BYTES: u64 = 8 << 20;
-/// Far above what an ad needs, and reached well within a deadline.
-const MEMORY_BYTES: u64 = 2 << 30;
+/// A sanitizer slows the library down, and takes this long to write a report.
+const TIME_TO_REPORT: Duration = Duration::from_millis(25);
 /// What a worker is given to end by itself.
 const TIME_TO_END: Duration = Duration::from_millis(100);
 
@@ -29,6 +27,7 @@ struct Recipe {
     installation: Installation,
     breakpoints: Vec<u32>,
     is_given_up: fn() -> bool,
+    wrapper: Vec<OsString>,
 }
 
 /// It ends when this is dropped or our own process ends.
@@ -39,7 +38,10 @@ struct Worker {
     /// It is dropped after the pipes, whose closing is what ends it.
     _process: Process,
     complaints: std::fs::File,
-    version: String,
+    /// The library's version, and then its functions.
+    description: String,
+    /// Added to every deadline.
+    allowance: Duration,
     outgoing: Vec<u8>,
     /// An exchange was cut short, so the pipes hold the rest of it.
     is_broken: bool,
@@ -58,28 +60,6 @@ impl Drop for Process {
     }
 }
 
-fn prepare_process() -> io::Result<()> {
-    // A scheduler sends these to every process of a job, and they must not look like a crash.
-    for signal in [libc::SIGINT, libc::SIGTERM] {
-        // SAFETY: it installs no handler.
-        unsafe { libc::signal(signal, libc::SIG_IGN) };
-    }
-    for (resource, wanted) in [
-        (libc::RLIMIT_STACK, STACK_BYTES),
-        (libc::RLIMIT_DATA, MEMORY_BYTES),
-        (libc::RLIMIT_CORE, 0),
-    ] {
-        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: both calls take a valid `rlimit`.
-        unsafe {
-            libc::getrlimit(resource, &raw mut limit);
-            limit.rlim_cur = wanted.min(limit.rlim_max);
-            libc::setrlimit(resource, &raw const limit);
-        }
-    }
-    Ok(())
-}
-
 impl Oracle {
     /// `program` must call [`serve_if_asked`](crate::serve_if_asked). `breakpoints` are the
     /// sorted addresses of a [`LineTable`](crate::LineTable), or none. A wait for the worker ends
@@ -91,13 +71,37 @@ impl Oracle {
         is_given_up: fn() -> bool,
     ) -> Result<Oracle, Error> {
         let (program, installation) = (program.into(), installation.clone());
-        let recipe = Recipe { program, installation, breakpoints: breakpoints.into(), is_given_up };
+        let (breakpoints, wrapper) = (breakpoints.into(), Vec::new());
+        let recipe = Recipe { program, installation, breakpoints, is_given_up, wrapper };
         Ok(Oracle { worker: Worker::start(&recipe)?, recipe })
+    }
+
+    /// Answers one request in a worker that `wrapper` runs, and returns what that has written to
+    /// standard error.
+    pub(crate) fn ask_under(
+        &self,
+        wrapper: Vec<OsString>,
+        request: Request<'_>,
+    ) -> Result<String, Error> {
+        let Recipe { program, installation, is_given_up, .. } = &self.recipe;
+        // To the wrapper, `/proc/self/exe` would be itself.
+        let program = program.canonicalize().map_err(Error::at(program))?;
+        let (installation, is_given_up) = (installation.clone(), *is_given_up);
+        let recipe =
+            Recipe { program, installation, breakpoints: Vec::new(), is_given_up, wrapper };
+        let mut worker = Worker::start(&recipe)?;
+        worker.exchange(&[request], &mut Vec::new()).map_err(|error| worker.explain(&error))?;
+        Ok(worker.complaints())
     }
 
     /// What the library calls itself. `-bare` marks one without libcondor_utils.
     pub fn version(&self) -> &str {
-        &self.worker.version
+        self.worker.description.split(' ').next().unwrap_or_default()
+    }
+
+    /// The names of its ClassAd functions. Empty if it does not say.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.worker.description.split(' ').skip(1)
     }
 
     /// Answers each request, in order.
@@ -127,8 +131,16 @@ impl Oracle {
 
 /// The answer to a request on which the library waits for ever.
 fn blocked() -> Answer {
-    let (bytes, stack, reached) = Default::default();
-    Answer { status: Status::Timeout, phase: Phase::Evaluate, bytes, stack, reached }
+    let (bytes, stack, history, may_leak, reached) = Default::default();
+    Answer {
+        status: Status::Timeout,
+        phase: Phase::Evaluate,
+        bytes,
+        stack,
+        history,
+        may_leak,
+        reached,
+    }
 }
 
 impl Worker {
@@ -146,17 +158,10 @@ impl Worker {
             libc::fcntl(requests.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK);
         }
         let complaints = tempfile::tempfile().map_err(failed)?;
-        let mut command = Command::new(program);
-        command.arg(worker::ARGUMENT).arg(installation.shim()?).arg(&installation.library);
-        // The caller's locale, configuration and sanitizers must not change an answer.
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "TZDIR"));
-        command.env("LD_LIBRARY_PATH", installation.library_directory());
+        let mut command = installation.worker(program, &recipe.wrapper)?;
         command.stdin(its_input).stdout(its_output);
         command.stderr(complaints.try_clone().map_err(failed)?);
-        // Its own group keeps Ctrl-C from looking like a crash.
-        command.process_group(0);
-        // SAFETY: `prepare_process` makes only system calls.
-        let process = unsafe { command.pre_exec(prepare_process) }.spawn().map_err(failed)?;
+        let process = command.spawn().map_err(failed)?;
         drop(command);
         let group = process.id();
         let mut worker = Worker {
@@ -167,7 +172,8 @@ impl Worker {
                 Watched { pipe: answers, group, is_given_up },
             ),
             complaints,
-            version: String::new(),
+            description: String::new(),
+            allowance: if installation.is_sanitized { TIME_TO_REPORT } else { Duration::ZERO },
             outgoing: Vec::new(),
             is_broken: false,
         };
@@ -177,17 +183,22 @@ impl Worker {
 
     fn greet(&mut self, breakpoints: &[u32]) -> io::Result<()> {
         self.send(|out| wire::put_words(out, breakpoints))?;
-        self.version = String::from_utf8_lossy(&wire::read_frame(&mut self.answers)?).into_owned();
+        self.description =
+            String::from_utf8_lossy(&wire::read_frame(&mut self.answers)?).into_owned();
         Ok(())
     }
 
     /// Asks as many of the requests as fit in one batch.
     fn exchange(&mut self, requests: &[Request<'_>], answers: &mut Vec<Answer>) -> io::Result<()> {
         const USUAL_BATCH: usize = 1 << 20;
-        let mut count = 0;
+        let (mut count, allowance) = (0, self.allowance);
         self.send(|out| {
             while count < requests.len() && out.len() < USUAL_BATCH {
-                wire::put_request(out, &requests[count]);
+                let request = requests[count];
+                wire::put_request(
+                    out,
+                    &Request { deadline: request.deadline + allowance, ..request },
+                );
                 count += 1;
             }
         })?;
@@ -209,9 +220,14 @@ impl Worker {
         self.requests.write_all(&self.outgoing)
     }
 
-    fn explain(&mut self, error: &io::Error) -> Error {
+    fn complaints(&mut self) -> String {
         let mut said = String::new();
         let _ = self.complaints.rewind().and_then(|()| self.complaints.read_to_string(&mut said));
+        said
+    }
+
+    fn explain(&mut self, error: &io::Error) -> Error {
+        let said = self.complaints();
         Error::Worker(if said.is_empty() { error.to_string() } else { said.trim().into() })
     }
 }

@@ -54,7 +54,7 @@ impl FunctionNames {
         let installation = &self.installation;
         let symbols = self.symbols[usize::from(in_utilities)].get_or_insert_with(|| {
             let library = Some(installation.library.clone());
-            let path = if in_utilities { installation.utilities() } else { library };
+            let path = if in_utilities { installation.utilities.clone() } else { library };
             path.and_then(|path| read_symbols(&path)).unwrap_or_default()
         });
         let address = u64::from(frame & !IN_UTILITIES);

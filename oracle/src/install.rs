@@ -1,16 +1,12 @@
-//! Finding a release of libclassad, and fetching it from conda-forge on first use.
+//! Fetches a release of libclassad on first use, from conda-forge or from the makers' wheel.
 
 use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::Error;
-
-/// The release whose answers the Rust engine gives.
-pub const REFERENCE: &str = "25.7.2";
-/// The releases that the shim is tested with, oldest first.
-pub const KNOWN_RELEASES: [&str; 4] = ["23.0.3", "24.0.10", "24.12.4", REFERENCE];
+use crate::releases::{headers_for_wheel, numbers};
+use crate::{Error, Installation, newest_of, working_releases};
 
 /// Written last, so that an interrupted installation is started again. `./dev` knows it too.
 const COMPLETE: &str = ".complete";
@@ -38,11 +34,6 @@ pub fn installed_releases() -> Result<Vec<String>, Error> {
     Ok(releases)
 }
 
-fn numbers(release: &str) -> Option<Vec<u32>> {
-    let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
-    release.split('.').map(number).collect::<Option<Vec<_>>>().filter(|parts| parts.len() == 3)
-}
-
 /// Waits for other processes that are making the same thing.
 pub(crate) fn lock(cache: &Path, name: &str) -> Result<File, Error> {
     let path = cache.join(format!("{name}.lock"));
@@ -50,78 +41,73 @@ pub(crate) fn lock(cache: &Path, name: &str) -> Result<File, Error> {
     locked.and_then(|file| file.lock().map(|()| file)).map_err(Error::at(path))
 }
 
-/// A libclassad on this machine.
-#[derive(Clone, Debug)]
-pub struct Installation {
-    pub(crate) prefix: PathBuf,
-    pub(crate) library: PathBuf,
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH")?;
+    env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_file())
+}
+
+/// A folder of the cache, which `fill` makes if it is not there whole.
+fn cached(name: &str, fill: impl FnOnce(&Path) -> Result<(), Error>) -> Result<PathBuf, Error> {
+    let cache = cache_directory()?;
+    let (folder, marker) = (cache.join(name), cache.join(name).join(COMPLETE));
+    if !marker.exists() {
+        let _lock = lock(&cache, name)?;
+        if !marker.exists() {
+            if folder.exists() {
+                fs::remove_dir_all(&folder).map_err(Error::at(&folder))?;
+            }
+            fill(&folder)?;
+            fs::write(&marker, "").map_err(Error::at(&marker))?;
+        }
+    }
+    Ok(folder)
 }
 
 impl Installation {
-    /// The one that `CLASSAD_PREFIX` names, or else the reference release.
-    pub fn reference() -> Result<Installation, Error> {
-        match env::var_os("CLASSAD_PREFIX").filter(|prefix| !prefix.is_empty()) {
-            Some(prefix) => Installation::at(Path::new(&prefix)),
-            None => Installation::release(REFERENCE),
-        }
-    }
-
-    pub fn at(prefix: &Path) -> Result<Installation, Error> {
-        let directories = ["lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"];
-        let library = directories
-            .iter()
-            .find_map(|lib| prefix.join(lib).join("libclassad.so").canonicalize().ok());
-        match (library, prefix.canonicalize()) {
-            (Some(library), Ok(prefix)) if prefix.join("include/classad/classad.h").exists() => {
-                Ok(Installation { prefix, library })
-            }
-            _ => Err(Error::Install(format!(
-                "no libclassad in {}: it needs lib/libclassad.so and include/classad/classad.h",
-                prefix.display()
-            ))),
-        }
-    }
-
+    /// `release` may be a series, such as `25.0`.
     pub fn release(release: &str) -> Result<Installation, Error> {
+        let release = &newest_of(release);
         if numbers(release).is_none() {
-            return Err(unavailable(release, "that is not a version number"));
+            return Err(unavailable(release, "that is not a version number, nor a known series"));
         }
-        let (cache, name) = (cache_directory()?, format!("libclassad-{release}"));
-        let prefix = cache.join(&name);
-        let marker = prefix.join(COMPLETE);
-        if !marker.exists() {
-            let _lock = lock(&cache, &name)?;
-            if !marker.exists() {
-                fetch(release, &prefix)?;
-                fs::write(&marker, "").map_err(Error::at(&marker))?;
-            }
-        }
-        Installation::at(&prefix)
-    }
-
-    pub fn prefix(&self) -> &Path {
-        &self.prefix
-    }
-
-    /// The folder that holds the library and what it needs.
-    pub fn library_directory(&self) -> &Path {
-        self.library.parent().unwrap_or(&self.prefix)
+        let prefix =
+            cached(&format!("libclassad-{release}"), |prefix| match headers_for_wheel(release) {
+                Some(headers) => from_wheel(release, headers, prefix),
+                None => from_conda_forge(release, prefix),
+            })?;
+        let mut installation = Installation::at(&prefix)?;
+        installation.build = None;
+        Ok(installation)
     }
 }
 
+/// The folder that has the makers' Python modules of a release, for this machine's `python3`.
+pub fn python_package(release: &str) -> Result<PathBuf, Error> {
+    cached(&format!("htcondor-{release}"), |folder| unpack_wheel(release, folder, &[]))
+}
+
 fn unavailable(release: &str, cause: &str) -> Error {
-    let known = KNOWN_RELEASES.join(", ");
+    let known = working_releases().join(", ");
     Error::Install(format!(
         "cannot install libclassad {release}: {cause}\nThese releases work: {known}"
     ))
 }
 
-fn fetch(release: &str, prefix: &Path) -> Result<(), Error> {
-    let on_path = |name: &&str| {
-        env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .any(|dir| dir.join(name).is_file())
-    };
-    let client = ["micromamba", "mamba", "conda"].into_iter().find(on_path).ok_or_else(|| {
+fn run_installer(release: &str, name: &str, command: &mut Command) -> Result<(), Error> {
+    let output = (command.stdin(Stdio::null()).output())
+        .map_err(|error| unavailable(release, &format!("cannot run {name}: {error}")))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    // Standard output is progress, and matters only if there is nothing else.
+    let said = if output.stderr.trim_ascii().is_empty() { output.stdout } else { output.stderr };
+    let cause = format!("{name} failed ({})\n{}", output.status, String::from_utf8_lossy(&said));
+    Err(unavailable(release, cause.trim()))
+}
+
+fn from_conda_forge(release: &str, prefix: &Path) -> Result<(), Error> {
+    let client = ["micromamba", "mamba", "conda"].into_iter().find(|name| on_path(name).is_some());
+    let client = client.ok_or_else(|| {
         Error::Install(format!(
             "libclassad {release} is not installed, and there is no conda client to fetch it with.\n\
              Install micromamba, mamba or conda; or set CLASSAD_PREFIX to a folder that has \
@@ -129,24 +115,47 @@ fn fetch(release: &str, prefix: &Path) -> Result<(), Error> {
         ))
     })?;
     eprintln!("Installing libclassad {release} from conda-forge into {}", prefix.display());
-    if prefix.exists() {
-        fs::remove_dir_all(prefix).map_err(Error::at(prefix))?;
-    }
     // With `--quiet`, micromamba says nothing even when it fails.
-    let output = Command::new(client)
-        .args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
-        .arg(prefix)
-        .args(
-            ["htcondor-classads", "libcondor_utils"].map(|package| format!("{package}=={release}")),
-        )
-        .stdin(Stdio::null())
-        .output()
-        .map_err(Error::at(client))?;
-    if output.status.success() {
-        return Ok(());
-    }
-    // Standard output is progress, and matters only if there is nothing else.
-    let said = if output.stderr.trim_ascii().is_empty() { output.stdout } else { output.stderr };
-    let cause = format!("{client} failed ({})\n{}", output.status, String::from_utf8_lossy(&said));
-    Err(unavailable(release, cause.trim()))
+    let mut command = Command::new(client);
+    command.args([
+        "create",
+        "--yes",
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+        "--prefix",
+    ]);
+    let packages =
+        ["htcondor-classads", "libcondor_utils"].map(|name| format!("{name}=={release}"));
+    run_installer(release, client, command.arg(prefix).args(packages))
+}
+
+fn unpack_wheel(release: &str, folder: &Path, options: &[&str]) -> Result<(), Error> {
+    eprintln!("Installing the wheel of htcondor {release} into {}", folder.display());
+    let mut pip = Command::new("python3");
+    pip.args([
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-compile",
+        "--only-binary=:all:",
+    ]);
+    pip.args(options).arg("--target").arg(folder).arg(format!("htcondor=={release}"));
+    run_installer(release, "python3 -m pip", &mut pip)
+}
+
+fn from_wheel(release: &str, headers: &str, prefix: &Path) -> Result<(), Error> {
+    let (from, to) = (Installation::release(headers)?.headers, prefix.join("include/classad"));
+    // The library is the same in each Python's wheel, and every release has one for 3.11.
+    unpack_wheel(release, prefix, &["--python-version=3.11"])?;
+    let arrange = || {
+        fs::rename(prefix.join("htcondor.libs"), prefix.join("lib"))?;
+        fs::create_dir_all(&to)?;
+        fs::read_dir(from.join("classad"))?.try_for_each(|header| {
+            header.and_then(|header| fs::copy(header.path(), to.join(header.file_name()))).map(drop)
+        })
+    };
+    arrange().map_err(Error::at(prefix))
 }

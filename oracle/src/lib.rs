@@ -11,15 +11,21 @@
 #[rustfmt::skip]
 #[allow(warnings, clippy::all, unsafe_op_in_unsafe_fn)]
 mod bindings;
+mod binary;
 mod client;
 mod counters;
 mod functions;
 mod install;
+mod installation;
+mod launch;
+mod layout;
 mod library;
 mod liveness;
+mod releases;
 mod request;
 mod shim;
 mod symbols;
+mod valgrind;
 mod wire;
 mod worker;
 
@@ -28,8 +34,10 @@ use std::path::PathBuf;
 pub use client::Oracle;
 pub use counters::count_for_libfuzzer;
 pub use functions::FunctionNames;
-pub use install::{Installation, KNOWN_RELEASES, REFERENCE, cache_directory, installed_releases};
+pub use install::{cache_directory, installed_releases, python_package};
+pub use installation::Installation;
 pub use library::{Library, ParsedAds};
+pub use releases::{KNOWN_RELEASES, REFERENCE, has_no_headers, newest_of, working_releases};
 pub use request::{Answer, Form, Memory, Operation, Phase, Request, Status};
 pub use symbols::{Line, LineTable};
 pub use worker::serve_if_asked;
@@ -39,7 +47,7 @@ pub use worker::serve_if_asked;
 pub enum Error {
     #[error("{0}")]
     Install(String),
-    #[error("cannot compile the shim for {}; it needs a C++20 compiler:\n{output}", prefix.display())]
+    #[error("cannot compile the shim for {}; it needs a C++20 compiler, and the headers that the library was built from:\n{output}", prefix.display())]
     Compile { prefix: PathBuf, output: String },
     #[error("the libclassad worker failed: {0}")]
     Worker(String),

@@ -12,7 +12,8 @@ use crate::{Error, Installation, bindings as c};
 
 pub struct Library {
     pub(crate) shim: std::mem::ManuallyDrop<c::Shim>,
-    pub(crate) version: String,
+    /// Its version, and then its functions.
+    pub(crate) description: String,
     /// The library has global state and no locks.
     one_thread: PhantomData<*const ()>,
 }
@@ -39,18 +40,23 @@ impl Library {
             let cause = std::error::Error::source(&error).map(ToString::to_string);
             Error::Worker(format!("{error}: {}", cause.unwrap_or_default()))
         };
-        // Deep binding makes libclassad use the shim's clock and allocator.
-        let flags = libc::RTLD_NOW | libc::RTLD_LOCAL | libc::RTLD_DEEPBIND;
+        // Deep binding makes libclassad use the shim's clock and allocator. A sanitizer's runtime
+        // refuses that, so there the shim is preloaded after it.
+        let is_preloaded = std::env::var_os("LD_PRELOAD").is_some_and(|all| {
+            all.as_encoded_bytes()
+                .ends_with(shim.file_name().unwrap_or_default().as_encoded_bytes())
+        });
+        let flags = libc::RTLD_NOW | if is_preloaded { 0 } else { libc::RTLD_DEEPBIND };
         // SAFETY: the file is our own shim, whose functions have the types in `shim.h`. It is
         // never unloaded, and `phase` lives for ever.
         unsafe {
             let opened = unix::Library::open(Some(shim), flags).map_err(failed)?;
             let shim = c::Shim::from_library(opened).map_err(failed)?;
-            let version =
+            let description =
                 CStr::from_ptr(shim.shim_start(phase.as_ptr())).to_string_lossy().into_owned();
             Ok(Library {
                 shim: std::mem::ManuallyDrop::new(shim),
-                version,
+                description,
                 one_thread: PhantomData,
             })
         }

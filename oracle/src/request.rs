@@ -52,6 +52,10 @@ pub enum Memory {
     /// As `Stock`, but after a segmentation fault the worker carries on with a heap that may be
     /// damaged. That saves a fork. Use it only for answers that are confirmed by a second request.
     Untrusted = c::SHIM_UNTRUSTED,
+    /// As `Stock`, but a leak takes the place of the answer. The request is made three times.
+    Tracked = c::SHIM_TRACKED,
+    /// As `Poisoned`, and a use of freed memory comes with the block's history.
+    Recorded = c::SHIM_RECORDED,
 }
 
 /// The part of the work in which something happened. The shim never reports `ReadBack` or `Edit`:
@@ -157,16 +161,22 @@ pub enum Status {
     Exited(i32),
     /// A poisoned request touched memory that had been freed.
     UsedFreedMemory,
+    /// A tracked request lost a block. The stack is where that was allocated.
+    Leaked,
 }
 
 #[derive(Clone, Debug)]
 pub struct Answer {
     pub status: Status,
     pub phase: Phase,
-    /// The canonical encoding, or an exception's message.
+    /// The canonical encoding, an exception's message, or what a sanitizer reported.
     pub bytes: Vec<u8>,
     /// At a crash or a timeout, the addresses on the stack, innermost first.
     pub stack: Vec<u32>,
+    /// Where the block that a crash touched was allocated, and where it was freed, if that is known.
+    pub history: [Vec<u32>; 2],
+    /// More blocks were allocated than freed, which a `Memory::Tracked` request would look into.
+    pub may_leak: bool,
     /// The breakpoints that this request was the first to reach.
     pub reached: Vec<u32>,
 }

@@ -1,15 +1,18 @@
-//! Compiles the embedded shim against a release, once.
+//! Compiles the embedded shim once for each set of headers, and links it once for each build.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 use crate::install::lock;
 use crate::{Error, Installation, cache_directory};
 
-const SOURCES: [(&str, &str); 12] = [
+const SOURCES: [(&str, &str); 13] = [
+    ("leaks.h", include_str!("../shim/leaks.h")),
     ("twins.h", include_str!("../shim/twins.h")),
     ("attributes.h", include_str!("../shim/attributes.h")),
     ("edit.h", include_str!("../shim/edit.h")),
@@ -24,7 +27,10 @@ const SOURCES: [(&str, &str); 12] = [
     ("tree.h", include_str!("../shim/tree.h")),
 ];
 
-/// Appends the file's checksum, which the dynamic loader ignores.
+/// Of a compiler's errors. The wrong headers give hundreds.
+const MOST_LINES: usize = 12;
+
+/// Appends the file's checksum, which the linker and the loader ignore.
 fn seal(shim: &Path) -> io::Result<()> {
     let checksum = Sha256::digest(fs::read(shim)?);
     File::options().append(true).open(shim)?.write_all(&checksum)
@@ -36,60 +42,82 @@ fn is_intact(shim: &Path) -> bool {
     bytes.split_last_chunk::<32>().is_some_and(|(code, sum)| Sha256::digest(code)[..] == *sum)
 }
 
+/// A file of the cache, which `make` writes to the path that it is given unless it is there whole.
+fn cached(
+    key: &Sha256,
+    extension: &str,
+    make: impl FnOnce(&Path) -> Result<(), Error>,
+) -> Result<PathBuf, Error> {
+    let key: String =
+        key.clone().finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    let (cache, name) = (cache_directory()?, format!("shim-{key}"));
+    let file = cache.join(&name).with_extension(extension);
+    if !is_intact(&file) {
+        let _lock = lock(&cache, &name)?;
+        if !is_intact(&file) {
+            let folder = tempfile::tempdir_in(&cache).map_err(Error::at(&cache))?;
+            let made = folder.path().join("shim").with_extension(extension);
+            make(&made)?;
+            seal(&made).and_then(|()| fs::rename(&made, &file)).map_err(Error::at(&file))?;
+        }
+    }
+    Ok(file)
+}
+
 impl Installation {
     /// The compiled shim. It has no path built in, so it can travel with the library.
     pub fn shim(&self) -> Result<PathBuf, Error> {
-        let size = fs::metadata(&self.library).map_err(Error::at(&self.library))?.len();
-        let mut hash = Sha256::new();
+        let of_object = self.hash_of_sources().map_err(Error::at(&self.headers))?;
+        let names = [Some(&self.library), self.utilities.as_ref()].map(|file| file?.file_name());
+        let of_shim = of_object.clone().chain_update(format!("{names:?} {}", self.fingerprint));
+        cached(&of_shim, "so", |shim| {
+            eprintln!("Compiling the shim for {}", self.prefix.display());
+            let object = cached(&of_object, "o", |object| self.compile(object))?;
+            self.run_compiler(shim, |link| {
+                link.args(["-shared", "-Wl,--no-as-needed,-z,defs"]).arg(object);
+                link.arg(&self.library).args(&self.utilities).arg("-ldl");
+            })
+        })
+    }
+
+    fn hash_of_sources(&self) -> io::Result<Sha256> {
+        let mut hash = Sha256::new().chain_update([u8::from(self.has_old_strings)]);
         SOURCES.iter().for_each(|(_, source)| hash.update(source));
-        hash.update(format!("{:?} {size}", self.library.file_name()));
-        hash.update(self.utilities().is_some().to_string());
-        let key: String = hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        let (cache, name) = (cache_directory()?, format!("shim-{key}"));
-        let shim = cache.join(format!("{name}.so"));
-        if !is_intact(&shim) {
-            let _lock = lock(&cache, &name)?;
-            if !is_intact(&shim) {
-                eprintln!("Compiling the shim for {}", self.prefix.display());
-                let folder = tempfile::tempdir_in(&cache).map_err(Error::at(&cache))?;
-                let built = self.compile(folder.path())?;
-                seal(&built).map_err(Error::at(&built))?;
-                fs::rename(built, &shim).map_err(Error::at(&shim))?;
+        let headers = WalkDir::new(self.headers.join("classad")).follow_links(true);
+        for header in headers.sort_by_file_name() {
+            let path = header?.into_path();
+            if path.is_file() {
+                hash.update(crc32fast::hash(&fs::read(path)?).to_le_bytes());
             }
         }
-        Ok(shim)
+        Ok(hash)
     }
 
-    pub(crate) fn utilities(&self) -> Option<PathBuf> {
-        let files = fs::read_dir(self.library_directory()).ok()?.flatten();
-        let wanted = |name: &str| name.starts_with("libcondor_utils") && name.ends_with(".so");
-        files
-            .filter(|file| file.file_name().to_str().is_some_and(wanted))
-            .map(|file| file.path())
-            .min()
-    }
-
-    fn compile(&self, folder: &Path) -> Result<PathBuf, Error> {
+    fn compile(&self, object: &Path) -> Result<(), Error> {
         for (name, source) in SOURCES {
-            fs::write(folder.join(name), source).map_err(Error::at(folder))?;
+            fs::write(object.with_file_name(name), source).map_err(Error::at(object))?;
         }
+        // `-idirafter`, since `-isystem /usr/include` would break the standard headers.
+        let is_standard = self.headers == Path::new("/usr/include");
+        self.run_compiler(object, |compile| {
+            compile.args(["-c", "-fno-access-control"]).arg(object.with_file_name("shim.cc"));
+            compile.args(self.has_old_strings.then_some("-D_GLIBCXX_USE_CXX11_ABI=0"));
+            compile.arg(if is_standard { "-idirafter" } else { "-isystem" }).arg(&self.headers);
+        })
+    }
+
+    fn run_compiler(&self, output: &Path, add: impl FnOnce(&mut Command)) -> Result<(), Error> {
         let failed = |output: String| Error::Compile { prefix: self.prefix.clone(), output };
         let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
         let mut build = cc::Build::new();
         build.cpp(true).std("c++20").opt_level(2).debug(false).target(&target).host(&target);
-        build.cargo_metadata(false).cargo_warnings(false).out_dir(folder);
+        build.cargo_metadata(false).cargo_warnings(false).out_dir(output.with_file_name(""));
         let compiler = build.try_get_compiler().map_err(|error| failed(error.to_string()))?;
-        let built = folder.join("shim.so");
         let mut command = compiler.to_command();
-        command
-            .args(["-shared", "-fno-sanitize=all", "-Wl,--no-as-needed,-z,defs", "-o"])
-            .arg(&built);
-        // `-idirafter`, since `-isystem /usr/include` would break the standard headers.
-        let include = if self.prefix == Path::new("/usr") { "-idirafter" } else { "-isystem" };
-        command.arg(include).arg(self.prefix.join("include")).arg(folder.join("shim.cc"));
-        command.arg(&self.library).args(self.utilities()).arg("-ldl");
-        let output = command.output().map_err(|error| failed(error.to_string()))?;
-        let complaint = String::from_utf8_lossy(&output.stderr).into_owned();
-        if output.status.success() { Ok(built) } else { Err(failed(complaint)) }
+        add(command.args(["-fno-sanitize=all", "-o"]).arg(output));
+        let ran = command.output().map_err(|error| failed(error.to_string()))?;
+        let complaint = String::from_utf8_lossy(&ran.stderr);
+        let start: Vec<_> = complaint.lines().take(MOST_LINES).collect();
+        if ran.status.success() { Ok(()) } else { Err(failed(start.join("\n"))) }
     }
 }

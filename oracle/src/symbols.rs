@@ -1,5 +1,6 @@
 //! The library's own debugging information: its statements, and names for its addresses.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::error::Error as StdError;
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 use addr2line::Loader;
 use object::{Object, ObjectSection};
 
+use crate::wire::IN_UTILITIES;
 use crate::{Error, Installation};
 
 /// A line of libclassad's source that holds a statement.
@@ -37,6 +39,7 @@ fn base_name(path: &str) -> &str {
 
 /// Drops the namespace and the parameters, which crowd a report.
 pub(crate) fn short(function: &str) -> String {
+    let function = function.trim_start_matches("(anonymous namespace)::");
     function.split('(').next().unwrap_or(function).trim_start_matches("classad::").into()
 }
 
@@ -44,12 +47,17 @@ impl Installation {
     /// Names the frames of a stack as `function (file:line)`, leaving out inlined headers and the
     /// standard library's templates.
     pub fn describe_stack(&self, stack: &[u32]) -> Vec<String> {
-        let Ok(loader) = Loader::new(&self.library) else { return Vec::new() };
-        // A return address belongs to the instruction after the call.
+        let load = |path: Option<&PathBuf>| Loader::new(path?).ok();
+        let library = LazyCell::new(|| load(Some(&self.library)));
+        let utilities = LazyCell::new(|| load(self.utilities.as_ref()));
+        let frame = |&frame: &u32| {
+            let loader = if frame & IN_UTILITIES == 0 { &*library } else { &*utilities };
+            // A return address belongs to the instruction after the call.
+            describe(loader.as_ref()?, (frame & !IN_UTILITIES) - 1)
+        };
         stack
             .iter()
-            .filter(|&&address| address & crate::wire::IN_UTILITIES == 0)
-            .filter_map(|&address| describe(&loader, address - 1))
+            .filter_map(frame)
             .filter(|(function, _)| !function.contains("std::"))
             .map(|(function, place)| format!("{function} ({place})"))
             .collect()

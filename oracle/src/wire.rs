@@ -16,6 +16,9 @@ pub const USED_FREED_MEMORY: u32 = 13;
 /// Set in a frame of a stack that lies in libcondor_utils, and not in libclassad.
 pub const IN_UTILITIES: u32 = 1 << 31;
 
+/// In place of a frame: the next part of the block's history follows.
+pub const NEXT_STACK: u32 = u32::MAX;
+
 /// What the worker, and not the shim, needs of a request.
 pub struct Handling {
     pub deadline_milliseconds: u32,
@@ -87,7 +90,8 @@ pub fn take_request(bytes: &mut &[u8]) -> io::Result<(c::shim_request, Handling)
     Ok((request, Handling { deadline_milliseconds: deadline, keep_breakpoints: keep != 0 }))
 }
 
-/// An answer is its status, a signal or exit code, the phase, and then three frames.
+/// An answer is its status, a code, the phase, and then three frames. The code is a signal, an exit
+/// status, or for a request that ended well, whether it kept memory.
 pub fn read_answer(stream: &mut impl Read) -> io::Result<Answer> {
     let [status, code, phase] = [read_word(stream)?, read_word(stream)?, read_word(stream)?];
     let status = match status {
@@ -95,17 +99,24 @@ pub fn read_answer(stream: &mut impl Read) -> io::Result<Answer> {
         c::SHIM_REJECTED => Status::Rejected,
         c::SHIM_TOO_LARGE => Status::TooLarge,
         c::SHIM_THREW => Status::Threw,
+        c::SHIM_LEAKED => Status::Leaked,
         TIMEOUT => Status::Timeout,
         SIGNALLED => Status::Signalled(code as i32),
         EXITED => Status::Exited(code as i32),
         USED_FREED_MEMORY => Status::UsedFreedMemory,
         _ => return Err(io::ErrorKind::InvalidData.into()),
     };
+    let bytes = read_frame(stream)?;
+    let frames: Vec<_> = words(&read_frame(stream)?).collect();
+    let mut stacks = frames.split(|&frame| frame == NEXT_STACK);
+    let [stack, allocated, freed] = [(); 3].map(|()| stacks.next().unwrap_or_default().to_vec());
     Ok(Answer {
         status,
         phase: Phase::from_shim(phase),
-        bytes: read_frame(stream)?,
-        stack: words(&read_frame(stream)?).collect(),
+        bytes,
+        stack,
+        history: [allocated, freed],
+        may_leak: matches!(status, Status::Value | Status::Rejected) && code != 0,
         reached: words(&read_frame(stream)?).collect(),
     })
 }

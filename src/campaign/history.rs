@@ -33,6 +33,7 @@ pub fn histories(cases: &[&Case]) -> Result<Vec<History>> {
     for release in classad_oracle::installed_releases()? {
         let mut pair = Pair::start(&Spec::Rust, &Spec::Release(release.clone()))?;
         for (case, history) in cases.iter().zip(&mut histories) {
+            pair.seeks_leaks = case.is_leak();
             let [_, outcome] = pair.observe_carefully(&case.program()?, DEADLINE)?.outcomes();
             let side = usize::from(case.engines[1].name != "rust");
             let answer = outcome.describe();

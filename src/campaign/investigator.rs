@@ -34,6 +34,10 @@ const NOVEL_AUDITS: Budget = Budget::new(8, Duration::from_millis(20));
 /// An audit that takes longer is given up. A budget cannot foresee the odd program that is slow with
 /// poisoned memory.
 const LONGEST_AUDIT: Duration = Duration::from_millis(500);
+/// For asking whether memory that a program left behind is a leak, and whose.
+const LEAKS: Budget = Budget::new(2, Duration::from_millis(20));
+/// The triage of a new leak is charged no more than this, so that it does not hold up the next.
+const MOST_FOR_A_LEAK: Duration = Duration::from_millis(10);
 /// What reading a program and looking for patterns costs, beside the requests.
 const RECOGNISING_COST: Duration = PROGRAM_COST.saturating_mul(8);
 /// Reduced programs remembered at once.
@@ -45,10 +49,12 @@ pub struct Investigator {
     pub steering: Steering,
     audits: Budget,
     novel_audits: Budget,
+    leaks: Budget,
     /// The ways of showing for which each bug has been audited.
     audited: HashSet<(String, Symptom, Op)>,
     hits: HashMap<String, u64>,
-    reduced: HashMap<Program, Hit>,
+    /// Each with whether it was reduced for a leak.
+    reduced: HashMap<(Program, bool), Hit>,
     /// Further places where the freed memory of a known bug has been read.
     readers: HashMap<Stack, Hit>,
     /// How programs differed that a full triage then put down to each bug. A wrong parse may
@@ -81,6 +87,7 @@ impl Investigator {
             steering,
             audits: AUDITS,
             novel_audits: NOVEL_AUDITS,
+            leaks: LEAKS,
             audited,
             hits,
             reduced,
@@ -92,6 +99,7 @@ impl Investigator {
     pub fn observe(&mut self, programs: &[Program]) -> Result<Vec<Option<Results>>> {
         self.audits.earn(programs.len());
         self.novel_audits.earn(programs.len());
+        self.leaks.earn(programs.len());
         self.steering.earn(programs.len());
         self.prefilter.observe(programs)
     }
@@ -116,6 +124,24 @@ impl Investigator {
             return Ok(Fate::Skipped);
         }
         self.investigate(recorder, program, results)
+    }
+
+    /// For a program that has left memory behind. Only a sample of those is looked into, and no
+    /// leak is steered round, since its programs are compared like any others.
+    pub fn look_for_leak(&mut self, recorder: &Recorder, program: &Program) -> Result<()> {
+        if self.leaks.is_used_up() {
+            return Ok(());
+        }
+        let before = self.triage.pair.effort;
+        self.triage.pair.seeks_leaks = true;
+        let filed = (self.triage.compare(program, Mode::QUICK))
+            .and_then(|found| self.first_bug(recorder, program, &found, &mut Duration::default()));
+        self.triage.pair.seeks_leaks = false;
+        self.leaks.spend((self.triage.pair.effort - before).min(MOST_FOR_A_LEAK));
+        if let Some((hit, _)) = filed? {
+            recorder.count(&hit);
+        }
+        Ok(())
     }
 
     /// Puts a difference down to a known bug, or records a new one.
@@ -170,7 +196,7 @@ impl Investigator {
         hasty: &Comparison,
         cost: &mut Duration,
     ) -> Result<Option<Filed>> {
-        if !hasty.differs() {
+        if !hasty.differs() || self.ends_only_with_the_cache(program, hasty)? {
             return Ok(None);
         }
         let before = self.triage.pair.effort;
@@ -192,7 +218,10 @@ impl Investigator {
                 self.disguises.extend(filed.as_ref().map(disguise));
                 let reader =
                     found.stack.clone().filter(|stack| stack.kind == StackKind::FreedMemory);
-                self.readers.extend(reader.zip(filed.as_ref().map(|(hit, _)| hit.clone())));
+                // The triage may have come upon another bug of the program first.
+                let hit = filed.as_ref().map(|(hit, _)| hit.clone());
+                self.readers
+                    .extend(reader.zip(hit.filter(|hit| hit.signature.class == Class::Unstable)));
             }
         }
         let effort = self.triage.pair.effort - before;
@@ -205,6 +234,15 @@ impl Investigator {
             Quick::Known(hit) | Quick::Audit { hit, .. } => filed.or(Some((hit, None))),
             Quick::Unknown(_) => filed,
         })
+    }
+
+    /// The cache may cut an endless cycle short. Then there is no right answer to set against its own.
+    fn ends_only_with_the_cache(&mut self, program: &Program, found: &Comparison) -> Result<bool> {
+        if !program.settings.cache || found.class() != Some(Class::Timeout) {
+            return Ok(false);
+        }
+        let uncached = self.triage.compare(&program.uncached(), Mode::PLAIN)?;
+        Ok(uncached.agrees() && !uncached.results.has_answer())
     }
 
     /// Recognises a bug by its stack or by removal.
@@ -234,6 +272,7 @@ impl Investigator {
                     (ours.shows(theirs) || ours.is_deep() && theirs.is_deep())
                         && long.is_in(&program.text)
                 }
+                _ if cause.is_leak() => ours == theirs && cause.shows_under(&program.settings),
                 _ => {
                     ours.shows(theirs) && (program.settings.cache || !cause.program.settings.cache)
                 }
@@ -242,6 +281,17 @@ impl Investigator {
         };
         if let Some(hit) =
             live.iter().find_map(|bug| Some(hit(bug, bug.causes.iter().find(has_stack)?)))
+        {
+            return Ok(Quick::Known(hit));
+        }
+        let has_top = |cause: &&Cause| {
+            let stacks = found.stack.as_ref().zip(cause.stack.as_ref());
+            cause.side == symptom.failed_side()
+                && stacks.is_some_and(|(ours, theirs)| ours.has_top_of(theirs))
+        };
+        let mut unsettled = live.iter().filter(|bug| !bug.is_settled);
+        if let Some(hit) =
+            unsettled.find_map(|bug| Some(hit(bug, bug.causes.iter().find(has_top)?)))
         {
             return Ok(Quick::Known(hit));
         }
@@ -262,7 +312,8 @@ impl Investigator {
         // hangs for half a second at each step.
         let is_opaque =
             !self.triage.pair.can_poison() && bug.is_settled && cause.symptom.class.is_failure();
-        let is_audited = !is_opaque && (is_novel || !self.audits.is_used_up());
+        // Tracking memory has little time, which is better spent on other programs.
+        let is_audited = !is_opaque && !cause.is_leak() && (is_novel || !self.audits.is_used_up());
         Ok(if is_audited {
             Quick::Audit { hit: hit(bug, cause), is_novel }
         } else {
@@ -310,7 +361,8 @@ impl Investigator {
     }
 
     fn file(&mut self, recorder: &Recorder, mut reduced: Reduced) -> Result<Option<Hit>> {
-        if let Some(hit) = self.reduced.get(&reduced.program) {
+        let key = (reduced.program.clone(), self.triage.pair.seeks_leaks);
+        if let Some(hit) = self.reduced.get(&key) {
             return Ok(Some(hit.clone()));
         }
         let Some(cause) = self.triage.generalise(&mut reduced)? else { return Ok(None) };
@@ -318,7 +370,7 @@ impl Investigator {
         if self.reduced.len() >= REMEMBERED {
             self.reduced.clear();
         }
-        self.reduced.extend(hit.clone().map(|hit| (reduced.program, hit)));
+        self.reduced.extend(hit.clone().map(|hit| (key, hit)));
         Ok(hit)
     }
 }

@@ -189,6 +189,9 @@ impl<'j> Job<'j> {
                 // The edits of a program that crashes would mostly crash too.
                 self.corpus.extend((!results.has_crash()).then(|| program.clone()));
             }
+            if results.may_leak() {
+                self.investigator.look_for_leak(self.shared.recorder, &program)?;
+            }
             let fate = match verdict {
                 Verdict::Agree if results.has_answer() => Fate::Agreed,
                 Verdict::Differ(_) => self.look_into(&program, results)?,

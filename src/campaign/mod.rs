@@ -9,6 +9,7 @@ pub mod history;
 mod investigator;
 mod job;
 pub mod nightly;
+pub mod presence;
 pub mod recheck;
 mod recorder;
 mod replay;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Watcher;
+use super::presence::{Presence, Replayer};
 use super::replay::{Replayed, replay};
 use crate::compare::Pair;
 use crate::engines::{Spec, lineage};
@@ -27,6 +28,7 @@ pub enum WhenGone {
 #[derive(Debug, Default, Serialize)]
 pub struct Recheck {
     pub results: Vec<Rechecked>,
+    pub bugs: Vec<BugVerdict>,
     /// Each bug that was split, and the new one that has its findings that are gone.
     pub split: BTreeMap<String, String>,
     /// The bugs that are gone as a whole.
@@ -46,20 +48,54 @@ pub struct Rechecked {
     file: String,
     #[serde(flatten)]
     pub replayed: Replayed,
+    /// It was found in other engines than these, so its record stays as it is.
+    #[serde(skip)]
+    pub is_foreign: bool,
+}
+
+/// What a recheck says of one bug.
+#[derive(Debug, Serialize)]
+pub struct BugVerdict {
+    pub id: String,
+    pub title: String,
+    pub verdict: Presence,
+    #[serde(skip)]
+    pub is_foreign: bool,
 }
 
 impl Rechecked {
+    fn new(bug: &Bug, case: &Case, replayed: Replayed, is_foreign: bool) -> Rechecked {
+        Rechecked {
+            pair: bug.pair.clone(),
+            bug: bug.id.clone(),
+            signature: case.signature.clone(),
+            variant: case.variant.clone(),
+            file: case.file.clone(),
+            replayed,
+            is_foreign,
+        }
+    }
+
+    fn presence(&self) -> Presence {
+        match self.replayed {
+            Replayed::Gone | Replayed::StaysFixed | Replayed::Changed { .. } => Presence::Fixed,
+            Replayed::NotCompared | Replayed::NotAsked => Presence::CannotTell,
+            _ => Presence::StillThere,
+        }
+    }
+
     /// Whether the ledger said something that is not so.
     pub fn needs_attention(&self) -> bool {
         self.is_gone() || self.replayed == Replayed::Regression
     }
 
     pub fn is_gone(&self) -> bool {
-        matches!(self.replayed, Replayed::Gone | Replayed::Changed { .. })
+        !self.is_foreign && matches!(self.replayed, Replayed::Gone | Replayed::Changed { .. })
     }
 
     pub fn describe(&self) -> Option<String> {
         Some(match &self.replayed {
+            _ if self.is_foreign => return None,
             Replayed::Reproduces | Replayed::StaysFixed => return None,
             Replayed::Gone => "no longer reproduces".into(),
             Replayed::Regression => "regression: marked fixed, and reproduces".into(),
@@ -146,18 +182,11 @@ pub fn recheck(
                 file: file.clone(),
                 case,
             }));
-            let (signature, variant) = (case.signature.clone(), case.variant.clone());
-            results.push(Rechecked {
-                pair: bug.pair.clone(),
-                bug: id,
-                signature,
-                variant,
-                file,
-                replayed,
-            });
+            results.push(Rechecked::new(bug, case, replayed, false));
         }
     }
-    let mut recheck = Recheck { results, ..Recheck::default() };
+    let mut recheck = Recheck::default();
+    recheck.add(ledger, results);
     let is_change = |result: &Rechecked| {
         result.replayed == Replayed::Regression || result.is_gone() && when_gone != WhenGone::Report
     };
@@ -184,6 +213,43 @@ fn renew(bug: &mut Bug, renewals: &[Renewal], results: &[Rechecked]) {
 }
 
 impl Recheck {
+    fn add(&mut self, ledger: &Ledger, results: Vec<Rechecked>) {
+        for own in results.chunk_by(|first, second| first.bug == second.bug) {
+            let (id, is_foreign) = (own[0].bug.clone(), own[0].is_foreign);
+            let title = ledger.get(&id).map(Bug::title).unwrap_or_default();
+            let verdict = own.iter().map(Rechecked::presence).max().unwrap_or(Presence::CannotTell);
+            self.bugs.push(BugVerdict { id, title, verdict, is_foreign });
+        }
+        self.results.extend(results);
+    }
+
+    /// Asks a pair about the bugs of other pairs: those of other versions of its engines, or all
+    /// if it has none of its own.
+    pub fn add_other_pairs(
+        &mut self,
+        ledger: &Ledger,
+        pair: Pair,
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        let wants_all = self.results.is_empty() && pair.labels()[0] != pair.labels()[1];
+        let (mut replayer, mut results) = (Replayer::new(pair), Vec::new());
+        let mut bugs = ledger.of_pair(None);
+        bugs.retain(|bug| wants_all || replayer.is_relative_of(bug));
+        let total = bugs.iter().map(|bug| bug.cases.len()).sum();
+        for (bug, case) in bugs.iter().flat_map(|bug| bug.cases.iter().map(move |case| (bug, case)))
+        {
+            watcher.replayed(results.len(), total);
+            let replayed = match replayer.finding(bug, case)?.verdict {
+                Presence::Fixed => Replayed::Gone,
+                Presence::CannotTell => Replayed::NotCompared,
+                Presence::StillThere => Replayed::Reproduces,
+            };
+            results.push(Rechecked::new(bug, case, replayed, true));
+        }
+        self.add(ledger, results);
+        Ok(())
+    }
+
     fn set_apart_what_is_gone(&mut self, ledger: &mut Ledger, when_gone: WhenGone) {
         for results in self.results.chunk_by(|first, second| first.bug == second.bug) {
             let gone: Vec<_> = results.iter().filter(|result| result.is_gone()).collect();

@@ -1,7 +1,7 @@
 //! Keeps the ledger for the threads of one run: which bug a finding belongs to, what is written,
 //! and how often each bug was hit.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,10 @@ use crate::compare::{Class, Pair};
 use crate::engines::{Identity, lineage};
 use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty, Status};
 use crate::model::canon::Tolerance;
-use crate::triage::{Cause, Finding, Reduced, Signature, Triage, confirm, witness};
+use crate::text::pasteable;
+use crate::triage::{
+    Cause, Finding, Reduced, Signature, Triage, confirm, rests_on_undefined_behaviour, witness,
+};
 
 /// A difference that was put down to a bug.
 #[derive(Clone, Debug)]
@@ -67,6 +70,8 @@ struct State {
     /// Discoveries that turned out to be another bug, and that bug.
     joined: HashMap<String, String>,
     hits: BTreeMap<String, BTreeMap<Signature, u64>>,
+    /// The programs that were passed over for undefined behaviour.
+    undefined: BTreeSet<String>,
 }
 
 /// A ledger's bugs for these engines, each with the causes that this run has learned of it.
@@ -141,9 +146,18 @@ impl Recorder {
     pub fn new(ledger: Ledger, pair: &Pair, tolerance: Tolerance) -> Result<Recorder> {
         let (engines, labels, black_box) = (pair.identities(), pair.labels(), !pair.can_poison());
         let learned = causes_of_old_findings(&ledger, pair)?;
-        let (known, unwritten, discoveries, joined, hits) = Default::default();
-        let mut state =
-            State { ledger, known, learned, unwritten, black_box, discoveries, joined, hits };
+        let (known, unwritten, discoveries, joined, hits, undefined) = Default::default();
+        let mut state = State {
+            ledger,
+            known,
+            learned,
+            unwritten,
+            black_box,
+            discoveries,
+            joined,
+            hits,
+            undefined,
+        };
         state.refresh(&engines);
         Ok(Recorder { engines, pair: labels, tolerance, state: Mutex::new(state) })
     }
@@ -173,7 +187,7 @@ impl Recorder {
     }
 
     /// Finds the bug that a cause belongs to, or records a new one. `None` if fresh engines do
-    /// not show the difference.
+    /// not show the difference, or it rests on undefined behaviour.
     pub fn file(
         &self,
         triage: &mut Triage,
@@ -187,6 +201,10 @@ impl Recorder {
             if bug.is_settled || bug.causes.iter().any(|known| cause.is_covered_by(known)) {
                 return Ok(hit(&bug.id, &cause));
             }
+        }
+        if self.is_undefined(&cause) {
+            self.state().undefined.insert(pasteable(&cause.program.to_bytes()));
+            return Ok(None);
         }
         triage.add_lines(reduced, &mut cause)?;
         // Only the full deadline tells a hang from a program that is slow.
@@ -207,6 +225,20 @@ impl Recorder {
         let Some(finding) = finding.filter(differs) else { return Ok(None) };
         let case = Case { blame: blame(triage, &finding)?, ..self.case(&finding) };
         Ok(hit(&self.record(case, &finding.cause, is_known)?, &finding.cause))
+    }
+
+    /// That is a known fault of libclassad, but no ledger can hold it: a release shows no difference.
+    fn is_undefined(&self, cause: &Cause) -> bool {
+        cause.symptom.class == Class::Value
+            && self.engines.iter().any(Identity::is_build)
+            && self.state().ledger.has_builtin()
+            && rests_on_undefined_behaviour(&cause.program)
+    }
+
+    pub fn undefined(&self) -> Vec<String> {
+        let mut all = Vec::from_iter(self.state().undefined.iter().cloned());
+        all.sort_by_key(String::len);
+        all
     }
 
     fn case(&self, finding: &Finding) -> Case {

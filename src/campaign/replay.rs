@@ -10,9 +10,10 @@ use crate::compare::{Class, Comparison, Pair};
 use crate::engines::lineage;
 use crate::generate::FeatureSet;
 use crate::ledger::{Bug, Case, KnownBug, Ledger, Status};
+use crate::model::Program;
 use crate::model::canon::Tolerance;
 use crate::text::counted;
-use crate::triage::{Cause, Triage, missing, witness};
+use crate::triage::{Cause, Triage, evidence, lacks_history, missing, witness};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
@@ -50,7 +51,11 @@ pub(super) fn replay(
     // What the reproducer itself uses has to be asked, whatever fuzzing leaves out.
     let without = triage.pair.without;
     triage.pair.without = without - FeatureSet::of(&case.program()?);
-    let result = replay_as_open(triage, bug, status, case, shrink);
+    let result = match case.is_leak() && !triage.pair.can_poison() {
+        true => Ok((Replayed::NotCompared, None)),
+        false => triage
+            .on_leaks(case.is_leak(), |triage| replay_as_open(triage, bug, status, case, shrink)),
+    };
     triage.pair.without = without;
     let (replayed, renewed) = result?;
     let replayed = match replayed {
@@ -82,11 +87,7 @@ fn replay_as_open(
     }
     // A triage can take a slow engine many seconds. A regression is worth them.
     if !shrink && status != Status::Fixed && is_unchanged(case, &found) {
-        let printed = found.results.printed_texts().filter(|_| case.printed.is_none());
-        return Ok((
-            Replayed::Reproduces,
-            printed.map(|texts| Case { printed: Some(texts), ..case.clone() }),
-        ));
+        return Ok((Replayed::Reproduces, with_more_evidence(triage, case, &program, &found)));
     }
     let Some(cause) = triage.cause_of(&program)? else { return Ok((Replayed::NotCompared, None)) };
     let to = format!("{} ({})", cause.signature(), cause.variant());
@@ -108,8 +109,24 @@ fn replay_as_open(
     Ok((replayed, Some(Case { blame: blame(triage, &finding)?, moves: case.moves, ..renewed })))
 }
 
+/// An earlier release stored less, and a machine without valgrind does.
+fn with_more_evidence(
+    triage: &mut Triage,
+    case: &Case,
+    program: &Program,
+    found: &Comparison,
+) -> Option<Case> {
+    let mut renewed = case.clone();
+    renewed.printed = renewed.printed.or_else(|| found.results.printed_texts());
+    if found.class() == Some(Class::Unstable) && lacks_history(&case.evidence) {
+        let fuller = evidence(&mut triage.pair, program, &found.results, true);
+        renewed.evidence = if lacks_history(&fuller) { renewed.evidence } else { fuller };
+    }
+    (renewed != *case).then_some(renewed)
+}
+
 /// Whether both engines answer as they did, and a crash has the stack that it had.
-fn is_unchanged(case: &Case, found: &Comparison) -> bool {
+pub(super) fn is_unchanged(case: &Case, found: &Comparison) -> bool {
     let has_stack = |cause: &Cause| match (&found.stack, &cause.stack) {
         (Some(ours), Some(theirs)) => ours.shows(theirs),
         (ours, theirs) => ours.is_none() && theirs.is_none(),

@@ -131,6 +131,9 @@ pub struct Summary {
     /// Programs that differ, and whose triage the end of the run cut short.
     #[serde(default)]
     pub unfinished: Vec<String>,
+    /// Reduced programs on which a build differs where C leaves the behaviour undefined.
+    #[serde(default)]
+    pub undefined: Vec<String>,
     /// Why the run is no pass, although it may have found nothing.
     #[serde(default)]
     pub shortfall: Option<String>,
@@ -233,6 +236,21 @@ pub fn trace(pair: &mut Pair, watcher: &dyn Watcher) -> (usize, Option<Coverage>
     traced
 }
 
+/// An adapter has named what it lacks itself, but a build's maker may not know.
+pub fn tell_of_missing_functions(pair: &Pair, watcher: &dyn Watcher) {
+    for engine in pair.engines.iter().filter(|engine| !engine.is_adapter()) {
+        let (label, missing) = (engine.identity().label(), &engine.abilities().without);
+        if !missing.is_empty() {
+            let (count, names) = (counted(missing.len(), "function"), missing.join(", "));
+            let hint = if label.contains("-bare") { "It has no libcondor_utils. " } else { "" };
+            let names = names.replace("call:", "");
+            watcher.note(&format!(
+                "{label} lacks {count}, which are left out. {hint}They are {names}"
+            ));
+        }
+    }
+}
+
 fn work(plan: &Plan, shared: &Shared<'_>, hot: Pair, number: usize) -> Result<()> {
     let mut job = Job::new(plan, shared, hot, number)?;
     let total = plan.limit.count.unwrap_or(u64::MAX);
@@ -300,6 +318,7 @@ pub fn run(
     watcher.stage("starting the engines");
     let without = plan.without | pair.declared_missing();
     pair.leave_out(without);
+    tell_of_missing_functions(&pair, watcher);
     let (engines, (traced_side, coverage)) = (pair.labels(), trace(&mut pair, watcher));
     let mut pairs = vec![pair];
     while pairs.len() < plan.jobs {
@@ -381,6 +400,7 @@ fn summarise(
         skipped: census.programs - census.compared(),
         unrepeated: census.with_fate(Fate::Unrepeated),
         unfinished: unfinished.iter().map(|(program, _)| pasteable(&program.to_bytes())).collect(),
+        undefined: recorder.undefined(),
         shortfall: stuck.or_else(|| census.shortfall()),
         without: names(without),
         missing: names(shared.survey.missing()),

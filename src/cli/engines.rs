@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use classad_oracle::{Installation, KNOWN_RELEASES, REFERENCE, installed_releases};
+use classad_oracle::{Installation, REFERENCE, installed_releases, working_releases};
 use serde_json::json;
 
 use super::{Exit, print_json};
@@ -20,10 +20,10 @@ enum Action {
     /// The releases that are known to work, and those that are installed
     #[command(after_help = "Example:\n  classad-diff engines list --json")]
     List,
-    /// Fetch releases from conda-forge, and compile the shim for each
+    /// Fetch releases from conda-forge or the makers' wheels, and compile the shim for each
     #[command(after_help = "Example:\n  classad-diff engines install 23.0.3 24.12.4")]
     Install {
-        /// Such as 24.0.10 [default: the reference]
+        /// Such as 24.0.10, or 25.0 for the newest of that series [default: the reference]
         versions: Vec<String>,
     },
 }
@@ -41,11 +41,9 @@ impl Engines {
                 .try_for_each(|spec| spec.start().map(drop))?;
         }
         let (installed, mut rows) = (installed_releases()?, Vec::new());
-        let others = installed
-            .iter()
-            .map(String::as_str)
-            .filter(|release| !KNOWN_RELEASES.contains(release));
-        for release in KNOWN_RELEASES.into_iter().chain(others) {
+        let working = working_releases();
+        let others = installed.iter().filter(|release| !working.contains(release));
+        for release in working.iter().chain(others) {
             let installation = installed
                 .iter()
                 .any(|there| there == release)

@@ -11,7 +11,7 @@ use super::{Exit, print_json};
 use crate::conformance::export;
 use crate::engines::Spec;
 use crate::ledger::{Entry, Ledger, Mark, Status};
-use crate::report::{bug_json, entry_json, write_bugs, write_list, write_table};
+use crate::report::{bug_json, entry_json, write_bug_table, write_bugs, write_list, write_table};
 use crate::text::counted;
 use crate::triage::Variant;
 
@@ -41,6 +41,9 @@ enum Action {
     /// One line for each bug, the worst first
     #[command(after_help = "Example:\n  classad-diff ledger bugs --json")]
     Bugs {
+        /// Write Markdown tables with each bug's reason and both answers
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
         /// Only this pair of engines: a part of `LEFT vs RIGHT`
         #[arg(long)]
         pair: Option<String>,
@@ -164,12 +167,14 @@ impl LedgerCommand {
     pub fn run(self, json: bool) -> Result<Exit> {
         let open = || Ledger::open_existing(&self.ledger);
         match self.action {
-            Action::Bugs { pair } => {
+            Action::Bugs { markdown, pair } => {
                 let ledger = Ledger::open(&self.ledger)?;
                 let bugs = ledger.of_pair(pair.as_deref());
                 ensure_pair_is_known(pair.as_deref(), bugs.len())?;
                 if json {
                     print_json(&bugs.into_iter().map(bug_json).collect::<Vec<_>>())?
+                } else if markdown {
+                    write_bug_table(&mut io::stdout(), &bugs)?
                 } else {
                     write_bugs(&mut io::stdout(), &bugs)?
                 }

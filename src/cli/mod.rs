@@ -12,6 +12,7 @@ mod nightly;
 mod options;
 mod recheck;
 mod reduce;
+mod replay;
 mod report;
 mod run;
 mod show;
@@ -33,7 +34,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
 /// A differential fuzzer for HTCondor's ClassAd language
 #[derive(Parser)]
 #[command(name = "classad-diff", version = &**VERSION, after_help = "\
-An ENGINE is rust, libclassad, libclassad@VERSION, libclassad:PREFIX or exec:COMMAND.
+An ENGINE is rust, libclassad, libclassad@VERSION, libclassad:PATH or exec:COMMAND.
 Exit status: 0 agreement or nothing new, 1 a difference or a new bug, 2 could not do the job.
 
 Example:
@@ -53,6 +54,7 @@ enum Command {
     Generate(generate::Generate),
     Run(run::Run),
     Reduce(reduce::Reduce),
+    Replay(replay::Replay),
     Ledger(ledger::LedgerCommand),
     Conformance(conformance::Conformance),
     Coverage(coverage::CoverageCommand),
@@ -80,6 +82,8 @@ enum Exit {
     Agreement = 0,
     Difference = 1,
     Failure = 2,
+    /// What `git bisect run` takes for a commit that cannot be tested.
+    Skip = 125,
 }
 
 impl Exit {
@@ -112,6 +116,7 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
         Command::Generate(generate) => generate.run(json),
         Command::Run(run) => run.run(json),
         Command::Reduce(reduce) => reduce.run(json),
+        Command::Replay(replay) => replay.run(json),
         Command::Ledger(ledger) => ledger.run(json),
         Command::Conformance(conformance) => conformance.run(json),
         Command::Coverage(coverage) => coverage.run(json),

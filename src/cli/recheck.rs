@@ -15,9 +15,12 @@ use crate::text::counted;
 /// Replay every reproducer, and say what no longer reproduces
 ///
 /// If only some of a bug's findings are gone, they become a bug of their own. Findings of earlier
-/// releases are grouped into bugs, and keep their marks.
+/// releases are grouped into bugs, and keep their marks. With --left or --right, it also says of
+/// the bugs of other releases and builds: still there, fixed, or cannot tell. Those stay unchanged.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  classad-diff ledger recheck --update --left exec:./adapter")]
+#[command(
+    after_help = "Example:\n  classad-diff ledger recheck --update --left exec:./adapter\n  classad-diff ledger recheck --right libclassad@24.0"
+)]
 pub struct Recheck {
     /// Mark the bugs that are gone as fixed
     #[arg(long)]
@@ -28,7 +31,7 @@ pub struct Recheck {
     /// Also say in which installed release each bug first appears
     #[arg(long)]
     releases: bool,
-    /// Only the bugs of this pair. A command or a path is run only when named here
+    /// The pair's first engine. A command or a path is run only when named here
     #[arg(long, value_name = "ENGINE")]
     left: Option<Spec>,
     /// The pair's second engine
@@ -41,9 +44,14 @@ impl Recheck {
         let Recheck { update, shrink, releases, left, right } = self;
         let named = (left.is_some() || right.is_some())
             .then(|| Pair::start(&left.unwrap_or(Spec::Rust), &right.unwrap_or(Spec::Reference)));
+        let (named, progress) = (named.transpose()?, Progress::default());
+        let again = named.as_ref().map(Pair::fresh).transpose()?;
         let when_gone = if update { WhenGone::MarkFixed } else { WhenGone::Split };
-        let done =
-            recheck(&mut ledger, named.transpose()?, shrink, when_gone, &Progress::default())?;
+        let mut done = recheck(&mut ledger, named, shrink, when_gone, &progress)?;
+        if let Some(pair) = again {
+            done.add_other_pairs(&ledger, pair, &progress)?;
+        }
+        drop(progress);
         let releases = match releases {
             true => {
                 histories(&ledger.entries(None).iter().map(Entry::first_case).collect::<Vec<_>>())?
@@ -62,7 +70,7 @@ impl Recheck {
         let written = match json {
             true => print_json(&json!({
                 "replayed": asked, "changed": changed, "results": done.results, "releases": releases,
-                "split": done.split, "fixed": done.fixed,
+                "split": done.split, "fixed": done.fixed, "bugs": done.bugs,
             })),
             false => write(),
         };

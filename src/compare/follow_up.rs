@@ -28,7 +28,7 @@ impl Pair {
                     .map(|(at, texts)| Request { program: &texts[printer], ..requests[*at] })
                     .collect();
                 for ((at, _), mut answer) in unread.iter().zip(ask(self, side, &reading)?) {
-                    answer.reached.append(&mut all[*at].answers[side].reached);
+                    answer.follow(&mut all[*at].answers[side]);
                     all[*at].answers[side] = answer;
                 }
             }
@@ -75,7 +75,7 @@ impl Pair {
             let (op, mut results) =
                 (requests[*at].program.settings.op, Results::of(answers.into()));
             for (answer, first) in results.answers.iter_mut().zip(&mut all[*at].answers) {
-                answer.reached.append(&mut first.reached);
+                answer.follow(first);
             }
             if !differ(self, second, &results)
                 && let Some(after) = relation::comparable(op, &results.answers[1].outcome)

@@ -13,7 +13,7 @@ mod verdict;
 mod volatile;
 
 pub use budget::{Budget, PROGRAM_COST};
-pub use pair::{OutOfTime, Pair};
+pub use pair::{OutOfTime, Pair, UNINITIALISED};
 pub use prefilter::Prefilter;
 pub use results::Results;
 pub use stack::{Stack, StackKind};

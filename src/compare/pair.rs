@@ -18,8 +18,15 @@ const POISONED_COST: Duration = Duration::from_millis(1);
 /// Poisoning slows an ordinary evaluation by no more than this.
 const POISON_ALLOWANCE: Duration = Duration::from_millis(100);
 
+/// A request that looks for leaks is made three times, and takes a few stacks.
+const TRACKED_COST: Duration = Duration::from_micros(150);
+const TRACKED_RUNS: u32 = 4;
+
 /// A longer program costs in proportion.
 const ORDINARY_BYTES: usize = 1024;
+
+/// The cause of an answer that poisoning changes.
+pub const UNINITIALISED: &str = "the answer depends on uninitialised memory";
 
 /// Only small programs come up again.
 const LONGEST_REMEMBERED: usize = 100;
@@ -35,6 +42,9 @@ pub struct Pair {
     pub end: Option<Instant>,
     /// What fuzzing leaves out. A probe of triage that used it would bring in another difference.
     pub without: FeatureSet,
+    /// While this is set, a leak is the only difference. A leak would otherwise hide the answer
+    /// that comes with it, or that answer the leak.
+    pub seeks_leaks: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +59,7 @@ impl Pair {
             remembered: None,
             end: None,
             without: FeatureSet::default(),
+            seeks_leaks: false,
         }
     }
 
@@ -58,7 +69,7 @@ impl Pair {
 
     pub fn fresh(&self) -> Result<Pair> {
         let engines = [self.engines[0].fresh()?, self.engines[1].fresh()?];
-        Ok(Pair { without: self.without, ..Pair::new(engines) })
+        Ok(Pair { without: self.without, seeks_leaks: self.seeks_leaks, ..Pair::new(engines) })
     }
 
     /// The features that either engine says that it lacks.
@@ -113,6 +124,10 @@ impl Pair {
         self.engines.iter().any(|engine| engine.can_poison())
     }
 
+    pub fn is_sanitized(&self) -> bool {
+        self.engines.iter().any(|engine| engine.is_sanitized())
+    }
+
     pub fn clock_is_set(&self) -> bool {
         self.engines.iter().all(|engine| engine.abilities().clock)
     }
@@ -132,10 +147,18 @@ impl Pair {
         self.join(requests, answers)
     }
 
-    pub fn ask_side(&mut self, side: usize, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
+    pub fn ask_side<'r>(&mut self, side: usize, requests: &[Request<'r>]) -> Result<Vec<Answer>> {
         stop::check()?;
         ensure!(self.end.is_none_or(|end| Instant::now() < end), OutOfTime);
         let engine = &mut self.engines[side];
+        let track = |request: &Request<'r>| Request {
+            memory: Memory::Tracked,
+            deadline: request.deadline * TRACKED_RUNS,
+            ..*request
+        };
+        let tracked: Option<Vec<_>> =
+            (self.seeks_leaks && engine.can_poison()).then(|| requests.iter().map(track).collect());
+        let requests = tracked.as_deref().unwrap_or(requests);
         let answers = match self.remembered.as_mut().filter(|_| engine.is_adapter()) {
             Some(both) => {
                 let each = requests
@@ -146,9 +169,13 @@ impl Pair {
             None => engine.ask(requests)?,
         };
         for (request, answer) in requests.iter().zip(&answers) {
-            let poisoned = request.memory == Memory::Poisoned;
+            let cost = match request.memory {
+                Memory::Poisoned | Memory::Recorded => POISONED_COST,
+                Memory::Tracked => TRACKED_COST,
+                _ => PROGRAM_COST / 2,
+            };
             let weight = 1 + (request.program.text.len() / ORDINARY_BYTES) as u32;
-            self.effort += weight * if poisoned { POISONED_COST } else { PROGRAM_COST / 2 };
+            self.effort += weight * cost;
             self.effort += engine.cost_of_failure(answer, request.deadline);
         }
         Ok(answers)
@@ -171,7 +198,7 @@ impl Pair {
     }
 
     fn ask_carefully(&mut self, side: usize, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
-        if !self.engines[side].can_poison() {
+        if !self.engines[side].can_poison() || self.seeks_leaks {
             return self.ask_side(side, requests);
         }
         let ask = |request: &Request<'_>| {
@@ -191,8 +218,7 @@ impl Pair {
             let steady = poisoned.crash.is_some()
                 || program.settings.op.printed_form().is_some()
                 || self.are_alike(program, both, Tolerance::Exact);
-            let cause = "the answer depends on uninitialised memory";
-            Ok(if steady { poisoned } else { Answer::crashed(Outcome::Unstable, cause) })
+            Ok(if steady { poisoned } else { Answer::crashed(Outcome::Unstable, UNINITIALISED) })
         };
         requests.iter().map(ask).collect()
     }
@@ -201,6 +227,9 @@ impl Pair {
         match results.answers.each_ref().map(|answer| &answer.outcome) {
             [left @ Outcome::Value(_), right] if left == right => Verdict::Agree,
             outcomes => match judge(program, outcomes, tolerance, self.clock_is_set()) {
+                Verdict::Differ(class) if self.seeks_leaks && class != Class::Leak => {
+                    Verdict::Skipped
+                }
                 Verdict::Differ(_) if results.are_related => Verdict::Differ(Class::Relation),
                 verdict => verdict,
             },

@@ -47,6 +47,10 @@ impl Results {
         self.answers.iter().any(|answer| answer.crash.is_some())
     }
 
+    pub fn may_leak(&self) -> bool {
+        !self.has_crash() && self.answers.iter().any(|answer| answer.may_leak)
+    }
+
     /// Whether a side got as far as a value or a rejection. Two that give up do not differ, but
     /// nothing has been compared.
     pub fn has_answer(&self) -> bool {

@@ -1,10 +1,10 @@
-//! What a stack says about the cause of a crash or a hang.
+//! What a stack says about the cause of a crash, a hang or a leak.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engines::Answer;
+use crate::engines::{Answer, Crash};
 use crate::model::Outcome;
 
 /// A stack with this many frames of the library is a recursion that ran away.
@@ -26,20 +26,27 @@ pub enum StackKind {
     /// The functions are the innermost ones.
     Fault,
     FreedMemory,
+    /// The functions are the innermost ones at the allocation.
+    Leak,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Stack {
     pub kind: StackKind,
     pub functions: Vec<String>,
+    /// What a sanitizer calls the fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
 }
 
 impl Stack {
     /// `None` for an answer, and for an engine that shows no stacks.
     pub fn of(answer: &Answer) -> Option<Stack> {
-        let frames = &answer.crash.as_ref()?.functions;
+        let Crash { functions: frames, report, .. } = answer.crash.as_deref()?;
         let kind = match (&answer.outcome, frames.len() >= DEEP) {
             (Outcome::Unstable, _) => StackKind::FreedMemory,
+            (Outcome::Leaked, _) => StackKind::Leak,
+            _ if report.is_some() => StackKind::Fault,
             (Outcome::Timeout, true) => StackKind::Recursion,
             (Outcome::Timeout, false) => StackKind::Loop,
             (_, true) => StackKind::Overflow,
@@ -50,9 +57,9 @@ impl Stack {
         match kind {
             StackKind::Overflow | StackKind::Recursion => functions = recurring(frames),
             StackKind::Loop => functions.truncate(BELOW_A_LOOP),
-            StackKind::Fault | StackKind::FreedMemory => functions.truncate(TOP),
+            StackKind::Fault | StackKind::FreedMemory | StackKind::Leak => functions.truncate(TOP),
         }
-        (!functions.is_empty()).then_some(Stack { kind, functions })
+        (!functions.is_empty()).then_some(Stack { kind, functions, report: report.clone() })
     }
 
     /// Whether a failure with this stack has the cause of a reduced one with the stack `known`.
@@ -67,6 +74,15 @@ impl Stack {
             (Loop, Loop) => known.functions.first().is_some_and(|top| self.functions.contains(top)),
             _ => self == known,
         }
+    }
+
+    /// Whether two crashes are in one function, whoever called it.
+    pub fn has_top_of(&self, other: &Stack) -> bool {
+        let is_fault = |stack: &Stack| {
+            matches!(stack.kind, StackKind::Fault | StackKind::FreedMemory)
+                && stack.report.is_none()
+        };
+        is_fault(self) && is_fault(other) && self.functions.first() == other.functions.first()
     }
 
     /// Whether two recursions differ only in one function and its helper. A guard that is

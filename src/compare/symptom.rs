@@ -30,12 +30,13 @@ impl Symptom {
         Some(Symptom { class, outcomes: outcomes.map(Into::into) })
     }
 
-    /// The one side that crashed, hung or varied.
+    /// The one side that crashed, hung, varied or leaked.
     pub fn failed_side(&self) -> Option<usize> {
         let word = match self.class {
             Class::Unstable => "unstable",
             Class::Crash | Class::Panic => "crashed",
             Class::Timeout => "timeout",
+            Class::Leak => "leaked",
             _ => return None,
         };
         self.outcomes.iter().position(|outcome| outcome == word)

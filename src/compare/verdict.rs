@@ -29,6 +29,7 @@ pub enum Class {
     Crash,
     Panic,
     Timeout,
+    Leak,
     Value,
     Acceptance,
     Encoding,
@@ -47,7 +48,7 @@ pub enum Verdict {
 }
 
 impl Class {
-    /// Whether one side gave no answer that could be right.
+    /// Whether one side went wrong by itself, whatever the other answers.
     pub fn is_failure(self) -> bool {
         self < Class::Value
     }
@@ -78,13 +79,14 @@ pub fn judge(
     tolerance: Tolerance,
     clock_is_set: bool,
 ) -> Verdict {
-    use Outcome::{Crashed, Panicked, Rejected, Timeout, TooLarge, Unstable, Unsupported};
+    use Outcome::{Crashed, Leaked, Panicked, Rejected, Timeout, TooLarge, Unstable, Unsupported};
     Verdict::Differ(match (left, right) {
         (Panicked, _) | (_, Panicked) => Class::Panic,
         (Unsupported, _) | (_, Unsupported) => return Verdict::Skipped,
         _ if left == right => return Verdict::Agree,
         // Both gave up, each at its own limit.
         (Timeout | TooLarge, Timeout | TooLarge) => return Verdict::Agree,
+        (Leaked, _) | (_, Leaked) => Class::Leak,
         (Unstable, _) | (_, Unstable) => Class::Unstable,
         (Crashed, _) | (_, Crashed) => Class::Crash,
         (Timeout, _) | (_, Timeout) => Class::Timeout,

@@ -14,6 +14,10 @@ pub struct Crash {
     pub functions: Vec<String>,
     /// The frames as an adapter gave them, which may have files and lines.
     pub frames: Vec<String>,
+    /// What a sanitizer calls it, such as `heap-buffer-overflow`.
+    pub report: Option<String>,
+    /// The stacks at which the block that it touched was allocated and freed, if they are known.
+    pub history: [Vec<u32>; 2],
     /// The engine has reported it, and needs no restart.
     pub was_caught: bool,
 }
@@ -24,15 +28,23 @@ pub struct Answer {
     pub crash: Option<Box<Crash>>,
     /// Positions in the engine's line table that no earlier request reached.
     pub reached: Vec<u32>,
+    /// The engine holds more memory than before, which is a leak or a table that is filled once.
+    pub may_leak: bool,
 }
 
 impl From<Outcome> for Answer {
     fn from(outcome: Outcome) -> Answer {
-        Answer { outcome, crash: None, reached: Vec::new() }
+        Answer { outcome, crash: None, reached: Vec::new(), may_leak: false }
     }
 }
 
 impl Answer {
+    /// Takes over what an earlier request for the same program has shown of the engine's insides.
+    pub fn follow(&mut self, earlier: &mut Answer) {
+        self.reached.append(&mut earlier.reached);
+        self.may_leak |= earlier.may_leak;
+    }
+
     pub fn crashed(outcome: Outcome, cause: impl Into<String>) -> Answer {
         Answer {
             crash: Some(Box::new(Crash { cause: cause.into(), ..Crash::default() })),

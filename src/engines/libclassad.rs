@@ -1,6 +1,6 @@
 //! HTCondor's C++ library, in a worker process.
 
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 use classad_oracle::{
@@ -10,6 +10,7 @@ use classad_oracle::{
 use super::answer::signal_name;
 use super::worker_program::worker_program;
 use super::{Abilities, Answer, Crash, Engine, Identity, LIBCLASSAD, Request, stop};
+use crate::generate::FeatureSet;
 use crate::model::script::{Step, Verb, steps};
 use crate::model::{Dialect, Form, Op, Outcome, Program};
 
@@ -17,27 +18,66 @@ pub struct Libclassad {
     spec: String,
     installation: Installation,
     worker: Oracle,
+    abilities: Abilities,
     /// Read once for all the workers of one installation.
     table: Arc<OnceLock<Result<Arc<LineTable>, String>>>,
     traced: Option<Arc<LineTable>>,
     names: Arc<Mutex<FunctionNames>>,
 }
 
+/// AddressSanitizer's name for what poisoned memory shows in any build.
+const USE_AFTER_FREE: &[u8] = b"heap-use-after-free";
+
+/// The functions that a build has not got. A release that lacks one differs from a later release
+/// in just that, so there nothing is left out.
+fn missing_functions(installation: &Installation, worker: &Oracle) -> Vec<String> {
+    let present: FeatureSet = worker.functions().map(FeatureSet::calling).collect();
+    if installation.build_name().is_none() || present.is_empty() {
+        return Vec::new();
+    }
+    let missing = (FeatureSet::each().collect::<FeatureSet>() - present).names();
+    // That one stands for a call of a name that no engine has.
+    missing
+        .filter(|name| name.starts_with("call:") && *name != "call:unknown")
+        .map(Into::into)
+        .collect()
+}
+
+/// Calls `work` with the requests as the worker takes them.
+fn translated<T>(requests: &[Request<'_>], work: impl FnOnce(&[oracle::Request<'_>]) -> T) -> T {
+    let script = |Request { program, .. }: &Request<'_>| {
+        (program.settings.op == Op::Edit).then(|| script_for_shim(&program.text))
+    };
+    let scripts: Vec<_> = requests.iter().map(script).collect();
+    let requests = requests.iter().map(for_oracle).zip(&scripts);
+    let requests = requests.map(|(request, script)| oracle::Request {
+        ad: script.as_deref().unwrap_or(request.ad),
+        ..request
+    });
+    work(&requests.collect::<Vec<_>>())
+}
+
 impl Libclassad {
     pub fn start(spec: String, installation: Installation) -> Result<Libclassad> {
         let worker = Oracle::start(&worker_program()?, &installation, &[], stop::is_asked)?;
         let names = Arc::new(Mutex::new(FunctionNames::new(installation.clone())));
-        Ok(Libclassad { spec, installation, worker, table: Arc::default(), traced: None, names })
+        let abilities =
+            Abilities { without: missing_functions(&installation, &worker), ..Abilities::all() };
+        let table = Arc::default();
+        Ok(Libclassad { spec, installation, worker, abilities, table, traced: None, names })
     }
 
     fn translate(&self, answer: oracle::Answer) -> Answer {
-        let crashed = |outcome, cause| {
+        let crashed_with = |outcome, cause, report| {
             let functions =
                 self.names.lock().unwrap_or_else(PoisonError::into_inner).of(&answer.stack);
             let (phase, stack) = (Some(answer.phase), answer.stack.clone());
-            let crash = Crash { cause, phase, stack, functions, ..Crash::default() };
+            let history = answer.history.clone();
+            let crash =
+                Crash { cause, phase, stack, functions, report, history, ..Crash::default() };
             Answer { crash: Some(Box::new(crash)), ..Answer::from(outcome) }
         };
+        let crashed = |outcome, cause| crashed_with(outcome, cause, None);
         let mut translated = match answer.status {
             Status::Value => Outcome::Value(answer.bytes).into(),
             Status::Rejected => Outcome::Rejected.into(),
@@ -57,10 +97,20 @@ impl Libclassad {
                 };
                 Answer { crash: Some(Box::new(crash)), ..Outcome::Crashed.into() }
             }
+            Status::Signalled(_) if !answer.bytes.is_empty() => {
+                let report = crate::text::printable(&answer.bytes);
+                let cause = format!("a sanitizer reports {report}");
+                match answer.bytes == USE_AFTER_FREE {
+                    true => crashed(Outcome::Unstable, cause),
+                    false => crashed_with(Outcome::Crashed, cause, Some(report)),
+                }
+            }
+            Status::Leaked => crashed(Outcome::Leaked, "never frees a block allocated in".into()),
             Status::Signalled(signal) => crashed(Outcome::Crashed, signal_name(signal)),
             Status::Exited(code) => crashed(Outcome::Crashed, format!("exit({code})")),
             Status::UsedFreedMemory => crashed(Outcome::Unstable, "SIGSEGV on freed memory".into()),
         };
+        translated.may_leak = answer.may_leak;
         if let Some(table) = &self.traced {
             translated
                 .reached
@@ -135,29 +185,20 @@ fn script_for_shim(text: &[u8]) -> Vec<u8> {
 
 impl Engine for Libclassad {
     fn identity(&self) -> Identity {
+        let build = self.installation.build_name().map(|name| format!("+{name}"));
         Identity {
             name: LIBCLASSAD.into(),
-            version: self.worker.version().into(),
+            version: format!("{}{}", self.worker.version(), build.unwrap_or_default()),
             spec: self.spec.clone(),
         }
     }
 
     fn abilities(&self) -> &Abilities {
-        static ALL: LazyLock<Abilities> = LazyLock::new(Abilities::all);
-        &ALL
+        &self.abilities
     }
 
     fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
-        let script = |Request { program, .. }: &Request<'_>| {
-            (program.settings.op == Op::Edit).then(|| script_for_shim(&program.text))
-        };
-        let scripts: Vec<_> = requests.iter().map(script).collect();
-        let requests = requests.iter().map(for_oracle).zip(&scripts);
-        let requests = requests.map(|(request, script)| oracle::Request {
-            ad: script.as_deref().unwrap_or(request.ad),
-            ..request
-        });
-        let answers = self.worker.ask(&requests.collect::<Vec<_>>())?;
+        let answers = translated(requests, |requests| self.worker.ask(requests))?;
         Ok(answers.into_iter().map(|answer| self.translate(answer)).collect())
     }
 
@@ -168,6 +209,15 @@ impl Engine for Libclassad {
 
     fn can_poison(&self) -> bool {
         true
+    }
+
+    fn is_sanitized(&self) -> bool {
+        self.installation.is_sanitized()
+    }
+
+    fn origin_of_uninitialised(&self, program: &Program) -> Result<Vec<String>> {
+        let request = [Request::new(program)];
+        Ok(translated(&request, |asked| self.worker.origin_of_uninitialised(asked[0]))?)
     }
 
     fn can_trace(&self) -> bool {

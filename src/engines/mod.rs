@@ -2,6 +2,8 @@
 
 mod adapter;
 mod answer;
+mod classad2;
+mod identity;
 mod libclassad;
 mod process;
 mod protocol;
@@ -18,9 +20,9 @@ pub use answer::{Answer, Crash};
 use anyhow::Result;
 use classad_oracle::LineTable;
 pub use classad_oracle::Memory;
+pub use identity::{Identity, lineage};
 pub use protocol::Abilities;
 pub use rust::{Rust, capture_panics};
-use serde::{Deserialize, Serialize};
 pub use serve::serve;
 pub use spec::Spec;
 pub use worker_program::be_own_worker;
@@ -50,45 +52,6 @@ impl<'q> Request<'q> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Identity {
-    pub name: String,
-    pub version: String,
-    /// What `--left` or `--right` takes for it.
-    pub spec: String,
-}
-
-impl Identity {
-    /// The name that a ledger files its findings under. The Rust engine's has no version, so that
-    /// its findings carry over between versions.
-    pub fn label(&self) -> String {
-        let label = if self.name == "rust" {
-            self.name.clone()
-        } else {
-            format!("{}@{}", self.name, self.version)
-        };
-        // It starts many lines of output.
-        crate::text::printable_lines(crate::text::printable(label))
-    }
-
-    pub fn is_adapter(&self) -> bool {
-        self.spec.starts_with("exec:")
-    }
-
-    /// What stays of its label from one version to the next. The bugs of an engine under
-    /// development carry over, but each release of libclassad has its own.
-    fn lineage(&self) -> String {
-        let is_in_development = self.is_adapter() && self.name != LIBCLASSAD;
-        if is_in_development { crate::text::printable(&self.name) } else { self.label() }
-    }
-}
-
-/// What the bugs of a pair are kept under. Two versions of one engine stay apart.
-pub fn lineage(engines: &[Identity; 2]) -> [String; 2] {
-    let same_engine = engines[0].name == engines[1].name;
-    engines.each_ref().map(if same_engine { Identity::label } else { Identity::lineage })
-}
-
 /// An `Err` means that the engine could not be asked, which is never a finding.
 pub trait Engine: Send {
     fn identity(&self) -> Identity;
@@ -108,6 +71,11 @@ pub trait Engine: Send {
 
     /// Whether it heeds `Request::memory`.
     fn can_poison(&self) -> bool {
+        false
+    }
+
+    /// Whether it was built with a sanitizer, by someone who wants to hear of every fault.
+    fn is_sanitized(&self) -> bool {
         false
     }
 
@@ -139,6 +107,11 @@ pub trait Engine: Send {
     /// The frames of a crash, innermost first, each with its file and line. This is slow.
     fn describe_stack(&self, _stack: &[u32]) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Where the uninitialised value comes from that a program uses. This takes seconds.
+    fn origin_of_uninitialised(&self, _program: &Program) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// Matches an ad against many. The value has, for each partner, a list of whether each

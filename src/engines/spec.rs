@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use classad_oracle::Installation;
+use classad_oracle::{Installation, has_no_headers, newest_of};
 
 use super::adapter::Adapter;
 use super::libclassad::Libclassad;
-use super::{Engine, Rust};
+use super::{Engine, Rust, classad2};
 use crate::text::printable;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +27,9 @@ impl Spec {
             Spec::Rust => return Ok(Box::new(Rust::default())),
             Spec::Command(command) => return Ok(Box::new(Adapter::start(command)?)),
             Spec::Reference => Installation::reference(),
+            Spec::Release(release) if has_no_headers(release) => {
+                return Ok(Box::new(classad2::start(release)?));
+            }
             Spec::Release(release) => Installation::release(release),
             Spec::Prefix(prefix) => Installation::at(prefix),
         };
@@ -42,11 +45,11 @@ impl FromStr for Spec {
         Ok(match (text, after("libclassad@"), after("libclassad:"), after("exec:")) {
             ("rust", ..) => Spec::Rust,
             ("libclassad", ..) => Spec::Reference,
-            (_, Some(release), ..) => Spec::Release(printable(release)),
+            (_, Some(release), ..) => Spec::Release(newest_of(&printable(release))),
             (_, _, Some(prefix), _) => Spec::Prefix(prefix.into()),
             (.., Some(command)) => Spec::Command(command.into()),
             _ => bail!(
-                "an engine is rust, libclassad, libclassad@VERSION, libclassad:PREFIX or exec:COMMAND"
+                "an engine is rust, libclassad, libclassad@VERSION, libclassad:PATH or exec:COMMAND"
             ),
         })
     }

@@ -133,8 +133,12 @@ pub fn reproducer_file(reproducer: &[u8]) -> String {
     format!("{}.ad", short_hash(reproducer))
 }
 
-fn replay_command(program: &Program, [left, right]: &[Identity; 2]) -> String {
+fn replay_command(program: &Program, [left, right]: &[Identity; 2], is_leak: bool) -> String {
     let (left, right) = (shell_word(&left.spec), shell_word(&right.spec));
+    let piped = printf_command(&[program.settings.header().as_bytes(), &program.text].concat());
+    if is_leak {
+        return format!("{piped} | classad-diff replay --left {left} --right {right} -");
+    }
     let check = format!(
         "classad-diff check --exact --left {left} --right {right} --now {}",
         program.settings.now
@@ -152,10 +156,7 @@ fn replay_command(program: &Program, [left, right]: &[Identity; 2]) -> String {
             shell_word(&String::from_utf8_lossy(&program.text))
         );
     }
-    format!(
-        "{} | {check} -",
-        printf_command(&[program.settings.header().as_bytes(), &program.text].concat())
-    )
+    format!("{piped} | {check} -")
 }
 
 impl Case {
@@ -174,7 +175,7 @@ impl Case {
             printed: found.printed.clone(),
             blame: None,
             moves: 0,
-            replay: replay_command(program, engines),
+            replay: replay_command(program, engines, found.cause.is_leak()),
             rules: RULES,
             cause: Some(Cause { program: program.clone(), ..found.cause.clone() }),
         }
@@ -182,6 +183,10 @@ impl Case {
 
     pub fn program(&self) -> anyhow::Result<Program> {
         Program::from_bytes(&self.reproducer, &Settings::default())
+    }
+
+    pub fn is_leak(&self) -> bool {
+        self.signature.class == Class::Leak
     }
 
     /// What to call its two answers.

@@ -41,6 +41,8 @@ pub struct KnownBug {
     pub causes: Vec<Cause>,
     /// It is the accepted fault of one side, or an accepted limit, and so must suppress nothing else.
     pub is_settled: bool,
+    /// It was found in another build of libclassad, whose stacks may differ.
+    is_inherited: bool,
     /// Names that count as its own: those of findings without a cause, and accepted wildcards.
     names: Vec<(Signature, Option<Variant>)>,
 }
@@ -60,8 +62,9 @@ impl KnownBug {
                 case.current_cause().is_none().then_some(variant).into_iter().chain(wildcards);
             names.extend(variants.map(|variant| (case.signature.clone(), variant)));
         }
+        let (id, causes) = (bug.id.clone(), Vec::new());
         let mut known =
-            KnownBug { id: bug.id.clone(), novelty, causes: Vec::new(), is_settled: false, names };
+            KnownBug { id, novelty, causes, is_settled: false, is_inherited: false, names };
         known.learn(bug.causes().cloned());
         known
     }
@@ -81,6 +84,7 @@ impl KnownBug {
                 && variant.as_ref().is_none_or(|variant| variant.covers(&cause.variant()))
         };
         self.causes.iter().any(|known| cause.is_explained_by(known, standard))
+            || self.is_inherited && self.causes.iter().any(|known| cause.is_recompiled(known))
             || self.names.iter().any(is_named)
     }
 
@@ -98,11 +102,23 @@ impl KnownBug {
 }
 
 impl Ledger {
-    /// The bugs of this pair, and the accepted faults of either engine that other pairs found.
+    /// The bugs of this pair, and the accepted faults of either engine that other pairs found. A
+    /// build also has the accepted bugs of its release, and the bugs of what was at its path before.
     pub fn known(&self, engines: &[Identity; 2]) -> Vec<KnownBug> {
+        let (own, of_releases) =
+            (lineage(engines), lineage(&engines.each_ref().map(Identity::release)));
+        let has_build = engines.iter().any(Identity::is_build);
         let view = |bug: &Bug| {
-            let known = KnownBug::new(bug, self.status(bug));
-            if bug.lineage() == lineage(engines) {
+            let (mut known, found_in) = (KnownBug::new(bug, self.status(bug)), bug.lineage());
+            if found_in == own {
+                return Some(known);
+            }
+            known.is_inherited = has_build;
+            let mut sides = bug.first_case().engines.iter().zip(engines);
+            let is_rebuilt = has_build && sides.all(|(then, now)| then.spec == now.spec);
+            if is_rebuilt && known.novelty != Novelty::Regression
+                || found_in == of_releases && known.novelty == Novelty::Accepted
+            {
                 return Some(known);
             }
             // Two engines that break a relation alike have not changed it between them.
@@ -138,11 +154,16 @@ impl Ledger {
         // Nearly all of the reference's faults are old, and other builds have them too.
         let is_common =
             is_built_in && bug.first_case().engines[at_fault].version == classad_oracle::REFERENCE;
-        let has_it = lineage(engines)[side] == bug.lineage()[at_fault]
+        let releases = engines.each_ref().map(Identity::release);
+        let has_it = [engines, &releases]
+            .map(|each| lineage(each)[side].clone())
+            .contains(&bug.lineage()[at_fault])
             || is_common && engines[side].name == LIBCLASSAD;
-        // Between two releases of one engine a difference is a change, unless it is only garbage.
-        let is_change =
-            engines[0].name == engines[1].name && !(is_built_in && bug.class() == Class::Unstable);
+        // Between two releases of one engine a difference is a change, unless it is only garbage, or
+        // a leak that one of them does not get as far as.
+        let is_change = releases[0].name == releases[1].name
+            && releases[0].version != releases[1].version
+            && !(is_built_in && matches!(bug.class(), Class::Unstable | Class::Leak));
         has_it && !is_change
     }
 }

@@ -58,6 +58,10 @@ impl Ledger {
         Ledger { builtin: if wanted { &builtin::FAULTS } else { &[] }, ..self }
     }
 
+    pub fn has_builtin(&self) -> bool {
+        !self.builtin.is_empty()
+    }
+
     /// A ledger of just the known faults of libclassad, to look at.
     pub fn of_builtin() -> Ledger {
         let store = Store { root: "the built-in faults".into() };

@@ -42,7 +42,7 @@ fn crash(function: &str, frame: &str) -> Cause {
     Cause {
         symptom: Symptom { class: Class::Crash, outcomes: ["value".into(), "crashed".into()] },
         side: Some(1),
-        stack: Some(Stack { kind: StackKind::Fault, functions: vec![frame.into()] }),
+        stack: Some(Stack { kind: StackKind::Fault, functions: vec![frame.into()], report: None }),
         lines: vec!["file.cpp:1".into()],
         ..cause(function, "one", &format!("[a={function}(1)]"))
     }

@@ -14,6 +14,8 @@ pub enum Outcome {
     TooLarge,
     /// The answer varies, or was read from freed memory.
     Unstable,
+    /// It lost memory. Only a request that looks for leaks is answered so.
+    Leaked,
     /// The engine's interface cannot carry this program or its answer. Nothing is compared.
     Unsupported,
 }
@@ -31,6 +33,7 @@ impl Outcome {
             Outcome::Timeout => "timeout",
             Outcome::TooLarge => "too-large",
             Outcome::Unstable => "unstable",
+            Outcome::Leaked => "leaked",
             Outcome::Unsupported => "unsupported",
         }
     }

@@ -261,6 +261,10 @@ impl Settings {
 }
 
 impl Program {
+    pub fn uncached(&self) -> Program {
+        Program::new(&Settings { cache: false, ..self.settings.clone() }, &*self.text)
+    }
+
     pub fn new(settings: &Settings, text: impl Into<Vec<u8>>) -> Program {
         Program { settings: settings.clone(), text: text.into() }
     }

@@ -68,6 +68,7 @@ pub fn cpp_program(bug: &Bug, case: &Case) -> Result<Option<String>> {
         now => settings.now,
         reads_clock => program.text.to_ascii_lowercase().contains_str("time"),
         unstable => case.signature.class == Class::Unstable,
+        leak => case.is_leak(),
         ad => string_literal(ad),
         partner => string_literal(partner),
     };

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::campaign::presence::Sighting;
 use crate::compare::Class;
 use crate::ledger::{Bug, Case, Novelty};
 use crate::model::Settings;
@@ -78,6 +79,19 @@ pub fn write_difference(
     let [ours, theirs] = found.located.outcomes.each_ref().map(|outcome| outcome.describe());
     let expression = clipped(printable(abridged(&found.located.expression)), 300);
     write_rows(out, &[("expression", expression), (left, ours), (right, theirs)])
+}
+
+/// What some engines make of a reproducer now.
+pub fn write_sighting(out: &mut impl Write, program: &[u8], seen: &Sighting) -> io::Result<()> {
+    let Sighting { verdict, reason, engines, answers } = seen;
+    let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+    let rows = [
+        ("program", pasteable(program)),
+        (&*engines[0], answers[0].clone()),
+        (&*engines[1], answers[1].clone()),
+        ("verdict", format!("{verdict}{reason}")),
+    ];
+    write_rows(out, &rows)
 }
 
 /// A bug as a report, ready to send. It leads with the finding `first`.

@@ -118,6 +118,17 @@ pub fn write_rechecked(
             writeln!(out, "{}: {what}", printable(result.pair.join(" vs ")))?;
         }
     }
+    let mut foreign: Vec<_> = recheck.bugs.iter().filter(|bug| bug.is_foreign).collect();
+    foreign.sort_by_key(|bug| std::cmp::Reverse(bug.verdict));
+    for bug in &foreign {
+        writeln!(out, "{} {:11}  {}", bug.id, bug.verdict, printable(&bug.title))?;
+    }
+    if !foreign.is_empty() {
+        let groups = foreign.chunk_by(|first, second| first.verdict == second.verdict);
+        let counts: Vec<_> =
+            groups.map(|all| format!("{} {}", all.len(), all[0].verdict)).collect();
+        writeln!(out, "Of the bugs that were found in other engines: {}", counts.join(", "))?;
+    }
     for (rest, part) in &recheck.split {
         writeln!(out, "{rest} is split: what no longer reproduces is now {part}")?;
     }

@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::ledger::Entry;
+use bstr::ByteSlice;
+
+use crate::ledger::{Bug, Entry};
+use crate::repetition::abridged;
 use crate::text::{clipped, printable};
 
 /// Text in a table's cell, as code.
@@ -30,4 +33,41 @@ pub fn write_table(out: &mut impl Write, entries: &[Entry<'_>]) -> io::Result<()
         writeln!(out)?;
     }
     Ok(())
+}
+
+/// A row for each bug, in the words of its reason where it has one.
+pub fn write_bug_table(out: &mut impl Write, bugs: &[&Bug]) -> io::Result<()> {
+    for bugs in bugs.chunk_by(|first, second| first.lineage() == second.lineage()) {
+        let [left, right] = bugs[0].pair.each_ref().map(code);
+        writeln!(out, "## {left} against {right}\n")?;
+        writeln!(out, "| Id | What | Program | {left} | {right} |\n|---|---|---|---|---|")?;
+        for bug in bugs {
+            let (case, words) = (bug.first_case(), bug.mark.reason.clone().unwrap_or(bug.title()));
+            let answers = case.printed.as_ref().unwrap_or(&case.answers);
+            let program = abridged(&case.reproducer).replace("\n", " ");
+            let cells = [
+                bug.id.clone(),
+                prose(&words),
+                code(program),
+                code(&answers[0]),
+                code(&answers[1]),
+            ];
+            writeln!(out, "| {} |", cells.join(" | "))?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+/// Text in a table's cell. What it has between backquotes is code, and nothing else is markup.
+fn prose(text: &str) -> String {
+    let escaped = |letter: char| {
+        let is_markup = "\\*_[]<>&|~#@:".contains(letter);
+        is_markup.then_some('\\').into_iter().chain([letter])
+    };
+    let part = |(index, part): (usize, &str)| match index % 2 {
+        0 => printable(part).chars().flat_map(escaped).collect(),
+        _ => code(part),
+    };
+    text.replace('\n', " ").split('`').enumerate().map(part).collect()
 }

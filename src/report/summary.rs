@@ -39,6 +39,13 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, ledger: &Path) -> 
     if open > MOST_KNOWN {
         writeln!(out, "  and {} more that are open", open - MOST_KNOWN)?;
     }
+    if let Some(first) = summary.undefined.first() {
+        writeln!(
+            out,
+            "Known, and not recorded: {} where libclassad rests on undefined behaviour, such as\n  {first}",
+            counted(summary.undefined.len(), "difference")
+        )?;
+    }
     for program in &summary.unfinished {
         writeln!(out, "The run ended before this difference was triaged:\n{program}")?;
     }

@@ -1,7 +1,8 @@
 //! Whether two findings have one cause. It asks no engine, so a ledger can use it too.
 
 use super::Cause;
-use crate::compare::{Class, StackKind};
+use super::lines::MOST_SUSPECTS;
+use crate::compare::{Class, Stack, StackKind};
 use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{
     ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Kind, Leniency, Node, Pattern, Shape, Sort,
@@ -24,11 +25,19 @@ impl Cause {
         if self.missing_feature().is_some() || known.missing_feature().is_some() {
             return (&self.pattern, self.side) == (&known.pattern, known.side);
         }
+        let stacks = self.stack.as_ref().zip(known.stack.as_ref());
+        if standard == Standard::Likely
+            && self.side == known.side
+            && stacks.is_some_and(|(ours, theirs)| ours.has_top_of(theirs))
+        {
+            return true;
+        }
         // A bug that takes the cache, or great length, is not one that shows without.
         let is_relation = |cause: &Cause| cause.symptom.class == Class::Relation;
         let needs_cache = |cause: &Cause| cause.program.settings.cache;
         if needs_cache(known) != needs_cache(self) && (needs_cache(known) || self.stack.is_none())
             || is_relation(self) != is_relation(known)
+            || self.is_leak() != known.is_leak()
         {
             return false;
         }
@@ -38,7 +47,6 @@ impl Cause {
                 let is_as_long = standard == Standard::Likely
                     || known.shows_under(&self.program.settings)
                         && theirs.is_in(&self.program.text);
-                let stacks = self.stack.as_ref().zip(known.stack.as_ref());
                 return ours.is_nest == theirs.is_nest
                     && stacks.is_none_or(|(ours, theirs)| ours.is_deep() == theirs.is_deep())
                     && is_as_long
@@ -46,6 +54,9 @@ impl Cause {
                     && self.symptom.is_like(&known.symptom);
             }
             (Pattern::Repetition(_), _) | (_, Pattern::Repetition(_)) => return false,
+            _ if self.is_leak() => {
+                return self.side == known.side && self.leaks_as(known, standard);
+            }
             _ if is_relation(self) => return self.breaks_as(known),
             (Pattern::Compound(_), _) | (_, Pattern::Compound(_)) => {
                 return (&self.pattern, self.side) == (&known.pattern, known.side);
@@ -60,7 +71,12 @@ impl Cause {
         {
             return true;
         }
+        // A sanitizer stops at the fault itself, where a crash may come long after its cause.
+        let is_reported = |cause: &Cause| cause.stack.iter().any(|stack| stack.report.is_some());
         match standard {
+            Standard::Likely if is_reported(self) && is_reported(known) => {
+                self.side == known.side && self.has_stack_of(known)
+            }
             Standard::Likely => {
                 let sides = self.side.zip(known.side);
                 sides.is_none_or(|(ours, theirs)| ours == theirs)
@@ -71,6 +87,36 @@ impl Cause {
             }
             Standard::Certain { black_box } => self.is_certainly(known, black_box),
         }
+    }
+
+    pub fn is_leak(&self) -> bool {
+        self.symptom.class == Class::Leak
+    }
+
+    /// A block that one function makes and loses has one stack. But a tree is made all over the
+    /// parser, whatever loses it later, so the stack counts only under the same operation, and the
+    /// pattern counts too.
+    fn leaks_as(&self, known: &Cause, standard: Standard) -> bool {
+        self.has_stack_of(known) && known.shows_under(&self.program.settings)
+            || self.holds_pattern_of(known)
+            || standard == Standard::Likely && self.has_a_pattern_like(known)
+    }
+
+    /// Whether this is how a known failure shows in another build. There other functions are
+    /// inlined, a frame has another size, and a sanitizer stops at the fault itself.
+    pub fn is_recompiled(&self, known: &Cause) -> bool {
+        let is_deep = |cause: &Cause| cause.stack.as_ref().is_some_and(Stack::is_deep);
+        let has_pattern = match (&self.pattern, &known.pattern) {
+            (Pattern::Repetition(ours), Pattern::Repetition(theirs)) => {
+                ours.is_nest == theirs.is_nest && is_deep(self)
+            }
+            _ => known.is_written_in(&self.program) && self.on_cycle == known.on_cycle,
+        };
+        self.symptom.class.is_failure()
+            && known.symptom.class.is_failure()
+            && (self.side, self.is_leak(), is_deep(self))
+                == (known.side, known.is_leak(), is_deep(known))
+            && has_pattern
     }
 
     /// Both engines answer alike on a broken relation, so no fault of one can hide behind it. One
@@ -168,7 +214,15 @@ impl Cause {
     }
 
     fn shares_a_line_with(&self, other: &Cause) -> bool {
-        self.lines.iter().any(|line| other.lines.contains(line))
+        // A list that was cut off says little, but for its likeliest lines.
+        fn telling(cause: &Cause) -> &[String] {
+            let is_cut_off = cause.lines.len() >= MOST_SUSPECTS;
+            &cause.lines[..if is_cut_off { MOST_SUSPECTS / 4 } else { cause.lines.len() }]
+        }
+        let meets = |first: &Cause, second: &Cause| {
+            telling(first).iter().any(|line| second.lines.contains(line))
+        };
+        meets(self, other) || meets(other, self)
     }
 
     /// Whether the reproducer has the other's pattern anywhere in it.
@@ -295,7 +349,11 @@ impl Cause {
         }
         self.operations.iter().any(|op| other.operations.contains(op))
             && match (&self.pattern, &other.pattern) {
-                _ if self.op == other.op && (self.is_everywhere() || other.is_everywhere()) => true,
+                _ if (self.op, self.form) == (other.op, other.form)
+                    && (self.is_everywhere() || other.is_everywhere()) =>
+                {
+                    true
+                }
                 (Pattern::Text(ours), Pattern::Text(theirs)) => {
                     self.has_syntax_of(other.form)
                         && ours.construct == theirs.construct

@@ -5,6 +5,7 @@
 //! found with what is known. All work by asking about other programs, so they serve any two engines.
 
 mod attribute;
+mod evidence;
 mod generalise;
 mod lines;
 mod locate;
@@ -20,6 +21,7 @@ mod simplest;
 #[cfg(test)]
 pub mod tests;
 mod title;
+mod undefined;
 mod witness;
 
 use std::collections::HashMap;
@@ -28,6 +30,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use attribute::Standard;
+pub use evidence::{evidence, lacks_history};
 use generalise::Groupings;
 use lines::Tracer;
 pub use locate::Located;
@@ -38,6 +41,7 @@ pub use probe::Prober;
 pub use recognise::{Recognition, by_removal};
 use serde::{Deserialize, Serialize};
 pub use signature::{Signature, Variant};
+pub use undefined::rests_on_undefined_behaviour;
 pub use witness::{Finding, confirm, witness};
 
 use crate::compare::{Class, Comparison, Mode, Pair, Stack, StackKind, Symptom, Tester};
@@ -131,8 +135,8 @@ pub struct Triage {
     pub tolerance: Tolerance,
     accepted: Vec<Cause>,
     groupings: Groupings,
-    /// Of the reduced programs that `explain` has met.
-    causes: HashMap<Program, Cause>,
+    /// Of the reduced programs that `explain` has met, each with whether it sought a leak.
+    causes: HashMap<(Program, bool), Cause>,
     /// Started when they are first needed.
     tracers: Option<[Option<Tracer>; 2]>,
 }
@@ -154,6 +158,14 @@ impl Triage {
     pub fn accept(&mut self, causes: Vec<Cause>) {
         self.groupings.known.clone_from(&causes);
         self.accepted = causes;
+    }
+
+    /// Does some work on leaks if `wanted`, and else on the other differences.
+    pub fn on_leaks<T>(&mut self, wanted: bool, work: impl FnOnce(&mut Triage) -> T) -> T {
+        let before = std::mem::replace(&mut self.pair.seeks_leaks, wanted);
+        let result = work(self);
+        self.pair.seeks_leaks = before;
+        result
     }
 
     pub fn tester(&mut self, mode: Mode) -> Tester<'_> {
@@ -242,7 +254,8 @@ impl Triage {
     /// Adds the suspect lines, if the engine that may be at fault can show them.
     pub fn add_lines(&mut self, reduced: &Reduced, cause: &mut Cause) -> Result<()> {
         // Both engines are at fault, or the fault is that a line is missing.
-        if cause.symptom.class == Class::Relation || matches!(cause.pattern, Pattern::Repetition(_))
+        if matches!(cause.symptom.class, Class::Relation | Class::Leak)
+            || matches!(cause.pattern, Pattern::Repetition(_))
         {
             return Ok(());
         }
@@ -294,6 +307,15 @@ impl Triage {
         Ok(Some(cause))
     }
 
+    /// As `explain`, and after those the leaks.
+    pub fn explain_with_leaks(&mut self, program: &Program) -> Result<Vec<Explained>> {
+        let mut all = self.explain(program)?;
+        if self.pair.can_poison() {
+            all.extend(self.on_leaks(true, |triage| triage.explain(program))?);
+        }
+        Ok(all)
+    }
+
     /// Every difference in a program, each with the ones before it made harmless. Those that
     /// change its answer come first.
     pub fn explain(&mut self, program: &Program) -> Result<Vec<Explained>> {
@@ -302,13 +324,14 @@ impl Triage {
         while found.differs() && all.len() < MOST_FINDINGS {
             let Some((located, mut reduced)) = self.reduce(&current, &found, mode)? else { break };
             // A pool has one expression in thousands of ads, each with values of its own.
-            let known = self.causes.get(&reduced.program).cloned();
+            let key = (reduced.program.clone(), self.pair.seeks_leaks);
+            let known = self.causes.get(&key).cloned();
             let Some(cause) =
                 known.map_or_else(|| self.generalise(&mut reduced), |cause| Ok(Some(cause)))?
             else {
                 break;
             };
-            self.causes.insert(reduced.program.clone(), cause.clone());
+            self.causes.insert(key, cause.clone());
             let rest = located.rest.clone().filter(|rest| *rest != current);
             all.push(Explained { located, reduced, cause, changes_answer: true });
             let Some(rest) = rest else { break };

@@ -32,6 +32,7 @@ fn is_removable(cause: &Cause) -> bool {
 fn could_be(known: &Cause, symptom: &Symptom, black_box: bool) -> bool {
     match known.symptom.class {
         class if (class == Class::Relation) != (symptom.class == Class::Relation) => false,
+        Class::Leak => known.symptom.is_like(symptom),
         Class::Unstable if black_box => {
             symptom.failed_side().is_none_or(|side| Some(side) == known.side)
         }

@@ -107,10 +107,10 @@ impl Signature {
     /// How lists of signatures are sorted.
     pub fn order(&self) -> impl Ord + use<> {
         use Class::{
-            Acceptance, Crash, Encoding, Missing, Panic, Relation, Timeout, Unstable, Value,
+            Acceptance, Crash, Encoding, Leak, Missing, Panic, Relation, Timeout, Unstable, Value,
         };
         let classes =
-            [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding, Missing, Relation];
+            [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding, Missing, Relation, Leak];
         (classes.iter().position(|class| *class == self.class), self.phase, self.construct.clone())
     }
 }

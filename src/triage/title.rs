@@ -111,6 +111,7 @@ impl Cause {
         match self.symptom.class {
             Class::Unstable => "its answer comes from bad memory, or varies",
             Class::Crash | Class::Panic => "it crashes",
+            Class::Leak => "it loses memory each time",
             Class::Timeout => "it gives no answer",
             Class::Missing => "it refuses every use that the other engine answers",
             _ if self.program.settings.cache => "its answer changes when the cache is on",
@@ -138,7 +139,13 @@ impl Cause {
             }
             (_, Some(StackKind::FreedMemory)) => format!("{who} reads freed memory for {what}"),
             (Class::Unstable, _) => format!("{who} has no steady answer for {what}"),
-            (Class::Crash | Class::Panic, _) => format!("{who} crashes on {what}"),
+            (Class::Crash | Class::Panic, _) => {
+                match self.stack.as_ref().and_then(|stack| stack.report.as_ref()) {
+                    Some(report) => format!("a sanitizer reports {report} in {who} on {what}"),
+                    None => format!("{who} crashes on {what}"),
+                }
+            }
+            (Class::Leak, _) => format!("{who} leaks memory on {what}"),
             (Class::Timeout, _) => format!("{who} never finishes {what}"),
             (Class::Missing, _) => format!("{who} is missing {what}"),
             (Class::Encoding, _) => format!("the answer for {what} is no canonical value"),

@@ -3,14 +3,12 @@
 
 use anyhow::Result;
 
-use super::Cause;
+use super::{Cause, evidence};
 use crate::compare::{Class, Comparison, Mode, Pair, Results, Tester};
 use crate::engines::Answer;
 use crate::model::Outcome;
 use crate::model::canon::Tolerance;
 
-/// Frames kept as evidence: enough for a recursion to show.
-const FRAMES: usize = 8;
 /// Requests to see whether an answer varies.
 const REPEATS: usize = 3;
 
@@ -56,27 +54,16 @@ pub fn confirm(pair: &mut Pair, tolerance: Tolerance, mut cause: Cause) -> Resul
     }
     // A timeout that became a wrong value was only slow, and is another matter.
     let holds = symptom.class == Class::Unstable || symptom.is_like(&cause.symptom);
-    Ok(holds.then(|| finding(&fresh, Cause { symptom, ..cause }, &found.results)))
+    Ok(holds.then(|| finding(&mut fresh, Cause { symptom, ..cause }, &found.results, true)))
 }
 
 /// What the engines say of a finding whose bug is already known to be real.
 pub fn witness(pair: &mut Pair, cause: Cause) -> Result<Finding> {
     let results = pair.observe_carefully(&cause.program, Mode::CAREFUL.deadline)?;
-    Ok(finding(pair, cause, &results))
+    Ok(finding(pair, cause, &results, false))
 }
 
-fn finding(pair: &Pair, cause: Cause, results: &Results) -> Finding {
-    let mut evidence = Vec::new();
-    for (engine, answer) in pair.engines.iter().zip(&results.answers) {
-        if let Some(crash) = &answer.crash {
-            evidence.push(format!("{}: {}", engine.identity().label(), crash.cause));
-            let frames = engine
-                .describe_stack(&crash.stack)
-                .into_iter()
-                .chain(crash.frames.clone())
-                .take(FRAMES);
-            evidence.extend(frames.map(|frame| format!("  {frame}")));
-        }
-    }
+fn finding(pair: &mut Pair, cause: Cause, results: &Results, in_full: bool) -> Finding {
+    let evidence = evidence(pair, &cause.program, results, in_full);
     Finding { cause, outcomes: results.outcomes(), evidence, printed: results.printed_texts() }
 }

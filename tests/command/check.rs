@@ -240,7 +240,7 @@ fn every_replay_command_of_the_committed_ledger_fails() {
     let next = || waiting.lock().unwrap().pop();
     let replay_all = || {
         while let Some(replay) = next() {
-            let script = replay.replacen("classad-diff check", &format!("'{PROGRAM}' check"), 1);
+            let script = replay.replacen("classad-diff ", &format!("'{PROGRAM}' "), 1);
             let ran = finish(Command::new("sh").args(["-c", &script]));
             assert!(ran.status == 1 && !ran.out.contains("not reproduced"), "{replay}: {ran:?}");
         }

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod answers;
+mod builds;
 mod builtin;
 mod check;
 mod conformance;
@@ -10,6 +11,7 @@ mod harness;
 mod install;
 mod layout;
 mod life_cycle;
+mod memory;
 mod migration;
 mod missing;
 mod mutant;

@@ -9,7 +9,7 @@ use crate::harness::{CHECKOUT, run_in};
 /// In libclassad 25.7.2 from conda-forge, the check of `size`'s number of arguments.
 const JUMP: usize = 0x5db15;
 
-fn mutant(prefix: &Path) -> String {
+pub fn mutant(prefix: &Path) -> String {
     let stock = classad_oracle::Installation::release("25.7.2").unwrap();
     let name = "libclassad.so.25.7.2";
     let mut bytes = std::fs::read(stock.library_directory().join(name)).unwrap();
@@ -56,10 +56,18 @@ fn a_crash_and_wrong_values_from_one_jump_are_one_bug_with_its_place() {
         "{first:?}"
     );
     let bug = &run_in(&folder, &["ledger", "bugs", "--json"]).json()[0];
-    assert_eq!(
-        [&bug["status"], &bug["class"], &bug["side"]],
-        ["open", "crash", "libclassad@25.7.2"]
-    );
+    assert_eq!([&bug["status"], &bug["class"]], ["open", "crash"]);
+    assert!(bug["side"].as_str().unwrap().starts_with("libclassad@25.7.2+"), "{bug}");
+    let replay =
+        |right| run_in(&folder, &["replay", bug["id"].as_str().unwrap(), "--right", right]);
+    assert!(replay(&engine).exits(1).out.ends_with("still there\n"));
+    assert!(replay("libclassad").exits(0).out.ends_with("fixed\n"));
+    let release = "rust-vs-libclassad-25-7-2-";
+    let is_of_release = |path: &std::path::PathBuf| path.to_string_lossy().contains(release);
+    let mut pairs = Path::new(CHECKOUT).join("findings").read_dir().unwrap().flatten();
+    let committed = pairs.find_map(|pair| Some(pair.path()).filter(is_of_release)).unwrap();
+    let copy = folder.path().join("findings").join(committed.file_name().unwrap());
+    assert!(Command::new("diff").arg("-r").args([committed, copy]).status().unwrap().success());
     assert!(bug["place"].as_str().unwrap().starts_with("fnCall.cpp:6"), "{bug}");
     assert_eq!(
         bug["signatures"],

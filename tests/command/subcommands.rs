@@ -125,10 +125,18 @@ fn coverage_grows_with_the_corpus() {
 
 #[test]
 fn the_table_of_changes_is_what_the_ledger_holds() {
-    let table = run_in(CHECKOUT, &["ledger", "list", "--markdown", "--ledger", "releases"]).out;
+    let table = run_in(CHECKOUT, &["ledger", "bugs", "--markdown", "--ledger", "releases"]).out;
     assert!(
         table.contains("precedence") && include_str!("../../docs/releases.md").ends_with(&table)
     );
+}
+
+#[test]
+fn the_table_of_releases_has_every_bug() {
+    let bugs = run_in(CHECKOUT, &["ledger", "bugs", "--json"]).json();
+    for id in bugs.as_array().unwrap().iter().map(|bug| bug["id"].as_str().unwrap()) {
+        assert!(include_str!("../../docs/known-faults.md").contains(id), "{id}");
+    }
 }
 
 #[test]

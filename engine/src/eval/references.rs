@@ -134,7 +134,9 @@ impl<'a> Evaluator<'a> {
                 }
                 match (self.eval(site, base)?, search.wanted) {
                     (Val::Ad(scope), _) => Some(scope),
-                    (Val::Undefined, Wanted::External) => return self.search(site, base, search),
+                    (Val::Undefined, Wanted::External) => {
+                        return self.using_a_reference(|this| this.search(site, base, search));
+                    }
                     (Val::Undefined, Wanted::ExternalInFull) => {
                         let mut text = Vec::new();
                         Printer::new(&mut text, Style::Library).expression(site.tree, base);

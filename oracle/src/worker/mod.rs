@@ -6,6 +6,7 @@
 
 mod breakpoints;
 mod image;
+mod report;
 mod shared;
 mod signals;
 mod stack;
@@ -16,7 +17,10 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
+use image::Image;
+use report::Reports;
 use shared::Shared;
+use stack::Libraries;
 
 use crate::{Library, bindings as c, wire};
 
@@ -29,11 +33,12 @@ const FAULTS_PER_CHILD: u32 = 100;
 
 /// Becomes the worker, never to return, if this process was started as one.
 pub fn serve_if_asked() {
-    let arguments: Vec<_> = std::env::args_os().skip(1).take(3).collect();
-    if let [flag, shim, library] = &arguments[..]
+    let arguments: Vec<_> = std::env::args_os().skip(1).take(4).collect();
+    if let [flag, shim, library, utilities @ ..] = &arguments[..]
         && flag == ARGUMENT
     {
-        let result = supervise(Path::new(shim), Path::new(library));
+        let utilities = utilities.first().map(Path::new);
+        let result = supervise(Path::new(shim), Path::new(library), utilities);
         if let Err(error) = &result {
             eprintln!("{error}");
         }
@@ -59,24 +64,33 @@ impl Pipes {
     }
 }
 
-fn supervise(shim: &Path, library_file: &Path) -> Result<(), Box<dyn std::error::Error>> {
+fn supervise(
+    shim: &Path,
+    library_file: &Path,
+    utilities: Option<&Path>,
+) -> Result<(), Box<dyn std::error::Error>> {
     let mut pipes = Pipes::take()?;
     let addresses = wire::words(&wire::read_frame(&mut pipes.requests)?).collect();
     let shared = Shared::create()?;
     let mut library = Library::load(shim, &shared.phase)?;
-    let image = image::Image::of(library_file)?;
-    breakpoints::set(image, addresses)?;
-    signals::prepare(shared, image, &library)?;
+    let libraries = Libraries {
+        classad: Image::of(library_file)?,
+        utilities: utilities.map(Image::of).transpose()?,
+    };
+    breakpoints::set(libraries.classad, addresses)?;
+    signals::prepare(shared, libraries, &library)?;
+    let mut reports = Reports::open()?;
     let mut greeting = Vec::new();
-    wire::put_frame(&mut greeting, library.version.as_bytes());
+    wire::put_frame(&mut greeting, library.description.as_bytes());
     pipes.answers.write_all(&greeting)?;
 
     while !signals::client_is_gone() {
-        let ending =
-            signals::in_child(|| answer_requests(shared, &mut library, &mut pipes).is_ok())?;
+        let answer = || answer_requests(shared, libraries, &mut library, &mut pipes).is_ok();
+        let ending = signals::in_child(reports.as_fd(), answer)?;
         breakpoints::clear(shared.reached());
+        let report = reports.take()?;
         if shared.asking.swap(false, Relaxed) {
-            shared.answer(shared.crash().unwrap_or(ending), b"");
+            shared.answer(shared.crash().unwrap_or(ending), report.as_bytes());
         } else if ending != (wire::EXITED, 0) && !signals::client_is_gone() {
             return Err("it crashed between requests".into());
         }
@@ -84,7 +98,12 @@ fn supervise(shim: &Path, library_file: &Path) -> Result<(), Box<dyn std::error:
     Ok(())
 }
 
-fn answer_requests(shared: &Shared, library: &mut Library, pipes: &mut Pipes) -> io::Result<()> {
+fn answer_requests(
+    shared: &Shared,
+    libraries: Libraries,
+    library: &mut Library,
+    pipes: &mut Pipes,
+) -> io::Result<()> {
     let (mut requests, mut faults) = (0, 0);
     while requests < REQUESTS_PER_CHILD && faults < FAULTS_PER_CHILD {
         shared.flush_if_due(&mut pipes.answers)?;
@@ -94,14 +113,18 @@ fn answer_requests(shared: &Shared, library: &mut Library, pipes: &mut Pipes) ->
         shared.keep_breakpoints.store(handling.keep_breakpoints, Relaxed);
         shared.memory.store(request.memory, Relaxed);
         shared.asking.store(true, Relaxed);
+        let (kept_memory, leak) = (library.shim.shim_kept_memory, library.shim.shim_leak);
         // SAFETY: the request's texts lie in the shared batch, which stays put until the next one.
         let (status, bytes) = unsafe { library.ask_raw(&request) };
         shared.asking.store(false, Relaxed);
+        // SAFETY: both only read the shim's statics.
+        let (may_leak, leak) = unsafe { (kept_memory(), &*leak()) };
+        if status == c::SHIM_LEAKED {
+            libraries.record_trail(shared, leak);
+        }
         let faulted = status == c::SHIM_ABANDONED;
-        shared.answer(
-            if faulted { (wire::SIGNALLED, libc::SIGSEGV as u32) } else { (status, 0) },
-            bytes,
-        );
+        let fault = (wire::SIGNALLED, libc::SIGSEGV as u32);
+        shared.answer(if faulted { fault } else { (status, may_leak.into()) }, bytes);
         (requests, faults) = (requests + 1, faults + u32::from(faulted));
     }
     Ok(())

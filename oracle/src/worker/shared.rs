@@ -49,7 +49,7 @@ pub struct Shared {
     batch_done: AtomicUsize,
     outbox_len: AtomicUsize,
     reported: AtomicUsize,
-    pub stack: Log<MAX_FRAMES>,
+    pub stack: Log<{ 2 * MAX_FRAMES }>,
     pub hits: Log<MAX_BREAKPOINTS>,
     batch: UnsafeCell<[u8; wire::MAX_BATCH]>,
     outbox: UnsafeCell<[u8; OUTBOX_BYTES]>,

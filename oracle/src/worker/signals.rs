@@ -2,14 +2,16 @@
 
 use std::ffi::{c_int, c_void};
 use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::image::Image;
 use super::shared::Shared;
+use super::stack::Libraries;
 use super::{breakpoints, stack};
-use crate::{Library, Memory, wire};
+use crate::{Library, Memory, bindings as c, wire};
 
 /// How often, in processor time, a child checks its deadline and its client.
 const TICK_MICROSECONDS: i64 = 4000;
@@ -18,9 +20,9 @@ const HANDLER_STACK_BYTES: usize = 256 << 10;
 /// What the handlers need.
 struct Surroundings {
     shared: &'static Shared,
-    image: Image,
+    libraries: Libraries,
     libc: Option<Image>,
-    utilities: Option<Image>,
+    history: unsafe extern "C" fn(*const c_void, *mut c::shim_trail, *mut c::shim_trail),
     was_freed: unsafe extern "C" fn(*const c_void) -> bool,
     abandon: unsafe extern "C" fn(),
 }
@@ -51,13 +53,13 @@ pub fn start_clock(deadline_milliseconds: u32) {
 }
 
 /// Installs the handlers, which children inherit.
-pub fn prepare(shared: &'static Shared, image: Image, library: &Library) -> io::Result<()> {
+pub fn prepare(shared: &'static Shared, libraries: Libraries, library: &Library) -> io::Result<()> {
     let (was_freed, abandon) = (library.shim.shim_was_freed, library.shim.shim_abandon);
     SURROUNDINGS.get_or_init(|| Surroundings {
         shared,
-        image,
+        libraries,
         libc: Image::named("libc.so"),
-        utilities: Image::named("libcondor_utils"),
+        history: library.shim.shim_history,
         was_freed,
         abandon,
     });
@@ -80,8 +82,9 @@ pub fn prepare(shared: &'static Shared, image: Image, library: &Library) -> io::
     Ok(())
 }
 
-/// Runs `work` in a child, and returns how that ended as a status and a code.
-pub fn in_child(work: impl FnOnce() -> bool) -> io::Result<(u32, u32)> {
+/// Runs `work` in a child whose standard error is `errors`, and returns how that ended as a status
+/// and a code.
+pub fn in_child(errors: BorrowedFd<'_>, work: impl FnOnce() -> bool) -> io::Result<(u32, u32)> {
     let tick = libc::timeval { tv_sec: 0, tv_usec: TICK_MICROSECONDS };
     let timer = libc::itimerval { it_interval: tick, it_value: tick };
     let mut status = 0;
@@ -91,8 +94,7 @@ pub fn in_child(work: impl FnOnce() -> bool) -> io::Result<(u32, u32)> {
         if child == 0 {
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             libc::setitimer(libc::ITIMER_PROF, &raw const timer, std::ptr::null_mut());
-            // What libclassad prints as it crashes would pile up in the client's error file.
-            libc::dup2(libc::STDOUT_FILENO, libc::STDERR_FILENO);
+            libc::dup2(errors.as_raw_fd(), libc::STDERR_FILENO);
             exit((!work()).into());
         }
         check(libc::waitpid(child, &raw mut status, 0))?;
@@ -142,7 +144,7 @@ fn abandon_request(around: &Surroundings, context: &libc::ucontext_t) {
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(around @ &Surroundings { shared, image, utilities, was_freed, .. }) =
+    let Some(around @ &Surroundings { shared, libraries, history, was_freed, .. }) =
         SURROUNDINGS.get()
     else {
         exit(1)
@@ -183,7 +185,13 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
             shared.verdict.store(wire::USED_FREED_MEMORY, Relaxed);
         }
         stack::sample();
-        stack::record(shared, image, utilities);
+        libraries.record_samples(shared);
+        let mut trails: [c::shim_trail; 2] = std::mem::zeroed();
+        history((*info).si_addr(), &raw mut trails[0], &raw mut trails[1]);
+        for trail in &trails {
+            shared.stack.push(wire::NEXT_STACK);
+            libraries.record_trail(shared, trail);
+        }
         if signal == libc::SIGSEGV && !used_freed_memory && is_asking_with(Memory::Untrusted) {
             abandon_request(around, &*context.cast());
         }

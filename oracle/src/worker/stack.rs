@@ -1,4 +1,4 @@
-//! Records the stack of a crash or a hang, from inside a signal handler.
+//! Records the stack of a crash, a hang or a leak. All of it may run in a signal handler.
 
 use std::ffi::c_int;
 use std::sync::atomic::AtomicUsize;
@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::image::Image;
 use super::shared::{MAX_FRAMES, Shared};
+use crate::bindings as c;
 use crate::wire::IN_UTILITIES;
 
 /// The frames that all samples of the current request share, outermost first.
@@ -36,13 +37,31 @@ pub fn sample() {
     COUNT.store(before.min(same.count() + 1), Relaxed);
 }
 
-/// Puts the frames that lie in libclassad or libcondor_utils into the answer, innermost first.
-pub fn record(shared: &Shared, library: Image, utilities: Option<Image>) {
-    for address in FRAMES[..COUNT.load(Relaxed)].iter().rev().map(|frame| frame.load(Relaxed)) {
-        if library.contains(address) {
-            shared.stack.push((address - library.base) as u32);
-        } else if let Some(image) = utilities.filter(|image| image.contains(address)) {
-            shared.stack.push((address - image.base) as u32 | IN_UTILITIES);
+/// The libraries whose frames go into an answer.
+#[derive(Clone, Copy)]
+pub struct Libraries {
+    pub classad: Image,
+    pub utilities: Option<Image>,
+}
+
+impl Libraries {
+    fn record(self, shared: &Shared, addresses: impl Iterator<Item = usize>) {
+        for address in addresses {
+            if self.classad.contains(address) {
+                shared.stack.push((address - self.classad.base) as u32);
+            } else if let Some(image) = self.utilities.filter(|image| image.contains(address)) {
+                shared.stack.push((address - image.base) as u32 | IN_UTILITIES);
+            }
         }
+    }
+
+    /// Puts what the samples share into the answer, innermost first.
+    pub fn record_samples(self, shared: &Shared) {
+        let frames = FRAMES[..COUNT.load(Relaxed)].iter().rev();
+        self.record(shared, frames.map(|frame| frame.load(Relaxed)));
+    }
+
+    pub fn record_trail(self, shared: &Shared, trail: &c::shim_trail) {
+        self.record(shared, trail.frames.iter().take(trail.count).map(|frame| frame.addr()));
     }
 }

@@ -4,6 +4,7 @@ mod alone;
 mod apart;
 mod causes;
 mod explain;
+mod leaks;
 mod left_out;
 mod matches;
 mod memory;
@@ -132,6 +133,7 @@ impl<'c> Checker<'c> {
     fn flush(&mut self) -> Result<()> {
         let items = std::mem::take(&mut self.waiting);
         let rejections = self.compare_alone(&items)?;
+        items.iter().try_for_each(|item| self.look_for_leak(item))?;
         let mut groups = self.partners.take();
         let parties: Vec<_> = Party::all(items, rejections).collect();
         for partners in groups.iter_mut().flatten() {

@@ -43,6 +43,12 @@ pub fn reduce(
             return Ok(found);
         }
     }
+    for program in programs.iter().take(if triage.pair.can_poison() { usize::MAX } else { 0 }) {
+        let found = triage.on_leaks(true, |triage| reduce_one(triage, program, show_private))?;
+        if matches!(found, Reduction::Found(_) | Reduction::Private(_)) {
+            return Ok(found);
+        }
+    }
     Ok(result)
 }
 

@@ -148,6 +148,7 @@ impl Target {
             super::run::trace(&mut pair, watcher());
         }
         if options.mode == Mode::Fuzzing {
+            super::run::tell_of_missing_functions(&pair, watcher());
             pair.leave_out(options.without | pair.declared_missing());
             recorder = Some(Recorder::new(
                 Ledger::create(&options.ledger)?.with_builtin(options.builtin),
@@ -182,7 +183,7 @@ impl Target {
         let known = Ledger::open(&self.options.ledger)?
             .with_builtin(self.options.builtin)
             .known(&triage.pair.identities());
-        let (all, black_box) = (triage.explain(program)?, !triage.pair.can_poison());
+        let (all, black_box) = (triage.explain_with_leaks(program)?, !triage.pair.can_poison());
         let is_accepted = |cause: &Cause| {
             known
                 .iter()
@@ -201,7 +202,8 @@ impl Target {
             (Mode::Replaying, _) => self.replay(&program),
             (Mode::Minimising(_), None) => Ok(false),
             (Mode::Minimising(_), Some(sought)) => {
-                let all = self.investigator.triage.explain(&program)?;
+                let triage = &mut self.investigator.triage;
+                let all = triage.on_leaks(sought.is_leak(), |triage| triage.explain(&program))?;
                 Ok(all.iter().any(|each| each.cause.is_explained_by(sought, Standard::Likely)))
             }
             (Mode::Fuzzing | Mode::Measuring, _) => self.fuzz(program),
@@ -222,10 +224,16 @@ impl Target {
         let verdict = investigator.prefilter.pair.judge(&program, &results, self.options.tolerance);
         self.agreed = verdict.class().is_none();
         let needs_a_look = !self.agreed || results.has(&Outcome::Unsupported);
-        let Some(recorder) = self.recorder.as_ref().filter(|_| needs_a_look) else {
+        let Some(recorder) = self.recorder.as_ref().filter(|_| needs_a_look || results.may_leak())
+        else {
             return Ok(false);
         };
-        investigator.look_into(recorder, &self.survey, &program, results)?;
+        if results.may_leak() {
+            investigator.look_for_leak(recorder, &program)?;
+        }
+        if needs_a_look {
+            investigator.look_into(recorder, &self.survey, &program, results)?;
+        }
         let discoveries = recorder.take_discoveries(Duration::ZERO);
         discoveries.iter().for_each(|(novelty, bug)| watcher().discovery(*novelty, bug));
         Ok(!discoveries.is_empty() && !self.options.keep_going)
@@ -234,7 +242,7 @@ impl Target {
     /// Fails on any difference, known or not, and writes nothing.
     fn replay(&mut self, program: &Program) -> Result<bool> {
         let triage = &mut self.investigator.triage;
-        let all = triage.explain(program)?;
+        let all = triage.explain_with_leaks(program)?;
         all.iter().for_each(|explained| watcher().difference(explained, &triage.pair.labels()));
         Ok(!all.is_empty())
     }

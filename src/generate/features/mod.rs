@@ -72,7 +72,7 @@ impl FeatureSet {
         BY_NAME.get(name.as_ref()).copied().unwrap_or_default()
     }
 
-    pub(super) fn calling(function: &str) -> FeatureSet {
+    pub fn calling(function: &str) -> FeatureSet {
         FeatureSet::named(format!("call:{function}").to_ascii_lowercase())
     }
 

@@ -66,6 +66,8 @@ pub fn generalise(
     let repetition = super::repetition::pattern(tester, program)?.map(Pattern::Repetition);
     let compound = match symptom.class {
         Class::Relation => Some(Compound::Computed),
+        // Such a value has no tree, and an operation that needs one gives up half way.
+        Class::Leak if program.settings.op != Op::Evaluate => Some(Compound::Computed),
         class => (program.settings.cache && !class.is_failure()).then_some(Compound::Written),
     };
     // Reduction would have taken it out if the difference did not need it.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::compare::{Class, Tester};
-use crate::model::{Op, Program, Settings};
+use crate::model::{Op, Program};
 use crate::syntax::Pattern;
 
 /// `respelled` means the same as the program, and has not got the pattern.
@@ -18,10 +18,9 @@ pub fn at_fault(
     if symptom.class.is_failure() {
         return Ok(symptom.failed_side());
     }
-    let uncached = Program::new(&Settings { cache: false, ..settings.clone() }, &*program.text);
     let wrong = match (&found.results.printed, respelled) {
         _ if symptom.class == Class::Relation => return Ok(None),
-        _ if settings.cache => tester.changes(program, &uncached)?,
+        _ if settings.cache => tester.changes(program, &program.uncached())?,
         // A sound printer may add parentheses, which `unparse` then shows.
         (Some(_), _)
             if matches!(pattern, Pattern::Grouping(_)) && symptom.outcomes == ["string"; 2] =>

@@ -1,0 +1,59 @@
+//! What an engine is called, and under which name a ledger keeps its bugs.
+
+use serde::{Deserialize, Serialize};
+
+use super::LIBCLASSAD;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    pub version: String,
+    /// What `--left` or `--right` takes for it.
+    pub spec: String,
+}
+
+impl Identity {
+    /// The name that a ledger files its findings under. The Rust engine's has no version, so that
+    /// its findings carry over between versions.
+    pub fn label(&self) -> String {
+        let label = if self.name == "rust" {
+            self.name.clone()
+        } else {
+            format!("{}@{}", self.name, self.version)
+        };
+        // It starts many lines of output.
+        crate::text::printable_lines(crate::text::printable(label))
+    }
+
+    pub fn is_adapter(&self) -> bool {
+        self.spec.starts_with("exec:")
+    }
+
+    /// For somebody's own build of libclassad, the release that it calls itself: `25.7.2` for
+    /// `25.7.2+mine`, and for `25.7.2-bare`, which has no libcondor_utils.
+    fn base_version(&self) -> Option<&str> {
+        Some(self.version.split_once(['+', '-']).filter(|_| self.name == LIBCLASSAD)?.0)
+    }
+
+    pub fn is_build(&self) -> bool {
+        self.base_version().is_some()
+    }
+
+    /// The same engine, but for a build its release.
+    pub fn release(&self) -> Identity {
+        Identity { version: self.base_version().unwrap_or(&self.version).into(), ..self.clone() }
+    }
+
+    /// What stays of its label from one version to the next. The bugs of an engine under
+    /// development carry over, but each release of libclassad has its own.
+    fn lineage(&self) -> String {
+        let is_in_development = self.is_adapter() && self.name != LIBCLASSAD;
+        if is_in_development { crate::text::printable(&self.name) } else { self.label() }
+    }
+}
+
+/// What the bugs of a pair are kept under. Two versions of one engine stay apart.
+pub fn lineage(engines: &[Identity; 2]) -> [String; 2] {
+    let same_engine = engines[0].name == engines[1].name;
+    engines.each_ref().map(if same_engine { Identity::label } else { Identity::lineage })
+}
