@@ -5,8 +5,11 @@
 //! in Rust, use the `classad` crate.
 
 #![forbid(unsafe_code)]
+// Much of what the targets share with the command has parts that only the command uses.
+#![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports))]
 
 mod campaign;
+#[cfg(feature = "command")]
 mod cli;
 mod compare;
 mod conformance;
@@ -21,10 +24,13 @@ mod report;
 mod syntax;
 mod text;
 mod triage;
+#[cfg(feature = "command")]
+mod upgrade;
 
 #[doc(hidden)]
 pub use campaign::target;
 #[doc(hidden)]
+#[cfg(feature = "command")]
 pub use cli::main;
 
 /// Call before a differential target's first input.

@@ -4,6 +4,7 @@ mod command;
 mod mutants;
 mod planted;
 mod speed;
+mod upgrade;
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -31,6 +32,7 @@ enum Benchmark {
     Mutants,
     KnownBug,
     EngineMutants,
+    Upgrade,
 }
 
 fn main() -> Result<()> {
@@ -61,6 +63,7 @@ fn main() -> Result<()> {
             }
             Benchmark::Mutants => mutants::run(&mutants)?,
             Benchmark::EngineMutants => mutants::engine::run(mutants.seed)?,
+            Benchmark::Upgrade => upgrade::run(mutants.seed)?,
             Benchmark::KnownBug => mutants::known::run(mutants.seed)?,
         }
     }

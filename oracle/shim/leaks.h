@@ -92,7 +92,8 @@ static std::vector<size_t> roots_first() {
         auto words = reinterpret_cast<const uintptr_t *>(address);
         for (size_t index = 0; live.size() > 1 && index < block.size / sizeof *words; index++) {
             auto target = words[index] ? live.find(words[index]) : live.end();
-            if (target != live.end() && target->first != address) owned[target->second.serial] = true;
+            if (target != live.end() && target->first != address)
+                owned[target->second.serial] = true;
         }
     }
     std::vector<size_t> serials;

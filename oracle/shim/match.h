@@ -35,79 +35,101 @@ static void encode_match(Encoder &out, ClassAd &left, ClassAd &right) {
     out.boolean(match.symmetricMatch());
 }
 
+static void take_negotiators_requirements(ClassAd &slot) {
+    if (const ExprTree *tree = slot.Lookup("NegotiatorRequirements")) {
+        slot.Insert("Requirements", tree->Copy());
+    }
+}
+
+// The negotiator has the job on the left. Optimising fails for some ads, which then stay as they
+// are.
+static void optimise(ClassAd &ad, bool is_left) {
+    std::string ignored;
+    *phase = SHIM_FLATTENING;
+    forget_local_times();
+    poison::fill_stack();
+    if (is_left) MatchClassAd::OptimizeLeftAdForMatchmaking(&ad, &ignored);
+    if (!is_left) MatchClassAd::OptimizeRightAdForMatchmaking(&ad, &ignored);
+}
+
+static double rank_of(const ClassAd &ad) {
+    double rank;
+    forget_local_times();
+    poison::fill_stack();
+    return ad.EvaluateAttrNumber("Rank", rank) ? rank : 0.0;
+}
+
 // The partners are kept from one request to the next, which usually has the same ones.
 static const std::vector<Ad> &parsed_partners(const shim_request &request) {
     static std::string key;
     static std::vector<Ad> partners;
     std::string texts = text_of(request.partner.text);
     std::string wanted = std::to_string(request.partner.form) + (request.strict ? "s" : "c") +
-                         (request.cache ? "+" : "-") + text_of(request.zone) + '\0' + texts;
+                         (request.cache ? "+" : "-") + std::to_string(request.operation) + '@' +
+                         std::to_string(request.now) + text_of(request.zone) + '\0' + texts;
     if (wanted != key) {
         key.clear();
         partners.clear();
         for (size_t start = 0, end; (end = texts.find('\0', start)) != texts.npos;
              start = end + 1) {
             shim_text text{request.partner.text.bytes + start, end - start};
-            partners.push_back(parse({request.partner.form, text}));
+            Ad partner = parse({request.partner.form, text});
+            if (partner && request.operation == SHIM_NEGOTIATE_MANY) {
+                take_negotiators_requirements(*partner);
+                optimise(*partner, true);
+            }
+            partners.push_back(std::move(partner));
         }
         key = std::move(wanted);
     }
     return partners;
 }
 
-// For each partner: whether each side accepts the other, then each side's rank.
-static void encode_verdicts(Encoder &out, ClassAd &left, const std::vector<Ad> &partners) {
+// For each partner, which is on the left: whether the ad accepts it and it the ad, then their
+// ranks.
+static void encode_verdicts(Encoder &out, ClassAd &ad, const shim_request &request) {
+    const std::vector<Ad> &partners = parsed_partners(request);
+    if (request.operation == SHIM_NEGOTIATE_MANY) {
+        take_negotiators_requirements(ad);
+        optimise(ad, false);
+    }
     MatchClassAd match;
     out.header('L', partners.size());
-    for (const Ad &right : partners) {
-        if (!right) {
+    for (const Ad &partner : partners) {
+        if (!partner) {
             out.error();
             continue;
         }
         *phase = SHIM_MATCHING;
-        Pairing pairing(match, &left, right.get());
+        Pairing pairing(match, partner.get(), &ad);
         out.header('L', 4);
-        out.boolean(match.rightMatchesLeft());
         out.boolean(match.leftMatchesRight());
-        out.attribute(left, "Rank", SHIM_MATCHING);
-        out.attribute(*right, "Rank", SHIM_MATCHING);
+        out.boolean(match.rightMatchesLeft());
+        out.real(rank_of(ad));
+        out.real(rank_of(*partner));
     }
 }
 
-// The negotiator optimises both ads first. That fails for some, which then stay as they are.
 static void encode_negotiation(Encoder &out, ClassAd &job, ClassAd &slot) {
     *phase = SHIM_FLATTENING;
-    if (const ExprTree *tree = slot.Lookup("NegotiatorRequirements")) {
-        slot.Insert("Requirements", tree->Copy());
-    }
-    std::string ignored;
+    take_negotiators_requirements(slot);
     ClassAd job_as_written(job), slot_as_written(slot);
     bool were_optimised =
         job.Lookup("UnoptimizedRequirements") || slot.Lookup("UnoptimizedRequirements");
-    forget_local_times();
-    poison::fill_stack();
-    MatchClassAd::OptimizeLeftAdForMatchmaking(&job, &ignored);
-    forget_local_times();
-    poison::fill_stack();
-    MatchClassAd::OptimizeRightAdForMatchmaking(&slot, &ignored);
+    optimise(job, true);
+    optimise(slot, false);
     *phase = SHIM_MATCHING;
     MatchClassAd match;
     Pairing pairing(match, &job, &slot);
-    auto rank = [](const ClassAd &ad) {
-        double rank;
-        forget_local_times();
-        poison::fill_stack();
-        return ad.EvaluateAttrNumber("Rank", rank) ? rank : 0.0;
-    };
     out.header('C', 4);
     out.name("leftMatchesRight");
     out.boolean(match.leftMatchesRight());
     out.name("leftRank");
-    out.real(rank(job));
+    out.real(rank_of(job));
     out.name("rightMatchesLeft");
     out.boolean(match.rightMatchesLeft());
     out.name("rightRank");
-    out.real(rank(slot));
+    out.real(rank_of(slot));
     check_aliases(match, job, slot);
     if (were_optimised) return;
     check_unoptimised(job, job_as_written);

@@ -96,7 +96,8 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
         case SHIM_MATCH:
         case SHIM_NEGOTIATE:
         case SHIM_STREAM: return answer_of_two(out, request, *ad);
-        case SHIM_MATCH_MANY: encode_verdicts(out, *ad, parsed_partners(request)); break;
+        case SHIM_MATCH_MANY:
+        case SHIM_NEGOTIATE_MANY: encode_verdicts(out, *ad, request); break;
         case SHIM_FLATTEN: encode_each(out, *ad, encode_flattened<&ClassAd::Flatten>); break;
         case SHIM_INLINE:
             encode_each(out, *ad, encode_flattened<&ClassAd::FlattenAndInline>);

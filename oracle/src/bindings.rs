@@ -19,6 +19,7 @@ pub const SHIM_INLINE: shim_operation = 16;
 pub const SHIM_COPY: shim_operation = 17;
 pub const SHIM_FLATTENED_VALUE: shim_operation = 18;
 pub const SHIM_SIGNIFICANT: shim_operation = 19;
+pub const SHIM_NEGOTIATE_MANY: shim_operation = 20;
 pub type shim_operation = ::std::os::raw::c_uint;
 pub const SHIM_NEW: shim_form = 0;
 pub const SHIM_LONG: shim_form = 1;
@@ -75,7 +76,10 @@ pub struct shim_request {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct shim_trail { pub frames: [*mut ::std::os::raw::c_void; 24usize], pub count: usize }
+pub struct shim_trail {
+    pub frames: [*mut ::std::os::raw::c_void; 24usize],
+    pub count: usize,
+}
 #[repr(C)]
 #[derive(Debug)]
 pub struct shim_parsed {
@@ -92,7 +96,11 @@ pub struct Shim {
     ) -> u32,
     pub shim_kept_memory: unsafe extern "C" fn() -> bool,
     pub shim_leak: unsafe extern "C" fn() -> *const shim_trail,
-    pub shim_history: unsafe extern "C" fn(*const ::std::os::raw::c_void, *mut shim_trail, *mut shim_trail),
+    pub shim_history: unsafe extern "C" fn(
+        address: *const ::std::os::raw::c_void,
+        allocated: *mut shim_trail,
+        freed: *mut shim_trail,
+    ),
     pub shim_abandon: unsafe extern "C" fn(),
     pub shim_was_freed: unsafe extern "C" fn(
         address: *const ::std::os::raw::c_void,
@@ -133,7 +141,10 @@ impl Shim {
             __library,
             shim_start,
             shim_ask,
-            shim_kept_memory, shim_leak, shim_history, shim_abandon,
+            shim_kept_memory,
+            shim_leak,
+            shim_history,
+            shim_abandon,
             shim_was_freed,
             shim_parse,
             shim_count_matches,
@@ -149,6 +160,20 @@ impl Shim {
         answer: *mut shim_text,
     ) -> u32 {
         (self.shim_ask)(request, answer)
+    }
+    pub unsafe fn shim_kept_memory(&self) -> bool {
+        (self.shim_kept_memory)()
+    }
+    pub unsafe fn shim_leak(&self) -> *const shim_trail {
+        (self.shim_leak)()
+    }
+    pub unsafe fn shim_history(
+        &self,
+        address: *const ::std::os::raw::c_void,
+        allocated: *mut shim_trail,
+        freed: *mut shim_trail,
+    ) {
+        (self.shim_history)(address, allocated, freed)
     }
     pub unsafe fn shim_abandon(&self) {
         (self.shim_abandon)()

@@ -62,7 +62,10 @@ impl Installation {
         }
         let is_sanitized = preload.is_some() || binaries.iter().any(|binary| binary.is_sanitized);
         let has_old_strings = binaries[0].has_old_strings;
-        let named = |(binary, file): (Binary, &PathBuf)| Some((binary.soname?, file.clone()));
+        let named = |(binary, file): (Binary, &PathBuf)| {
+            let own = || Some(file.file_name()?.to_str()?.into());
+            Some((binary.soname.or_else(own)?, file.clone()))
+        };
         let sonames = binaries.into_iter().zip(files).filter_map(named).collect();
         let build = match wanted.option("name") {
             Some(name) => Some(checked_name(name)?),

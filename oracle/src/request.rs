@@ -29,6 +29,7 @@ pub enum Operation {
     Copy = c::SHIM_COPY,
     FlattenedValue = c::SHIM_FLATTENED_VALUE,
     Significant = c::SHIM_SIGNIFICANT,
+    NegotiateMany = c::SHIM_NEGOTIATE_MANY,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +108,7 @@ pub struct Request<'a> {
     pub keep_breakpoints: bool,
     pub form: Form,
     pub ad: &'a [u8],
-    /// The second ad of a match. For `MatchMany`, any number, each ended by a zero byte.
+    /// The second ad of a match. For `MatchMany` and `NegotiateMany`, any number, each ended by a zero byte.
     pub partner: &'a [u8],
     pub partner_form: Form,
 }

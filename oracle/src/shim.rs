@@ -1,5 +1,6 @@
 //! Compiles the embedded shim once for each set of headers, and links it once for each build.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -69,13 +70,19 @@ impl Installation {
     pub fn shim(&self) -> Result<PathBuf, Error> {
         let of_object = self.hash_of_sources().map_err(Error::at(&self.headers))?;
         let names = [Some(&self.library), self.utilities.as_ref()].map(|file| file?.file_name());
-        let of_shim = of_object.clone().chain_update(format!("{names:?} {}", self.fingerprint));
+        let of_shim = of_object.clone().chain_update(format!("{names:?}, {}", self.fingerprint));
         cached(&of_shim, "so", |shim| {
             eprintln!("Compiling the shim for {}", self.prefix.display());
             let object = cached(&of_object, "o", |object| self.compile(object))?;
             self.run_compiler(shim, |link| {
                 link.args(["-shared", "-Wl,--no-as-needed,-z,defs"]).arg(object);
-                link.arg(&self.library).args(&self.utilities).arg("-ldl");
+                // Given by its path, a library without a soname would be loaded from there for ever.
+                for file in [&self.library].into_iter().chain(&self.utilities) {
+                    let mut name = OsString::from("-l:");
+                    name.extend(file.file_name());
+                    link.arg("-L").args(file.parent()).arg(name);
+                }
+                link.arg("-ldl");
             })
         })
     }

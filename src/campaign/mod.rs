@@ -2,12 +2,14 @@
 
 mod blame;
 mod census;
+#[cfg(feature = "command")]
 pub mod check;
 pub mod corpus;
 pub mod coverage;
 pub mod history;
 mod investigator;
 mod job;
+#[cfg(feature = "command")]
 pub mod nightly;
 pub mod presence;
 pub mod recheck;

@@ -10,9 +10,15 @@ use crate::campaign::Recorder;
 use crate::campaign::check::Checker;
 use crate::input::{Reading, Source};
 use crate::ledger::Ledger;
-use crate::report::{write_check, write_discovery};
+use crate::model::Op;
+use crate::report::{date, write_check, write_discovery};
+
+/// In seconds. Slots retire and claims expire within hours.
+const FAR_APART: u64 = 3600;
 
 /// Compare two engines on your own ads
+///
+/// For what an upgrade means for a pool, and what to edit, use `upgrade`.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  classad-diff check --left libclassad@23.0.3 --right libclassad@25.7.2 slots.long --against jobs.long"
@@ -38,6 +44,7 @@ pub struct Check {
 impl Check {
     pub fn run(self, json: bool) -> Result<Exit> {
         let (sources, settings) = (self.inputs.required()?, self.asking.for_ads()?);
+        let now = settings.now;
         let (pair, tolerance) = (self.sides.start()?, self.sides.tolerance());
         let ledger = self.ledger.map(Ledger::create).transpose()?;
         let recorder = ledger.map(|ledger| Recorder::new(ledger, &pair, tolerance)).transpose()?;
@@ -74,6 +81,18 @@ impl Check {
             );
         }
         let checked = &checker.checked;
+        if let Some(saved) = checked.saved_at.filter(|saved| saved.abs_diff(now) > FAR_APART) {
+            let [then, clock] = [saved, now].map(date);
+            eprintln!(
+                "warning: the ads were saved on {then}, but the clock says {clock}, so what depends \
+                 on the time may differ from your pool. Add --now {saved}, or use `upgrade`"
+            );
+        }
+        if checker.matching != Op::Negotiate {
+            eprintln!(
+                "warning: an engine does not offer `negotiate`, so the ads were matched as they are written, and not optimised first as the negotiator does"
+            );
+        }
         checked.errors.iter().for_each(|error| complain(error));
         unless_closed(if json {
             print_json(checked)

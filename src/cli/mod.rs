@@ -4,6 +4,7 @@ mod check;
 mod conformance;
 mod coverage;
 mod engines;
+mod equiv;
 mod eval;
 mod fuzzing;
 mod generate;
@@ -16,6 +17,7 @@ mod replay;
 mod report;
 mod run;
 mod show;
+mod upgrade;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -37,8 +39,9 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
 An ENGINE is rust, libclassad, libclassad@VERSION, libclassad:PATH or exec:COMMAND.
 Exit status: 0 agreement or nothing new, 1 a difference or a new bug, 2 could not do the job.
 
-Example:
-  classad-diff run --time 60s")]
+Examples:
+  classad-diff run --time 60s
+  classad-diff upgrade --from 23.0 --to 25.0 --config config.txt slots.long --against jobs.long")]
 struct Cli {
     /// Write one JSON document to standard output
     #[arg(long, global = true)]
@@ -51,6 +54,8 @@ struct Cli {
 enum Command {
     Eval(eval::Eval),
     Check(check::Check),
+    Upgrade(upgrade::Upgrade),
+    Equiv(equiv::Equiv),
     Generate(generate::Generate),
     Run(run::Run),
     Reduce(reduce::Reduce),
@@ -113,6 +118,8 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
     match command {
         Command::Eval(eval) => eval.run(json),
         Command::Check(check) => check.run(json),
+        Command::Upgrade(upgrade) => upgrade.run(json),
+        Command::Equiv(equiv) => equiv.run(json),
         Command::Generate(generate) => generate.run(json),
         Command::Run(run) => run.run(json),
         Command::Reduce(reduce) => reduce.run(json),

@@ -12,7 +12,7 @@ use super::volatile::Volatile;
 use crate::engines::{Answer, Engine, Identity, Memory, Request, Spec, stop};
 use crate::generate::FeatureSet;
 use crate::model::canon::{self, Difference, Tolerance};
-use crate::model::{Op, Outcome, Program, Settings};
+use crate::model::{Op, Outcome, Phase, Program, Settings};
 
 const POISONED_COST: Duration = Duration::from_millis(1);
 /// Poisoning slows an ordinary evaluation by no more than this.
@@ -181,6 +181,20 @@ impl Pair {
         Ok(answers)
     }
 
+    /// Does some work with each engine, both at once.
+    pub fn on_both<T: Send>(
+        &mut self,
+        work: impl Fn(usize, &mut dyn Engine) -> Result<T> + Sync,
+    ) -> Result<[T; 2]> {
+        let [left, right] = &mut self.engines;
+        let (left, right) = std::thread::scope(|scope| {
+            let left = scope.spawn(|| work(0, left.as_mut()));
+            let right = work(1, right.as_mut());
+            (left.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), right)
+        });
+        Ok([left?, right?])
+    }
+
     /// Puts together what each side has answered to these requests.
     pub fn join(
         &mut self,
@@ -230,10 +244,20 @@ impl Pair {
                 Verdict::Differ(class) if self.seeks_leaks && class != Class::Leak => {
                     Verdict::Skipped
                 }
+                Verdict::Differ(Class::Leak) if self.stops_before_leak(results) => Verdict::Skipped,
                 Verdict::Differ(_) if results.are_related => Verdict::Differ(Class::Relation),
                 verdict => verdict,
             },
         }
+    }
+
+    /// Whether the side that does not leak might, if it got as far as the other.
+    fn stops_before_leak(&self, results: &Results) -> bool {
+        let was_parsed =
+            |answer: &Answer| answer.crash.iter().any(|crash| crash.phase != Some(Phase::Parse));
+        self.engines.iter().all(|engine| engine.can_poison())
+            && results.answers.iter().any(was_parsed)
+            && !results.answers.iter().any(|answer| matches!(answer.outcome, Outcome::Value(_)))
     }
 
     /// Where two values differ, leaving out what is not compared by value.

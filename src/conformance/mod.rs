@@ -8,8 +8,10 @@ mod expected_failures;
 mod export;
 mod hex_float;
 mod json;
+#[cfg(feature = "command")]
 mod junit;
 mod load;
+#[cfg(feature = "command")]
 mod pack;
 mod report;
 mod run;
@@ -20,8 +22,10 @@ pub use add::add;
 pub use expected::Expected;
 pub use expected_failures::ExpectedFailures;
 pub use export::export;
+#[cfg(feature = "command")]
 pub use junit::junit;
 pub use load::Corpus;
+#[cfg(feature = "command")]
 pub use pack::pack;
 pub use report::{contradictions, text};
 pub use score::{Conclusion, Report};

@@ -242,13 +242,17 @@ impl Engine for Libclassad {
         self.installation.describe_stack(stack)
     }
 
-    fn match_many(&mut self, ad: &Program, partners: &[Program]) -> Result<Outcome> {
+    fn match_many(&mut self, op: Op, ad: &Program, partners: &[Program]) -> Result<Outcome> {
         // A zero byte ends each partner, as it ends a text for the library's own parser.
         let texts =
             partners.iter().filter_map(|partner| partner.text.split(|&byte| byte == 0).next());
         let joined: Vec<u8> = texts.flat_map(|text| [text, b"\0"]).collect::<Vec<_>>().concat();
         let request = oracle::Request {
-            operation: Operation::MatchMany,
+            operation: if op == Op::Negotiate {
+                Operation::NegotiateMany
+            } else {
+                Operation::MatchMany
+            },
             partner: &joined,
             partner_form: form(partners.first().map_or(Form::New, |partner| partner.settings.form)),
             ..for_oracle(&Request::new(ad))

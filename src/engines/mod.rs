@@ -5,6 +5,7 @@ mod answer;
 mod classad2;
 mod identity;
 mod libclassad;
+mod pairing;
 mod process;
 mod protocol;
 mod rust;
@@ -21,6 +22,7 @@ use anyhow::Result;
 use classad_oracle::LineTable;
 pub use classad_oracle::Memory;
 pub use identity::{Identity, lineage};
+pub use pairing::{is_slot, match_of, pairing, verdicts_of};
 pub use protocol::Abilities;
 pub use rust::{Rust, capture_panics};
 pub use serve::serve;
@@ -28,7 +30,7 @@ pub use spec::Spec;
 pub use worker_program::be_own_worker;
 
 use crate::model::canon::{self, Value};
-use crate::model::{Form, Op, Outcome, Program, Settings};
+use crate::model::{Op, Outcome, Program};
 
 /// The name of HTCondor's library, in whichever release or build.
 pub const LIBCLASSAD: &str = "libclassad";
@@ -114,15 +116,15 @@ pub trait Engine: Send {
         Ok(Vec::new())
     }
 
-    /// Matches an ad against many. The value has, for each partner, a list of whether each
-    /// side accepts the other and of each side's rank; or `error` if it cannot be matched.
-    fn match_many(&mut self, ad: &Program, partners: &[Program]) -> Result<Outcome> {
+    /// Matches an ad against many, by the operation `Match` or `Negotiate`. The value has, for each
+    /// partner, a list of whether the ad accepts it and it the ad, and of their ranks as reals; or
+    /// `error` if it cannot be matched.
+    fn match_many(&mut self, op: Op, ad: &Program, partners: &[Program]) -> Result<Outcome> {
         let mut verdicts = Vec::new();
         for partner in partners {
-            let answer = match_of(ad, partner).map(|pair| self.ask_one(&pair)).transpose()?;
-            verdicts.push(
-                answer.and_then(|outcome| verdicts_of(&outcome.value()?)).unwrap_or(Value::Error),
-            );
+            let answer = pairing(op, ad, partner).map(|pair| self.ask_one(&pair)).transpose()?;
+            let own = answer.and_then(|outcome| verdicts_of(op, &outcome.value()?, partner));
+            verdicts.push(own.unwrap_or(Value::Error));
         }
         Ok(Outcome::Value(canon::encode(&Value::List(verdicts))))
     }
@@ -130,33 +132,4 @@ pub trait Engine: Send {
     fn ask_one(&mut self, program: &Program) -> Result<Outcome> {
         Ok(self.ask(&[Request::new(program)])?.remove(0).outcome)
     }
-}
-
-/// The program that matches two ads. Ads of different forms are both put in the new syntax.
-pub fn match_of(left: &Program, right: &Program) -> Option<Program> {
-    let form =
-        if left.settings.form == right.settings.form { left.settings.form } else { Form::New };
-    let text = |ad: &Program| {
-        if ad.settings.form == form {
-            return Some(bstr::join(
-                "\n",
-                ad.text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()),
-            ));
-        }
-        let parsed = classad::Ad::parse(&ad.text, ad.settings.form.native(), &ad.settings.native());
-        parsed.ok()?.print(form.native()).ok()
-    };
-    let settings: Settings = left.settings.with(Op::Match, form);
-    Some(Program::new(&settings, [text(left)?, text(right)?].join(&b"\n\n"[..])))
-}
-
-fn verdicts_of(answer: &Value) -> Option<Value> {
-    let part = |name: &str| canon::attribute(answer, name.as_bytes());
-    let rank = |side| {
-        let Value::Ad(attributes) = part(side)? else { return None };
-        let rank = attributes.iter().find(|(name, _)| name.eq_ignore_ascii_case(b"rank"));
-        Some(rank.map_or(Value::Undefined, |(_, value)| value.clone()))
-    };
-    let accepts = [part("rightMatchesLeft")?.clone(), part("leftMatchesRight")?.clone()];
-    Some(Value::List(accepts.into_iter().chain([rank("left")?, rank("right")?]).collect()))
 }

@@ -1,5 +1,6 @@
 //! The user's ads: from files, standard input or the command line, one at a time.
 
+mod clock;
 mod raw;
 
 use std::fmt::Display;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use classad::{ReadError, Reader, Record};
+pub use clock::own_time;
 
 use crate::model::{Form, Op, Program, Settings};
 use crate::syntax::{self, Kind};
@@ -240,9 +242,12 @@ fn pass_on_ads(
             Err(error @ (ReadError::TooLarge(_) | ReadError::Truncated(_))) => {
                 return receive(Err(anyhow!("{file}:{error}")));
             }
-            Err(error @ ReadError::NotAds(_)) => {
+            Err(error @ ReadError::NotAds(kind)) => {
+                let is_policy = kind.contains("configuration") || kind.contains("submit");
+                let reader =
+                    if is_policy { "`classad-diff upgrade --config` reads it; " } else { "" };
                 let advice = "if it does hold ads, name their form with --form";
-                return receive(Err(Refusal(format!("{file}: {error}; {advice}")).into()));
+                return receive(Err(Refusal(format!("{file}: {error}; {reader}{advice}")).into()));
             }
             Err(error) => {
                 return receive(Err(anyhow!("{file}: {}", printable_lines(error.to_string()))));

@@ -14,19 +14,9 @@ use crate::text::{printable, printf_command, shell_word, short_hash};
 use crate::triage::{Cause, Finding, RULES, Signature, Standard, Variant};
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Display,
-    Serialize,
-    Deserialize,
-    clap::ValueEnum,
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize,
 )]
+#[cfg_attr(feature = "command", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {

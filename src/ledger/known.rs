@@ -162,7 +162,8 @@ impl Ledger {
         // Between two releases of one engine a difference is a change, unless it is only garbage, or
         // a leak that one of them does not get as far as.
         let is_change = releases[0].name == releases[1].name
-            && releases[0].version != releases[1].version
+            && !(releases[0].version == releases[1].version
+                && engines.iter().any(Identity::is_build))
             && !(is_built_in && matches!(bug.class(), Class::Unstable | Class::Leak));
         has_it && !is_change
     }

@@ -35,8 +35,8 @@ const MARK: &[u8] = b"//!";
     VariantArray,
     Serialize,
     Deserialize,
-    clap::ValueEnum,
 )]
+#[cfg_attr(feature = "command", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Form {
@@ -60,13 +60,13 @@ pub enum Form {
     VariantArray,
     Serialize,
     Deserialize,
-    clap::ValueEnum,
 )]
+#[cfg_attr(feature = "command", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Dialect {
     #[default]
-    #[value(alias = "compat")]
+    #[cfg_attr(feature = "command", value(alias = "compat"))]
     #[strum(serialize = "compat", to_string = "compatible")]
     Compatible,
     Strict,

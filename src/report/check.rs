@@ -141,6 +141,7 @@ pub fn write_check(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
             ("expression", clipped(cause.expression.clone(), 300)),
             (left, cause.left.clone()),
             (right, cause.right.clone()),
+            ("note", cause.note.clone().unwrap_or_default()),
             ("likewise", first_few(others).join("\n")),
             ("attributes", first_few(cause.attributes.iter()).join(", ")),
             ("examples", cause.examples.iter().map(example).collect()),
@@ -150,6 +151,10 @@ pub fn write_check(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     }
     write_not_reproduced(out, &checked.not_reproduced)?;
     write_left_out(out, &checked.left_out)?;
+    if checked.pairs > 0 {
+        let Checked { matches_before: before, matches_after: after, pairs, .. } = checked;
+        writeln!(out, "{before} of {} match before, and {after} after", counted(*pairs, "pair"))?;
+    }
     if !checked.differences.is_empty() {
         write_totals(out, checked)?;
     }

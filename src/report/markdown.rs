@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Page;
 use super::page::templates;
-use crate::text::clipped;
+use crate::text::{clipped, printable};
 
 /// Twenty findings of this size stay well under the 1 MiB that GitHub allows a summary.
 const LONGEST_BLOCK: usize = 4000;
@@ -24,9 +24,26 @@ pub(super) fn code(text: &str) -> String {
     format!("{fence}{space}{line}{space}{fence}")
 }
 
-fn block(text: &str) -> String {
+/// A sentence. What it has between backquotes is code, and nothing else is markup.
+pub(super) fn prose(text: &str) -> String {
+    let escaped = |letter: char| {
+        let is_markup = "\\*_[]<>&~#@".contains(letter);
+        is_markup.then_some('\\').into_iter().chain([letter])
+    };
+    let part = |(index, part): (usize, &str)| match index % 2 {
+        0 => printable(part).chars().flat_map(escaped).collect::<String>().replace("://", "\\://"),
+        _ => code(&printable(part)),
+    };
+    text.replace('\n', " ").split('`').enumerate().map(part).collect()
+}
+
+pub(super) fn whole_block(text: &str) -> String {
     let fence = fence(text, 3);
-    format!("{fence}\n{}\n{fence}", clipped(text.into(), LONGEST_BLOCK))
+    format!("{fence}\n{text}\n{fence}")
+}
+
+fn block(text: &str) -> String {
+    whole_block(&clipped(text.into(), LONGEST_BLOCK))
 }
 
 impl Page {

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use bstr::ByteSlice;
 
+use super::markdown::prose;
 use crate::ledger::{Bug, Entry};
 use crate::repetition::abridged;
 use crate::text::{clipped, printable};
@@ -47,7 +48,7 @@ pub fn write_bug_table(out: &mut impl Write, bugs: &[&Bug]) -> io::Result<()> {
             let program = abridged(&case.reproducer).replace("\n", " ");
             let cells = [
                 bug.id.clone(),
-                prose(&words),
+                prose(&words).replace('|', "\\|"),
                 code(program),
                 code(&answers[0]),
                 code(&answers[1]),
@@ -57,17 +58,4 @@ pub fn write_bug_table(out: &mut impl Write, bugs: &[&Bug]) -> io::Result<()> {
         writeln!(out)?;
     }
     Ok(())
-}
-
-/// Text in a table's cell. What it has between backquotes is code, and nothing else is markup.
-fn prose(text: &str) -> String {
-    let escaped = |letter: char| {
-        let is_markup = "\\*_[]<>&|~#@:".contains(letter);
-        is_markup.then_some('\\').into_iter().chain([letter])
-    };
-    let part = |(index, part): (usize, &str)| match index % 2 {
-        0 => printable(part).chars().flat_map(escaped).collect(),
-        _ => code(part),
-    };
-    text.replace('\n', " ").split('`').enumerate().map(part).collect()
 }

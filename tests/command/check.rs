@@ -116,8 +116,8 @@ fn an_unsupported_attribute_hides_no_other() {
 #[test]
 fn a_rank_that_fails_in_both_hides_no_match() {
     let slot = format!("Requirements = {CHANGES} =?= 4\n");
-    let large = format!("Requirements = true\nRank = l6\n{}", growing_lists(6));
-    let jobs = format!("{large}\nRequirements = true\n\nRequirements = self[\"Requirements\"]\n");
+    let endless = "Requirements = true\nRank = 0 ? 1 : Rank\n";
+    let jobs = format!("{endless}\nRequirements = true\n\nRequirements = self[\"Requirements\"]\n");
     let report = check_against(&UPGRADE, &format!("{slot}\n{slot}"), &jobs).exits(1).json();
     assert_eq!(report["pairs"], 4);
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use crate::harness::CHECKOUT;
 
-const ORDER: [&str; 12] = [
+const ORDER: [&str; 13] = [
     "model",
     "syntax",
     "generate",
@@ -12,6 +12,7 @@ const ORDER: [&str; 12] = [
     "triage",
     "ledger",
     "conformance",
+    "upgrade",
     "campaign",
     "report",
     "cli",

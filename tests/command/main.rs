@@ -22,4 +22,5 @@ mod reading;
 mod scripted;
 mod signatures;
 mod subcommands;
+mod upgrade;
 mod workflows;

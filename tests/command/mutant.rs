@@ -55,7 +55,7 @@ fn a_crash_and_wrong_values_from_one_jump_are_one_bug_with_its_place() {
         (&1.into(), 1),
         "{first:?}"
     );
-    let bug = &run_in(&folder, &["ledger", "bugs", "--json"]).json()[0];
+    let bug = &run_in(&folder, &["ledger", "bugs", "--json", "--pair", "25.7.2+"]).json()[0];
     assert_eq!([&bug["status"], &bug["class"]], ["open", "crash"]);
     assert!(bug["side"].as_str().unwrap().starts_with("libclassad@25.7.2+"), "{bug}");
     let replay =

@@ -110,7 +110,14 @@ fn the_upgrade_check_finds_changed_matches_and_trees() {
     );
     assert_eq!(cause["changes"], serde_json::json!({"match": 1, "verdict": 1, "tree": 3}));
     assert_eq!([&report["matches_lost"], &report["matches_gained"]], [1, 0]);
-    assert_eq!(cause["expressions"], serde_json::json!(["TARGET.Want?:1>8", "Unset?:1>8"]));
+    assert_eq!(
+        cause["expressions"],
+        serde_json::json!([
+            "Requirements = TARGET.Want ?: 1 > 8",
+            "TARGET.Want?:1>8",
+            "Unset?:1>8"
+        ])
+    );
     assert_eq!((&cause["ads"], &cause["examples"][0]["name"]), (&3.into(), &"one".into()));
 }
 
@@ -127,7 +134,8 @@ fn coverage_grows_with_the_corpus() {
 fn the_table_of_changes_is_what_the_ledger_holds() {
     let table = run_in(CHECKOUT, &["ledger", "bugs", "--markdown", "--ledger", "releases"]).out;
     assert!(
-        table.contains("precedence") && include_str!("../../docs/releases.md").ends_with(&table)
+        table.contains("binds more tightly")
+            && include_str!("../../docs/releases.md").ends_with(&table)
     );
 }
 

@@ -1,7 +1,7 @@
 //! How fast the engine and the fuzzer are, beside libclassad.
 
 pub mod engine;
-mod pool;
+pub mod pool;
 pub mod scaling;
 pub mod throughput;
 

@@ -20,6 +20,7 @@ pub(super) struct Finding {
     pub words: [String; 2],
     /// Triage found no part of the program that differs by itself.
     pub is_whole: bool,
+    pub note: Option<String>,
 }
 
 /// What changes.
@@ -59,6 +60,9 @@ pub struct Cause {
     pub expression: String,
     pub left: String,
     pub right: String,
+    /// What an engine does with the text, where the values do not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// Every sub-expression that differs for this cause, since the user has to edit each one.
     pub expressions: BTreeSet<String>,
     pub ads: usize,
@@ -86,6 +90,9 @@ pub struct Checked {
     left_out_at: HashMap<(Option<String>, Reason), usize>,
     /// Those whose match was compared.
     pub pairs: usize,
+    /// Those that match in the left engine, and in the right.
+    pub matches_before: usize,
+    pub matches_after: usize,
     /// Pairs that match only in the left engine, and only in the right.
     pub matches_lost: usize,
     pub matches_gained: usize,
@@ -94,6 +101,9 @@ pub struct Checked {
     /// Those of `differences` that have no cause, since triage could not reproduce them.
     pub not_reproduced: Vec<Change>,
     pub errors: Vec<String>,
+    /// When the ads say that they were saved.
+    #[serde(skip)]
+    pub saved_at: Option<i64>,
 }
 
 impl Change {
@@ -141,6 +151,8 @@ impl Checked {
     pub(super) fn count_pair(&mut self, [left, right]: [bool; 2]) {
         self.pairs += 1;
         self.compared += 1;
+        self.matches_before += usize::from(left);
+        self.matches_after += usize::from(right);
         self.matches_lost += usize::from(left && !right);
         self.matches_gained += usize::from(right && !left);
     }
@@ -178,6 +190,7 @@ impl Cause {
             expression,
             left,
             right,
+            note: finding.note.clone(),
             expressions,
             ads: 0,
             changes,

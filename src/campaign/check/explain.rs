@@ -11,11 +11,12 @@ use super::{Change, Checker, Effect, REMEMBERED, Reason};
 use crate::compare::{Class, Results};
 use crate::input::Item;
 use crate::model::canon::{self, Difference, Path, Step, Value};
-use crate::model::{Op, Outcome, Program};
+use crate::model::{Form, Op, Outcome, Program};
 use crate::repetition::abridged;
 use crate::syntax::{Outline, Written, has_secrets, without_secrets};
 use crate::text::{clipped, printable};
 use crate::triage::{Explained, Located, Triage};
+use crate::upgrade::{Releases, early_end};
 
 /// The longest expression that is kept for a report, in characters.
 const LONGEST_EXPRESSION: usize = 10_000;
@@ -142,6 +143,10 @@ impl Checker<'_> {
             finding.words = [change.left.clone(), change.right.clone()];
             if let Some(text) = self.as_written(subject) {
                 finding.expression = text;
+                let causes = &self.checked.causes;
+                if causes.iter().all(|cause| cause.signature != finding.signature) {
+                    finding.note = self.dropped_rest(subject)?;
+                }
             }
         }
         if let Some(first) = findings.first().filter(|_| change.effect == Effect::Tree) {
@@ -149,6 +154,26 @@ impl Checker<'_> {
         }
         self.checked.count(change, &findings);
         Ok(true)
+    }
+
+    /// An engine may stop in the middle of a line of the long form.
+    fn dropped_rest(&mut self, subject: &Subject<'_>) -> Result<Option<String>> {
+        let settings = &subject.program.settings;
+        let is_shown = self.hot.allows(&settings.with(Op::Tree, Form::Long))
+            && settings.form == Form::Long
+            && !self.is_private(subject.program);
+        let Some(attribute) = subject.attribute.filter(|_| is_shown) else { return Ok(None) };
+        let text = String::from_utf8_lossy(attribute.value());
+        let mut releases = Releases::new(self.hot.fresh()?, settings.clone());
+        for (side, label) in self.checked.engines.iter().enumerate() {
+            if let Some(part) = early_end(&mut releases, side, &text)? {
+                return Ok(Some(format!(
+                    "{label} reads `{}`, and drops the rest of the line",
+                    printable(part)
+                )));
+            }
+        }
+        Ok(None)
     }
 
     /// The subject's attribute, as the user wrote it.
@@ -210,7 +235,10 @@ impl Checker<'_> {
 
     fn finding(&self, program: &Program, explained: &Explained, is_secret: bool) -> Finding {
         let Located { expression, outcomes, program: located, .. } = &explained.located;
-        let (is_whole, class) = (*expression == program.text, explained.cause.symptom.class);
+        // Only `Requirements` and `Rank` are negotiated, so no probe shows a smaller part of those.
+        let is_negotiated = located.settings.op == Op::Negotiate && *expression == located.text;
+        let is_whole = *expression == program.text || is_negotiated;
+        let class = explained.cause.symptom.class;
         let is_private = is_secret || self.is_private(located);
         let words = outcomes.each_ref().map(|outcome| match outcome.value() {
             Some(tree) if located.settings.op == Op::Tree && !is_secret => tree_in_words(&tree),
@@ -228,7 +256,7 @@ impl Checker<'_> {
             false => printable(expression),
         };
         let expression = clipped(expression, LONGEST_EXPRESSION);
-        Finding { signature: explained.cause.signature(), expression, words, is_whole }
+        Finding { signature: explained.cause.signature(), expression, words, is_whole, note: None }
     }
 }
 

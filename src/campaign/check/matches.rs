@@ -8,7 +8,7 @@ use super::alone::Rejections;
 use super::explain::Subject;
 use super::pairs::{Meeting, policy};
 use super::{Checker, Effect, Reason};
-use crate::engines::match_of;
+use crate::engines::pairing;
 use crate::input::Item;
 use crate::model::canon::{self, Path, Step, Value};
 use crate::model::{Outcome, Program};
@@ -53,6 +53,11 @@ pub fn matched(verdicts: Verdicts<'_>) -> [bool; 2] {
 /// The attribute that decides a field of the verdicts.
 pub fn field_name(field: usize) -> &'static str {
     if field < 2 { "Requirements" } else { "Rank" }
+}
+
+/// The same, after the attribute that the negotiator takes in its place.
+pub fn deciding_names(field: usize) -> &'static [&'static str] {
+    if field < 2 { &["NegotiatorRequirements", "Requirements"] } else { &["Rank"] }
 }
 
 pub fn field_path(field: usize) -> Path {
@@ -104,13 +109,8 @@ impl Checker<'_> {
         ad: &Program,
         partners: &[Program],
     ) -> Result<[Outcome; 2]> {
-        let [left, right] = &mut self.hot.engines;
-        let (left, right) = std::thread::scope(|scope| {
-            let left = scope.spawn(|| left.match_many(ad, partners));
-            let right = right.match_many(ad, partners);
-            (left.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), right)
-        });
-        Ok([left?, right?])
+        let op = self.matching;
+        self.hot.on_both(|_, engine| engine.match_many(op, ad, partners))
     }
 
     pub(super) fn compare_matches(&mut self, ours: &Party, partners: &mut Partners) -> Result<()> {
@@ -165,7 +165,7 @@ impl Checker<'_> {
             }
         }
         if fields.contains(&0) {
-            self.checked.count_pair(if is_changed { matched } else { [false; 2] });
+            self.checked.count_pair(if is_changed { matched } else { [matched[0]; 2] });
         }
         Ok(())
     }
@@ -179,8 +179,9 @@ impl Checker<'_> {
         difference: canon::Difference,
     ) -> Result<bool> {
         let [ours, theirs] = meeting.slices(&[field]);
-        let program = &match_of(&ours, &theirs).unwrap_or_default();
-        if self.hot.volatile(program).covers(field_name(field).as_bytes()) {
+        let program = &pairing(self.matching, &ours, &theirs).unwrap_or_default();
+        let volatile = self.hot.volatile(program);
+        if deciding_names(field).iter().any(|name| volatile.covers(name.as_bytes())) {
             self.checked.leave(&difference.path, Reason::Chance, || meeting.place());
             return Ok(false);
         }

@@ -27,7 +27,7 @@ pub use reduce::{Reduction, reduce};
 
 use super::Recorder;
 use crate::compare::{Pair, Results};
-use crate::input::Item;
+use crate::input::{Item, own_time};
 use crate::model::canon::{Tolerance, Value};
 use crate::model::{Op, Outcome, Program};
 use crate::triage::Triage;
@@ -52,6 +52,8 @@ pub struct Checker<'c> {
     pub withheld: bool,
     /// The ads to match against, if any were asked for.
     partners: Option<Vec<Partners>>,
+    /// `Negotiate`, or `Match` if an engine does not offer that.
+    pub matching: Op,
     waiting: Vec<Item>,
     explained: HashMap<Program, Explanation>,
     /// By hash: the slices that ran into a deadline, and those that poisoning did not change.
@@ -81,6 +83,7 @@ impl<'c> Checker<'c> {
             show_private: false,
             withheld: false,
             partners: None,
+            matching: Op::Negotiate,
             waiting: Vec::new(),
             explained: HashMap::new(),
             slow: HashMap::new(),
@@ -93,9 +96,14 @@ impl<'c> Checker<'c> {
 
     pub fn add(&mut self, item: Item) -> Result<()> {
         self.hot.require(&item.program.settings)?;
+        self.note_time(&item);
         self.waiting.push(item);
         let bytes: usize = self.waiting.iter().map(|item| item.program.text.len()).sum();
         if bytes >= BATCH_BYTES || self.waiting.len() >= BATCH_ADS { self.flush() } else { Ok(()) }
+    }
+
+    fn note_time(&mut self, item: &Item) {
+        self.checked.saved_at = self.checked.saved_at.max(own_time(&item.program.text));
     }
 
     /// Notes what is wrong with an input, or with this ad of it.
@@ -107,7 +115,12 @@ impl<'c> Checker<'c> {
     /// Checks these ads alone, and matches every later ad against them.
     pub fn set_partners(&mut self, partners: Vec<Item>) -> Result<()> {
         for item in &partners {
-            self.hot.require(&item.program.settings.with(Op::Match, item.program.settings.form))?;
+            let settings = |op| item.program.settings.with(op, item.program.settings.form);
+            if !self.hot.allows(&settings(Op::Negotiate)) {
+                self.matching = Op::Match;
+                self.hot.require(&settings(Op::Match))?;
+            }
+            self.note_time(item);
         }
         let rejections = self.compare_alone(&partners)?;
         self.partners = Some(Partners::grouped(Party::all(partners, rejections)));

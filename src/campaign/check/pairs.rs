@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::explain::Subject;
-use super::matches::{Party, field_name, field_path, matched, verdicts};
+use super::matches::{Party, deciding_names, field_name, field_path, matched, verdicts};
 use super::memory::hash_of;
 use super::slices::Ads;
 use super::{Checker, Effect, REMEMBERED, Reason};
 use crate::compare::Results;
-use crate::engines::{DEADLINE, match_of};
+use crate::engines::{DEADLINE, is_slot, pairing};
 use crate::model::canon::{Path, Step, Value};
-use crate::model::{Outcome, Program};
+use crate::model::{Op, Outcome, Program};
 use crate::syntax::Written;
 
 /// The fields of the verdicts that are asked about together: the match, and each rank.
@@ -35,7 +35,8 @@ impl Meeting<'_> {
     /// The attribute that decides a field of the verdicts.
     pub fn attribute(&self, field: usize) -> Option<&Written> {
         let outline = [self.ours, self.theirs][field % 2].outline()?;
-        Some(&outline.attributes[outline.position(field_name(field).as_bytes())?])
+        let mut names = deciding_names(field).iter();
+        Some(&outline.attributes[names.find_map(|name| outline.position(name.as_bytes()))?])
     }
 
     /// The two ads, cut down to what these fields of the verdicts use.
@@ -44,10 +45,12 @@ impl Meeting<'_> {
             return [self.ours, self.theirs].map(|party| party.item.program.clone());
         };
         let ads = Ads(vec![ours, theirs]);
-        let place = |&field: &usize| {
-            ads.named(field_name(field).as_bytes()).find(|(ad, _)| *ad == field % 2)
-        };
-        let used = ads.used_by(&fields.iter().filter_map(place).collect::<Vec<_>>());
+        let mut start = Vec::new();
+        for &field in fields {
+            let named = deciding_names(field).iter().flat_map(|name| ads.named(name.as_bytes()));
+            start.extend(named.filter(|(ad, _)| *ad == field % 2));
+        }
+        let used = ads.used_by(&start);
         ads.each_with_only(&used).try_into().expect("there are two ads")
     }
 }
@@ -57,8 +60,11 @@ impl Meeting<'_> {
 pub fn policy(party: &Party) -> u64 {
     let Some(outline) = party.outline() else { return hash_of(&party.item.program) };
     let ads = Ads(vec![outline]);
-    let start: Vec<_> =
-        [0, 2].iter().flat_map(|&field| ads.named(field_name(field).as_bytes())).collect();
+    let start: Vec<_> = [0, 2]
+        .into_iter()
+        .flat_map(deciding_names)
+        .flat_map(|name| ads.named(name.as_bytes()))
+        .collect();
     let used = ads.named_by(&start).into_iter().map(|place| ads.at(place));
     hash_of(used.filter(|used| !used.is_literal).map(|used| &used.text).collect::<Vec<_>>())
 }
@@ -81,7 +87,7 @@ impl Checker<'_> {
             }
             is_answered = false;
             // Only a single match says how an engine failed.
-            let program = match_of(&slices[0], &slices[1]).unwrap_or_default();
+            let program = pairing(self.matching, &slices[0], &slices[1]).unwrap_or_default();
             let results = self.ask_carefully(&program, DEADLINE)?;
             if self.differs(&program, &results) {
                 self.report_pair(meeting, fields[0], &program, &results)?;
@@ -117,7 +123,7 @@ impl Checker<'_> {
         }
         for fields in QUESTIONS {
             let [ours, theirs] = meeting.slices(fields);
-            let program = match_of(&ours, &theirs).unwrap_or_default();
+            let program = pairing(self.matching, &ours, &theirs).unwrap_or_default();
             let results = self.ask_carefully(&program, DEADLINE)?;
             match self.reason(&program, &results) {
                 _ if !results.has(&Outcome::Unstable) => {}
@@ -138,11 +144,16 @@ impl Checker<'_> {
         program: &Program,
         results: &Results,
     ) -> Result<()> {
-        let (effect, names) = match field {
-            0 => (Effect::Match, &["symmetricMatch"][..]),
-            2 => (Effect::Rank, &["left", "Rank"][..]),
-            _ => (Effect::Rank, &["right", "Rank"][..]),
+        let is_left = (field == 2) == is_slot(&meeting.theirs.item.program);
+        let names: &[&str] = match (field, self.matching == Op::Negotiate, is_left) {
+            (0, true, _) => &["leftMatchesRight"],
+            (0, false, _) => &["symmetricMatch"],
+            (_, true, true) => &["leftRank"],
+            (_, true, false) => &["rightRank"],
+            (_, false, true) => &["left", "Rank"],
+            (_, false, false) => &["right", "Rank"],
         };
+        let effect = if field == 0 { Effect::Match } else { Effect::Rank };
         let in_answer = Path(names.iter().map(|&name| Step::Name(name.into())).collect());
         let subject = Subject { program, whole: program, attribute: None };
         let words = self.failure_in_words(&subject, &in_answer, results);

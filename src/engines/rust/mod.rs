@@ -47,7 +47,7 @@ pub fn capture_panics() {
 pub struct Rust {
     /// The last settings asked for, since looking up a zone is slow.
     prepared: Option<(Settings, Duration, classad::Settings)>,
-    partners: (Vec<Program>, Vec<Option<Ad>>),
+    partners: (Op, Vec<Program>, Vec<Option<Ad>>),
 }
 
 impl Rust {
@@ -124,25 +124,32 @@ impl Engine for Rust {
         true
     }
 
-    fn match_many(&mut self, ad: &Program, partners: &[Program]) -> Result<Outcome> {
+    fn match_many(&mut self, op: Op, ad: &Program, partners: &[Program]) -> Result<Outcome> {
         let settings = native(&ad.settings, DEADLINE);
-        let parse = |ad: &Program| Ad::parse(&ad.text, ad.settings.form.native(), &settings).ok();
-        let write = |out: &mut Vec<u8>| {
-            if self.partners.0 != partners {
-                self.partners = (partners.to_vec(), partners.iter().map(parse).collect());
+        let parse = |ad: &Program, side| {
+            let mut ad = Ad::parse(&ad.text, ad.settings.form.native(), &settings).ok()?;
+            if op != Op::Negotiate {
+                return Some(Ok(ad));
             }
-            let ad = parse(ad).ok_or(Outcome::Rejected)?;
+            ad.get("NegotiatorRequirements").inspect(|own| ad.insert("Requirements", own));
+            Some(ad.for_negotiation(side, &settings))
+        };
+        let write = |out: &mut Vec<u8>| {
+            if (self.partners.0, &self.partners.1[..]) != (op, partners) {
+                let each = partners.iter().map(|partner| parse(partner, Side::Left).transpose());
+                self.partners = (op, partners.to_vec(), each.collect::<Result<_, _>>()?);
+            }
+            let ad = parse(ad, Side::Right).ok_or(Outcome::Rejected)??;
             let verdicts = |partner| {
-                let pair = Match::new(&ad, partner, &settings);
+                let pair = Match::new(partner, &ad, &settings);
                 let accepts =
-                    [pair.accepts(Side::Left)?, pair.accepts(Side::Right)?].map(Value::Boolean);
-                let ranks =
-                    [pair.evaluate(Side::Left, "Rank")?, pair.evaluate(Side::Right, "Rank")?];
+                    [pair.accepts(Side::Right)?, pair.accepts(Side::Left)?].map(Value::Boolean);
+                let ranks = [pair.rank(Side::Right)?, pair.rank(Side::Left)?].map(Value::Real);
                 Ok(Value::List([accepts, ranks].concat()))
             };
             let each = self
                 .partners
-                .1
+                .2
                 .iter()
                 .map(|partner| partner.as_ref().map_or(Ok(Value::Error), verdicts));
             write_value(out, &Value::List(each.collect::<Result<_, Limit>>()?));

@@ -1,0 +1,94 @@
+//! An expression as tokens. It is never parsed here, since the releases disagree on how.
+
+use std::ops::Range;
+
+use crate::model::{TokenKind, tokens};
+use crate::syntax::{is_plain_name, is_scope_word};
+
+#[derive(Clone, Debug)]
+pub struct Word<'t> {
+    pub kind: TokenKind,
+    pub text: &'t str,
+    pub range: Range<usize>,
+}
+
+/// Without spaces and comments. A character that starts no token is left out too.
+pub fn words(text: &str) -> Vec<Word<'_>> {
+    let mut end = 0;
+    let placed = tokens(text.as_bytes()).filter_map(|token| {
+        let range = end..end + token.text.len();
+        end = range.end;
+        Some(Word { kind: token.kind, text: text.get(range.clone())?, range })
+    });
+    placed.filter(|word| !matches!(word.kind, TokenKind::Space | TokenKind::Comment)).collect()
+}
+
+impl Word<'_> {
+    pub fn is(&self, text: &str) -> bool {
+        self.text.eq_ignore_ascii_case(text)
+    }
+
+    pub fn is_constant(&self) -> bool {
+        matches!(self.kind, TokenKind::Number | TokenKind::String)
+    }
+
+    /// 1 for a bracket that opens, and -1 for one that closes.
+    pub fn nesting(&self) -> i32 {
+        i32::from(matches!(self.text, "(" | "[" | "{"))
+            - i32::from(matches!(self.text, ")" | "]" | "}"))
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.kind == TokenKind::Symbol && self.nesting() == 0 && self.text != "."
+            || self.is("is")
+            || self.is("isnt")
+    }
+}
+
+/// The positions of the words that may name an attribute.
+pub fn names(words: &[Word<'_>]) -> Vec<usize> {
+    let is_name = |&at: &usize| {
+        let name = words[at].text.as_bytes();
+        // A word such as `Left` is a scope only if something is selected from it.
+        let next = words.get(at + 1).map_or("", |next| next.text);
+        is_plain_name(name) && next != "(" && !(next == "." && is_scope_word(name))
+    };
+    (0..words.len()).filter(is_name).collect()
+}
+
+/// What two spellings of one expression share: daemons print it with other spaces than it was written.
+pub fn key(text: &str) -> String {
+    let part = |word: &Word<'_>| match word.kind {
+        TokenKind::Word => word.text.to_ascii_lowercase(),
+        _ => word.text.into(),
+    };
+    words(text).iter().map(part).collect::<Vec<_>>().join(" ")
+}
+
+/// The same without its strings and its digits, which vary from job to job.
+pub fn shape(text: &str) -> String {
+    let part = |word: &Word<'_>| match word.kind {
+        TokenKind::String => "\"\"".into(),
+        TokenKind::Number => word.text.replace(|letter: char| letter.is_ascii_digit(), "0"),
+        _ => word.text.to_owned(),
+    };
+    words(text).iter().map(part).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether it is a number, a string or a keyword that every release reads alike.
+pub fn is_plain_value(text: &str) -> bool {
+    const MOST_DIGITS: usize = 18;
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let is_real = || {
+        digits.contains('.')
+            && !digits.contains(|letter: char| letter.is_alphabetic() && !"eE".contains(letter))
+            && digits.parse::<f64>().is_ok()
+    };
+    match digits.as_bytes() {
+        [b'"', inner @ .., b'"'] => !inner.contains(&b'"') && digits == text,
+        [b'0'] => true,
+        all @ [b'1'..=b'9', ..] if all.iter().all(u8::is_ascii_digit) => all.len() <= MOST_DIGITS,
+        [b'0'..=b'9', ..] => is_real(),
+        _ => ["true", "false", "undefined"].iter().any(|word| text.eq_ignore_ascii_case(word)),
+    }
+}
