@@ -8,6 +8,8 @@ use super::markdown::{prose, whole_block};
 use crate::text::{clipped, counted, printable};
 use crate::upgrade::{Change, Place, Report};
 
+/// An attribute of every partitionable slot that comes from no knob.
+const BUILT_IN: &str = "WithinResourceLimits";
 /// Places and owners that an item names. `--json` has them all.
 const MOST_PLACES: usize = 5;
 const MOST_OWNERS: usize = 8;
@@ -158,6 +160,9 @@ fn parts(change: &Change) -> Vec<(&'static str, Vec<String>, bool)> {
     );
     let no_rewrite =
         "none found that keeps today's result in both releases; decide which result you want";
+    let is_built_in = change.places.iter().all(|place| place.name == BUILT_IN);
+    let note =
+        "HTCondor writes this attribute itself, so each release brings its own. It needs no edit.";
     let mut parts = vec![
         ("now", vec![change.expression.clone()], true),
         ("where", places, false),
@@ -169,6 +174,7 @@ fn parts(change: &Change) -> Vec<(&'static str, Vec<String>, bool)> {
             vec![change.rewrite.clone().unwrap_or(no_rewrite.into())],
             change.rewrite.is_some(),
         ),
+        ("note", Vec::from_iter(is_built_in.then(|| note.into())), false),
         ("touches", vec![if touches.ads > 0 { effects.join("; ") } else { String::new() }], false),
     ];
     parts.retain(|(_, lines, _)| lines.iter().any(|line| !line.is_empty()));
@@ -187,8 +193,7 @@ fn heading(change: &Change) -> String {
 }
 
 const ADVICE: &str = "A rewrite means in both releases what the expression means today, so it can go in before the upgrade. \
-    A slot's attribute comes from the knob of that name, and a job's from its submit file or a transform; `condor_qedit` changes a queued job. \
-    What HTCondor writes itself, such as `WithinResourceLimits`, comes with each release and needs no edit.";
+    A slot's attribute comes from the knob of that name, and a job's from its submit file or a transform; `condor_qedit` changes a queued job.";
 
 /// A line for each reason, with its places.
 fn not_checked(report: &Report) -> Vec<String> {

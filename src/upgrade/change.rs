@@ -192,6 +192,9 @@ impl Report {
         for change in &mut self.changes {
             change.places.sort_by_cached_key(|place| (place.file.clone(), place.line));
         }
+        self.changes.sort_by_cached_key(|change| {
+            change.places.first().map(|place| (place.file.clone(), place.line))
+        });
         self.changes.sort_by_key(|change| {
             let Touches { ads, ads_changed, matches_lost, matches_gained, ranks_changed } =
                 change.touches;

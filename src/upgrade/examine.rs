@@ -194,7 +194,9 @@ impl Examiner {
         }
         for (side, name) in [(OLD, &old), (NEW, &new)] {
             if versions[side].is_rejected {
-                sentences.push(format!("To {name} the expression is a syntax error."));
+                let after = early_end(&mut self.releases, side, text)?
+                    .map_or(String::new(), |part| format!(" after {}", quoted(part)));
+                sentences.push(format!("To {name} the expression is a syntax error{after}."));
             } else if let Some(part) = early_end(&mut self.releases, side, text)? {
                 sentences.push(format!(
                     "{name} reads {}, and drops the rest of the line.",

@@ -11,6 +11,7 @@ mod config;
 mod examine;
 mod knobs;
 mod matches;
+mod mending;
 mod pool;
 mod releases;
 mod rewrite;
@@ -57,7 +58,9 @@ pub fn upgrade(
         );
     }
     let mut report = Report::new(&pair, clock);
-    report.not_checked.extend(configuration.not_checked.iter().chain(&pool.not_checked).cloned());
+    report
+        .not_checked
+        .extend(configuration.not_checked().into_iter().chain(pool.not_checked.clone()));
     let mut examiner = Examiner::new(Releases::new(pair, settings), pool.values());
     knobs::check(&mut examiner, configuration, &mut report)?;
     let mut effects = attributes::check(&mut examiner, &mut pool, &mut report)?;

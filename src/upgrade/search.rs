@@ -330,7 +330,10 @@ impl Releases {
 pub fn equivalence(releases: &mut Releases, texts: [&str; 2]) -> Result<Equivalence> {
     for text in texts {
         let (shown, name) = (printable(text), releases.names[0].clone());
-        ensure!(releases.takes_whole(0, text)?, "`{shown}` is no expression to {name}");
+        ensure!(
+            releases.takes_whole(0, text)?,
+            "`{shown}` is no expression to {name}. `--engine` picks another release"
+        );
         ensure!(
             !releases.depends_on_chance(text),
             "`{shown}` depends on chance or on the machine, so it cannot be compared"

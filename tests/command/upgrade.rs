@@ -176,6 +176,65 @@ fn a_macro_that_is_mended_may_leave_its_user_changed() {
 }
 
 #[test]
+fn a_macro_is_tried_with_each_definition_that_may_count() {
+    let branches = |one: &str, other: &str| format!("if defined X\n{one}\nelse\n{other}\nendif\n");
+    let lim = branches("lim = 8G", "lim = 5");
+    for (text, expected) in [
+        (
+            branches("START = Gpu ?: false", "START = true") + "START = $(START) && Memory > 5",
+            "START:6 -",
+        ),
+        (
+            branches("B = Cpus ?: 1", "B = Cpus") + "START = ($(B)) ?: 1 > 8",
+            "START:6 ($(B)) ?: (1 > 8)",
+        ),
+        ("B = Cpus\nSTARTD.B = 8G\nSTART = $(B) > 8".into(), "START:3 -"),
+        (
+            "B = 8\nSTARTD.B = 8G\nSTARTD.START = Disk > $(B)".into(),
+            "STARTD.START:3 Disk > 8589934592.0",
+        ),
+        (lim.clone() + "START = Disk > $(lim)", "START:6 -"),
+        (branches("lim = 8", "lim = 2") + "START = Disk > $(lim)G", "START:6 -"),
+        (format!("T @=end\n{lim}SET A Disk > $(lim)\n@end"), "T: SET A:7 -"),
+        ("n = 2G\nperiodic_hold = Disk > $(n)\nqueue\nn = 5\nqueue".into(), "periodic_hold:2 -"),
+    ] {
+        let report = on_files(UPGRADE, "--json --config conf", &[("conf", &text)]).exits(1).json();
+        assert_eq!(rewrites(&report), [expected], "{text}");
+    }
+}
+
+#[test]
+fn a_rewrite_keeps_the_macros_that_have_no_value() {
+    for (text, expected) in [
+        (
+            "SMALL = Cpus ?: 1 < $(CORES)\nSTART = $(SMALL) && Ok",
+            &["SMALL:1 Cpus ?: (1 < $(CORES))", "START:2 Cpus ?: (1 < $(CORES) && Ok)"][..],
+        ),
+        ("N = 4\nROUTES = [ a = x ?: $(N) + $(MORE) ]", &["ROUTES: a:2 x ?: ($(N) + $(MORE))"]),
+        ("N = b = 1;\nROUTES = [ $(N) a = x ?: 1 + $(MORE) ]", &["ROUTES: a:2 x ?: (1 + $(MORE))"]),
+    ] {
+        let report = on_files(UPGRADE, "--json --config conf", &[("conf", text)]).exits(1).json();
+        assert_eq!(rewrites(&report), expected, "{text}");
+    }
+}
+
+#[test]
+fn paths_and_files_that_were_not_given_are_listed_and_no_alarm() {
+    let text =
+        "START = true\nOUT = job-4G\nLOCAL_CONFIG_DIR = /nowhere/config.d, more\ninclude : gone\n";
+    let files = [("conf", text), ("more", "RANK = 1\n")];
+    let report = on_files(UPGRADE, "--json --config conf more", &files).exits(0).json();
+    let left = report["not_checked"].to_string();
+    for part in ["a name or a path", "also reads `/nowhere/config.d`", "includes `gone`"] {
+        assert!(left.contains(part), "{left}");
+    }
+    assert!(!left.contains("`more`"), "{left}");
+    let text = "STARTD_ATTRS = Scratch\nSLOT1_Scratch = 1K\nSTARTD.Scratch = 2K\nOther = 3K\n";
+    let report = on_files(UPGRADE, "--json --config conf", &[("conf", text)]).exits(1).json();
+    assert_eq!(rewrites(&report), ["SLOT1_Scratch:2 1024.0", "STARTD.Scratch:3 2048.0"]);
+}
+
+#[test]
 fn every_kind_of_configuration_is_read_however_it_was_saved() {
     let text = include_str!("../fixtures/upgrade/router.conf");
     for saved in [text.into(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {

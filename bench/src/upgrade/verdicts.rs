@@ -34,9 +34,11 @@ fn their_verdict(folder: &Path, release: &str, preload: Option<&Path>) -> Result
     command
         .env("_CONDOR_NETWORK_INTERFACE", "127.0.0.1")
         .envs(preload.map(|file| ("LD_PRELOAD", file)));
-    // Without a constraint, that of 25.7.2 matches nothing.
+    // Without both constraints, that of 25.7.2 prints nothing.
     let output = command
-        .args("-machine-ads slot -job-ads job -job-constraint true demand".split(' '))
+        .args(
+            "-machine-ads slot -job-ads job -job-constraint true -claimed false demand".split(' '),
+        )
         .output()?;
     let said = String::from_utf8_lossy(&output.stdout);
     ensure!(

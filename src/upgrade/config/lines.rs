@@ -21,6 +21,17 @@ pub enum Entry {
     Other(String),
 }
 
+impl Entry {
+    /// How many `if` are open after it.
+    pub fn conditions_after(&self, before: usize) -> usize {
+        match self {
+            Entry::If => before + 1,
+            Entry::EndIf => before.saturating_sub(1),
+            _ => before,
+        }
+    }
+}
+
 fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with('#')
 }
