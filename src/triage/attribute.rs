@@ -95,11 +95,12 @@ impl Cause {
 
     /// A block that one function makes and loses has one stack. But a tree is made all over the
     /// parser, whatever loses it later, so the stack counts only under the same operation, and the
-    /// pattern counts too.
+    /// pattern and the lines count too.
     fn leaks_as(&self, known: &Cause, standard: Standard) -> bool {
         self.has_stack_of(known) && known.shows_under(&self.program.settings)
             || self.holds_pattern_of(known)
-            || standard == Standard::Likely && self.has_a_pattern_like(known)
+            || standard == Standard::Likely
+                && (self.has_a_pattern_like(known) || self.shares_a_line_with(known))
     }
 
     /// Whether this is how a known failure shows in another build. There other functions are

@@ -253,9 +253,8 @@ impl Triage {
 
     /// Adds the suspect lines, if the engine that may be at fault can show them.
     pub fn add_lines(&mut self, reduced: &Reduced, cause: &mut Cause) -> Result<()> {
-        // Both engines are at fault, or the fault is that a line is missing.
-        if matches!(cause.symptom.class, Class::Relation | Class::Leak)
-            || matches!(cause.pattern, Pattern::Repetition(_))
+        // Both engines are at fault, or the fault is that a guard is missing.
+        if cause.symptom.class == Class::Relation || matches!(cause.pattern, Pattern::Repetition(_))
         {
             return Ok(());
         }

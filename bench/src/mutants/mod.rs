@@ -78,6 +78,10 @@ fn fuzz(
     options: &Options,
 ) -> Result<Vec<(String, Vec<Program>)>> {
     stock.mutate(jumps, &folder.join("mutant"))?;
+    if let Err(error) = Pair::start(&Spec::Rust, &Spec::Prefix(folder.join("mutant"))) {
+        println!("The next does not start, and counts as not found: {}", error.to_string().trim());
+        return Ok(Vec::new());
+    }
     let ledger = copy_committed_ledger(folder)?;
     let seconds = options.seconds.unwrap_or(if options.black_box { 15 } else { 10 });
     let right = spec(&folder.join("mutant"), options.black_box)?;
@@ -121,7 +125,9 @@ fn attribute(
         for (report, (_, programs)) in reports.iter_mut().zip(&bugs) {
             for (shown, program) in report.shown.iter_mut().zip(programs) {
                 let mut outcomes = |triage: usize| {
-                    anyhow::Ok(triages[triage].compare(program, Mode::CAREFUL)?.results.outcomes())
+                    let ask = |triage: &mut Triage| triage.compare(program, Mode::CAREFUL);
+                    let answers = ask(&mut triages[triage])?.results.outcomes();
+                    anyhow::Ok([answers, triages[triage].on_leaks(true, ask)?.results.outcomes()])
                 };
                 shown.extend((outcomes(0)? != outcomes(1)?).then_some(index));
             }
