@@ -36,6 +36,10 @@ pub use cli::main;
 /// Call before a differential target's first input.
 #[doc(hidden)]
 pub fn start_target() {
+    // That saves building a worker.
+    if !cfg!(has_sanitizer) && std::env::var_os("CLASSAD_DIFF_WORKER").is_none() {
+        engines::be_own_worker();
+    }
     target::start(report::Progress::default());
 }
 

@@ -6,14 +6,11 @@ mod planted;
 mod speed;
 mod upgrade;
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use classad_diff::internals::{Limit, be_own_worker};
-use classad_oracle::{Installation, Library};
 
 /// Runs these benchmarks, or all of them. docs/performance.md has their methods.
 #[derive(Parser)]
@@ -38,23 +35,11 @@ enum Benchmark {
 fn main() -> Result<()> {
     be_own_worker();
     let Arguments { benchmarks: named, mutants } = Arguments::parse();
-    let installation = Installation::reference()?;
-    // The loader reads this only as a process starts.
-    let directory = installation.library_directory();
-    if std::env::var_os("LD_LIBRARY_PATH").is_none_or(|path| path != directory) {
-        let mut again = Command::new(std::env::current_exe()?);
-        return Err(again
-            .args(std::env::args().skip(1))
-            .env("LD_LIBRARY_PATH", directory)
-            .exec()
-            .into());
-    }
-    let mut library = Library::open(&installation)?;
     for benchmark in if named.is_empty() { Benchmark::value_variants() } else { &named } {
         match benchmark {
-            Benchmark::Engine => speed::engine::run(&mut library)?,
+            Benchmark::Engine => speed::engine::run()?,
             Benchmark::Scaling => speed::scaling::run()?,
-            Benchmark::Throughput => speed::throughput::run(&mut library)?,
+            Benchmark::Throughput => speed::throughput::run()?,
             Benchmark::Planted => {
                 println!(
                     "{}",

@@ -6,7 +6,7 @@
 use std::error::Error;
 use std::fs::File;
 
-use classad::{Ad, Match, Reader, Settings, Side};
+use classad::{Ad, Match, Pool, Reader, Settings, Side};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, jobs, slots] = &std::env::args().collect::<Vec<_>>()[..] else {
@@ -14,13 +14,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let settings = Settings::new();
     let slots: Vec<Ad> = Reader::new(File::open(slots)?, &settings).collect::<Result<_, _>>()?;
+    let pool = Pool::new(&slots);
     for (number, job) in Reader::new(File::open(jobs)?, &settings).enumerate() {
         let (job, mut best) = (job?, None);
-        for slot in &slots {
-            let pair = Match::new(&job, slot, &settings);
-            let rank = pair.rank(Side::Left)?;
-            if pair.is_symmetric()? && best.is_none_or(|(highest, _)| rank > highest) {
-                best = Some((rank, slot));
+        for (slot, verdict) in slots.iter().zip(pool.matches(&job, &settings)) {
+            if verdict? {
+                let rank = Match::new(&job, slot, &settings).rank(Side::Left)?;
+                if best.is_none_or(|(highest, _)| rank > highest) {
+                    best = Some((rank, slot));
+                }
             }
         }
         match best.and_then(|(_, slot)| slot.get("Name")) {

@@ -5,17 +5,19 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::edit::Dirty;
-use crate::error::ParseError;
+use crate::error::{InvalidName, ParseError};
 use crate::eval::{Element, Evaluator, Scope, Site, Stop, Storage};
 use crate::expr::{Expr, before_nul};
 use crate::limits::Limit;
 use crate::name::Key;
 use crate::parse::{self, Form};
 use crate::print::{self, PrintError};
+use crate::same::{Likeness, same_ads};
 use crate::settings::Settings;
 use crate::table::Table;
-use crate::tree::{NodeId, Tree};
+use crate::tree::Tree;
 use crate::value::{Event, Value};
+use crate::view::ExprView;
 
 /// A set of named expressions. Names ignore ASCII case. It displays in the new syntax.
 ///
@@ -69,7 +71,7 @@ impl Ad {
         Ok(Ad { tree, table, ..Ad::default() })
     }
 
-    /// Writes the ad so that it reads back with the same meaning. Only the long form can fail.
+    /// Writes the ad so that it reads back with the same meaning. See [`PrintError`] for what can fail.
     pub fn print(&self, form: Form) -> Result<Vec<u8>, PrintError> {
         print::ad(&self.tree, &self.table, form)
     }
@@ -89,17 +91,50 @@ impl Ad {
         self.table.attributes.iter().map(|attribute| self.tree.bytes(attribute.name.span))
     }
 
+    /// The attributes' names and expressions, in the order written.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[u8], ExprView<'_>)> {
+        self.tree.views(&self.table)
+    }
+
+    /// Whether the ad has or inherits the attribute.
+    pub fn contains(&self, name: impl AsRef<[u8]>) -> bool {
+        self.find(Key::new(name.as_ref())).is_some()
+    }
+
     /// A copy of an attribute's expression.
     pub fn get(&self, name: impl AsRef<[u8]>) -> Option<Expr> {
-        let key = Key::new(name.as_ref());
-        self.chain().find_map(|ad| Some(ad.copy_of(ad.table.get(&ad.tree.text, key)?)))
+        self.find(Key::new(name.as_ref())).map(|(tree, id)| ExprView { tree, id }.into())
+    }
+
+    /// Sets an attribute, unless the name is empty or holds a zero byte.
+    ///
+    /// ```
+    /// let mut job = classad::Ad::new();
+    /// job.try_insert("Owner", "alice")?;
+    /// assert_eq!(job.to_string(), r#"[ Owner = "alice" ]"#);
+    /// assert!(job.try_insert("", 1).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn try_insert(
+        &mut self,
+        name: impl AsRef<[u8]>,
+        value: impl Into<Expr>,
+    ) -> Result<(), InvalidName> {
+        match name.as_ref() {
+            [] => Err(InvalidName::Empty),
+            name if name.contains(&0) => Err(InvalidName::ZeroByte),
+            name => {
+                self.insert(name, &value.into());
+                Ok(())
+            }
+        }
     }
 
     /// Sets an attribute. As in C, the name ends at a zero byte.
     ///
     /// # Panics
     ///
-    /// If the name is empty.
+    /// If the name is empty. [`Ad::try_insert`] gives an error instead.
     pub fn insert(&mut self, name: impl AsRef<[u8]>, value: &Expr) {
         let name = before_nul(name.as_ref());
         assert!(!name.is_empty(), "an attribute's name cannot be empty");
@@ -125,11 +160,6 @@ impl Ad {
             self.insert(name, &Expr::undefined());
         }
         Some(removed)
-    }
-
-    pub(crate) fn copy_of(&self, id: NodeId) -> Expr {
-        let mut tree = Tree::default();
-        Expr { root: tree.import(&self.tree, id), tree }
     }
 
     #[inline]
@@ -159,11 +189,7 @@ impl Ad {
     /// The value that an expression would have as an attribute of this ad.
     pub fn evaluate_expr(&self, expr: &Expr, settings: &Settings) -> Result<Value, Limit> {
         let storage = Storage::default();
-        let scope = self.scope(&storage);
-        let site = Site { tree: &expr.tree, home: Some(&scope) };
-        Value::collect(|report| {
-            Evaluator::new(settings, &storage).walk_expression(&scope, (site, expr.root), report)
-        })
+        expression_value(&mut Evaluator::new(settings, &storage), &self.scope(&storage), expr)
     }
 
     /// The value of every attribute, as a [`Value::Ad`].
@@ -269,6 +295,29 @@ pub(crate) fn attribute_value<'a>(
     let Some((owner, id)) = scope.lookup(Key::new(name)) else { return Ok(Value::Undefined) };
     Value::collect(|report| evaluator.walk_expression(scope, (owner.site(), id), report))
 }
+
+pub(crate) fn expression_value<'a>(
+    evaluator: &mut Evaluator<'a>,
+    scope: &'a Scope<'a>,
+    expr: &'a Expr,
+) -> Result<Value, Limit> {
+    let site = Site { tree: &expr.tree, home: Some(scope) };
+    Value::collect(|report| evaluator.walk_expression(scope, (site, expr.root), report))
+}
+
+/// Whether both have equal [expressions](Expr) under the same names, in any order, and are chained
+/// to equal ads. Dirty flags do not count.
+impl PartialEq for Ad {
+    fn eq(&self, other: &Ad) -> bool {
+        let is_equal = |(a, b): (&Ad, &Ad)| {
+            same_ads((&a.tree, &a.table), (&b.tree, &b.table), Likeness::Equal, 0)
+        };
+        self.chain().count() == other.chain().count()
+            && self.chain().zip(other.chain()).all(is_equal)
+    }
+}
+
+impl Eq for Ad {}
 
 /// Parses the new syntax with the default settings.
 impl FromStr for Ad {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::ad::Ad;
-use crate::error::ParseError;
-use crate::expr::Expr;
+use crate::error::{EMPTY_NAME, Fault, ParseError};
+use crate::expr::{Expr, before_nul};
 use crate::name::Key;
 use crate::parse;
-use crate::same::same;
+use crate::same::{Likeness, same};
 use crate::settings::Settings;
 use crate::tree::{NodeId, Tree};
 
@@ -21,11 +21,7 @@ pub(crate) struct Dirty {
 
 impl Ad {
     /// Sets an attribute from text with the long form's strings. Unlike a line of the long form,
-    /// text such as `3000 = None` is an error.
-    ///
-    /// # Panics
-    ///
-    /// If the name is empty.
+    /// text such as `3000 = None` is an error, and so is an empty name.
     pub fn assign(
         &mut self,
         name: impl AsRef<[u8]>,
@@ -33,6 +29,9 @@ impl Ad {
         settings: &Settings,
     ) -> Result<(), ParseError> {
         let text = text.as_ref();
+        if before_nul(name.as_ref()).is_empty() {
+            return Err(ParseError::new(b"", Fault::new(0, EMPTY_NAME)));
+        }
         let (tree, root) =
             parse::assigned(text, settings).map_err(|fault| ParseError::new(text, fault))?;
         self.insert(name, &Expr { tree, root });
@@ -41,9 +40,7 @@ impl Ad {
 
     /// Inserts each of the other ad's own attributes.
     pub fn update(&mut self, other: &Ad) {
-        for attribute in &other.table.attributes {
-            self.insert(other.tree.bytes(attribute.name.span), &other.copy_of(attribute.value));
-        }
+        self.extend(other.iter());
     }
 
     /// Makes this ad inherit what it lacks from `parent`, as a job's ad does from its cluster's. An
@@ -70,7 +67,7 @@ impl Ad {
     }
 
     /// The expression that the ad has or inherits.
-    fn find(&self, key: Key<'_>) -> Option<(&Tree, NodeId)> {
+    pub(crate) fn find(&self, key: Key<'_>) -> Option<(&Tree, NodeId)> {
         self.chain().find_map(|ad| Some((&ad.tree, ad.table.get(&ad.tree.text, key)?)))
     }
 
@@ -79,8 +76,9 @@ impl Ad {
         let key = Key::new(name.as_ref());
         let own = self.table.get(&self.tree.text, key);
         let both = own.zip(self.chained.as_ref().and_then(|parent| parent.find(key)));
-        both.is_some_and(|(own, inherited)| same((&self.tree, own), inherited, 0))
-            && self.table.remove(&self.tree.text, key).is_some()
+        both.is_some_and(|(own, inherited)| {
+            same((&self.tree, own), inherited, Likeness::AsLibrary, 0)
+        }) && self.table.remove(&self.tree.text, key).is_some()
     }
 
     /// As libclassad's `SameAs`, which counts the other ad's own attributes but also finds those
@@ -89,9 +87,9 @@ impl Ad {
     pub fn is_same_as(&self, other: &Ad) -> bool {
         self.len() == other.len()
             && self.table.attributes.iter().all(|own| {
-                other
-                    .find(self.tree.key(own.name))
-                    .is_some_and(|theirs| same((&self.tree, own.value), theirs, 0))
+                other.find(self.tree.key(own.name)).is_some_and(|theirs| {
+                    same((&self.tree, own.value), theirs, Likeness::AsLibrary, 0)
+                })
             })
     }
 

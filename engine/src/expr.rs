@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::error::ParseError;
 use crate::parse;
-use crate::print::{Printer, Style};
+use crate::print::Style;
 use crate::settings::Settings;
 use crate::tree::{Node, NodeId, Tree};
 
@@ -36,26 +36,26 @@ impl Expr {
 
     /// A string literal, with no escaping needed. As in C, the string ends at a zero byte.
     pub fn string(bytes: impl AsRef<[u8]>) -> Expr {
-        Expr::leaf(|tree| Node::String(tree.add_text(before_nul(bytes.as_ref()))))
+        Expr::build(|tree| Node::String(tree.add_text(before_nul(bytes.as_ref()))))
+    }
+
+    /// An integer literal, from any type that fits.
+    pub fn integer(value: impl Into<i64>) -> Expr {
+        Expr::build(|_| Node::Integer(value.into()))
     }
 
     /// Byte for byte what libclassad prints. Unlike the displayed text, this does not always
     /// read back as the same expression.
     pub fn to_library_text(&self) -> Vec<u8> {
-        self.text(Style::Library)
+        self.view().text(Style::Library)
     }
 
     pub(crate) fn undefined() -> Expr {
-        Expr::leaf(|_| Node::Undefined)
+        Expr::build(|_| Node::Undefined)
     }
 
-    fn text(&self, style: Style) -> Vec<u8> {
-        let mut text = Vec::new();
-        Printer::new(&mut text, style).expression(&self.tree, self.root);
-        text
-    }
-
-    fn leaf(node: impl FnOnce(&mut Tree) -> Node) -> Expr {
+    /// The expression whose top is the node that `node` makes, after adding its parts to the tree.
+    pub(crate) fn build(node: impl FnOnce(&mut Tree) -> Node) -> Expr {
         let mut tree = Tree::default();
         let node = node(&mut tree);
         Expr { root: tree.add(node), tree }
@@ -66,23 +66,15 @@ pub(crate) fn before_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
-impl From<bool> for Expr {
-    fn from(value: bool) -> Expr {
-        Expr::leaf(|_| Node::Boolean(value))
+/// Whether both are written alike, but for spacing, the case of names and the order of attributes.
+/// `a + b` does not equal `b + a` or `(a + b)`, and `1` does not equal `1.0`.
+impl PartialEq for Expr {
+    fn eq(&self, other: &Expr) -> bool {
+        self.view() == other.view()
     }
 }
 
-impl From<i64> for Expr {
-    fn from(value: i64) -> Expr {
-        Expr::leaf(|_| Node::Integer(value))
-    }
-}
-
-impl From<f64> for Expr {
-    fn from(value: f64) -> Expr {
-        Expr::leaf(|_| Node::Real(value))
-    }
-}
+impl Eq for Expr {}
 
 impl FromStr for Expr {
     type Err = ParseError;
@@ -94,7 +86,7 @@ impl FromStr for Expr {
 
 impl fmt::Display for Expr {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&String::from_utf8_lossy(&self.text(Style::Faithful)))
+        out.write_str(&String::from_utf8_lossy(&self.view().text(Style::Faithful)))
     }
 }
 

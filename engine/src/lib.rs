@@ -12,8 +12,23 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! [`Reader`] reads files of ads, [`Match`] pairs a job with a slot, and [`Settings`] holds the
-//! clock and whatever else lies outside an ad. Strings and names are bytes.
+//! [`Reader`] reads files of ads, [`Match`] pairs a job with a slot and [`Pool`] with many, and
+//! [`Settings`] holds the clock and whatever else lies outside an ad. [`ExprView`] reads an expression's tree. Strings and
+//! names are bytes.
+//!
+//! # Features
+//!
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `gzip` | on | gzipped files in [`Reader`] |
+//! | `xml` | on | [`Form::Xml`] |
+//! | `serde` | off | `Serialize` and `Deserialize` for [`Ad`], [`Expr`] and [`Value`] |
+//!
+//! Without `gzip` or `xml`, such input is an error that names the feature.
+//!
+//! With `serde`, the data is that of `condor_q -json`: an ad is a map, a list a sequence, and
+//! `undefined` is none. Anything else that the format has no type for is a string such as
+//! `/Expr(Cpus * 2)/`. A format that is not human-readable gets one string in the new syntax.
 //!
 //! # Limits
 //!
@@ -31,6 +46,7 @@
 #![warn(missing_docs)]
 
 mod ad;
+mod convert;
 mod edit;
 mod error;
 mod eval;
@@ -43,25 +59,32 @@ mod name;
 mod number;
 mod operator;
 mod parse;
+mod pool;
 mod print;
 mod read;
 mod same;
+#[cfg(feature = "serde")]
+mod serialization;
 mod settings;
 mod table;
 mod time;
 mod tree;
 mod value;
+mod view;
 
 pub use ad::{Ad, References};
-pub use error::ParseError;
+pub use error::{InvalidName, ParseError, ParseErrorKind};
 pub use expr::Expr;
 pub use functions::function_names;
 pub use limits::Limit;
 pub use matching::{Match, Side};
+pub use operator::{Binary as BinaryOperator, Unary as UnaryOperator};
 pub use parse::Form;
-pub use print::PrintError;
+pub use pool::Pool;
+pub use print::{PrintError, PrintErrorKind};
 #[doc(hidden)]
 pub use read::decode;
 pub use read::{ReadError, Reader, Record, Warning};
 pub use settings::{Dialect, Settings, UnknownZone, Users};
 pub use value::{Event, Value};
+pub use view::{ExprKind, ExprView};

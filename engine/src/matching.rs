@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use crate::ad::{Ad, attribute_value};
-use crate::eval::{Evaluator, Found, Scope, Storage};
+use crate::ad::{Ad, attribute_value, expression_value};
+use crate::eval::{Evaluator, Found, Scope, Storage, Val};
 use crate::expr::Expr;
 use crate::limits::Limit;
 use crate::name::Key;
@@ -18,6 +18,12 @@ pub enum Side {
     Left,
     /// The second.
     Right,
+}
+
+impl Side {
+    pub(crate) fn other(self) -> Side {
+        if self == Side::Left { Side::Right } else { Side::Left }
+    }
 }
 
 /// Two ads side by side: in each, `MY` is the ad itself and `TARGET` the other one.
@@ -62,6 +68,12 @@ static SURROUNDINGS: LazyLock<Ad> = LazyLock::new(|| {
     ad
 });
 
+/// Whether a name that a matched ad lacks is found in the ads around it.
+pub(crate) fn is_defined_around(key: Key<'_>) -> bool {
+    let Ad { tree, table, .. } = &*SURROUNDINGS;
+    [table, tree.table(0)].iter().any(|table| table.get(&tree.text, key).is_some())
+}
+
 impl Ad {
     /// The ad as the negotiator prepares it for one side of a [`Match`], in which the job is on the
     /// left. A slot's `NegotiatorRequirements` replaces its `Requirements`, and those are flattened.
@@ -80,7 +92,7 @@ impl Ad {
         if let Some(own) = self.get("NegotiatorRequirements").filter(|_| side == Side::Right) {
             ad.insert("Requirements", &own);
         }
-        let is_in_the_way = |name: &&str| ad.get(name).is_some();
+        let is_in_the_way = |name: &&str| ad.contains(name);
         let is_refused = ["my", "target", "other", SAVED].iter().any(is_in_the_way);
         let Some(written) = ad.get("Requirements").filter(|_| !is_refused) else { return Ok(ad) };
         let other: Expr =
@@ -120,12 +132,36 @@ impl<'m> Match<'m> {
 
     /// How much this side likes the other: its `Rank`, or zero if that is no number.
     pub fn rank(&self, side: Side) -> Result<f64, Limit> {
-        Ok(self.evaluate(side, "Rank")?.as_f64().unwrap_or(0.0))
+        self.within(side, |evaluator, scope| {
+            let Some((owner, id)) = scope.lookup(Key::new(b"Rank")) else { return Ok(0.0) };
+            // A list or an ad is not looked into, however large it is.
+            Ok(match evaluator.request(scope, |this| this.eval(owner.site(), id))? {
+                Some(Val::Boolean(truth)) => truth.into(),
+                Some(Val::Integer(integer)) => integer as f64,
+                Some(Val::Real(real)) => real,
+                _ => 0.0,
+            })
+        })
     }
 
     /// As [`Ad::evaluate`], with the other ad in view.
     pub fn evaluate(&self, side: Side, name: impl AsRef<[u8]>) -> Result<Value, Limit> {
         self.within(side, |evaluator, scope| attribute_value(evaluator, scope, name.as_ref()))
+    }
+
+    /// As [`Ad::evaluate_expr`], with the other ad in view.
+    ///
+    /// ```
+    /// use classad::{Ad, Match, Settings, Side, Value};
+    ///
+    /// let (job, slot): (Ad, Ad) = ("[Wanted = 3]".parse()?, "[Cpus = 8]".parse()?);
+    /// let spare = "TARGET.Cpus - Wanted".parse()?;
+    /// let value = Match::new(&job, &slot, &Settings::new()).evaluate_expr(Side::Left, &spare)?;
+    /// assert_eq!(value, Value::Integer(5));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn evaluate_expr(&self, side: Side, expr: &Expr) -> Result<Value, Limit> {
+        self.within_for(side, expr, expression_value)
     }
 
     /// As [`Ad::walk`], with the other ad in view.
@@ -138,6 +174,17 @@ impl<'m> Match<'m> {
         side: Side,
         ask: impl for<'a> FnOnce(&mut Evaluator<'a>, &'a Scope<'a>) -> T,
     ) -> T {
+        self.within_for(side, &(), |evaluator, scope, ()| ask(evaluator, scope))
+    }
+
+    /// As `within`, for a question whose answer borrows from `subject`.
+    #[inline(always)]
+    pub(crate) fn within_for<S, T>(
+        &self,
+        side: Side,
+        subject: &S,
+        ask: impl for<'a> FnOnce(&mut Evaluator<'a>, &'a Scope<'a>, &'a S) -> T,
+    ) -> T {
         let storage = Storage::default();
         let surroundings = SURROUNDINGS.scope(&storage);
         let tree = surroundings.tree;
@@ -149,6 +196,6 @@ impl<'m> Match<'m> {
         });
         let mut evaluator = Evaluator::new(self.settings, &storage);
         evaluator.matched = Some([&left, &right]);
-        ask(&mut evaluator, if side == Side::Left { &left } else { &right })
+        ask(&mut evaluator, if side == Side::Left { &left } else { &right }, subject)
     }
 }

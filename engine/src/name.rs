@@ -90,3 +90,18 @@ pub(crate) fn caseless_order(left: &[u8], right: &[u8]) -> Ordering {
     let lower = u8::to_ascii_lowercase;
     left.iter().map(lower).cmp(right.iter().map(lower))
 }
+
+/// Whether the start of a long-form line looks like a name. Daemons publish names such as
+/// `user:stat` and `Gpu-1.Memory`, so those do.
+pub(crate) fn is_usual(name: &[u8]) -> bool {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    name.first().is_some_and(|first| is_word(first) && !first.is_ascii_digit())
+        && name.last().is_some_and(is_word)
+        && name.iter().all(|byte| is_word(byte) || b":.-@".contains(byte))
+}
+
+/// Whether it is `+Name` or `MY.Name`, as only a submit file writes an attribute.
+pub(crate) fn has_submit_prefix(name: &[u8]) -> bool {
+    name.get(..3).is_some_and(|prefix| prefix.eq_ignore_ascii_case(b"MY."))
+        || name.strip_prefix(b"+").is_some_and(is_usual)
+}

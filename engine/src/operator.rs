@@ -1,39 +1,69 @@
 //! The operators, with their spelling and precedence.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Unary {
+/// An operator before one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unary {
+    /// `+`
     Plus,
+    /// `-`
     Minus,
+    /// `!`
     Not,
+    /// `~`
     Complement,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Binary {
+/// An operator between two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Binary {
+    /// `||`
     Or,
+    /// `&&`
     And,
+    /// `|`
     BitOr,
+    /// `^`
     BitXor,
+    /// `&`
     BitAnd,
+    /// `==`
     Equal,
+    /// `!=`
     NotEqual,
+    /// `is` or `=?=`
     Is,
+    /// `isnt` or `=!=`
     Isnt,
+    /// `<`
     Less,
+    /// `<=`
     LessOrEqual,
+    /// `>`
     Greater,
+    /// `>=`
     GreaterOrEqual,
+    /// `<<`
     ShiftLeft,
+    /// `>>`
     ShiftRight,
+    /// `>>>`
     ShiftRightUnsigned,
+    /// `+`
     Add,
+    /// `-`
     Subtract,
+    /// `*`
     Multiply,
+    /// `/`
     Divide,
+    /// `%`
     Remainder,
 }
 
 impl Unary {
+    /// How it is written in the new syntax.
     pub fn symbol(self) -> &'static str {
         match self {
             Unary::Plus => "+",
@@ -47,10 +77,11 @@ impl Unary {
 impl Binary {
     /// Higher binds tighter.
     #[inline]
-    pub fn precedence(self) -> u8 {
+    pub(crate) fn precedence(self) -> u8 {
         self.describe().1
     }
 
+    /// How it is written in the new syntax.
     pub fn symbol(self) -> &'static str {
         self.describe().0
     }

@@ -56,6 +56,7 @@ pub struct Settings {
     pub(crate) random: Option<Arc<dyn Fn() -> u64 + Send + Sync>>,
     pub(crate) users: Option<Arc<dyn Users>>,
     pub(crate) step_limit: u64,
+    pub(crate) strict_long_form: bool,
 }
 
 impl Settings {
@@ -68,6 +69,7 @@ impl Settings {
             random: None,
             users: None,
             step_limit: DEFAULT_STEPS,
+            strict_long_form: false,
         }
     }
 
@@ -107,6 +109,22 @@ impl Settings {
         Settings { step_limit: steps, ..self }
     }
 
+    /// Rejects the long form's lines that libclassad reads as something else than they say: text
+    /// after the expression, a name that is none, a repeated name and a zero byte.
+    ///
+    /// ```
+    /// use classad::{Ad, Form, Settings};
+    ///
+    /// let (text, settings) = ("Memory = 2,048", Settings::new());
+    /// assert_eq!(Ad::parse(text, Form::Long, &settings)?.to_string(), "[ Memory = 2 ]");
+    /// assert!(Ad::parse(text, Form::Long, &settings.with_strict_long_form(true)).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn with_strict_long_form(self, is_strict: bool) -> Self {
+        Settings { strict_long_form: is_strict, ..self }
+    }
+
     pub(crate) fn compatible(&self) -> bool {
         self.dialect == Dialect::Compatible
     }
@@ -133,6 +151,7 @@ impl fmt::Debug for Settings {
             .field("now", &self.now)
             .field("zone", &self.zone)
             .field("step_limit", &self.step_limit)
+            .field("strict_long_form", &self.strict_long_form)
             .finish_non_exhaustive()
     }
 }

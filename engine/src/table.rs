@@ -101,7 +101,7 @@ impl Table {
     }
 
     /// A repeated name keeps its first spelling and takes the new value.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, text: &[u8], name: Name, value: NodeId) {
         self.resolved.clear();
         match self.position(text, Key { bytes: &text[name.span.range()], hash: name.hash }) {

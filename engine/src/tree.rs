@@ -8,6 +8,7 @@ use crate::name::{self, Key, Word};
 use crate::operator::{Binary, Unary};
 use crate::table::{Attribute, Table};
 use crate::time::Instant;
+use crate::view::ExprView;
 
 pub(crate) type NodeId = u32;
 pub(crate) type TableId = u32;
@@ -125,6 +126,16 @@ impl Tree {
     pub fn is_whole_code(&self, elements: &[NodeId]) -> bool {
         let is_list = |items| std::ptr::eq(self.ids(items), elements);
         self.is_code && matches!(self.nodes.last(), Some(&Node::List(items)) if is_list(items))
+    }
+
+    /// The names and expressions of one of its ads, in the order written.
+    pub fn views<'t>(
+        &'t self,
+        table: &'t Table,
+    ) -> impl ExactSizeIterator<Item = (&'t [u8], ExprView<'t>)> {
+        table.attributes.iter().map(|attribute| {
+            (self.bytes(attribute.name.span), ExprView { tree: self, id: attribute.value })
+        })
     }
 
     /// Roughly how many bytes of memory it takes.

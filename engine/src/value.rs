@@ -53,9 +53,35 @@ impl Value {
         }
     }
 
+    /// An integer, or a boolean as 0 or 1. A real is not rounded to one.
+    pub fn as_i64(&self) -> Option<i64> {
+        match *self {
+            Value::Boolean(truth) => Some(truth.into()),
+            Value::Integer(value) => Some(value),
+            _ => None,
+        }
+    }
+
     /// A string that is UTF-8.
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::String(bytes) = self { std::str::from_utf8(bytes).ok() } else { None }
+        std::str::from_utf8(self.as_bytes()?).ok()
+    }
+
+    /// Any string.
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        if let Value::String(bytes) = self { Some(bytes) } else { None }
+    }
+
+    /// A list's elements.
+    pub fn as_list(&self) -> Option<&[Value]> {
+        if let Value::List(elements) = self { Some(elements) } else { None }
+    }
+
+    /// An attribute of an ad. The name ignores ASCII case.
+    pub fn get(&self, name: impl AsRef<[u8]>) -> Option<&Value> {
+        let Value::Ad(attributes) = self else { return None };
+        let found = attributes.iter().find(|(own, _)| own.eq_ignore_ascii_case(name.as_ref()));
+        found.map(|(_, value)| value)
     }
 
     /// Builds the value that `walk` reports.

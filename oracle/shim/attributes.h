@@ -66,8 +66,7 @@ template <typename Result, typename Accessor>
 static void encode_accessor(Encoder &out, const char *name, Accessor read) {
     Result result{};
     out.name(name);
-    forget_local_times();
-    poison::fill_stack();
+    before_evaluating();
     if (!read(result)) return out.undefined();
     if constexpr (std::is_same_v<Result, bool>) {
         out.boolean(result);
@@ -110,8 +109,7 @@ static void encode_each(Encoder &out, const ClassAd &ad,
     out.header('C', ad.size());
     for (const auto &[name, tree] : sorted_attributes(ad)) {
         out.name(name);
-        forget_local_times();
-        poison::fill_stack();
+        before_evaluating();
         encode(out, ad, std::string(name));
     }
 }

@@ -56,3 +56,8 @@ static void forget_local_times() {
     tm ignored;
     if (zone_has_history) localtime_r(&frozen_now, &ignored);
 }
+
+static void before_evaluating() {
+    forget_local_times();
+    poison::fill_stack();
+}

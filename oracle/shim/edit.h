@@ -94,8 +94,7 @@ static void change(Step &step, ClassAd &ad, ClassAd &other) {
 static void encode_step(Encoder &out, Step &step, ClassAd &ad, ClassAd &other) {
     const std::string &verb = step.verb, &name = step.name;
     *phase = SHIM_EVALUATING;
-    forget_local_times();
-    poison::fill_stack();
+    before_evaluating();
     if (verb == "set") return out.boolean(set_value(ad, name, *step.expression));
     if (verb == "delete") {
         ClassAd before(ad);

@@ -11,8 +11,6 @@
 #include <vector>
 
 #include "classad/classad_distribution.h"
-#include "clock.h"
-#include "poison.h"
 #include "shim.h"
 
 // These three equal the limits in the Rust encoder.
@@ -21,6 +19,9 @@ constexpr size_t MAX_NODES = 100000;
 constexpr size_t MAX_BYTES = 128 << 20;
 
 struct TooLarge {};
+
+// The shim defines this in clock.h. The benchmarks' plain loop shares the encoder, and no hook.
+static void before_evaluating();
 
 using Attributes = std::vector<std::pair<std::string_view, const classad::ExprTree *>>;
 
@@ -95,8 +96,7 @@ class Encoder {
         classad::Value result;
         state.SetScopes(scope);
         phase = during;
-        forget_local_times();
-        poison::fill_stack();
+        before_evaluating();
         if (tree && tree->Evaluate(state, result)) {
             value(result, scope, depth);
         } else {
@@ -156,7 +156,8 @@ class Encoder {
         if (std::isnan(value)) {
             out += "nan";
         } else {
-            out.append(digits, snprintf(digits, sizeof digits, "%.17g", value));
+            auto style = std::chars_format::general;
+            out.append(digits, std::to_chars(digits, std::end(digits), value, style, 17).ptr);
         }
         out += end;
     }

@@ -60,6 +60,11 @@ __attribute__((noinline)) static void track(const void *block, size_t size) {
     if (auto wanted = trails.find(serial++); wanted != trails.end()) record_trail(wanted->second);
 }
 
+__attribute__((noinline)) static void forget(const void *block) {
+    Pause pause;
+    live.erase(reinterpret_cast<uintptr_t>(block));
+}
+
 static void allocated(const void *block, size_t size) {
     if (!block || stage == PAUSED) return;
     balance++;
@@ -69,9 +74,19 @@ static void allocated(const void *block, size_t size) {
 static void freed(const void *block) {
     if (!block || stage == PAUSED) return;
     balance--;
-    if (stage == COUNTING) return;
-    Pause pause;
-    live.erase(reinterpret_cast<uintptr_t>(block));
+    if (stage != COUNTING) forget(block);
+}
+
+// As `malloc` and `free` below. A call of those goes through the loader's table.
+static void *allocate(size_t size) {
+    void *block = __libc_malloc(size);
+    allocated(block, size);
+    return block;
+}
+
+static void release(void *block) {
+    freed(block);
+    __libc_free(block);
 }
 
 // For a request in which we lose a block ourselves.
@@ -136,11 +151,7 @@ static bool find(auto run, shim_trail &trail) {
 
 // The shim is opened with RTLD_DEEPBIND, so libclassad and the libraries that it needs bind to
 // these.
-extern "C" void *malloc(size_t size) noexcept {
-    void *block = __libc_malloc(size);
-    leaks::allocated(block, size);
-    return block;
-}
+extern "C" void *malloc(size_t size) noexcept { return leaks::allocate(size); }
 
 extern "C" void *calloc(size_t count, size_t size) noexcept {
     void *block = __libc_calloc(count, size);
@@ -161,7 +172,4 @@ extern "C" char *strdup(const char *text) noexcept {
     return static_cast<char *>(block ? memcpy(block, text, size) : nullptr);
 }
 
-extern "C" void free(void *block) noexcept {
-    leaks::freed(block);
-    __libc_free(block);
-}
+extern "C" void free(void *block) noexcept { leaks::release(block); }

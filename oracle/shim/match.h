@@ -46,16 +46,14 @@ static void take_negotiators_requirements(ClassAd &slot) {
 static void optimise(ClassAd &ad, bool is_left) {
     std::string ignored;
     *phase = SHIM_FLATTENING;
-    forget_local_times();
-    poison::fill_stack();
+    before_evaluating();
     if (is_left) MatchClassAd::OptimizeLeftAdForMatchmaking(&ad, &ignored);
     if (!is_left) MatchClassAd::OptimizeRightAdForMatchmaking(&ad, &ignored);
 }
 
 static double rank_of(const ClassAd &ad) {
     double rank;
-    forget_local_times();
-    poison::fill_stack();
+    before_evaluating();
     return ad.EvaluateAttrNumber("Rank", rank) ? rank : 0.0;
 }
 

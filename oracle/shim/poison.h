@@ -61,7 +61,7 @@ static void *allocate(size_t size) {
 }
 
 static void release(void *block) {
-    if (!fenced(block)) return free(block);
+    if (!fenced(block)) return leaks::release(block);
     size_t page = page_of(block);
     live[page] = false;
     if (is_recording) record_trail(releases[page]);
@@ -90,7 +90,7 @@ __attribute__((noinline)) static void fill_stack() {
 
 // The shim is opened with RTLD_DEEPBIND, so libclassad binds to these.
 __attribute__((noinline)) void *operator new(size_t size) {
-    void *block = poison::memory == SHIM_STOCK ? malloc(size) : poison::allocate(size);
+    void *block = poison::memory == SHIM_STOCK ? leaks::allocate(size) : poison::allocate(size);
     if (!block) throw std::bad_alloc();
     return block;
 }

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "classad/jsonSource.h"
+#include "clock.h"
 #include "encode.h"
 
 using namespace classad;

@@ -1,8 +1,6 @@
 // Asks libclassad one request at a time.
 #include "shim.h"
 
-#include <csetjmp>
-
 #include "attributes.h"
 #include "edit.h"
 #include "match.h"
@@ -24,7 +22,6 @@ __attribute__((weak)) size_t __asan_get_free_stack(void *, void **, size_t, int 
 
 namespace {
 
-sigjmp_buf way_out;
 shim_trail leak;
 
 // The table is private, which the shim is compiled to ignore. A library without it lists nothing.
@@ -107,7 +104,6 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
         case SHIM_ACCESSORS: encode_each(out, *ad, encode_accessors); break;
         case SHIM_REFERENCES: encode_each(out, *ad, encode_references); break;
         case SHIM_TREE: encode_tree(out, ad.get()); break;
-        case SHIM_PARSE: out.boolean(true); break;
         default:
             out.string(printed(*ad, request.operation));
             check_copy(*ad);
@@ -149,7 +145,7 @@ const char *shim_start(volatile uint32_t *published_phase) {
 
 uint32_t shim_ask(const shim_request *request, shim_text *answer) {
     static std::string encoded;
-    shim_status status = SHIM_ABANDONED;
+    shim_status status;
     auto run = [&] { status = answer_or_exception(encoded, *request); };
     apply_settings(*request);
     leaks::balance = 0;
@@ -157,14 +153,9 @@ uint32_t shim_ask(const shim_request *request, shim_text *answer) {
         // What an exception leaves behind may be our own.
         bool leaks = leaks::find(run, leak);
         if (leaks && (status == SHIM_VALUE || status == SHIM_REJECTED)) status = SHIM_LEAKED;
-    } else if (request->memory != SHIM_UNTRUSTED) {
+    } else {
         poison::start(request->memory);
         run();
-    } else if (!sigsetjmp(way_out, 0)) {
-        run();
-    } else {
-        *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), 0};
-        return SHIM_ABANDONED;
     }
     poison::finish();
     if (status != SHIM_VALUE && status != SHIM_THREW) encoded.clear();
@@ -189,25 +180,4 @@ void shim_history(const void *address, shim_trail *allocated, shim_trail *freed)
     }
 }
 
-void shim_abandon() { siglongjmp(way_out, 1); }
-
 bool shim_was_freed(const void *address) { return poison::fenced(address); }
-
-shim_parsed *shim_parse(const shim_ad *ad) {
-    return reinterpret_cast<shim_parsed *>(parse(*ad).release());
-}
-
-size_t shim_count_matches(shim_parsed *job, shim_parsed *const *slots, size_t count) {
-    MatchClassAd match;
-    size_t matches = 0;
-    match.ReplaceLeftAd(reinterpret_cast<ClassAd *>(job));
-    for (size_t index = 0; index < count; index++) {
-        match.ReplaceRightAd(reinterpret_cast<ClassAd *>(slots[index]));
-        matches += match.symmetricMatch();
-        match.RemoveRightAd();
-    }
-    match.RemoveLeftAd();
-    return matches;
-}
-
-void shim_free(shim_parsed *ad) { delete reinterpret_cast<ClassAd *>(ad); }

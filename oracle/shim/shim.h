@@ -20,7 +20,6 @@ enum shim_operation {
     SHIM_FLATTEN,
     SHIM_REFERENCES,
     SHIM_TREE,
-    SHIM_PARSE,
     SHIM_MATCH_MANY,
     SHIM_NEGOTIATE,
     SHIM_EDIT,
@@ -48,23 +47,9 @@ enum shim_phase {
     SHIM_TEARDOWN
 };
 
-enum shim_status {
-    SHIM_VALUE,
-    SHIM_REJECTED,
-    SHIM_TOO_LARGE,
-    SHIM_THREW,
-    SHIM_ABANDONED,
-    SHIM_LEAKED
-};
+enum shim_status { SHIM_VALUE, SHIM_REJECTED, SHIM_TOO_LARGE, SHIM_THREW, SHIM_LEAKED };
 
-enum shim_memory {
-    SHIM_STOCK,
-    SHIM_POISONED,
-    SHIM_ZEROED,
-    SHIM_UNTRUSTED,
-    SHIM_TRACKED,
-    SHIM_RECORDED
-};
+enum shim_memory { SHIM_STOCK, SHIM_POISONED, SHIM_ZEROED, SHIM_TRACKED, SHIM_RECORDED };
 
 struct shim_text {
     const uint8_t *bytes;
@@ -110,17 +95,8 @@ const struct shim_trail *shim_leak(void);
    touched at this address, or that AddressSanitizer is reporting. Either may stay empty. */
 void shim_history(const void *address, struct shim_trail *allocated, struct shim_trail *freed);
 
-/* From a signal handler: makes the present SHIM_UNTRUSTED request return SHIM_ABANDONED. */
-void shim_abandon(void);
-
 /* Whether a fault at this address touched memory that a poisoned request had freed. */
 bool shim_was_freed(const void *address);
-
-/* Parsed ads that stay in the process, for timing matchmaking without parsing. */
-struct shim_parsed;
-struct shim_parsed *shim_parse(const struct shim_ad *ad);
-size_t shim_count_matches(struct shim_parsed *job, struct shim_parsed *const *slots, size_t count);
-void shim_free(struct shim_parsed *ad);
 
 #ifdef __cplusplus
 }

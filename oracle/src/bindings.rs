@@ -8,18 +8,17 @@ pub const SHIM_PRINT_XML: shim_operation = 5;
 pub const SHIM_FLATTEN: shim_operation = 6;
 pub const SHIM_REFERENCES: shim_operation = 7;
 pub const SHIM_TREE: shim_operation = 8;
-pub const SHIM_PARSE: shim_operation = 9;
-pub const SHIM_MATCH_MANY: shim_operation = 10;
-pub const SHIM_NEGOTIATE: shim_operation = 11;
-pub const SHIM_EDIT: shim_operation = 12;
-pub const SHIM_ACCESSORS: shim_operation = 13;
-pub const SHIM_ASSIGN: shim_operation = 14;
-pub const SHIM_STREAM: shim_operation = 15;
-pub const SHIM_INLINE: shim_operation = 16;
-pub const SHIM_COPY: shim_operation = 17;
-pub const SHIM_FLATTENED_VALUE: shim_operation = 18;
-pub const SHIM_SIGNIFICANT: shim_operation = 19;
-pub const SHIM_NEGOTIATE_MANY: shim_operation = 20;
+pub const SHIM_MATCH_MANY: shim_operation = 9;
+pub const SHIM_NEGOTIATE: shim_operation = 10;
+pub const SHIM_EDIT: shim_operation = 11;
+pub const SHIM_ACCESSORS: shim_operation = 12;
+pub const SHIM_ASSIGN: shim_operation = 13;
+pub const SHIM_STREAM: shim_operation = 14;
+pub const SHIM_INLINE: shim_operation = 15;
+pub const SHIM_COPY: shim_operation = 16;
+pub const SHIM_FLATTENED_VALUE: shim_operation = 17;
+pub const SHIM_SIGNIFICANT: shim_operation = 18;
+pub const SHIM_NEGOTIATE_MANY: shim_operation = 19;
 pub type shim_operation = ::std::os::raw::c_uint;
 pub const SHIM_NEW: shim_form = 0;
 pub const SHIM_LONG: shim_form = 1;
@@ -40,15 +39,13 @@ pub const SHIM_VALUE: shim_status = 0;
 pub const SHIM_REJECTED: shim_status = 1;
 pub const SHIM_TOO_LARGE: shim_status = 2;
 pub const SHIM_THREW: shim_status = 3;
-pub const SHIM_ABANDONED: shim_status = 4;
-pub const SHIM_LEAKED: shim_status = 5;
+pub const SHIM_LEAKED: shim_status = 4;
 pub type shim_status = ::std::os::raw::c_uint;
 pub const SHIM_STOCK: shim_memory = 0;
 pub const SHIM_POISONED: shim_memory = 1;
 pub const SHIM_ZEROED: shim_memory = 2;
-pub const SHIM_UNTRUSTED: shim_memory = 3;
-pub const SHIM_TRACKED: shim_memory = 4;
-pub const SHIM_RECORDED: shim_memory = 5;
+pub const SHIM_TRACKED: shim_memory = 3;
+pub const SHIM_RECORDED: shim_memory = 4;
 pub type shim_memory = ::std::os::raw::c_uint;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -80,11 +77,6 @@ pub struct shim_trail {
     pub frames: [*mut ::std::os::raw::c_void; 24usize],
     pub count: usize,
 }
-#[repr(C)]
-#[derive(Debug)]
-pub struct shim_parsed {
-    _unused: [u8; 0],
-}
 pub struct Shim {
     __library: ::libloading::Library,
     pub shim_start: unsafe extern "C" fn(
@@ -101,17 +93,9 @@ pub struct Shim {
         allocated: *mut shim_trail,
         freed: *mut shim_trail,
     ),
-    pub shim_abandon: unsafe extern "C" fn(),
     pub shim_was_freed: unsafe extern "C" fn(
         address: *const ::std::os::raw::c_void,
     ) -> bool,
-    pub shim_parse: unsafe extern "C" fn(ad: *const shim_ad) -> *mut shim_parsed,
-    pub shim_count_matches: unsafe extern "C" fn(
-        job: *mut shim_parsed,
-        slots: *const *mut shim_parsed,
-        count: usize,
-    ) -> usize,
-    pub shim_free: unsafe extern "C" fn(ad: *mut shim_parsed),
 }
 impl Shim {
     pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
@@ -132,11 +116,7 @@ impl Shim {
         let shim_kept_memory = __library.get(b"shim_kept_memory\0").map(|sym| *sym)?;
         let shim_leak = __library.get(b"shim_leak\0").map(|sym| *sym)?;
         let shim_history = __library.get(b"shim_history\0").map(|sym| *sym)?;
-        let shim_abandon = __library.get(b"shim_abandon\0").map(|sym| *sym)?;
         let shim_was_freed = __library.get(b"shim_was_freed\0").map(|sym| *sym)?;
-        let shim_parse = __library.get(b"shim_parse\0").map(|sym| *sym)?;
-        let shim_count_matches = __library.get(b"shim_count_matches\0").map(|sym| *sym)?;
-        let shim_free = __library.get(b"shim_free\0").map(|sym| *sym)?;
         Ok(Shim {
             __library,
             shim_start,
@@ -144,11 +124,7 @@ impl Shim {
             shim_kept_memory,
             shim_leak,
             shim_history,
-            shim_abandon,
             shim_was_freed,
-            shim_parse,
-            shim_count_matches,
-            shim_free,
         })
     }
     pub unsafe fn shim_start(&self, phase: *mut u32) -> *const ::std::os::raw::c_char {
@@ -175,24 +151,7 @@ impl Shim {
     ) {
         (self.shim_history)(address, allocated, freed)
     }
-    pub unsafe fn shim_abandon(&self) {
-        (self.shim_abandon)()
-    }
     pub unsafe fn shim_was_freed(&self, address: *const ::std::os::raw::c_void) -> bool {
         (self.shim_was_freed)(address)
-    }
-    pub unsafe fn shim_parse(&self, ad: *const shim_ad) -> *mut shim_parsed {
-        (self.shim_parse)(ad)
-    }
-    pub unsafe fn shim_count_matches(
-        &self,
-        job: *mut shim_parsed,
-        slots: *const *mut shim_parsed,
-        count: usize,
-    ) -> usize {
-        (self.shim_count_matches)(job, slots, count)
-    }
-    pub unsafe fn shim_free(&self, ad: *mut shim_parsed) {
-        (self.shim_free)(ad)
     }
 }

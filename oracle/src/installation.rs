@@ -90,6 +90,15 @@ impl Installation {
         &self.prefix
     }
 
+    pub fn headers(&self) -> &Path {
+        &self.headers
+    }
+
+    /// libclassad, and then libcondor_utils if it is there.
+    pub fn libraries(&self) -> impl Iterator<Item = &Path> {
+        [&self.library].into_iter().chain(&self.utilities).map(PathBuf::as_path)
+    }
+
     /// The folder that holds the library.
     pub fn library_directory(&self) -> &Path {
         self.library.parent().unwrap_or(&self.prefix)

@@ -14,6 +14,10 @@ const STACK_BYTES: u64 = 8 << 20;
 /// Far above what an ad needs, and reached well within a deadline.
 const MEMORY_BYTES: u64 = 2 << 30;
 
+/// glibc keeps only seven freed blocks of a size at hand, and an ad frees hundreds at once. Unlike
+/// another allocator, a longer list keeps glibc's checks for a double free.
+pub const QUICK_MALLOC: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=1024");
+
 /// Set for a worker whose library has a sanitizer.
 pub(crate) const SANITIZED: &str = "UBSAN_OPTIONS";
 /// A report ends the child with SIGABRT, whose stack the worker takes as it does any other.
@@ -61,6 +65,7 @@ impl Installation {
         // The caller's locale, configuration and sanitizers must not change an answer.
         command.env_clear().envs(env::vars_os().filter(|(name, _)| name == "TZDIR"));
         command.env("LD_LIBRARY_PATH", joined(self.search_path()?)?);
+        command.envs([QUICK_MALLOC]);
         if self.is_sanitized {
             command.env(SANITIZED, format!("{REPORTS}:report_error_type=1"));
             command.env("ASAN_OPTIONS", format!("{REPORTS}:{HEAP}"));

@@ -36,7 +36,7 @@ pub use counters::count_for_libfuzzer;
 pub use functions::FunctionNames;
 pub use install::{cache_directory, installed_releases, python_package};
 pub use installation::Installation;
-pub use library::{Library, ParsedAds};
+pub use launch::QUICK_MALLOC;
 pub use releases::{KNOWN_RELEASES, REFERENCE, has_no_headers, newest_of, working_releases};
 pub use request::{Answer, Form, Memory, Operation, Phase, Request, Status};
 pub use symbols::{Line, LineTable};

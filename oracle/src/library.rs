@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use libloading::os::unix;
 
-use crate::request::{Form, Request, text};
-use crate::{Error, Installation, bindings as c};
+use crate::request::text;
+use crate::{Error, bindings as c};
 
-pub struct Library {
+pub(crate) struct Library {
     pub(crate) shim: std::mem::ManuallyDrop<c::Shim>,
     /// Its version, and then its functions.
     pub(crate) description: String,
@@ -18,19 +18,7 @@ pub struct Library {
     one_thread: PhantomData<*const ()>,
 }
 
-/// Ads that libclassad has parsed and still holds.
-pub struct ParsedAds<'l> {
-    library: &'l Library,
-    ads: Vec<*mut c::shim_parsed>,
-}
-
 impl Library {
-    /// For benchmarks. `LD_LIBRARY_PATH` must name the installation's library directory.
-    pub fn open(installation: &Installation) -> Result<Library, Error> {
-        static PHASE: AtomicU32 = AtomicU32::new(0);
-        Library::load(&installation.shim()?, &PHASE)
-    }
-
     pub(crate) fn load(shim: &Path, phase: &'static AtomicU32) -> Result<Library, Error> {
         static LOADED: AtomicBool = AtomicBool::new(false);
         if LOADED.swap(true, Ordering::SeqCst) {
@@ -62,60 +50,16 @@ impl Library {
         }
     }
 
-    /// The canonical encoding, if the answer is a value.
-    pub fn ask(&mut self, request: &Request<'_>) -> Option<&[u8]> {
-        // SAFETY: the texts are borrowed from `request`.
-        let (status, bytes) = unsafe { self.ask_raw(&request.for_shim()) };
-        (status == c::SHIM_VALUE).then_some(bytes)
-    }
-
     /// # Safety
     ///
-    /// The request's texts must be readable.
+    /// The request's texts must be readable. libclassad writes to freed memory on some ads, so the
+    /// process must be one that holds nothing else, as a worker's child is.
     pub(crate) unsafe fn ask_raw(&mut self, request: &c::shim_request) -> (u32, &[u8]) {
         let mut answer = text(b"");
         // SAFETY: the answer stays valid until the next call, which needs `&mut self`.
         unsafe {
             let status = self.shim.shim_ask(request, &raw mut answer);
             (status, std::slice::from_raw_parts(answer.bytes, answer.length))
-        }
-    }
-
-    /// `None` if any of them is rejected.
-    pub fn parse<'t>(
-        &self,
-        texts: impl IntoIterator<Item = &'t [u8]>,
-        form: Form,
-    ) -> Option<ParsedAds<'_>> {
-        let mut parsed = ParsedAds { library: self, ads: Vec::new() };
-        for bytes in texts {
-            // SAFETY: the text is borrowed for the call.
-            let ad = unsafe {
-                self.shim.shim_parse(&c::shim_ad { form: form as u32, text: text(bytes) })
-            };
-            parsed.ads.push(Some(ad).filter(|ad| !ad.is_null())?);
-        }
-        Some(parsed)
-    }
-}
-
-impl ParsedAds<'_> {
-    /// The number of pairs of one of these and one of those that match both ways.
-    pub fn count_matches(&mut self, others: &mut ParsedAds<'_>) -> usize {
-        let (shim, others) = (&self.library.shim, &others.ads);
-        // SAFETY: every pointer came from `shim_parse` and is freed only on drop.
-        self.ads
-            .iter()
-            .map(|&ad| unsafe { shim.shim_count_matches(ad, others.as_ptr(), others.len()) })
-            .sum()
-    }
-}
-
-impl Drop for ParsedAds<'_> {
-    fn drop(&mut self) {
-        for &ad in &self.ads {
-            // SAFETY: each came from `shim_parse` and is freed once.
-            unsafe { self.library.shim.shim_free(ad) };
         }
     }
 }

@@ -18,7 +18,6 @@ pub enum Operation {
     Flatten = c::SHIM_FLATTEN,
     References = c::SHIM_REFERENCES,
     Tree = c::SHIM_TREE,
-    Parse = c::SHIM_PARSE,
     MatchMany = c::SHIM_MATCH_MANY,
     Negotiate = c::SHIM_NEGOTIATE,
     Edit = c::SHIM_EDIT,
@@ -50,9 +49,6 @@ pub enum Memory {
     /// A pattern, and a use of freed memory is caught. This is slow.
     Poisoned = c::SHIM_POISONED,
     Zeroed = c::SHIM_ZEROED,
-    /// As `Stock`, but after a segmentation fault the worker carries on with a heap that may be
-    /// damaged. That saves a fork. Use it only for answers that are confirmed by a second request.
-    Untrusted = c::SHIM_UNTRUSTED,
     /// As `Stock`, but a leak takes the place of the answer. The request is made three times.
     Tracked = c::SHIM_TRACKED,
     /// As `Poisoned`, and a use of freed memory comes with the block's history.
@@ -129,19 +125,6 @@ impl<'a> Request<'a> {
             ad,
             partner: b"",
             partner_form: Form::New,
-        }
-    }
-
-    pub(crate) fn for_shim(&self) -> c::shim_request {
-        c::shim_request {
-            operation: self.operation as u32,
-            strict: self.strict,
-            cache: self.cache,
-            memory: self.memory as u32,
-            now: self.now,
-            zone: text(self.zone.as_bytes()),
-            ad: c::shim_ad { form: self.form as u32, text: text(self.ad) },
-            partner: c::shim_ad { form: self.partner_form as u32, text: text(self.partner) },
         }
     }
 }

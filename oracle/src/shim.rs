@@ -77,7 +77,7 @@ impl Installation {
             self.run_compiler(shim, |link| {
                 link.args(["-shared", "-Wl,--no-as-needed,-z,defs"]).arg(object);
                 // Given by its path, a library without a soname would be loaded from there for ever.
-                for file in [&self.library].into_iter().chain(&self.utilities) {
+                for file in self.libraries() {
                     let mut name = OsString::from("-l:");
                     name.extend(file.file_name());
                     link.arg("-L").args(file.parent()).arg(name);
@@ -107,7 +107,9 @@ impl Installation {
         // `-idirafter`, since `-isystem /usr/include` would break the standard headers.
         let is_standard = self.headers == Path::new("/usr/include");
         self.run_compiler(object, |compile| {
-            compile.args(["-c", "-fno-access-control"]).arg(object.with_file_name("shim.cc"));
+            compile
+                .args(["-c", "-fno-access-control", "-fno-plt"])
+                .arg(object.with_file_name("shim.cc"));
             compile.args(self.has_old_strings.then_some("-D_GLIBCXX_USE_CXX11_ABI=0"));
             compile.arg(if is_standard { "-idirafter" } else { "-isystem" }).arg(&self.headers);
         })

@@ -15,8 +15,8 @@ use super::recorder::Hit;
 use super::steering::Steering;
 use super::survey::Survey;
 use crate::compare::{
-    Budget, Class, Comparison, Mode, OutOfTime, PROGRAM_COST, Pair, Prefilter, Results, Stack,
-    StackKind, Symptom,
+    Budget, Class, Comparison, Forecast, Mode, OutOfTime, PROGRAM_COST, Pair, Prefilter, Results,
+    Stack, StackKind, Symptom,
 };
 use crate::generate::FeatureSet;
 use crate::ledger::{KnownBug, Novelty};
@@ -97,11 +97,17 @@ impl Investigator {
     }
 
     pub fn observe(&mut self, programs: &[Program]) -> Result<Vec<Option<Results>>> {
+        let forecasts = self.forecast(programs)?;
+        self.prefilter.complete(programs, forecasts)
+    }
+
+    /// The first half of `observe`.
+    pub fn forecast(&mut self, programs: &[Program]) -> Result<Vec<Forecast>> {
         self.audits.earn(programs.len());
         self.novel_audits.earn(programs.len());
         self.leaks.earn(programs.len());
         self.steering.earn(programs.len());
-        self.prefilter.observe(programs)
+        self.prefilter.forecast(programs)
     }
 
     pub fn leave_out(&mut self, features: FeatureSet) {

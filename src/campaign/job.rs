@@ -10,6 +10,7 @@ use fastrand::Rng;
 use super::census::{Census, Fate, outcome_word};
 use super::investigator::Investigator;
 use super::run::{Plan, Shared};
+use super::steering::MOST_DRAWS;
 use crate::compare::{Pair, Results, Verdict};
 use crate::engines::stop;
 use crate::generate::{self, FeatureSet, Size};
@@ -18,9 +19,6 @@ use crate::syntax::Node;
 
 /// Out of 256 programs, how many are edits of ones that reached new lines.
 const MUTANTS: u8 = 6;
-
-/// Draws of one program or operation. After that, one is tried although it may show a known bug.
-const MOST_DRAWS: usize = 8;
 
 /// Where more than this share of programs differ, each has several bugs that hide one another and
 /// take many requests to tell apart. Then most programs are made small.

@@ -5,12 +5,17 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use memchr::memmem::Finder;
+
 use crate::compare::Budget;
 use crate::generate::FeatureSet;
 use crate::ledger::KnownBug;
 use crate::model::{Form, Program, Settings};
-use crate::syntax::{Leniency, Node, Pattern, Subject, has_word};
+use crate::syntax::{Leniency, Node, Pattern, Subject};
 use crate::triage::Cause;
+
+/// Draws of one program or operation. After that, one is tried although it may show a known bug.
+pub const MOST_DRAWS: usize = 8;
 
 /// For each bug.
 const BUDGET: Budget = Budget::new(2, Duration::from_millis(50));
@@ -21,7 +26,7 @@ const BEFORE_PARSING: Budget = Budget::new(6, Duration::from_millis(300));
 struct Trigger {
     cause: Cause,
     /// The text has one word of each list.
-    words: Vec<Vec<Vec<u8>>>,
+    words: Vec<Vec<Finder<'static>>>,
     /// Unless this is empty, the program has one of these. They are found without parsing.
     features: FeatureSet,
 }
@@ -62,6 +67,9 @@ impl Trigger {
             }
             _ => FeatureSet::default(),
         };
+        let finders =
+            |any: &Vec<Vec<u8>>| any.iter().map(|word| Finder::new(word).into_owned()).collect();
+        let words = words.iter().map(finders).collect();
         Some(Trigger { cause: cause.clone(), words, features })
     }
 
@@ -77,8 +85,10 @@ impl Trigger {
 
     /// A keyword is found in well under a microsecond. Where that is not enough, the program is parsed.
     fn is_in(&self, program: &Program, views: &Views<'_, '_>) -> bool {
-        let has_words =
-            self.words.iter().all(|any| any.iter().any(|word| has_word(views.lower_case, word)));
+        let has_words = self
+            .words
+            .iter()
+            .all(|any| any.iter().any(|word| word.find(views.lower_case).is_some()));
         let (form, settings) = (program.settings.form.native(), &program.settings);
         match &self.cause.pattern {
             _ if !has_words => false,

@@ -14,7 +14,7 @@ mod volatile;
 
 pub use budget::{Budget, PROGRAM_COST};
 pub use pair::{OutOfTime, Pair, UNINITIALISED};
-pub use prefilter::Prefilter;
+pub use prefilter::{Forecast, Prefilter};
 pub use results::Results;
 pub use stack::{Stack, StackKind};
 pub use symptom::Symptom;

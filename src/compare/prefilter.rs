@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::budget::deadline_for;
 use super::{Budget, Pair, Results};
-use crate::engines::{Answer, Memory, Request};
+use crate::engines::{Answer, Request};
 use crate::model::{Outcome, Program};
 
 /// The deadline of a first try: a hundred times what a program takes. Triage asks again.
@@ -27,12 +27,18 @@ pub struct Prefilter {
     expensive: Budget,
 }
 
+/// What the side that counts steps has made of a program.
+pub enum Forecast {
+    /// Neither side counts steps.
+    Unknown,
+    Ordinary(Answer),
+    /// It is expensive, and in the sample that the other side is asked about.
+    Sampled(Answer),
+    PassedOver,
+}
+
 fn request(program: &Program) -> Request<'_> {
-    Request {
-        deadline: deadline_for(program, DEADLINE),
-        memory: Memory::Untrusted,
-        ..Request::new(program)
-    }
+    Request { deadline: deadline_for(program, DEADLINE), ..Request::new(program) }
 }
 
 impl Prefilter {
@@ -46,56 +52,68 @@ impl Prefilter {
         sides.map(|(engine, answer)| engine.cost_of_failure(answer, DEADLINE)).sum()
     }
 
-    /// `None` for an expensive program that was passed over.
-    pub fn observe(&mut self, programs: &[Program]) -> Result<Vec<Option<Results>>> {
-        self.expensive.earn(programs.len());
-        let Some(side) = self.pair.engines.iter().position(|engine| engine.counts_steps()) else {
-            let requests: Vec<_> = programs.iter().map(request).collect();
-            return Ok(self.pair.ask(&requests)?.into_iter().map(Some).collect());
-        };
-        let (forecasts, sampled) = self.forecast(side, programs)?;
-        let was_asked: Vec<_> = forecasts.iter().map(Option::is_some).collect();
-        let asked = programs.iter().zip(&was_asked).filter(|(_, asked)| **asked);
-        let requests: Vec<_> = asked.map(|(program, _)| request(program)).collect();
-        let mut answers = [
-            forecasts.into_iter().flatten().collect(),
-            self.pair.engines[1 - side].ask(&requests)?,
-        ];
-        answers.swap(0, side);
-        let mut results = self.pair.join(&requests, answers)?.into_iter();
-        let all: Vec<_> =
-            was_asked.into_iter().map(|asked| if asked { results.next() } else { None }).collect();
-        for results in sampled.into_iter().flat_map(|index| &all[index]) {
-            self.expensive.spend(self.cost_of_failure(results));
-        }
-        Ok(all)
+    fn counting_side(&self) -> Option<usize> {
+        self.pair.engines.iter().position(|engine| engine.counts_steps())
     }
 
-    /// The answers of the side that counts steps, less those to most of the expensive programs; and
-    /// the positions of the expensive ones that are left.
-    fn forecast(
-        &mut self,
-        side: usize,
-        programs: &[Program],
-    ) -> Result<(Vec<Option<Answer>>, Vec<usize>)> {
+    /// Asks the side that counts steps.
+    pub fn forecast(&mut self, programs: &[Program]) -> Result<Vec<Forecast>> {
+        self.expensive.earn(programs.len());
+        let Some(side) = self.counting_side() else {
+            return Ok(programs.iter().map(|_| Forecast::Unknown).collect());
+        };
         let engine = &mut self.pair.engines[side];
         let brief = programs.iter().map(|program| {
             let deadline = ORDINARY_TIME * (1 + program.text.len() / ORDINARY_BYTES) as u32;
             Request { deadline, ..request(program) }
         });
         let answers = engine.ask(&brief.collect::<Vec<_>>())?;
-        let mut sampled = Vec::new();
-        let sample = |(index, answer): (usize, Answer)| match answer.outcome {
-            Outcome::Timeout if self.expensive.is_used_up() => Ok(None),
+        let sample = |(program, answer): (&Program, Answer)| match answer.outcome {
+            Outcome::Timeout if self.expensive.is_used_up() => Ok(Forecast::PassedOver),
             Outcome::Timeout => {
                 self.expensive.spend(EXPENSIVE_COST);
-                sampled.push(index);
-                Ok(engine.ask(&[request(&programs[index])])?.pop())
+                Ok(Forecast::Sampled(engine.ask(&[request(program)])?.remove(0)))
             }
-            _ => Ok(Some(answer)),
+            _ => Ok(Forecast::Ordinary(answer)),
         };
-        let forecasts = answers.into_iter().enumerate().map(sample).collect::<Result<_>>()?;
-        Ok((forecasts, sampled))
+        programs.iter().zip(answers).map(sample).collect()
+    }
+
+    /// Asks the other side. `None` for a program that was passed over.
+    pub fn complete(
+        &mut self,
+        programs: &[Program],
+        forecasts: Vec<Forecast>,
+    ) -> Result<Vec<Option<Results>>> {
+        let Some(side) = self.counting_side() else {
+            let requests: Vec<_> = programs.iter().map(request).collect();
+            return Ok(self.pair.ask(&requests)?.into_iter().map(Some).collect());
+        };
+        let room = programs.len();
+        let (mut requests, mut known) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        // For each program, whether it is expensive, or `None` if it is not asked about.
+        let mut kinds = Vec::with_capacity(room);
+        for (program, forecast) in programs.iter().zip(forecasts) {
+            let is_expensive = matches!(forecast, Forecast::Sampled(_));
+            if let Forecast::Ordinary(answer) | Forecast::Sampled(answer) = forecast {
+                requests.push(request(program));
+                known.push(answer);
+                kinds.push(Some(is_expensive));
+            } else {
+                kinds.push(None);
+            }
+        }
+        let mut answers = [known, self.pair.engines[1 - side].ask(&requests)?];
+        answers.swap(0, side);
+        let mut joined = self.pair.join(&requests, answers)?.into_iter();
+        let next = |kind: Option<bool>| {
+            let (is_expensive, results) = (kind?, joined.next()?);
+            if is_expensive {
+                self.expensive.spend(self.cost_of_failure(&results));
+            }
+            Some(results)
+        };
+        Ok(kinds.into_iter().map(next).collect())
     }
 }
 
@@ -109,7 +127,8 @@ mod tests {
         let programs: Vec<_> =
             texts.iter().map(|text| Program::new(&Settings::default(), *text)).collect();
         let mut prefilter = Prefilter::new(Pair::start(&Spec::Rust, &Spec::Reference).unwrap());
-        let results = prefilter.observe(&programs).unwrap();
+        let forecasts = prefilter.forecast(&programs).unwrap();
+        let results = prefilter.complete(&programs, forecasts).unwrap();
         results.into_iter().map(|results| Some(results?.answers[1].outcome.clone())).collect()
     }
 

@@ -112,14 +112,21 @@ impl Generator<'_> {
     /// The weights add up to at most 256.
     #[inline]
     pub fn weighted<T: Copy>(&mut self, choices: &[(u8, T)]) -> T {
-        let mut left = self.below(choices.iter().map(|(weight, _)| usize::from(*weight)).sum());
-        for &(weight, choice) in choices {
-            match left.checked_sub(weight.into()) {
-                Some(rest) => left = rest,
-                None => return choice,
-            }
+        let drawn = self.below(choices.iter().map(|(weight, _)| usize::from(*weight)).sum());
+        // Counting has no branch that depends on the draw, which the processor would guess wrong.
+        let (mut total, mut passed) = (0, 0);
+        for &(weight, _) in choices {
+            total += usize::from(weight);
+            passed += usize::from(total <= drawn);
         }
-        choices[0].1
+        choices.get(passed).unwrap_or(&choices[0]).1
+    }
+
+    /// Like `weighted`, it has no branch that depends on a draw.
+    #[inline]
+    pub fn put_if(&mut self, is_wanted: bool, byte: u8) {
+        self.out.push(byte);
+        self.out.truncate(self.out.len() - usize::from(!is_wanted));
     }
 
     #[inline]

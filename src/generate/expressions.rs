@@ -117,9 +117,9 @@ impl Generator<'_> {
     }
 
     fn enclosed(&mut self, parenthesised: bool, inner: impl FnOnce(&mut Self)) {
-        self.put(if parenthesised { "(" } else { "" });
+        self.put_if(parenthesised, b'(');
         inner(self);
-        self.put(if parenthesised { ")" } else { "" });
+        self.put_if(parenthesised, b')');
     }
 
     /// Writes `inner`, in parentheses if its `rank` needs them. Now and then they are left out, and
@@ -131,9 +131,9 @@ impl Generator<'_> {
 
     fn symbol(&mut self, symbol: &str) {
         let spaced = symbol.starts_with('i') || self.chance(128);
-        self.put(if spaced { " " } else { "" });
+        self.put_if(spaced, b' ');
         self.word(symbol);
-        self.put(if spaced { " " } else { "" });
+        self.put_if(spaced, b' ');
     }
 
     fn compound(&mut self, wanted: Type, depth: u8, tightness: u8) {
@@ -247,7 +247,7 @@ impl Generator<'_> {
         let count = least + self.below(4);
         self.put("{");
         for index in 0..count {
-            self.put(if index > 0 { "," } else { "" });
+            self.put_if(index > 0, b',');
             self.expression(element, depth, CONDITIONAL);
         }
         self.put("}");

@@ -115,3 +115,50 @@ fn our_readers_follow_the_standards() {
     }
     assert!(valid > 4000, "{valid}");
 }
+
+/// `Pool` is a second evaluator, so it is held to the first on generated policies.
+#[test]
+fn a_pool_gives_the_verdicts_of_single_matches() {
+    use classad::{Ad, Expr, Match, Pool, Side};
+
+    // Each tells other values apart than the verdict alone does.
+    let probes = ["@", "isError(@)", "(@) is undefined", "size(string(@)) % 2", "(@) > 1"];
+    let (mut random, mut verdicts) = (Rng::with_seed(1), [0; 2]);
+    for round in 0..600 {
+        let settings = varied(&mut random, &Settings::default()).with(Op::Match, Form::New);
+        let native = settings.native().with_step_limit(20_000).with_random(|| 1 << 62);
+        let probe = |ad: &mut Ad, random: &mut Rng| {
+            let name = random.choice(["a", "b", "Rank", "Old"]).unwrap();
+            ad.try_insert("Old", ad.get("Requirements")).unwrap();
+            let text = random.choice(probes).unwrap().replace('@', name);
+            ad.insert("Requirements", &text.parse::<Expr>().unwrap());
+        };
+        let mut ads: Vec<Ad> = std::iter::repeat_with(|| program(&mut random, &settings))
+            .filter_map(|program| Ad::parse(program.ads().0, classad::Form::New, &native).ok())
+            .take(16)
+            .collect();
+        ads.iter_mut().for_each(|ad| probe(ad, &mut random));
+        // Slots mostly share their policy, and differ in the values that it reads.
+        let (jobs, others) = ads.split_at(4);
+        let slot = |(index, other): (usize, &Ad)| {
+            let mut slot = others[index % (1 + round % 3)].clone();
+            slot.extend(other.iter().filter(|(name, _)| [&b"Cpus"[..], b"x"].contains(name)));
+            if round % 4 == 0 {
+                slot.for_negotiation(Side::Right, &native).unwrap_or(slot)
+            } else {
+                slot
+            }
+        };
+        let slots: Vec<_> = others.iter().enumerate().map(slot).collect();
+        let pool = Pool::new(&slots);
+        for job in jobs {
+            for (slot, verdict) in slots.iter().zip(pool.matches(job, &native)) {
+                if let Ok(expected) = Match::new(job, slot, &native).is_symmetric() {
+                    assert_eq!(verdict, Ok(expected), "{job} {slot} {settings:?}");
+                    verdicts[usize::from(expected)] += 1;
+                }
+            }
+        }
+    }
+    assert!(verdicts.iter().all(|count| *count > 1000), "{verdicts:?}");
+}

@@ -21,12 +21,9 @@ pub const POSTFIX: u8 = 13;
 
 /// The rank of a binary operator.
 pub fn precedence(operator: &[u8]) -> Option<u8> {
-    // Most tokens that are asked about end an operand.
-    if let [b')' | b']' | b'}' | b',' | b';'] = operator {
-        return None;
-    }
-    let has = |level: &&[&str]| {
-        level.iter().any(|symbol| operator.eq_ignore_ascii_case(symbol.as_bytes()))
-    };
+    // The first byte rules out most symbols without a call.
+    let first = operator.first()?.to_ascii_lowercase();
+    let is_it = |symbol: &[u8]| symbol[0] == first && operator.eq_ignore_ascii_case(symbol);
+    let has = |level: &&[&str]| level.iter().any(|symbol| is_it(symbol.as_bytes()));
     BINARY_OPERATORS.iter().position(has).map(|level| level as u8 + 1)
 }

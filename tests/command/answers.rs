@@ -3,17 +3,11 @@
 
 use crate::harness::{Ran, program_file, rows, run_on};
 
-fn assert_lines(
-    table: &str,
-    wrap: fn(&str) -> String,
-    options: &[&str],
-    read: fn(&Ran) -> Vec<String>,
-) {
+fn assert_lines(table: &str, wrap: fn(&str) -> String, read: fn(&Ran) -> Vec<String>) {
     let programs: String = rows(table).map(|(program, _)| wrap(program) + "\n").collect();
     for engine in ["rust", "libclassad"] {
         let arguments =
-            [&["eval", "--now", "1700000000", "--lines", "--engine", engine, "-"], options]
-                .concat();
+            ["eval", "--json", "--now", "1700000000", "--lines", "--engine", engine, "-"];
         let answers = read(&run_on(&arguments, programs.as_bytes()));
         assert_eq!(answers.len(), rows(table).count());
         for ((program, expected), answer) in rows(table).zip(answers) {
@@ -38,22 +32,20 @@ fn expressions() {
         values(ran).into_iter().map(inner).collect()
     };
     assert_lines(
-        include_str!("../answers/expressions.tsv"),
+        include_str!("../../engine/tests/answers/expressions.tsv"),
         |text| format!("[a={text}]"),
-        &["--json"],
         bare,
     );
 }
 
 #[test]
 fn publicly_reported_bugs() {
-    let lines = |ran: &Ran| ran.out.lines().map(Into::into).collect();
-    assert_lines(include_str!("../answers/reported.tsv"), str::to_owned, &["--canon"], lines);
+    assert_lines(include_str!("../../engine/tests/answers/reported.tsv"), str::to_owned, values);
 }
 
 #[test]
 fn programs_with_settings() {
-    for (program, expected) in rows(include_str!("../answers/programs.tsv")) {
+    for (program, expected) in rows(include_str!("../../engine/tests/answers/programs.tsv")) {
         let text = program_file(program);
         for engine in ["rust", "libclassad"] {
             let ran = run_on(&["eval", "--json", "--engine", engine, "-"], text.as_bytes());

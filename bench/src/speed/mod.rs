@@ -1,14 +1,16 @@
 //! How fast the engine and the fuzzer are, beside libclassad.
 
 pub mod engine;
+mod plain;
 pub mod pool;
 pub mod scaling;
 pub mod throughput;
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use classad_diff::internals::{Outcome, Program, Request, Settings, Spec, generate};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 fn seconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -16,7 +18,8 @@ fn seconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-/// Generated programs, without those that would crash or hang an in-process libclassad.
+/// Generated programs, without those that would crash or hang the plain loop, or that its files
+/// cannot hold.
 fn harmless_programs(count: usize) -> Result<Vec<Program>> {
     let (mut random, settings) = (fastrand::Rng::with_seed(1), Settings::default());
     let programs: Vec<_> = (0..count).map(|_| generate(&mut random, &settings)).collect();
@@ -31,9 +34,23 @@ fn harmless_programs(count: usize) -> Result<Vec<Program>> {
         .into_iter()
         .zip(answers)
         .filter(|(_, answer)| matches!(answer.outcome, Outcome::Value(_) | Outcome::Rejected));
-    Ok(harmless.map(|(program, _)| program).collect())
+    Ok(harmless.map(|(program, _)| program).filter(|program| !program.text.contains(&0)).collect())
 }
 
-fn request(text: &[u8]) -> classad_oracle::Request<'_> {
-    classad_oracle::Request { now: Settings::default().now, ..classad_oracle::Request::new(text) }
+/// Keeps this thread, and the processes that it starts, on one core until it is dropped.
+struct OneCore(CpuSet);
+
+impl OneCore {
+    fn pin() -> Result<OneCore> {
+        let (all, mut one) = (sched_getaffinity(None)?, CpuSet::new());
+        one.set((0..CpuSet::MAX_CPU).find(|&core| all.is_set(core)).context("no core")?);
+        sched_setaffinity(None, &one)?;
+        Ok(OneCore(all))
+    }
+}
+
+impl Drop for OneCore {
+    fn drop(&mut self) {
+        sched_setaffinity(None, &self.0).expect("these are the cores that it had");
+    }
 }

@@ -3,6 +3,10 @@
 
 use std::fmt::Write;
 
+use anyhow::Result;
+
+use crate::command::checkout;
+
 const WORDS: [&str; 16] = [
     "Total", "Recent", "Job", "Slot", "Glidein", "Has", "Daemon", "Update", "Disk", "Monitor",
     "Time", "Cvmfs", "Count", "Usage", "Version", "Claim",
@@ -33,6 +37,35 @@ RequestDisk = DiskUsage
 DiskUsage = 500000
 Requirements = (TARGET.Arch == "X86_64") && (TARGET.OpSys == "LINUX") && (TARGET.Disk >= RequestDisk) && (TARGET.Memory >= RequestMemory) && (TARGET.HasFileTransfer)
 "#;
+
+/// One that the Open Science Pool's policies accept.
+pub const JOB_FOR_REAL_SLOTS: &str = r#"ProjectName = "Example"
+Owner = "example"
+JobUniverse = 5
+JobDurationCategory = "Medium"
+RequestCpus = 1
+RequestMemory = ifThenElse(MemoryUsage =!= undefined, MemoryUsage, (ImageSize + 1023) / 1024)
+ImageSize = 200000
+RequestDisk = DiskUsage
+DiskUsage = 50000
+Requirements = (TARGET.Arch == "X86_64") && (TARGET.OpSys == "LINUX") && (TARGET.Disk >= RequestDisk) && (TARGET.Memory >= RequestMemory) && (TARGET.HasFileTransfer)
+"#;
+
+/// The slots of the Open Science Pool in the folder of real ads, if that lies beside the checkout.
+/// Their clock is stopped at the time of their last update, since both libraries read the real one.
+pub fn real_slots() -> Result<Vec<String>> {
+    let mut slots = Vec::new();
+    for file in std::fs::read_dir(checkout().join("../shared/real-ads")).into_iter().flatten() {
+        let file = file?;
+        if file.file_name().to_string_lossy().starts_with("ospool-slot") {
+            let text = std::fs::read_to_string(file.path())?;
+            let lines = text.lines().filter(|line| line.contains('='));
+            slots.push(lines.map(|line| line.replace("time()", "MyCurrentTime") + "\n").collect());
+        }
+    }
+    slots.sort();
+    Ok(slots)
+}
 
 /// One slot in the long form.
 pub fn slot(number: u64) -> String {

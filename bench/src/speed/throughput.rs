@@ -1,68 +1,81 @@
-//! The fuzzers' rates, against libclassad alone on the same generator's programs.
+//! The fuzzers' rates, against the plain C++ loop on the same generator's programs.
 
-use std::hint::black_box;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use classad_oracle::Library;
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-use super::{harmless_programs, request, seconds};
-use crate::command::{checkout, classad_diff, copy_committed_ledger, summary_of_run};
+use super::plain::Plain;
+use super::{OneCore, harmless_programs};
+use crate::command::{checkout, copy_committed_ledger, summary_of_run};
 
-const SECONDS: &str = "60";
+/// Each fuzzer runs this often and this long, in turn with the loop, since a machine's speed drifts.
+const TURNS: u64 = 3;
+const SECONDS: &str = "20";
 
-fn rate_of_run(jobs: &str) -> Result<f64> {
+/// In programs that were compared in full, as is the next.
+fn rate_of_run(jobs: &str, seed: u64) -> Result<f64> {
     let scratch = tempfile::tempdir()?;
-    let words = ["--seed", "1", "--time", SECONDS, "--jobs", jobs];
+    let words = ["--seed", &seed.to_string(), "--time", SECONDS, "--jobs", jobs];
     let summary = summary_of_run(&copy_committed_ledger(scratch.path())?, &words)?;
-    summary["programs"]
+    summary["compared"]
         .as_f64()
         .zip(summary["seconds"].as_f64())
         .map(|(count, time)| count / time)
         .context("no summary")
 }
 
-fn rate_of_libfuzzer() -> Result<f64> {
+fn rate_of_libfuzzer(seed: u64) -> Result<f64> {
     let scratch = tempfile::tempdir()?;
     let mut fuzz = Command::new("cargo");
-    fuzz.current_dir(checkout()).env_remove("LD_LIBRARY_PATH");
+    fuzz.current_dir(checkout());
     fuzz.env("CLASSAD_DIFF_LEDGER", copy_committed_ledger(scratch.path())?)
-        .env("CLASSAD_DIFF_KEEP_GOING", "1")
-        // Otherwise the target would build a worker, and that time would lower its rate.
-        .env("CLASSAD_DIFF_WORKER", classad_diff()?);
+        .env("CLASSAD_DIFF_KEEP_GOING", "1");
     fuzz.args(["fuzz", "run", "-s", "none", "diff"])
         .arg(tempfile::tempdir_in(scratch.path())?.keep());
     let log = fuzz
-        .args(["--", "-seed=1", "-print_final_stats=1", &format!("-max_total_time={SECONDS}")])
+        .args([
+            "--",
+            &format!("-seed={seed}"),
+            "-print_final_stats=1",
+            &format!("-max_total_time={SECONDS}"),
+        ])
         .output()?
         .stderr;
     let log = String::from_utf8_lossy(&log);
-    log.lines()
-        .find_map(|line| line.strip_prefix("stat::average_exec_per_sec:")?.trim().parse().ok())
-        .with_context(|| log.to_string())
+    let statistic = |name: &str| {
+        let value =
+            log.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<f64>().ok());
+        value.with_context(|| log.to_string())
+    };
+    let share =
+        statistic("stat::compared_in_full:")? / statistic("stat::number_of_executed_units:")?;
+    Ok(share * statistic("stat::average_exec_per_sec:")?)
 }
 
-pub fn run(library: &mut Library) -> Result<()> {
-    let (all, mut one) = (sched_getaffinity(None)?, CpuSet::new());
-    one.set((0..CpuSet::MAX_CPU).find(|&core| all.is_set(core)).context("no core")?);
-    sched_setaffinity(None, &one)?;
-    let programs = harmless_programs(20_000)?;
-    let mut pass =
-        || programs.iter().for_each(|program| _ = black_box(library.ask(&request(&program.text))));
-    let mut rate_alone = || 10.0 * programs.len() as f64 / seconds(|| (0..10).for_each(|_| pass()));
-    // A machine's speed drifts, so each fuzzer is set against the library just before and after.
-    let (before, pinned, between) = (rate_alone(), rate_of_run("1")?, rate_alone());
-    let (libfuzzer, after) = (rate_of_libfuzzer()?, rate_alone());
-    sched_setaffinity(None, &all)?;
+pub fn run() -> Result<()> {
+    const PASSES: usize = 8;
+    let (programs, pinned) = (harmless_programs(20_000)?, OneCore::pin()?);
+    let mut plain = Plain::start()?;
+    plain.load("texts", &programs.iter().map(|program| &program.text).collect::<Vec<_>>())?;
+    let mut rate_alone = || {
+        let times = (0..PASSES).map(|_| Ok(plain.time("evaluate")?.0));
+        anyhow::Ok((PASSES * programs.len()) as f64 / times.sum::<Result<f64>>()?)
+    };
+    let (mut before, mut one_job) = (rate_alone()?, 0.0);
+    for seed in 1..=TURNS {
+        one_job = rate_of_run("1", seed)?;
+        let (between, libfuzzer, after) = (rate_alone()?, rate_of_libfuzzer(seed)?, rate_alone()?);
+        println!(
+            "one core, against the plain loop's {between:.0} programs a second: run {:.0}%, cargo fuzz run -s none diff {:.0}%",
+            200.0 * one_job / (before + between),
+            200.0 * libfuzzer / (between + after)
+        );
+        before = after;
+    }
+    drop(pinned);
     println!(
-        "libclassad alone, one core: {before:.0}, {between:.0} and {after:.0} programs a second"
+        "run --jobs 2, two cores: {:.2}x one job on one core",
+        rate_of_run("2", TURNS)? / one_job
     );
-    println!("run, one core: {:.0}% of that", 200.0 * pinned / (before + between));
-    println!(
-        "cargo fuzz run -s none diff, one core: {:.0}% of that",
-        200.0 * libfuzzer / (between + after)
-    );
-    println!("run --jobs 2, two cores: {:.2}x one job on one core", rate_of_run("2")? / pinned);
     Ok(())
 }

@@ -70,6 +70,8 @@ pub(crate) struct Evaluator<'a> {
     pub references_left: u32,
     /// The instant whose local time was last looked up, which `formatTime`'s `%Z` shows.
     pub last_local: Option<i64>,
+    /// Whether `random` has been called.
+    pub has_drawn: bool,
     fetches_left: u32,
     restarts: u32,
     /// The latest `undefined` is a result that libclassad never set; see `element_after`.
@@ -109,6 +111,7 @@ impl<'a> Evaluator<'a> {
             lent: Vec::new(),
             references_left: MAX_REFERENCES,
             last_local: None,
+            has_drawn: false,
             fetches_left: FETCHES,
             restarts: 0,
             unset: false,
@@ -207,10 +210,8 @@ impl<'a> Evaluator<'a> {
     ) -> Eval<'a> {
         self.nested(|this| {
             let left = this.eval(site, left)?;
-            match (operator, left.truth()) {
-                (Binary::And, Some(false)) => return Ok(Val::Boolean(false)),
-                (Binary::Or, Some(true)) => return Ok(Val::Boolean(true)),
-                _ => {}
+            if operators::is_decided(operator, left) {
+                return Ok(Val::Boolean(operator == Binary::Or));
             }
             let right = this.eval(site, right)?;
             this.unset = false;
@@ -348,6 +349,24 @@ impl<'a> Evaluator<'a> {
             Err(Stop::Abort | Stop::AbortInBase | Stop::Runaway) => Ok(None),
             Err(Stop::Limit(limit)) => Err(limit),
         }
+    }
+
+    /// Evaluates an expression by itself, as if a request in `scope` had met it while following this
+    /// many references. `None` if it takes over `steps`, or if the rest of that request could tell the
+    /// difference.
+    pub fn part_of_request(
+        &mut self,
+        scope: &'a Scope<'a>,
+        (site, id): (Site<'a>, NodeId),
+        references: u32,
+        steps: u64,
+    ) -> Option<Val<'a>> {
+        self.enter(Some(scope), MAX_REFERENCES - references);
+        self.steps_left = self.steps_left.min(steps);
+        let before = self.surroundings();
+        let value = self.eval(site, id).ok()?;
+        let has_left_traces = self.unset || self.last_local.is_some() || self.has_drawn;
+        (self.surroundings() == before && !has_left_traces).then_some(value)
     }
 
     pub fn matched(&self, side: u8) -> &'a Scope<'a> {

@@ -22,6 +22,12 @@ pub(crate) fn unary(operator: Unary, operand: Val<'_>) -> Val<'_> {
     }
 }
 
+/// Whether this is `false &&` or `true ||`, whose right operand is not evaluated.
+#[inline(always)]
+pub(crate) fn is_decided(operator: Binary, left: Val<'_>) -> bool {
+    matches!((operator, left.truth()), (Binary::And, Some(false)) | (Binary::Or, Some(true)))
+}
+
 #[inline]
 pub(crate) fn binary<'a>(operator: Binary, left: Val<'a>, right: Val<'a>) -> Val<'a> {
     use Binary::*;

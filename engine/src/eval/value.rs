@@ -86,6 +86,22 @@ impl Val<'_> {
         matches!(self, Val::Error)
     }
 
+    /// Whether nothing could tell the two apart. False for lists and ads.
+    #[inline]
+    pub fn is_same_scalar(self, other: Val<'_>) -> bool {
+        match (self, other) {
+            (Val::Undefined, Val::Undefined) | (Val::Error, Val::Error) => true,
+            (Val::Boolean(a), Val::Boolean(b)) => a == b,
+            (Val::Integer(a), Val::Integer(b)) => a == b,
+            (Val::Real(a), Val::Real(b)) | (Val::RelTime(a), Val::RelTime(b)) => {
+                a.to_bits() == b.to_bits()
+            }
+            (Val::AbsTime(a), Val::AbsTime(b)) => a == b,
+            (Val::String(a), Val::String(b)) => a == b,
+            _ => false,
+        }
+    }
+
     pub fn is_compound(&self) -> bool {
         matches!(self, Val::List(_) | Val::Ad(_))
     }

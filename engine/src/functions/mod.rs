@@ -51,6 +51,16 @@ impl FunctionId {
         INDEX[slot]
     }
 
+    /// Whether equal values of its arguments always give the same result. The others read an argument
+    /// as it is written, or the ad around the call.
+    pub fn needs_only_values(self) -> bool {
+        let name = FUNCTIONS.get(usize::from(self.0)).map_or("", |(name, ..)| name);
+        !matches!(
+            name,
+            "eval" | "unparse" | "unresolved" | "evalInEachContext" | "countMatches" | "random"
+        )
+    }
+
     /// An unknown function or a wrong number of arguments is `error`.
     #[inline]
     pub fn call<'a>(self, evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {

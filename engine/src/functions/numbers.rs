@@ -57,6 +57,7 @@ pub(super) fn quantize<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Ev
 
 pub(super) fn random<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let [bound] = call.all(evaluator, [Val::Real(1.0)])?;
+    evaluator.has_drawn = true;
     let bits = evaluator.settings.random_bits();
     match bound {
         // An integer bound is cut to 32 bits.

@@ -1,8 +1,8 @@
 //! The grammar of expressions, and of ads in the new syntax.
 
+use super::Ending;
 use super::lexer::{Lexer, Syntax, Token};
-use super::{EMPTY_NAME, Ending, TOO_DEEP};
-use crate::error::Fault;
+use crate::error::{EMPTY_NAME, Fault, TOO_DEEP, TOO_LONG};
 use crate::functions::FunctionId;
 use crate::limits::{MAX_HEIGHT, MAX_NESTING, descend};
 use crate::name::Word;
@@ -22,8 +22,6 @@ struct Parsed {
 struct Failed;
 
 type Parse<T = Parsed> = Result<T, Failed>;
-
-const TOO_LONG: &&str = &"more than 100000 operators in one chain";
 
 pub(super) struct Parser<'a> {
     lexer: Lexer<'a>,

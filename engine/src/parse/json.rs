@@ -1,9 +1,9 @@
 //! JSON as HTCondor uses it. No JSON library fits: strings are bytes, and an expression
 //! differs from a string only in how its slashes are escaped.
 
+use super::embedded;
 use super::escape::HOLDS_NUL;
-use super::{EMPTY_NAME, TOO_DEEP, embedded};
-use crate::error::Fault;
+use crate::error::{EMPTY_NAME, Fault, OPEN_QUOTE, TOO_DEEP};
 use crate::limits::{MAX_NESTING, descend};
 use crate::number::{self, digits_len, is_space, prefix_len};
 use crate::settings::Settings;
@@ -178,7 +178,7 @@ impl<'a> Json<'a> {
 
     /// Reads a string, and any adjacent strings, which libclassad concatenates with it.
     fn string(&mut self) -> Result<Span, Fault> {
-        let (unclosed, start) = (self.fault(&"this quote is never closed"), self.tree.text.len());
+        let (unclosed, start) = (self.fault(OPEN_QUOTE), self.tree.text.len());
         self.escaped_slashes.clear();
         self.position += 1;
         loop {
@@ -200,7 +200,7 @@ impl<'a> Json<'a> {
 
     fn escape(&mut self) -> Result<(), Fault> {
         let byte = match self.rest().first() {
-            None => return Err(self.fault(&"this quote is never closed")),
+            None => return Err(self.fault(OPEN_QUOTE)),
             Some(b'u') => return self.unicode_escape(),
             Some(b'b') => 0x08,
             Some(b'f') => 0x0C,

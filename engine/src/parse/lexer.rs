@@ -1,6 +1,7 @@
 //! Splits expressions into tokens.
 
 use super::escape;
+use crate::error::{OPEN_COMMENT, OPEN_QUOTE};
 use crate::number::{self, is_space, prefix_len};
 use crate::operator::Binary;
 use crate::tree::Span;
@@ -131,7 +132,7 @@ impl<'a> Lexer<'a> {
                         self.position += end + 2;
                         continue;
                     }
-                    None => self.unfinished(&"this comment is never closed"),
+                    None => self.unfinished(OPEN_COMMENT),
                 },
                 0 => {
                     self.position = self.start;
@@ -313,7 +314,7 @@ impl<'a> Lexer<'a> {
     fn quoted(&mut self, quote: u8, token: Token, text: &mut Vec<u8>) -> Token {
         let start = self.position;
         let Some(escaped) = self.skip_to_closing(quote) else {
-            return self.unfinished(&"this quote is never closed");
+            return self.unfinished(OPEN_QUOTE);
         };
         let mut body = &self.source[start..self.position - 1];
         if !escaped && self.gap_before(quote).is_none() {
@@ -331,7 +332,7 @@ impl<'a> Lexer<'a> {
                 self.position += gap + 1;
                 let start = self.position;
                 if self.skip_to_closing(quote).is_none() {
-                    return self.unfinished(&"this quote is never closed");
+                    return self.unfinished(OPEN_QUOTE);
                 }
                 body = &self.source[start..self.position - 1];
             }

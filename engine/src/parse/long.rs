@@ -1,9 +1,10 @@
 //! The long form: one `Name = expression` a line.
 
-use super::EMPTY_NAME;
+use super::Ending;
 use super::expression::Parser;
 use super::lexer::Syntax;
-use crate::error::Fault;
+use crate::error::{EMPTY_NAME, Fault, NO_NAME, NUL_IN_NAME, QUOTED_NAME, REPEATED_NAME};
+use crate::name;
 use crate::number::{self, is_space, prefix_len};
 use crate::settings::Settings;
 use crate::table::Table;
@@ -40,37 +41,70 @@ fn attribute(
     let equals = memchr::memchr2(b'=', 0, line).unwrap_or(line.len());
     match line.get(equals) {
         Some(b'=') => {}
-        Some(_) => return Err(Fault::new(start + equals, &"a name cannot hold a zero byte")),
+        Some(_) => return Err(Fault::new(start + equals, NUL_IN_NAME)),
         None => return Err(Fault::new(start + equals, &"expected `=` after the attribute's name")),
     }
     // Only spaces are trimmed from a name: a tab before the `=` is part of it.
     let last = line[..equals].iter().rposition(|&byte| byte != b' ');
     let name_len = 1 + last.ok_or_else(|| Fault::new(start, EMPTY_NAME))?;
     if line[0] == b'\'' {
-        return Err(Fault::new(start, &"the long form has no quoted attribute names"));
+        return Err(Fault::new(start, QUOTED_NAME));
+    }
+    let is_strict = settings.strict_long_form;
+    if is_strict {
+        check_strictly(line, start, &line[..name_len], table, tree)?;
     }
     let value_at = equals + 1 + usize::from(line.get(equals + 1) == Some(&b' '));
     let (text, offset) = (&line[value_at..], start + value_at);
     let value = match plain_literal(text, offset) {
         Some(literal) => tree.add(literal),
-        None => Parser::new(text, offset, Syntax::Long, tree, settings).leading_expression()?,
+        None => {
+            let parser = Parser::new(text, offset, Syntax::Long, tree, settings);
+            match is_strict {
+                true => parser.whole_expression(Ending::Checked)?,
+                false => parser.leading_expression()?,
+            }
+        }
     };
     table.insert(&tree.text, tree.name_at(Span::new(start, start + name_len)), value);
     Ok(())
 }
 
+#[cold]
+fn check_strictly(
+    line: &[u8],
+    start: usize,
+    name: &[u8],
+    table: &Table,
+    tree: &Tree,
+) -> Result<(), Fault> {
+    if !name::is_usual(name) || name::has_submit_prefix(name) {
+        Err(Fault::new(start, NO_NAME))
+    } else if table.get(&tree.text, name::Key::new(name)).is_some() {
+        Err(Fault::new(start, REPEATED_NAME))
+    } else if let Some(at) = memchr::memchr(0, line) {
+        Err(Fault::new(start + at, &"a line cannot hold a zero byte"))
+    } else {
+        Ok(())
+    }
+}
+
 /// A fast path for a simple literal, which is what nearly every real attribute is.
-#[inline]
+#[inline(always)]
 pub(super) fn plain_literal(text: &[u8], offset: usize) -> Option<Node> {
     match text {
         [b'"', body @ .., b'"'] if memchr::memchr2(b'"', 0, body).is_none() => {
             Some(Node::String(Span::new(offset + 1, offset + 1 + body.len())))
         }
         b"0" => Some(Node::Integer(0)),
-        b"0.0" => Some(Node::Real(0.0)),
-        [b'1'..=b'9', ..] if number::digits_len(text) == text.len() => {
-            number::integer(text, false).map(Node::Integer)
-        }
+        [first @ b'0'..=b'9', ..] => match &text[number::digits_len(text)..] {
+            [] if *first != b'0' => number::integer(text, false).map(Node::Integer),
+            [b'.', fraction @ ..] if !fraction.is_empty() => {
+                let is_plain = number::digits_len(fraction) == fraction.len();
+                is_plain.then(|| str::from_utf8(text).ok()?.parse().ok().map(Node::Real))?
+            }
+            _ => None,
+        },
         b"true" => Some(Node::Boolean(true)),
         b"false" => Some(Node::Boolean(false)),
         _ => None,

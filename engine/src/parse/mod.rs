@@ -5,9 +5,10 @@ mod expression;
 mod json;
 mod lexer;
 mod long;
+#[cfg(feature = "xml")]
 mod xml;
 
-use crate::error::Fault;
+use crate::error::{Fault, TOO_LARGE};
 use crate::limits::MAX_AD_BYTES;
 use crate::settings::Settings;
 use crate::table::Table;
@@ -29,17 +30,16 @@ pub enum Form {
     Xml,
 }
 
-pub(crate) const TOO_LARGE: &&str = &"the ad is larger than the limit of 64 MiB";
-const TOO_DEEP: &&str = &"nested more than 1000 levels deep";
-const EMPTY_NAME: &&str = &"an attribute's name cannot be empty";
-
 pub(crate) fn ad(text: &[u8], form: Form, settings: &Settings) -> Result<(Tree, Table), Fault> {
     let mut tree = tree_for(text, form)?;
     let mut table = match form {
         Form::New => Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_ad(),
         Form::Long => long::ad(text, &mut tree, settings),
         Form::Json => json::ad(text, &mut tree, settings),
+        #[cfg(feature = "xml")]
         Form::Xml => xml::ad(text, &mut tree, settings),
+        #[cfg(not(feature = "xml"))]
+        Form::Xml => Err(Fault::new(0, crate::error::NO_XML)),
     }?;
     table.resolve(&tree);
     Ok((tree, table))

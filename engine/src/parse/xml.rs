@@ -8,8 +8,7 @@ use quick_xml::{Reader, XmlVersion};
 use super::escape::{self, HOLDS_NUL};
 use super::expression::Parser;
 use super::lexer::Syntax;
-use super::{EMPTY_NAME, TOO_DEEP};
-use crate::error::Fault;
+use crate::error::{EMPTY_NAME, Fault, OPEN_XML, TOO_DEEP};
 use crate::limits::{MAX_NESTING, descend};
 use crate::settings::Settings;
 use crate::table::Table;
@@ -59,7 +58,7 @@ impl<'a> Xml<'a> {
     fn event(&mut self) -> Result<Event<'a>, Fault> {
         self.place = self.reader.buffer_position() as usize;
         match self.reader.read_event() {
-            Ok(Event::Eof) => Err(self.fault(&"the XML ends inside an ad")),
+            Ok(Event::Eof) => Err(self.fault(OPEN_XML)),
             Ok(Event::Start(tag)) if tag.attributes().any(|property| property.is_err()) => {
                 Err(self.fault(MALFORMED))
             }

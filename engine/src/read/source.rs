@@ -4,7 +4,6 @@ use std::io::{self, Cursor, Read};
 
 use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
 use crate::error::characters;
 use crate::limits::MAX_AD_BYTES;
@@ -44,11 +43,17 @@ fn sniff(mut stream: Stream<'_>) -> io::Result<(Vec<u8>, Stream<'_>)> {
 ///
 /// It is public only for `classad-diff`, whose files of programs are saved in the same ways.
 pub fn decode(stream: Stream<'_>) -> io::Result<Stream<'_>> {
-    let (mut first, mut stream) = sniff(stream)?;
-    if first.starts_with(b"\x1F\x8B") {
-        (first, stream) = sniff(Box::new(MultiGzDecoder::new(stream)))?;
-    }
     let refuse = |cause: String| Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+    let (first, stream) = sniff(stream)?;
+    let (first, stream) = match first[..] {
+        #[cfg(feature = "gzip")]
+        [0x1F, 0x8B, ..] => sniff(Box::new(flate2::read::MultiGzDecoder::new(stream)))?,
+        #[cfg(not(feature = "gzip"))]
+        [0x1F, 0x8B, ..] => {
+            return refuse("gzip needs the feature `gzip` of the crate `classad`".into());
+        }
+        _ => (first, stream),
+    };
     if let Some((_, name)) = UNSUPPORTED.iter().find(|(magic, _)| first == *magic) {
         return refuse(format!("this file is compressed with {name}; unpack it, or use gzip"));
     }

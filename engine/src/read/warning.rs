@@ -21,6 +21,7 @@ pub(super) enum Problem {
     Typography,
     WrappedString,
     UnescapedExpression,
+    #[cfg(feature = "xml")]
     XmlValue,
 }
 
@@ -61,6 +62,7 @@ impl fmt::Display for Problem {
             Problem::UnescapedExpression => {
                 r#"`\/Expr(…)\/` has lost its backslashes, as jq and Python leave it, and is read as a string; to read it as an expression, pass the file through sed 's|"/Expr(|"\\/Expr(|g; s|)/"|)\\/"|g'"#
             }
+            #[cfg(feature = "xml")]
             Problem::XmlValue => "this number or boolean is not as HTCondor writes it, and is misread",
         })
     }

@@ -42,12 +42,6 @@ impl Image {
         found.ok_or_else(|| io::Error::other(format!("{} was not loaded", file.display())))
     }
 
-    /// The library whose file name starts with `prefix`.
-    pub fn named(prefix: &str) -> Option<Image> {
-        let fits = |name: &OsStr| name.as_bytes().starts_with(prefix.as_bytes());
-        loaded().into_iter().find_map(|(path, image)| fits(path.file_name()?).then_some(image))
-    }
-
     pub fn contains(&self, address: usize) -> bool {
         (self.code_start..self.code_end).contains(&address)
     }

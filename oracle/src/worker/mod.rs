@@ -22,14 +22,13 @@ use report::Reports;
 use shared::Shared;
 use stack::Libraries;
 
-use crate::{Library, bindings as c, wire};
+use crate::library::Library;
+use crate::{bindings as c, wire};
 
 pub(crate) const ARGUMENT: &str = "--libclassad-worker";
 
 /// libclassad leaks a little, so a child retires after this many requests.
 const REQUESTS_PER_CHILD: u32 = 100_000;
-/// Or after this many abandoned ones, any of which may have damaged its heap.
-const FAULTS_PER_CHILD: u32 = 100;
 
 /// Becomes the worker, never to return, if this process was started as one.
 pub fn serve_if_asked() {
@@ -104,14 +103,12 @@ fn answer_requests(
     library: &mut Library,
     pipes: &mut Pipes,
 ) -> io::Result<()> {
-    let (mut requests, mut faults) = (0, 0);
-    while requests < REQUESTS_PER_CHILD && faults < FAULTS_PER_CHILD {
+    for _ in 0..REQUESTS_PER_CHILD {
         shared.flush_if_due(&mut pipes.answers)?;
         let (request, handling) = shared.next_request(&mut pipes.requests)?;
         signals::start_clock(handling.deadline_milliseconds);
         stack::forget_samples();
         shared.keep_breakpoints.store(handling.keep_breakpoints, Relaxed);
-        shared.memory.store(request.memory, Relaxed);
         shared.asking.store(true, Relaxed);
         let (kept_memory, leak) = (library.shim.shim_kept_memory, library.shim.shim_leak);
         // SAFETY: the request's texts lie in the shared batch, which stays put until the next one.
@@ -122,10 +119,7 @@ fn answer_requests(
         if status == c::SHIM_LEAKED {
             libraries.record_trail(shared, leak);
         }
-        let faulted = status == c::SHIM_ABANDONED;
-        let fault = (wire::SIGNALLED, libc::SIGSEGV as u32);
-        shared.answer(if faulted { fault } else { (status, may_leak.into()) }, bytes);
-        (requests, faults) = (requests + 1, faults + u32::from(faulted));
+        shared.answer((status, may_leak.into()), bytes);
     }
     Ok(())
 }

@@ -40,8 +40,6 @@ impl<const CAPACITY: usize> Log<CAPACITY> {
 pub struct Shared {
     pub phase: AtomicU32,
     pub asking: AtomicBool,
-    /// The present request's `Memory`.
-    pub memory: AtomicU32,
     pub keep_breakpoints: AtomicBool,
     /// A status that a signal handler chose, or zero.
     pub verdict: AtomicU32,

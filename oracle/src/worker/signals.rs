@@ -7,11 +7,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use super::image::Image;
 use super::shared::Shared;
 use super::stack::Libraries;
 use super::{breakpoints, stack};
-use crate::{Library, Memory, bindings as c, wire};
+use crate::library::Library;
+use crate::{bindings as c, wire};
 
 /// How often, in processor time, a child checks its deadline and its client.
 const TICK_MICROSECONDS: i64 = 4000;
@@ -21,10 +21,8 @@ const HANDLER_STACK_BYTES: usize = 256 << 10;
 struct Surroundings {
     shared: &'static Shared,
     libraries: Libraries,
-    libc: Option<Image>,
     history: unsafe extern "C" fn(*const c_void, *mut c::shim_trail, *mut c::shim_trail),
     was_freed: unsafe extern "C" fn(*const c_void) -> bool,
-    abandon: unsafe extern "C" fn(),
 }
 
 static SURROUNDINGS: OnceLock<Surroundings> = OnceLock::new();
@@ -54,14 +52,11 @@ pub fn start_clock(deadline_milliseconds: u32) {
 
 /// Installs the handlers, which children inherit.
 pub fn prepare(shared: &'static Shared, libraries: Libraries, library: &Library) -> io::Result<()> {
-    let (was_freed, abandon) = (library.shim.shim_was_freed, library.shim.shim_abandon);
     SURROUNDINGS.get_or_init(|| Surroundings {
         shared,
         libraries,
-        libc: Image::named("libc.so"),
         history: library.shim.shim_history,
-        was_freed,
-        abandon,
+        was_freed: library.shim.shim_was_freed,
     });
     let room = vec![0_u8; HANDLER_STACK_BYTES].leak();
     let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
@@ -116,41 +111,9 @@ fn milliseconds_used() -> u64 {
     now - started
 }
 
-#[cfg(target_arch = "x86_64")]
-fn instruction(context: &libc::ucontext_t) -> Option<usize> {
-    Some(context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize)
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn instruction(_: &libc::ucontext_t) -> Option<usize> {
-    None
-}
-
-/// Jumps out of a `Memory::Untrusted` request after a fault. If the fault was inside libc it
-/// returns instead, since libc may hold a lock or be halfway through updating the heap.
-fn abandon_request(around: &Surroundings, context: &libc::ucontext_t) {
-    let Some((at, libc)) = instruction(context).zip(around.libc) else { return };
-    if !libc.contains(at) {
-        // SAFETY: the shim is inside an untrusted request, and no frame here needs dropping.
-        unsafe {
-            libc::sigprocmask(
-                libc::SIG_SETMASK,
-                &raw const context.uc_sigmask,
-                std::ptr::null_mut(),
-            );
-            (around.abandon)();
-        }
-    }
-}
-
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(around @ &Surroundings { shared, libraries, history, was_freed, .. }) =
-        SURROUNDINGS.get()
-    else {
+    let Some(&Surroundings { shared, libraries, history, was_freed }) = SURROUNDINGS.get() else {
         exit(1)
-    };
-    let is_asking_with = |memory: Memory| {
-        shared.asking.load(Relaxed) && shared.memory.load(Relaxed) == memory as u32
     };
     // SAFETY: the kernel passes valid pointers, and every call here is async-signal-safe.
     unsafe {
@@ -191,9 +154,6 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         for trail in &trails {
             shared.stack.push(wire::NEXT_STACK);
             libraries.record_trail(shared, trail);
-        }
-        if signal == libc::SIGSEGV && !used_freed_memory && is_asking_with(Memory::Untrusted) {
-            abandon_request(around, &*context.cast());
         }
         // Delivered as soon as this handler returns.
         libc::signal(signal, libc::SIG_DFL);

@@ -1,15 +1,18 @@
 //! The Rust engine and the canon decoder by themselves, on raw bytes. A panic is the finding.
 
-use classad::{Ad, Form, Reader, Settings};
+use classad::{Ad, Form, Match, Pool, Reader, Settings};
 
 use crate::model::{FUZZING_NOW, canon};
 
 const STEPS: u64 = 200_000;
+/// Each of these is matched with each.
+const MOST_MATCHED: usize = 4;
 
 pub fn check_alone(bytes: &[u8]) {
     check_decoder(bytes);
     let settings =
         Settings::new().with_now(FUZZING_NOW).with_step_limit(STEPS).with_random(|| 1 << 62);
+    let mut ads = Vec::new();
     for ad in Reader::new(bytes, &settings) {
         match ad {
             Ok(ad) => {
@@ -18,8 +21,20 @@ pub fn check_alone(bytes: &[u8]) {
                     check_damaged(encoded.clone(), bytes);
                 }
                 check_round_trips(&ad, values.as_deref(), &settings);
+                ads.extend((ads.len() < MOST_MATCHED).then_some(ad));
             }
             Err(error) => assert!(!error.to_string().is_empty()),
+        }
+    }
+    check_pool(&ads, &settings);
+}
+
+fn check_pool(ads: &[Ad], settings: &Settings) {
+    let pool = Pool::new(ads);
+    for job in ads {
+        for (slot, verdict) in ads.iter().zip(pool.matches(job, settings)) {
+            let alone = Match::new(job, slot, settings).is_symmetric();
+            assert!(alone.is_err() || alone == verdict, "a pool changes a verdict");
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What the libFuzzer targets do with an input.
 
 mod alone;
+mod backlog;
 mod mode;
 mod mutator;
+mod statistics;
 
 use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -11,17 +13,19 @@ use std::time::Duration;
 pub use alone::check_alone;
 use anyhow::Result;
 use arbitrary::{Arbitrary, Unstructured};
+use backlog::{Backlog, Report};
 use mode::{Mode, Options};
 pub use mutator::{cross, mutate};
 
+use super::census::Fate;
 use super::investigator::Investigator;
 use super::survey::Survey;
 use super::{Recorder, Watcher};
-use crate::compare::Pair;
+use crate::compare::{Forecast, Pair, Results, Verdict};
 use crate::engines::capture_panics;
-use crate::generate::FeatureSet;
 use crate::ledger::{Ledger, Novelty};
 use crate::model::{Form, Outcome, Program, Settings};
+use crate::repetition;
 use crate::text::printable_lines;
 use crate::triage::{Cause, Standard, Triage};
 
@@ -75,8 +79,7 @@ struct Target {
     investigator: Investigator,
     recorder: Option<Recorder>,
     survey: Survey,
-    /// Whether the engines agreed on the latest input.
-    agreed: bool,
+    backlog: Backlog,
     /// While minimising: the bug of the file that it started from.
     sought: Option<Cause>,
 }
@@ -97,10 +100,10 @@ fn watcher() -> &'static dyn Watcher {
     WATCHER.get_or_init(|| Box::new(())).as_ref()
 }
 
-/// The features that the generator is to leave out. The target `alone` starts no engines.
-fn without() -> FeatureSet {
-    let target = TARGET.lock().unwrap_or_else(PoisonError::into_inner);
-    target.as_ref().map(|target| target.investigator.triage.pair.without).unwrap_or_default()
+/// `None` in the target `alone`, which starts no engines.
+fn if_started<T>(work: impl FnOnce(&mut Target) -> Result<T>) -> Option<T> {
+    let mut target = TARGET.lock().unwrap_or_else(PoisonError::into_inner);
+    target.as_mut().map(|target| or_exit(work(target)))
 }
 
 fn defaults(op: &str) -> Settings {
@@ -114,10 +117,13 @@ fn defaults(op: &str) -> Settings {
 
 fn with_target<T>(op: &str, work: impl FnOnce(&mut Target) -> Result<T>) -> T {
     let mut target = TARGET.lock().unwrap_or_else(PoisonError::into_inner);
-    let result = match &mut *target {
+    or_exit(match &mut *target {
         Some(target) => work(target),
         empty => Target::start(op).and_then(|target| work(empty.insert(target))),
-    };
+    })
+}
+
+fn or_exit<T>(result: Result<T>) -> T {
     result.unwrap_or_else(|error| {
         eprintln!("error: {}", printable_lines(format!("{error:#}")));
         // Exiting the usual way would have libFuzzer save this input as a crash.
@@ -127,13 +133,16 @@ fn with_target<T>(op: &str, work: impl FnOnce(&mut Target) -> Result<T>) -> T {
 
 /// Compares the engines on one input, and ends the process if it is to be an artifact.
 /// False keeps it out of the corpus: the mutants of a known finding mostly find it again,
-/// and those of an expensive program are expensive.
+/// and those of an expensive program, or of a long chain, are expensive.
 pub fn compare(op: &str, bytes: &[u8]) -> bool {
-    let (fails, ordinary) = with_target(op, |target| Ok((target.fails_on(bytes)?, target.agreed)));
-    if fails {
+    let report = with_target(op, |target| target.report_on(bytes));
+    if report.fails {
         std::process::abort();
     }
-    ordinary
+    if report.reached_new_lines {
+        classad_oracle::count_for_libfuzzer();
+    }
+    report.agreed && repetition::runs(bytes).is_empty()
 }
 
 impl Target {
@@ -167,7 +176,7 @@ impl Target {
             investigator,
             recorder,
             survey: Survey::default(),
-            agreed: true,
+            backlog: Backlog::default(),
             sought: None,
         };
         if let Mode::Minimising(file) = &target.options.mode {
@@ -192,51 +201,94 @@ impl Target {
         Ok(all.into_iter().map(|explained| explained.cause).min_by_key(is_accepted))
     }
 
-    fn fails_on(&mut self, bytes: &[u8]) -> Result<bool> {
+    fn report_on(&mut self, bytes: &[u8]) -> Result<Report> {
+        let may_wait = self.backlog.admits();
+        if let Some(report) = self.backlog.report_on(bytes) {
+            return Ok(report);
+        }
         let program = match Program::from_bytes(bytes, &self.defaults) {
             Err(error) if self.options.mode == Mode::Replaying => return Err(error),
             Ok(program) if self.investigator.triage.pair.takes(&program) => program,
-            _ => return Ok(false),
+            _ => return Ok(Report::default()),
         };
-        match (&self.options.mode, &self.sought) {
-            (Mode::Replaying, _) => self.replay(&program),
-            (Mode::Minimising(_), None) => Ok(false),
+        let fails = match (&self.options.mode, &self.sought) {
+            (Mode::Replaying, _) => self.replay(&program)?,
+            (Mode::Minimising(_), None) => false,
             (Mode::Minimising(_), Some(sought)) => {
                 let triage = &mut self.investigator.triage;
                 let all = triage.on_leaks(sought.is_leak(), |triage| triage.explain(&program))?;
-                Ok(all.iter().any(|each| each.cause.is_explained_by(sought, Standard::Likely)))
+                all.iter().any(|each| each.cause.is_explained_by(sought, Standard::Likely))
             }
-            (Mode::Fuzzing | Mode::Measuring, _) => self.fuzz(program),
+            (Mode::Fuzzing | Mode::Measuring, _) => return self.fuzz(bytes, program, may_wait),
+        };
+        Ok(Report { fails, agreed: true, reached_new_lines: false })
+    }
+
+    fn fuzz(&mut self, bytes: &[u8], program: Program, may_wait: bool) -> Result<Report> {
+        let (investigator, programs) = (&mut self.investigator, std::slice::from_ref(&program));
+        if investigator.steering.avoids(&program) {
+            return Ok(Report::default());
+        }
+        let mut forecasts = investigator.forecast(programs)?;
+        // An adapter gains nothing from a batch.
+        let may_wait = may_wait && !investigator.prefilter.pair.has_adapter();
+        if may_wait && matches!(forecasts[0], Forecast::Ordinary(_) | Forecast::Unknown) {
+            self.backlog.push(bytes, program, forecasts.remove(0));
+            return Ok(Report { agreed: true, ..Report::default() });
+        }
+        match investigator.prefilter.complete(programs, forecasts)?.remove(0) {
+            Some(results) => self.judge(&program, results),
+            None => Ok(Report::default()),
         }
     }
 
+    /// Compares the inputs that wait, if there are enough. Call between two inputs.
+    fn catch_up(&mut self) -> Result<()> {
+        let (inputs, programs, forecasts): (Vec<_>, Vec<_>, Vec<_>) =
+            self.backlog.take_batch().into_iter().collect();
+        if programs.is_empty() {
+            return Ok(());
+        }
+        let answered = self.investigator.prefilter.complete(&programs, forecasts)?;
+        for ((input, program), results) in inputs.into_iter().zip(&programs).zip(answered) {
+            let Some(results) = results else { continue };
+            let report = self.judge(program, results)?;
+            let fails = report.fails;
+            self.backlog.repeat_if_needed(input, report);
+            if fails {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Fails for a new bug or a regression.
-    fn fuzz(&mut self, program: Program) -> Result<bool> {
+    fn judge(&mut self, program: &Program, results: Results) -> Result<Report> {
         let investigator = &mut self.investigator;
-        let results = match investigator.steering.avoids(&program) {
-            true => None,
-            false => investigator.observe(std::slice::from_ref(&program))?.remove(0),
-        };
-        self.agreed = false;
-        let Some(results) = results else { return Ok(false) };
-        let reached = results.answers.iter().flat_map(|answer| &answer.reached);
-        reached.for_each(|&line| classad_oracle::count_for_libfuzzer(line as usize));
-        let verdict = investigator.prefilter.pair.judge(&program, &results, self.options.tolerance);
-        self.agreed = verdict.class().is_none();
-        let needs_a_look = !self.agreed || results.has(&Outcome::Unsupported);
+        let reached_new_lines = results.answers.iter().any(|answer| !answer.reached.is_empty());
+        let verdict = investigator.prefilter.pair.judge(program, &results, self.options.tolerance);
+        let mut report =
+            Report { reached_new_lines, agreed: verdict.class().is_none(), fails: false };
+        if verdict == Verdict::Agree && results.has_answer() {
+            statistics::count_compared();
+        }
+        let needs_a_look = !report.agreed || results.has(&Outcome::Unsupported);
         let Some(recorder) = self.recorder.as_ref().filter(|_| needs_a_look || results.may_leak())
         else {
-            return Ok(false);
+            return Ok(report);
         };
         if results.may_leak() {
-            investigator.look_for_leak(recorder, &program)?;
+            investigator.look_for_leak(recorder, program)?;
         }
-        if needs_a_look {
-            investigator.look_into(recorder, &self.survey, &program, results)?;
+        if needs_a_look
+            && investigator.look_into(recorder, &self.survey, program, results)? == Fate::Differed
+        {
+            statistics::count_compared();
         }
         let discoveries = recorder.take_discoveries(Duration::ZERO);
         discoveries.iter().for_each(|(novelty, bug)| watcher().discovery(*novelty, bug));
-        Ok(!discoveries.is_empty() && !self.options.keep_going)
+        report.fails = !discoveries.is_empty() && !self.options.keep_going;
+        Ok(report)
     }
 
     /// Fails on any difference, known or not, and writes nothing.

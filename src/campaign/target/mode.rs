@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use classad_oracle::QUICK_MALLOC;
 
 use crate::engines::Spec;
 use crate::generate::FeatureSet;
 use crate::model::canon::Tolerance;
 
 /// Counting how often an edge is taken makes the corpus three times as large, and libFuzzer then
-/// spends more time on ranking it than on running programs.
-const DEFAULT_FLAGS: [&str; 2] = ["-entropic=0", "-use_counters=0"];
+/// spends more time on ranking it than on running programs. And most of our mutations give
+/// a fresh program, so a second one in a row would seldom edit the corpus.
+const DEFAULT_FLAGS: [&str; 3] = ["-entropic=0", "-use_counters=0", "-mutate_depth=1"];
 
 /// Re-executes the target with `DEFAULT_FLAGS`, since libFuzzer takes flags only from its command
 /// line. The user's flags come later, and so win.
@@ -23,7 +25,9 @@ pub fn restart_with_default_flags() {
         && !words.iter().any(|word| word == DEFAULT_FLAGS[0])
     {
         // If this fails, it fuzzes on with libFuzzer's own defaults.
-        let _ = Command::new(program).arg0(&words[0]).args(DEFAULT_FLAGS).args(&words[1..]).exec();
+        let mut again = Command::new(program);
+        again.envs([QUICK_MALLOC].into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        let _ = again.arg0(&words[0]).args(DEFAULT_FLAGS).args(&words[1..]).exec();
     }
 }
 

@@ -7,8 +7,9 @@ use std::sync::{LazyLock, OnceLock};
 use fastrand::Rng;
 
 use super::mode::Mode;
-use super::{defaults, with_target, without};
+use super::{defaults, if_started, with_target};
 use crate::campaign::corpus;
+use crate::campaign::steering::MOST_DRAWS;
 use crate::generate::{self, FeatureSet, Size};
 use crate::model::{Op, Program, Settings};
 
@@ -31,6 +32,11 @@ fn next_seed(settings: &Settings) -> Option<Program> {
     let seed = seeds.get(NEXT.fetch_add(1, Ordering::Relaxed))?;
     let own = Settings { cache: settings.cache, ..seed.settings.with(settings.op, settings.form) };
     Some(Program::new(&own, &*seed.text))
+}
+
+/// Whether steering would let a program through. One that it turns away has cost an input for nothing.
+fn is_welcome(program: &Program) -> bool {
+    if_started(|target| Ok(!target.investigator.steering.avoids(program))).unwrap_or(true)
 }
 
 fn copy_into(out: &mut [u8], bytes: &[u8]) -> Option<usize> {
@@ -57,9 +63,20 @@ pub fn mutate(
         let copied = reduced.and_then(|reduced| copy_into(&mut data[..room], &reduced));
         return copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size));
     }
-    let current = Program::from_bytes(&data[..size], &defaults).ok();
+    let state = if_started(|target| {
+        target.catch_up()?;
+        target.backlog.is_mutant = true;
+        let repeated = target.backlog.next_to_repeat();
+        let repeated = repeated.and_then(|input| copy_into(&mut data[..room], input));
+        Ok((repeated, target.investigator.triage.pair.without))
+    });
+    let (repeated, without) = state.unwrap_or_default();
+    if let Some(size) = repeated {
+        return size;
+    }
+    let current = || Program::from_bytes(&data[..size], &defaults).ok().filter(is_welcome);
     let edited =
-        next_seed(&defaults).or_else(|| edit(op, current, &defaults, without(), &mut random));
+        next_seed(&defaults).or_else(|| edit(op, current, &defaults, without, &mut random));
     let copied =
         edited.and_then(|program| copy_into(&mut data[..room], &program.to_bytes_for(&defaults)));
     copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size))
@@ -68,26 +85,32 @@ pub fn mutate(
 /// `None` asks for libFuzzer's byte mutation, so that our own parser does not limit the search.
 fn edit(
     op: &str,
-    current: Option<Program>,
+    current: impl FnOnce() -> Option<Program>,
     defaults: &Settings,
     without: FeatureSet,
     random: &mut Rng,
 ) -> Option<Program> {
-    let fresh = |random: &mut Rng| {
+    let draw = |random: &mut Rng| {
         let mut settings = random.choice(defaults.family(op))?;
         if random.u8(..4) == 0 {
             settings = generate::varied(random, &settings);
         }
         Some(generate::program_without(random, &settings, without, Size::Usual))
     };
-    match (random.u8(..16), current) {
-        (0..3, _) => None,
-        (3..5, Some(mut program)) => {
+    let fresh = |random: &mut Rng| {
+        (1..MOST_DRAWS).find_map(|_| draw(random).filter(is_welcome)).or_else(|| draw(random))
+    };
+    match random.u8(..16) {
+        0..2 => None,
+        2 => {
+            let Some(mut program) = current() else { return fresh(random) };
             let at = random.usize(..=program.text.len());
             program.text.splice(at..at, random.choice(&*DICTIONARY)?.iter().copied());
             Some(program)
         }
-        (5..9, Some(program)) => generate::mutate(&program, random).or_else(|| fresh(random)),
+        3..6 => current()
+            .and_then(|program| generate::mutate(&program, random))
+            .or_else(|| fresh(random)),
         _ => fresh(random),
     }
 }
@@ -97,13 +120,20 @@ pub fn cross(op: &str, first: &[u8], second: &[u8], out: &mut [u8], seed: u32) -
     let (defaults, mut random) = (defaults(op), Rng::with_seed(seed.into()));
     let mut crossed = || {
         // libFuzzer asks for a crossover as often as for a mutation. A crossover is slower, so
-        // three calls in four are declined.
-        if *MODE != Mode::Fuzzing || random.u8(..4) > 0 {
+        // most calls are declined.
+        if *MODE != Mode::Fuzzing || random.u8(..16) > 0 {
             return None;
         }
-        let [first, second] =
-            [first, second].map(|bytes| Program::from_bytes(bytes, &defaults).ok());
+        let [first, second] = [first, second]
+            .map(|bytes| Program::from_bytes(bytes, &defaults).ok().filter(is_welcome));
         copy_into(out, &generate::cross(&first?, &second?, &mut random)?.to_bytes_for(&defaults))
     };
-    crossed().unwrap_or(0)
+    let size = crossed().unwrap_or(0);
+    if size > 0 {
+        if_started(|target| {
+            target.backlog.is_mutant = true;
+            Ok(())
+        });
+    }
+    size
 }

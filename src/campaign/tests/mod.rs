@@ -195,7 +195,7 @@ fn faults_of_libclassad_suppress_none_of_the_other_engine() {
 
 #[test]
 fn faults_of_libclassad_are_known_in_disguise() {
-    let rows = include_str!("../../../tests/answers/signatures.tsv").lines().skip(1);
+    let rows = include_str!("../../../tests/signatures.tsv").lines().skip(1);
     let texts: Vec<_> =
         rows.filter_map(|row| Some(row.split_once('\t')?.0.replace("\\n", "\n"))).collect();
     let texts: Vec<_> = texts.iter().map(String::as_str).collect();

@@ -95,18 +95,9 @@ fn write_negotiation(
         write_event(out, Event::Name(verdict.as_bytes()));
         write_event(out, Event::Boolean(pair.accepts(judge)?));
         write_event(out, Event::Name(rank.as_bytes()));
-        write_event(out, Event::Real(as_number(&pair.evaluate(side, "Rank")?).unwrap_or(0.0)));
+        write_event(out, Event::Real(pair.rank(side)?));
     }
     Ok(())
-}
-
-fn as_number(value: &Value) -> Option<f64> {
-    match *value {
-        Value::Boolean(truth) => Some(f64::from(truth)),
-        Value::Integer(integer) => Some(integer as f64),
-        Value::Real(real) => Some(real),
-        _ => None,
-    }
 }
 
 /// What each of libclassad's typed accessors makes of a value.
@@ -114,7 +105,8 @@ fn accessors(any: Value) -> Value {
     let whole = match any {
         Value::Integer(integer) => Some(integer),
         // x86-64 converts a real that is out of range to the least integer.
-        _ => as_number(&any)
+        _ => any
+            .as_f64()
             .map(|real| if real.abs() < -(i64::MIN as f64) { real as i64 } else { i64::MIN }),
     };
     let narrow = |integer: i64| Value::Integer((integer as i32).into());
@@ -128,10 +120,10 @@ fn accessors(any: Value) -> Value {
         ("numberAsInt32", whole.map(narrow)),
         ("numberAsInt64", whole.map(Value::Integer)),
         ("numberAsLong", whole.map(Value::Integer)),
-        ("numberAsReal", as_number(&any).map(Value::Real)),
+        ("numberAsReal", any.as_f64().map(Value::Real)),
         ("real", exactly(matches!(any, Value::Real(_)))),
         ("string", exactly(matches!(any, Value::String(_)))),
-        ("truth", as_number(&any).map(|number| Value::Boolean(number != 0.0))),
+        ("truth", any.as_f64().map(|number| Value::Boolean(number != 0.0))),
     ];
     Value::Ad(all.map(|(name, value)| (name.into(), value.unwrap_or(Value::Undefined))).into())
 }

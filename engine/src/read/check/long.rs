@@ -4,6 +4,7 @@
 use bstr::ByteSlice;
 
 use super::{Found, Problem, has_typography};
+use crate::name::{has_submit_prefix, is_usual};
 use crate::number::{is_space, prefix_len};
 use crate::parse::{self, Form};
 use crate::settings::Settings;
@@ -41,19 +42,10 @@ fn is_mail_quoted(line: &[u8]) -> bool {
         && quoted.first().is_none_or(|byte| byte.is_ascii_alphabetic() || b"[{<".contains(byte))
 }
 
-/// Daemons publish names such as `user:stat` and `Gpu-1.Memory`, so those are names too.
-fn is_name(name: &[u8]) -> bool {
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    name.first().is_some_and(|first| is_word(first) && !first.is_ascii_digit())
-        && name.last().is_some_and(is_word)
-        && name.iter().all(|byte| is_word(byte) || b":.-@".contains(byte))
-}
-
 fn name_problem(name: &[u8], ad_parses: bool) -> Option<Problem> {
-    let has_my = name.get(..3).is_some_and(|prefix| prefix.eq_ignore_ascii_case(b"MY."));
-    if has_my || name.strip_prefix(b"+").is_some_and(is_name) {
+    if has_submit_prefix(name) {
         Some(Problem::SubmitPrefix)
-    } else if name.is_empty() || is_name(name) {
+    } else if name.is_empty() || is_usual(name) {
         None
     } else if name.iter().any(|byte| !matches!(byte, b' '..=b'~')) {
         Some(Problem::HiddenCharacter)

@@ -7,6 +7,7 @@ pub(super) mod foreign;
 mod long;
 pub(super) mod pasted;
 mod strings;
+#[cfg(feature = "xml")]
 mod xml;
 
 use bstr::ByteSlice;
@@ -40,8 +41,9 @@ impl Checker {
             (Form::Long, _) => long::problems(text, parsed.is_ok(), settings),
             // The parse error says enough, and after it a quote may not start a string.
             (_, Err(_)) => Found::new(),
+            #[cfg(feature = "xml")]
             (Form::Xml, _) => xml::problems(text, settings),
-            (Form::New | Form::Json, _) => strings::problems(text, form),
+            _ => strings::problems(text, form),
         };
         let mut lone_name = None;
         match &parsed {
