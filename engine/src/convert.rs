@@ -30,14 +30,21 @@ impl From<f64> for Expr {
     }
 }
 
-/// A string literal. To read the text as an expression, parse it.
+/// As [`Expr::string`], so it ends at a zero byte. To read the text as an expression, parse it.
 impl From<&str> for Expr {
     fn from(value: &str) -> Expr {
         Expr::string(value)
     }
 }
 
-/// A string literal.
+/// As [`Expr::string`].
+impl From<&String> for Expr {
+    fn from(value: &String) -> Expr {
+        Expr::string(value)
+    }
+}
+
+/// As [`Expr::string`].
 impl From<String> for Expr {
     fn from(value: String) -> Expr {
         Expr::string(value)
@@ -55,6 +62,13 @@ impl<T: Into<Expr>> From<Option<T>> for Expr {
 impl<T: Into<Expr>> From<Vec<T>> for Expr {
     fn from(elements: Vec<T>) -> Expr {
         elements.into_iter().collect()
+    }
+}
+
+/// A list.
+impl<T: Clone + Into<Expr>> From<&[T]> for Expr {
+    fn from(elements: &[T]) -> Expr {
+        elements.iter().cloned().collect()
     }
 }
 

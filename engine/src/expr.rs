@@ -66,7 +66,8 @@ pub(crate) fn before_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
-/// Whether both are written alike, but for spacing, the case of names and the order of attributes.
+/// Whether both are written alike, but for spacing, and the case and order of attributes' names. The
+/// case of a function's name counts, since it can change what `versionLT` and its like give.
 /// `a + b` does not equal `b + a` or `(a + b)`, and `1` does not equal `1.0`.
 impl PartialEq for Expr {
     fn eq(&self, other: &Expr) -> bool {

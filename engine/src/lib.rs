@@ -26,9 +26,12 @@
 //!
 //! Without `gzip` or `xml`, such input is an error that names the feature.
 //!
-//! With `serde`, the data is that of `condor_q -json`: an ad is a map, a list a sequence, and
-//! `undefined` is none. Anything else that the format has no type for is a string such as
-//! `/Expr(Cpus * 2)/`. A format that is not human-readable gets one string in the new syntax.
+//! With `serde`, an ad is a map of its own attributes, a list is a sequence, and `undefined` is none.
+//! Anything else that is no plain string, number or boolean is a string such as `/Expr(Cpus * 2)/`. A
+//! format that is not human-readable gets one such string for the whole.
+//!
+//! HTCondor tells those strings from others by writing `\/`, which serde neither writes nor shows. So
+//! for JSON that HTCondor reads or wrote, use [`Form::Json`].
 //!
 //! # Limits
 //!

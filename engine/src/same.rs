@@ -59,7 +59,7 @@ pub(crate) fn same(
         (
             Node::Call { name: first, arguments: a, .. },
             Node::Call { name: second, arguments: b, .. },
-        ) => spelled(first, second) && all(a, b),
+        ) => ours.bytes(first) == theirs.bytes(second) && all(a, b),
         (Node::List(a), Node::List(b)) => all(a, b),
         (Node::Ad(a), Node::Ad(b)) => descend(depth, || {
             same_ads((ours, ours.table(a)), (theirs, theirs.table(b)), likeness, depth + 1)

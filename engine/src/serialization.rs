@@ -3,11 +3,12 @@
 use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde::ser::{Serialize, Serializer};
+use serde::ser::{self, Serialize, Serializer};
 
 use crate::limits::descend;
+use crate::operator::Binary;
 use crate::view::{ExprKind, ExprView};
-use crate::{Ad, Expr, References, Settings, Value};
+use crate::{Ad, Expr, Settings, Value};
 
 /// The expression in a string such as `/Expr(a + 1)/`.
 fn wrapped(text: &str) -> Option<&str> {
@@ -54,7 +55,7 @@ impl Serialize for Expr {
         // A compact format may not say what type comes next, so it gets only one: a string.
         match out.is_human_readable() {
             true => Nested(self.view(), 0).serialize(out),
-            false => out.collect_str(self),
+            false => out.collect_str(&format_args!("/Expr({self})/")),
         }
     }
 }
@@ -67,8 +68,27 @@ impl Serialize for Ad {
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if !is_expressible(self) {
+            return Err(ser::Error::custom("no ClassAd holds a zero byte or an empty name"));
+        }
         Expr::from(self).serialize(out)
     }
+}
+
+fn is_expressible(value: &Value) -> bool {
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(bytes) if bytes.contains(&0) => return false,
+            Value::List(elements) => pending.extend(elements),
+            Value::Ad(all) if all.iter().any(|(name, _)| name.is_empty() || name.contains(&0)) => {
+                return false;
+            }
+            Value::Ad(all) => pending.extend(all.iter().map(|(_, value)| value)),
+            _ => {}
+        }
+    }
+    true
 }
 
 struct Data;
@@ -134,7 +154,7 @@ impl<'de> Deserialize<'de> for Expr {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Expr, D::Error> {
         match input.is_human_readable() {
             true => input.deserialize_any(Data),
-            false => String::deserialize(input)?.parse().map_err(de::Error::custom),
+            false => input.deserialize_string(Data),
         }
     }
 }
@@ -156,7 +176,7 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
-/// The value of an expression that refers to nothing, such as `real("INF")`.
+/// The value that an expression spells, such as `real("INF")`.
 fn constant(view: ExprView<'_>, depth: u32) -> Option<Value> {
     let part = |part| descend(depth, || constant(part, depth + 1));
     match view.kind() {
@@ -170,10 +190,23 @@ fn constant(view: ExprView<'_>, depth: u32) -> Option<Value> {
                 attributes.into_iter().map(|(name, value)| Some((name.into(), part(value)?)));
             each.collect::<Option<_>>().map(Value::Ad)
         }
-        _ => {
-            let (empty, expr, settings) = (Ad::new(), view.into(), Settings::new());
-            let names = empty.references(&expr, References::External, &settings).ok()??;
-            names.is_empty().then(|| empty.evaluate_expr(&expr, &settings).ok())?
-        }
+        _ if is_spelled_value(view) => Ad::new().evaluate_expr(&view.into(), &Settings::new()).ok(),
+        _ => None,
     }
+}
+
+/// Whether it has only what it takes to write a real or a time that has no literal.
+fn is_spelled_value(view: ExprView<'_>) -> bool {
+    let mut pending = vec![view];
+    while let Some(part) = pending.pop() {
+        match part.kind() {
+            ExprKind::Literal(_) | ExprKind::Parentheses(_) | ExprKind::Binary(Binary::Add, ..) => {
+            }
+            ExprKind::Call(b"real" | b"relTime" | b"absTime", arguments)
+                if !arguments.is_empty() => {}
+            _ => return false,
+        }
+        pending.extend(part.children());
+    }
+    true
 }

@@ -30,7 +30,8 @@ pub struct ExprView<'e> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ExprKind<'e> {
-    /// A number, string, time, boolean, `undefined` or `error`.
+    /// A number, string, time, boolean, `undefined` or `error`. As in libclassad, the literal of a
+    /// relative time evaluates to a real.
     Literal(Value),
     /// `name`
     Name(&'e [u8]),

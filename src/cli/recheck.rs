@@ -14,8 +14,8 @@ use crate::text::counted;
 
 /// Replay every reproducer, and say what no longer reproduces
 ///
-/// If only some of a bug's findings are gone, they become a bug of their own. Findings of earlier
-/// releases are grouped into bugs, and keep their marks. With --left or --right, it also says of
+/// If only some of a bug's findings are gone, they become a bug of their own. Findings that earlier
+/// versions stored are grouped into bugs, and keep their marks. With --left or --right, it also says of
 /// the bugs of other releases and builds: still there, fixed, or cannot tell. Those stay unchanged.
 #[derive(clap::Args)]
 #[command(

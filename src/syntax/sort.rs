@@ -156,9 +156,7 @@ fn sort_of_string(bytes: &[u8]) -> &'static str {
         () if all(u8::is_ascii_alphabetic) => "word with capitals",
         () if all(u8::is_ascii_digit) => "numeral",
         () if all(|byte| byte.is_ascii_alphabetic() || b" ,".contains(byte)) => "several words",
-        () if matches!(bytes.trim_ascii(), [b'{', .., b'}'] | [b'[', .., b']']) => {
-            "code of a list or an ad"
-        }
+        () if is_code_of_a_container(bytes) => "code of a list or an ad",
         () if !bytes.is_ascii() => "non-ASCII string",
         () if bytes.iter().any(|byte| byte.is_ascii_control() || b"\"\\".contains(byte)) => {
             "string with escapes"
@@ -167,9 +165,25 @@ fn sort_of_string(bytes: &[u8]) -> &'static str {
     }
 }
 
+/// Such as `{1}`, and also `({1})` or `splitTime(0)`.
+fn is_code_of_a_container(bytes: &[u8]) -> bool {
+    let value = || parse_expression(bytes).ok()?.value_alone();
+    matches!(bytes.trim_ascii(), [b'{', .., b'}'] | [b'[', .., b']'])
+        || bytes.contains(&b'(') && matches!(value(), Some(Value::List(_) | Value::Ad(_)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn code_is_known_by_its_value() {
+        for (code, is_container) in
+            [("({0})", true), ("splitTime(0)", true), ("(1)", false), ("(", false)]
+        {
+            assert_eq!(sort_of_string(code.as_bytes()) == "code of a list or an ad", is_container);
+        }
+    }
 
     #[test]
     fn each_constant_sample_is_of_its_sort() {

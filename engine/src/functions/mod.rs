@@ -51,14 +51,23 @@ impl FunctionId {
         INDEX[slot]
     }
 
+    /// As the table spells it. Empty for an unknown function.
+    pub fn name(self) -> &'static str {
+        FUNCTIONS.get(usize::from(self.0)).map_or("", |(name, ..)| name)
+    }
+
     /// Whether equal values of its arguments always give the same result. The others read an argument
     /// as it is written, or the ad around the call.
     pub fn needs_only_values(self) -> bool {
-        let name = FUNCTIONS.get(usize::from(self.0)).map_or("", |(name, ..)| name);
         !matches!(
-            name,
+            self.name(),
             "eval" | "unparse" | "unresolved" | "evalInEachContext" | "countMatches" | "random"
         )
+    }
+
+    /// Whether a call uses up one of the references that may be followed at once.
+    pub fn counts_as_reference(self) -> bool {
+        matches!(self.name(), "strcat" | "join")
     }
 
     /// An unknown function or a wrong number of arguments is `error`.

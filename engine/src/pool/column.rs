@@ -66,6 +66,7 @@ impl<'p> Column<'p> {
         };
         if cells.iter().all(is_as_first) {
             cells.truncate(1);
+            cells.shrink_to_fit();
         }
         Column { cells, others }
     }

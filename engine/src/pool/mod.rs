@@ -54,8 +54,10 @@ impl<'p> Pool<'p> {
         Pool { slots, is_regular, columns: Mutex::default() }
     }
 
-    /// For each slot in order, whether it and the job accept each other. The job is on the left. The
-    /// clock is read once, and work that the slots share may not count towards the limit on steps.
+    /// For each slot in order, whether it and the job accept each other. The job is on the left.
+    ///
+    /// Unlike a loop over [`Match`], it reads the clock once, may draw more random numbers than it
+    /// uses, and may give a verdict where a low limit on steps would have been reached.
     pub fn matches(&self, job: &Ad, settings: &Settings) -> Vec<Result<bool, Limit>> {
         let (settings, arena) = (settings.clone().with_now(settings.clock()), Bump::new());
         let column = |name: &[u8]| -> Arc<Column<'_>> { self.column(name) };

@@ -3,7 +3,7 @@
 //! A plan covers literals, operators and the usual references. Calls go to the evaluator, and so
 //! does the whole match wherever a plan cannot be sure of the evaluator's answer.
 
-use std::cell::{Cell as Counter, OnceCell, RefCell};
+use std::cell::{self, OnceCell, RefCell};
 use std::sync::Arc;
 
 use bumpalo::Bump;
@@ -15,13 +15,13 @@ use crate::matching::{Side, is_defined_around};
 use crate::name::{Key, Word};
 use crate::operator::{Binary, Unary};
 use crate::settings::Settings;
-use crate::tree::{Base, Node};
+use crate::tree::{Base, Node, NodeId};
 use crate::view::ExprView;
 
 /// Far below the evaluator's limits, so that a plan need not follow what happens at those.
 const MOST_LEVELS: u32 = 150;
 /// A reference is planned again wherever it is used, so a plan can grow exponentially.
-const MOST_PARTS: u32 = 1 << 15;
+const MOST_PARTS: usize = 1 << 15;
 
 pub(super) enum Plan<'a> {
     Known(Val<'a>),
@@ -32,6 +32,8 @@ pub(super) enum Plan<'a> {
     Binary(Binary, Box<[Plan<'a>; 2]>),
     Elvis(Box<[Plan<'a>; 2]>),
     Conditional(Box<[Plan<'a>; 3]>),
+    /// Unlike `? :`, it evaluates neither branch if its test is no boolean.
+    IfThenElse(Box<[Plan<'a>; 3]>),
     Call(Box<Call<'a>>),
 }
 
@@ -50,6 +52,8 @@ pub(super) struct Call<'a> {
     pub arguments: Option<Vec<Plan<'a>>>,
     /// Arguments that earlier slots had, each with the result.
     pub results: RefCell<Vec<(Vec<Val<'a>>, Val<'a>)>>,
+    /// It once needed the whole match, perhaps for being slow, and is not tried again.
+    pub has_failed: cell::Cell<bool>,
 }
 
 /// Where in an evaluation an expression is met.
@@ -80,7 +84,7 @@ pub(super) struct Planner<'a> {
     pub settings: &'a Settings,
     /// Holds the strings that calls have computed.
     pub arena: &'a Bump,
-    parts_left: Counter<u32>,
+    parts_left: cell::Cell<usize>,
 }
 
 impl<'a> Planner<'a> {
@@ -102,16 +106,25 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// Takes this many of the parts that are left, if there are enough.
+    fn afford(&self, parts: usize) -> bool {
+        self.parts_left.get().checked_sub(parts).map(|left| self.parts_left.set(left)).is_some()
+    }
+
     fn plan(&self, written: ExprView<'a>, place: Place) -> Plan<'a> {
         if let Some(value) = literal(written) {
             return Plan::Known(value);
         }
-        if place.level >= MOST_LEVELS || self.parts_left.get() == 0 {
+        if place.level >= MOST_LEVELS || !self.afford(1) {
             return Plan::Opaque;
         }
-        self.parts_left.update(|left| left - 1);
         let (tree, inner) = (written.tree, Place { level: place.level + 1, ..place });
         let part = |id| self.plan(ExprView { tree, id }, inner);
+        let choice = |[a, b, c]: [NodeId; 3], undecided: fn(_) -> _| match part(a) {
+            Plan::Known(test) if test.truth() == Some(true) => part(b),
+            Plan::Known(test) if test.truth() == Some(false) => part(c),
+            test => undecided(Box::new([test, part(b), part(c)])),
+        };
         match *tree.node(written.id) {
             Node::Parentheses(a) => part(a),
             Node::Reference(..) => self.reference(written, inner),
@@ -135,16 +148,19 @@ impl<'a> Planner<'a> {
                 known @ Plan::Known(_) => known,
                 value => Plan::Elvis(Box::new([value, part(b)])),
             },
-            Node::Conditional(a, b, c) => match part(a) {
-                Plan::Known(test) if test.truth() == Some(true) => part(b),
-                Plan::Known(test) if test.truth() == Some(false) => part(c),
-                test => Plan::Conditional(Box::new([test, part(b), part(c)])),
+            Node::Conditional(a, b, c) => choice([a, b, c], Plan::Conditional),
+            Node::Call { function, arguments, .. } => match *tree.ids(arguments) {
+                [a, b, c] if function.name() == "ifThenElse" => choice([a, b, c], Plan::IfThenElse),
+                ref ids => {
+                    let references = inner.references + u32::from(function.counts_as_reference());
+                    let plan =
+                        |&id| self.plan(ExprView { tree, id }, Place { references, ..inner });
+                    let is_planned = function.needs_only_values() && self.afford(ids.len());
+                    let arguments = is_planned.then(|| ids.iter().map(plan).collect());
+                    let (results, has_failed) = Default::default();
+                    self.call(Call { written, place, arguments, results, has_failed })
+                }
             },
-            Node::Call { function, arguments, .. } => {
-                let plans = || tree.ids(arguments).iter().copied().map(part).collect();
-                let arguments = function.needs_only_values().then(plans);
-                self.call(Call { written, place, arguments, results: RefCell::default() })
-            }
             _ => Plan::Opaque,
         }
     }
@@ -197,6 +213,7 @@ impl<'a> Planner<'a> {
         match column.cells[..] {
             [Cell::Literal(value)] => Plan::Known(value),
             [Cell::Other(_)] => self.follow(reference, column.others[0], reference.place.row),
+            _ if !self.afford(column.others.len()) => Plan::Opaque,
             _ => {
                 let plans = column.others.iter().map(|_| OnceCell::new()).collect();
                 Plan::Attribute(Box::new(Attribute { column, plans, reference }))

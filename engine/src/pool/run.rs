@@ -10,6 +10,8 @@ use crate::operator::Binary;
 
 /// Results kept for one call. Arguments that vary more than this seldom come again.
 const MOST_RESULTS: usize = 32;
+/// A computed string is copied for each slot, and kept until all are matched.
+const LONGEST_STRING: usize = 256;
 /// A plan also tries calls that a match would skip, so it gives up on a slow one.
 const MOST_STEPS: u64 = 2000;
 
@@ -58,14 +60,16 @@ impl<'a> Planner<'a> {
                 Val::Undefined => self.run(&operands[1], row)?,
                 value => value,
             },
-            Plan::Conditional(parts) => {
+            Plan::Conditional(parts) | Plan::IfThenElse(parts) => {
                 let [test, then, other] = &**parts;
                 let test = self.run(test, row)?;
                 if let Some(truth) = test.truth() {
                     return self.run(if truth { then } else { other }, row);
                 }
                 // Without a usable test both branches are evaluated, and either can abort.
-                self.run(then, row).and(self.run(other, row))?;
+                if let Plan::Conditional(_) = plan {
+                    self.run(then, row).and(self.run(other, row))?;
+                }
                 if test.is_undefined() { Val::Undefined } else { Val::Error }
             }
             Plan::Call(call) => self.recall_or_evaluate(call, row)?,
@@ -96,10 +100,14 @@ impl<'a> Planner<'a> {
 
     /// Gives a call to the evaluator, in the match of the job and one slot.
     pub fn evaluate(&self, call: &Call<'a>, row: usize) -> Run<'a> {
+        if call.has_failed.get() {
+            return Err(Unknown::Match);
+        }
         let pair = Match::new(self.job, self.slots[row], self.settings);
         pair.within_for(call.place.side, call.written.tree, |evaluator, scope, tree| {
             let part = (Site { tree, home: Some(scope) }, call.written.id);
             let value = evaluator.part_of_request(scope, part, call.place.references, MOST_STEPS);
+            call.has_failed.set(value.is_none());
             Ok(match value.ok_or(Unknown::Match)? {
                 Val::Undefined => Val::Undefined,
                 Val::Error => Val::Error,
@@ -108,8 +116,10 @@ impl<'a> Planner<'a> {
                 Val::Real(real) => Val::Real(real),
                 Val::RelTime(seconds) => Val::RelTime(seconds),
                 Val::AbsTime(instant) => Val::AbsTime(instant),
-                Val::String(bytes) => Val::String(self.arena.alloc_slice_copy(bytes)),
-                Val::List(_) | Val::Ad(_) => return Err(Unknown::Argument),
+                Val::String(bytes) if bytes.len() <= LONGEST_STRING => {
+                    Val::String(self.arena.alloc_slice_copy(bytes))
+                }
+                Val::String(_) | Val::List(_) | Val::Ad(_) => return Err(Unknown::Argument),
             })
         })
     }

@@ -41,6 +41,16 @@ fn odd_slots_get_the_verdict_of_a_single_match() {
 }
 
 #[test]
+fn a_result_is_not_taken_over_by_a_slot_that_runs_out_of_references() {
+    let links: String = (0..397).map(|n| format!("c{n}=c{};", n + 1)).collect();
+    let slots =
+        ["c0".into(), links + "c397"].map(|text| ad(&format!(r#"[Requirements=true;{text}="x"]"#)));
+    let (job, settings) = (ad(r#"[Requirements = strcat(eval("c0")) == "x"]"#), Settings::new());
+    assert_eq!(Match::new(&job, &slots[1], &settings).is_symmetric(), Ok(false));
+    assert_eq!(Pool::new(&slots).matches(&job, &settings), [Ok(true), Ok(false)]);
+}
+
+#[test]
 fn each_slot_draws_its_own_random_number() {
     let state = AtomicU64::new(0);
     let settings = Settings::new()

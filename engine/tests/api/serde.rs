@@ -5,7 +5,7 @@ use serde_test::{Configure, Token, assert_tokens};
 use crate::sample_ads;
 
 #[test]
-fn an_ad_is_the_map_that_condor_q_prints() {
+fn an_ad_is_a_map() {
     let ad: Ad =
         r#"[a = 1; b = {2.0, "x", undefined}; c = [d = a + 1]; e = error]"#.parse().unwrap();
     let map =
@@ -28,8 +28,8 @@ fn ads_and_values_come_back_whole() {
 
 #[test]
 fn a_compact_format_gets_one_string() {
-    assert_tokens(&Ad::from_iter([("a", 1)]).compact(), &[Token::Str("[ a = 1 ]")]);
-    assert_tokens(&Value::RelTime(0.0).compact(), &[Token::Str("relTime(0.0)")]);
+    assert_tokens(&Ad::from_iter([("a", 1)]).compact(), &[Token::Str("/Expr([ a = 1 ])/")]);
+    assert_tokens(&Value::RelTime(0.0).compact(), &[Token::Str("/Expr(relTime(0.0))/")]);
 }
 
 #[test]
@@ -41,6 +41,8 @@ fn what_would_be_lost_is_an_error() {
         (from_str::<Expr>(r#""a\u0000b""#).unwrap_err(), "zero byte"),
         (from_str::<Expr>(r#""/Expr(1 +)/""#).unwrap_err(), "expected an operand"),
         (from_str::<Value>(r#"["/Expr(a + 1)/"]"#).unwrap_err(), "no constant"),
+        (from_str::<Value>(r#""/Expr(time())/""#).unwrap_err(), "no constant"),
+        (to_string(&Value::List(vec!["a\0b".into()])).unwrap_err(), "zero byte"),
     ] {
         assert!(error.to_string().contains(cause), "{error}");
     }

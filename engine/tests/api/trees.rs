@@ -47,7 +47,7 @@ fn a_long_chain_has_its_clauses_in_order() {
 
 #[test]
 fn equality_ignores_spacing_order_and_the_case_of_names() {
-    assert_eq!(ad("[a=B+SIZE(c.D);e=[f=1;g=2]]"), ad("[E = [G=2; F=1]; A = b + size(C.d)]"));
+    assert_eq!(ad("[a=B+size(c.D);e=[f=1;g=2]]"), ad("[E = [G=2; F=1]; A = b + size(C.d)]"));
     let different =
         ["1", "1.0", "true", "(1)", "0.0", "-0.0", "1e-20", r#""a""#, r#""A""#, "a", ".a"];
     for (first, one) in different.iter().enumerate() {
@@ -56,6 +56,7 @@ fn equality_ignores_spacing_order_and_the_case_of_names() {
         }
     }
     assert_eq!(Expr::from(f64::NAN), Expr::from(f64::NAN));
+    assert_ne!(expr("versionLT(1, 2)"), expr("versionlt(1, 2)"));
     assert_ne!(ad("[a=1]"), ad("[a=1;b=2]"));
     let mut chained = ad("[a=1]");
     chained.chain_to(Some(Arc::new(ad("[b=2]"))));

@@ -7,21 +7,12 @@
 
 use std::collections::VecDeque;
 
-use crate::compare::Forecast;
+use crate::compare::{Forecast, Results};
 use crate::model::Program;
 
 const LARGEST_BATCH: usize = 128;
 /// The end of a run leaves one batch unanswered, which is at most one in this many of its inputs.
 const INPUTS_PER_WAITING: usize = 100;
-
-/// What came of an input, as libFuzzer is to hear it.
-#[derive(Default)]
-pub struct Report {
-    pub reached_new_lines: bool,
-    pub agreed: bool,
-    /// It shows a new bug or a regression, and is to be an artifact.
-    pub fails: bool,
-}
 
 #[derive(Default)]
 pub struct Backlog {
@@ -29,8 +20,7 @@ pub struct Backlog {
     /// Whether our mutator made the next input. One from a file is compared at once.
     pub is_mutant: bool,
     waiting: Vec<(Vec<u8>, Program, Forecast)>,
-    to_repeat: VecDeque<(Vec<u8>, Report)>,
-    repeated: Option<(Vec<u8>, Report)>,
+    to_repeat: VecDeque<(Vec<u8>, Program, Results)>,
 }
 
 impl Backlog {
@@ -54,22 +44,18 @@ impl Backlog {
         if is_full { std::mem::take(&mut self.waiting) } else { Vec::new() }
     }
 
-    pub fn repeat_if_needed(&mut self, input: Vec<u8>, report: Report) {
-        if report.fails {
-            self.to_repeat.push_front((input, report));
-        } else if report.agreed && report.reached_new_lines {
-            self.to_repeat.push_back((input, report));
-        }
+    pub fn repeat(&mut self, input: Vec<u8>, program: Program, results: Results) {
+        self.to_repeat.push_back((input, program, results));
     }
 
     /// The input that the mutator is to give next, if there is one.
-    pub fn next_to_repeat(&mut self) -> Option<&[u8]> {
-        self.repeated = self.repeated.take().or_else(|| self.to_repeat.pop_front());
-        self.repeated.as_ref().map(|(input, _)| &input[..])
+    pub fn next_to_repeat(&self) -> Option<&[u8]> {
+        self.to_repeat.front().map(|(input, ..)| &input[..])
     }
 
-    /// What is known of an input, if it is the one that was to be repeated.
-    pub fn report_on(&mut self, input: &[u8]) -> Option<Report> {
-        self.repeated.take_if(|(expected, _)| expected == input).map(|(_, report)| report)
+    /// The answers to an input, if it is the one that was to be repeated.
+    pub fn take_repeated(&mut self, input: &[u8]) -> Option<(Program, Results)> {
+        let is_it = self.next_to_repeat() == Some(input);
+        is_it.then(|| self.to_repeat.pop_front())?.map(|(_, program, results)| (program, results))
     }
 }

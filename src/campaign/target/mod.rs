@@ -13,7 +13,7 @@ use std::time::Duration;
 pub use alone::check_alone;
 use anyhow::Result;
 use arbitrary::{Arbitrary, Unstructured};
-use backlog::{Backlog, Report};
+use backlog::Backlog;
 use mode::{Mode, Options};
 pub use mutator::{cross, mutate};
 
@@ -71,6 +71,16 @@ macro_rules! structured_mutator {
             $crate::target::cross($op, first, second, out, seed)
         });
     };
+}
+
+/// What came of an input, as libFuzzer is to hear it.
+#[derive(Default)]
+struct Report {
+    reached_new_lines: bool,
+    /// Also while it waits for its batch.
+    agreed: bool,
+    /// It is to be an artifact.
+    fails: bool,
 }
 
 struct Target {
@@ -133,7 +143,8 @@ fn or_exit<T>(result: Result<T>) -> T {
 
 /// Compares the engines on one input, and ends the process if it is to be an artifact.
 /// False keeps it out of the corpus: the mutants of a known finding mostly find it again,
-/// and those of an expensive program, or of a long chain, are expensive.
+/// and those of an expensive program, or of a long chain, are expensive. An input that waits for its
+/// batch is kept for new coverage of our engine, whatever the other side answers.
 pub fn compare(op: &str, bytes: &[u8]) -> bool {
     let report = with_target(op, |target| target.report_on(bytes));
     if report.fails {
@@ -203,8 +214,8 @@ impl Target {
 
     fn report_on(&mut self, bytes: &[u8]) -> Result<Report> {
         let may_wait = self.backlog.admits();
-        if let Some(report) = self.backlog.report_on(bytes) {
-            return Ok(report);
+        if let Some((program, results)) = self.backlog.take_repeated(bytes) {
+            return self.judge(&program, results);
         }
         let program = match Program::from_bytes(bytes, &self.defaults) {
             Err(error) if self.options.mode == Mode::Replaying => return Err(error),
@@ -250,13 +261,17 @@ impl Target {
             return Ok(());
         }
         let answered = self.investigator.prefilter.complete(&programs, forecasts)?;
-        for ((input, program), results) in inputs.into_iter().zip(&programs).zip(answered) {
+        for ((input, program), results) in inputs.into_iter().zip(programs).zip(answered) {
             let Some(results) = results else { continue };
-            let report = self.judge(program, results)?;
-            let fails = report.fails;
-            self.backlog.repeat_if_needed(input, report);
-            if fails {
-                break;
+            let pair = &self.investigator.prefilter.pair;
+            let is_plain = pair.judge(&program, &results, self.options.tolerance) == Verdict::Agree
+                && results.has_answer()
+                && !results.may_leak()
+                && results.answers.iter().all(|answer| answer.reached.is_empty());
+            if is_plain {
+                statistics::count_compared();
+            } else {
+                self.backlog.repeat(input, program, results);
             }
         }
         Ok(())

@@ -14,8 +14,10 @@ use crate::model::canon::Tolerance;
 
 /// Counting how often an edge is taken makes the corpus three times as large, and libFuzzer then
 /// spends more time on ranking it than on running programs. And most of our mutations give
-/// a fresh program, so a second one in a row would seldom edit the corpus.
-const DEFAULT_FLAGS: [&str; 3] = ["-entropic=0", "-use_counters=0", "-mutate_depth=1"];
+/// a fresh program, so a second one in a row would seldom edit the corpus. An input that waits for
+/// its batch holds memory, for which the check for leaks would run it twice.
+const DEFAULT_FLAGS: [&str; 4] =
+    ["-entropic=0", "-use_counters=0", "-mutate_depth=1", "-detect_leaks=0"];
 
 /// Re-executes the target with `DEFAULT_FLAGS`, since libFuzzer takes flags only from its command
 /// line. The user's flags come later, and so win.

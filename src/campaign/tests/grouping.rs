@@ -261,3 +261,14 @@ fn a_probe_does_not_bring_in_a_bug_of_the_lexer() {
     };
     assert_eq!(finding(fault, "[a= !1]").0, "value/evaluate/unary:!");
 }
+
+#[test]
+fn a_fault_of_every_call_is_one_bug() {
+    fn fail(node: &mut Node) {
+        if node.kind == Kind::Call {
+            becomes(node, "error");
+        }
+    }
+    let texts = ["[a=int(0)]", "[a=time()]", "[a=toUpper(\"a\")]", "[a=allCompare(\"==\",{},0)]"];
+    assert_count(|rust, program| rewritten(rust, program, fail), &texts, 1);
+}

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::Experiment;
 use super::holes::{binary_holes, hole, sort_at};
+use crate::compare::Class;
 use crate::model::Op;
 use crate::syntax::{
     ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Kind, Node, NodePath, Shape, are_related,
@@ -38,6 +39,27 @@ const MANY_CONTEXTS: usize = 5;
 const UNRELATED_FUNCTIONS: [&str; 8] =
     ["isList", "size", "floor", "strcat", "pow", "sum", "strcmp", "ifThenElse"];
 const UNRELATED_OPERATORS: [&str; 8] = ["+", "*", "<", "==", "&&", "||", "&", "<<"];
+/// The plainest uses of all functions and of all operators. Each has a proper value, since a fault
+/// that turns everything into `error` does not show where the answer is `error` anyway.
+const PLAINEST: [(Kind, &str, [&str; 8]); 2] = [
+    (
+        Kind::Call,
+        ANY_FUNCTION,
+        [
+            "isList(1)",
+            "size({1})",
+            "floor(1)",
+            "strcat(1)",
+            "pow(1,1)",
+            "sum({1})",
+            "strcmp(1,2)",
+            "ifThenElse(1,1,1)",
+        ],
+    ),
+    (Kind::Binary, ANY_OPERATOR, ["1+1", "2*2", "1<2", "1==1", "1&&1", "0||1", "1&1", "1<<1"]),
+];
+/// If this many of those differ, the fault is in what they all share.
+const NEARLY_ALL: usize = 6;
 /// A pattern names no more operands than any function with fixed arguments has.
 const MOST_OPERANDS: usize = 4;
 
@@ -58,6 +80,9 @@ pub fn shape(experiment: &mut Experiment<'_, '_>) -> Result<Shape> {
         });
     };
     let top = [&attribute[..], &[0]].concat();
+    if let Some(shape) = whole_kind(experiment, &top)? {
+        return Ok(shape);
+    }
     // Reduction renames an attribute unless its name matters.
     let is_by_name = tree.at(&attribute).is_constant() && tree.at(&attribute).text.len() > 1;
     let mut path = if is_by_name { attribute } else { innermost(experiment, top.clone())? };
@@ -76,6 +101,28 @@ pub fn shape(experiment: &mut Experiment<'_, '_>) -> Result<Shape> {
         within: (path != top && path.len() > 2).then(|| construct(tree.at(&top))),
         operands,
     })
+}
+
+/// A shape for every call or every operator, if the program has one and nearly all of them differ.
+fn whole_kind(experiment: &mut Experiment<'_, '_>, top: &[usize]) -> Result<Option<Shape>> {
+    let (tree, class) = (experiment.tree, experiment.goal.class());
+    // A crash has a stack or a shape of its own to be told by.
+    if class != Some(Class::Value) {
+        return Ok(None);
+    }
+    for (kind, construct, uses) in PLAINEST {
+        if !tree.at(top).any(&|node| node.kind == kind) {
+            continue;
+        }
+        let found = experiment.compare(uses.map(|text| tree.replaced(top, parsed(text))))?;
+        if found.iter().filter(|found| found.class() == class).count() >= NEARLY_ALL {
+            let hole = Hole { own: "one".into(), any: true, ..Hole::default() };
+            let operands = vec![hole; if kind == Kind::Binary { 2 } else { 1 }];
+            let construct = construct.into();
+            return Ok(Some(Shape { construct, also: Vec::new(), within: None, operands }));
+        }
+    }
+    Ok(None)
 }
 
 fn innermost(experiment: &mut Experiment<'_, '_>, path: NodePath) -> Result<NodePath> {

@@ -11,6 +11,9 @@ pub fn operands<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
         let below =
             node.children.iter().chain(node.children.iter().flat_map(|child| &child.children));
         hoisted.extend(below.filter(|part| part.kind != Kind::Attribute).cloned());
+        // `.a` mostly stands for any name, or for any that is unknown.
+        let names = [&node.text[..], b"z"].map(|name| Node::new(Kind::Name, name, []));
+        hoisted.extend(names.into_iter().filter(|_| node.kind == Kind::Rooted));
         let code = node
             .children
             .iter()
