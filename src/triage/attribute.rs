@@ -348,6 +348,16 @@ impl Cause {
         if is_only_a_stack(self) || is_only_a_stack(other) {
             return false;
         }
+        // Many operations copy, print or free an ad in the same way. Without stacks, a crash on one
+        // pattern is all that shows it.
+        let crashes_alike = same_symptom
+            && self.symptom.class.is_failure()
+            && self.stack.is_none()
+            && other.stack.is_none()
+            && !self.is_everywhere();
+        if crashes_alike && self.pattern == other.pattern {
+            return true;
+        }
         self.operations.iter().any(|op| other.operations.contains(op))
             && match (&self.pattern, &other.pattern) {
                 _ if (self.op, self.form) == (other.op, other.form)

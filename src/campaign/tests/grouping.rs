@@ -272,3 +272,16 @@ fn a_fault_of_every_call_is_one_bug() {
     let texts = ["[a=int(0)]", "[a=time()]", "[a=toUpper(\"a\")]", "[a=allCompare(\"==\",{},0)]"];
     assert_count(|rust, program| rewritten(rust, program, fail), &texts, 1);
 }
+
+#[test]
+fn a_crash_on_one_construct_under_several_operations_is_one_bug() {
+    let crash = |rust: &mut Rust, program: &Program| {
+        let has_it = |tree: Node| tree.any(&|node| node.kind == Kind::Conditional);
+        let copies = matches!(program.settings.op, Op::Accessors | Op::References);
+        match copies && Node::of(program).is_some_and(has_it) {
+            true => Outcome::Crashed.into(),
+            false => misread(rust, program, &[]),
+        }
+    };
+    assert_count(crash, &["//! op=accessors\n[a=1?2:3]", "//! op=references\n[a=0?1:1]"], 1);
+}
