@@ -355,7 +355,13 @@ impl Cause {
             && self.stack.is_none()
             && other.stack.is_none()
             && !self.is_everywhere();
-        if crashes_alike && self.pattern == other.pattern {
+        let has_one_pattern = || match (&self.pattern, &other.pattern) {
+            (Pattern::Expression(ours), Pattern::Expression(theirs)) => {
+                ours.construct == theirs.construct && are_alike(ours, theirs, same_symptom)
+            }
+            (ours, theirs) => ours == theirs,
+        };
+        if crashes_alike && has_one_pattern() {
             return true;
         }
         self.operations.iter().any(|op| other.operations.contains(op))
