@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
-use crate::liveness::Watched;
+use crate::liveness::{TICKS_TO_ANSWER, TICKS_TO_START, Watched};
 use crate::{Answer, Error, Installation, Phase, Request, Status, wire};
 
 /// A sanitizer slows the library down, and takes this long to write a report.
@@ -166,10 +166,10 @@ impl Worker {
         let group = process.id();
         let mut worker = Worker {
             _process: Process(process),
-            requests: Watched { pipe: requests, group, is_given_up },
+            requests: Watched { pipe: requests, group, is_given_up, most_ticks: TICKS_TO_ANSWER },
             answers: BufReader::with_capacity(
                 1 << 16,
-                Watched { pipe: answers, group, is_given_up },
+                Watched { pipe: answers, group, is_given_up, most_ticks: TICKS_TO_START },
             ),
             complaints,
             description: String::new(),
@@ -177,7 +177,11 @@ impl Worker {
             outgoing: Vec::new(),
             is_broken: false,
         };
-        worker.greet(&recipe.breakpoints).map_err(|error| worker.explain(&error))?;
+        worker.greet(&recipe.breakpoints).map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => Error::Worker("the library hangs as it is loaded".into()),
+            _ => worker.explain(&error),
+        })?;
+        worker.answers.get_mut().most_ticks = TICKS_TO_ANSWER;
         Ok(worker)
     }
 

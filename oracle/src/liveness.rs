@@ -13,7 +13,9 @@ const TICKS_BETWEEN_LOOKS: u32 = 10;
 /// Looks in a row that find the worker idle, after which it counts as stuck.
 const IDLE_LOOKS: u32 = 4;
 /// Ten minutes. Ticks are counted, and not the clock read, since a scheduler may suspend the job.
-const MOST_TICKS: u32 = 12_000;
+pub const TICKS_TO_ANSWER: u32 = 12_000;
+/// A minute. No deadline ends a library that loops while it is being loaded.
+pub const TICKS_TO_START: u32 = 1_200;
 
 /// One end of a pipe to a worker. It fails with `TimedOut` if the worker is stuck.
 pub struct Watched<P> {
@@ -21,6 +23,8 @@ pub struct Watched<P> {
     /// The worker's process group.
     pub group: u32,
     pub is_given_up: fn() -> bool,
+    /// How long a busy worker is waited for.
+    pub most_ticks: u32,
 }
 
 /// The processor time of a group's processes, and whether one is running or reading a disk.
@@ -42,7 +46,7 @@ fn activity(group: u32) -> (u64, bool) {
 impl<P> Watched<P> {
     fn wait(&self, fd: RawFd, events: i16) -> io::Result<()> {
         let (mut pipe, mut time, mut idle) = (libc::pollfd { fd, events, revents: 0 }, 0, 0);
-        for tick in 1..=MOST_TICKS {
+        for tick in 1..=self.most_ticks {
             // SAFETY: it is given one valid `pollfd`.
             match unsafe { libc::poll(&raw mut pipe, 1, TICK_MILLISECONDS) } {
                 ..0 => return Err(io::Error::last_os_error()),

@@ -174,6 +174,14 @@ impl Hole {
 }
 
 impl Shape {
+    /// Whether two operands had to stay nearly as they are, as when a fault needs them equal.
+    /// Operands are varied one at a time, so their holes then show only their kinds.
+    pub fn has_tied_operands(&self) -> bool {
+        let is_narrow = |hole: &&Hole| !hole.any && hole.sorts.iter().all(|sort| *sort == hole.own);
+        self.operands.iter().filter(is_narrow).count() >= 2
+            && self.operands.iter().any(|hole| hole.exact.is_some())
+    }
+
     pub fn allows(&self, construct: &str) -> bool {
         match &*self.construct {
             ANY_FUNCTION => construct.starts_with("call:"),

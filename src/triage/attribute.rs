@@ -348,16 +348,16 @@ impl Cause {
         if is_only_a_stack(self) || is_only_a_stack(other) {
             return false;
         }
-        // Many operations copy, print or free an ad in the same way. Without stacks, a crash on one
-        // pattern is all that shows it.
+        // Many operations copy, print or free an ad in the same way. Without two stacks to compare,
+        // a crash on one pattern is all that shows it.
         let crashes_alike = same_symptom
             && self.symptom.class.is_failure()
-            && self.stack.is_none()
-            && other.stack.is_none()
+            && (self.stack.is_none() || other.stack.is_none())
             && !self.is_everywhere();
         let has_one_pattern = || match (&self.pattern, &other.pattern) {
             (Pattern::Expression(ours), Pattern::Expression(theirs)) => {
-                ours.construct == theirs.construct && are_alike(ours, theirs, same_symptom)
+                (ours.construct == theirs.construct || ours.also.contains(&theirs.construct))
+                    && are_alike(ours, theirs, same_symptom)
             }
             (ours, theirs) => ours == theirs,
         };
@@ -422,6 +422,14 @@ fn are_alike(first: &Shape, second: &Shape, same_symptom: bool) -> bool {
         return true;
     }
     if same_count && (all(short, long, Hole::holds) || all(long, short, Hole::holds)) {
+        return true;
+    }
+    let is_tied = first.has_tied_operands() || second.has_tied_operands();
+    if was_tried
+        && same_symptom
+        && is_tied
+        && all(short, long, |ours, theirs| ours.kind() == theirs.kind())
+    {
         return true;
     }
     let swapped: Vec<_> = long.iter().rev().cloned().collect();

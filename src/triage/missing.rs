@@ -6,8 +6,8 @@ use super::{Cause, Finding};
 use crate::compare::{Class, Pair, SHORT_DEADLINE, Symptom};
 use crate::generate::{FeatureSet, samples};
 use crate::model::canon::{self, Value};
-use crate::model::{Outcome, Program};
-use crate::syntax::Pattern;
+use crate::model::{Op, Outcome, Program};
+use crate::syntax::{Kind, Node, Pattern, meaning};
 
 /// The kind of a sample's value, or else its outcome.
 fn word(outcome: &Outcome) -> &'static str {
@@ -25,6 +25,16 @@ fn is_answer(outcome: &Outcome) -> bool {
     matches!(outcome, Outcome::Value(_)) && !is_refusal(outcome)
 }
 
+/// An engine that misreads every string refuses functions that it has.
+fn reads_constants_alike(pair: &mut Pair, sample: &Program) -> Result<bool> {
+    let Some(tree) = meaning(sample) else { return Ok(true) };
+    let operands = tree.at(&[0, 0, 0]).children.iter().filter(|node| node.kind == Kind::Literal);
+    let alone = |operand: &Node| operand.clone().alone(Op::Evaluate).written(&sample.settings);
+    let answers = pair.observe(&Vec::from_iter(operands.map(alone)), SHORT_DEADLINE)?;
+    let words = answers.iter().map(|results| results.outcomes().each_ref().map(word));
+    Ok(words.into_iter().all(|[left, right]| left == right))
+}
+
 /// A finding, if one side refuses every sample of the feature that the other answers.
 pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> {
     let mut refused: Option<(usize, Program, [Outcome; 2])> = None;
@@ -37,7 +47,9 @@ pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> 
         {
             return Ok(None);
         }
-        refused.get_or_insert((side, sample, outcomes));
+        if refused.is_none() && reads_constants_alike(pair, &sample)? {
+            refused = Some((side, sample, outcomes));
+        }
     }
     Ok(refused.map(|(side, program, outcomes)| {
         let (op, form) = (program.settings.op, program.settings.form);

@@ -12,6 +12,17 @@ use crate::model::canon::{Tolerance, Value};
 use crate::model::{Form, Op, Program, script};
 use crate::syntax::{Kind, Node, markup, meaning};
 
+/// The functions that the manual defines by operators, which an engine then tends to call.
+const DEFINED_BY: [(&[&str], &[&str]); 5] = [
+    (&["sum", "avg"], &["+", "/"]),
+    (&["min", "max"], &["<", ">"]),
+    (&["member"], &["=="]),
+    (&["identicalmember"], &["is"]),
+    (&["anycompare", "allcompare"], &["<", "<=", "==", "!=", ">", ">=", "is", "isnt"]),
+];
+/// Reduction leaves a function no more than this, unless the fault needs a long list.
+const MOST_OPERANDS: usize = 3;
+
 /// The same difference in a simpler setting, if there is one.
 pub fn simpler(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Program>> {
     let failed = tester.compare(program)?.class().is_some_and(Class::is_failure);
@@ -29,7 +40,8 @@ pub fn simpler(tester: &mut Tester<'_>, program: &Program) -> Result<Option<Prog
             tree.features().into_iter().filter(|feature| !feature.construct.starts_with("literal"));
         let respelled = names.map(|feature| tree.without(&feature));
         let smaller = parts_in_parentheses(program, tree).filter(|part| part.size() < tree.size());
-        candidates.extend(smaller.chain(respelled).map(|tree| tree.written(&program.settings)));
+        let trees = smaller.chain(respelled).chain(defining_operators(tree));
+        candidates.extend(trees.map(|tree| tree.written(&program.settings)));
     }
     for candidate in candidates.into_iter().filter(|candidate| candidate != program) {
         // A part that crashes alone may be one that the whole never evaluates.
@@ -61,6 +73,36 @@ fn parts_in_parentheses<'t>(
     let prober = Prober::new(tree, &program.settings);
     let part = move |path: Vec<usize>| prober.in_place(&path, tree.at(&path).clone().group()).tree;
     tree.expressions().into_iter().rev().map(part)
+}
+
+/// The tree with an operator in place of a function that is defined by it, on each pair of the
+/// function's operands.
+fn defining_operators(tree: &Node) -> Vec<Node> {
+    let mut trees = Vec::new();
+    for path in tree.expressions() {
+        let call = tree.at(&path);
+        let Some((_, operators)) = DEFINED_BY.iter().find(|(names, _)| call.is_call_of(names))
+        else {
+            continue;
+        };
+        // Of three arguments, the first names the operator.
+        let (naming, arguments) = call.children.split_at(usize::from(call.children.len() == 3));
+        let is_used = |operator: &&&str| naming.iter().all(|name| name.text.contains_str(operator));
+        let operands = arguments.iter().flat_map(|argument| match argument.kind {
+            Kind::List => &argument.children[..],
+            _ => std::slice::from_ref(argument),
+        });
+        let operands: Vec<_> = operands.take(MOST_OPERANDS).collect();
+        for operator in operators.iter().filter(is_used) {
+            let pairs = operands
+                .iter()
+                .flat_map(|&left| operands.iter().map(move |&right| [left.clone(), right.clone()]));
+            trees.extend(
+                pairs.map(|pair| tree.replaced(&path, Node::new(Kind::Binary, *operator, pair))),
+            );
+        }
+    }
+    trees
 }
 
 /// Whether some part differs, but only within the tolerance.

@@ -5,10 +5,12 @@ use tempfile::tempdir;
 
 use super::investigate;
 use crate::engines::{Answer, Rust};
+use crate::generate::FeatureSet;
 use crate::ledger::{Bug, Ledger};
 use crate::model::canon::{self, Value};
 use crate::model::{Form, Op, Outcome, Program};
 use crate::syntax::{Kind, Node, is_scope_word, parse_expression, usual_name};
+use crate::triage::missing;
 use crate::triage::tests::{Fault, against_rust, changed, misread, rewritten};
 
 /// The bugs that these programs are filed as, which must not depend on their order.
@@ -284,4 +286,53 @@ fn a_crash_on_one_construct_under_several_operations_is_one_bug() {
         }
     };
     assert_count(crash, &["//! op=accessors\n[a=1?2:3]", "//! op=references\n[a=0?1:1]"], 1);
+}
+
+#[test]
+fn a_fault_that_needs_equal_operands_is_one_bug() {
+    fn fail(node: &mut Node) {
+        if node.is_call_of(&["stringlistsintersect"])
+            && node.value_alone() == Some(Value::Boolean(true))
+        {
+            becomes(node, "false");
+        }
+    }
+    let texts = ["a", "0", "_"].map(|word| format!("[a=stringListsIntersect({word:?},{word:?})]"));
+    assert_count(
+        |rust, program| rewritten(rust, program, fail),
+        &texts.each_ref().map(|text| &**text),
+        1,
+    );
+}
+
+#[test]
+fn a_fault_of_an_operator_takes_in_the_functions_that_it_defines() {
+    fn fail(node: &mut Node) {
+        let is_real = |node: &Node| node.kind == Kind::Literal && node.text.contains(&b'.');
+        let compares = node.text == b"==" || node.is_call_of(&["member", "anycompare"]);
+        if compares && node.any(&is_real) {
+            becomes(node, "undefined");
+        }
+    }
+    let texts = ["[a=1==.5]", "[a=member(1,{.5})]", r#"[a=anyCompare("==",{.5},1)]"#];
+    assert_count(|rust, program| rewritten(rust, program, fail), &texts, 1);
+}
+
+#[test]
+fn a_function_is_not_missing_for_a_fault_in_its_constants() {
+    fn forget_strings(node: &mut Node) {
+        if node.is_string() {
+            becomes(node, "b");
+        }
+    }
+    fn lack_split(node: &mut Node) {
+        if node.is_call_of(&["split"]) {
+            becomes(node, "error");
+        }
+    }
+    let lacks_split = |fault: Fault| {
+        missing(&mut against_rust(fault), FeatureSet::calling("split")).unwrap().is_some()
+    };
+    assert!(lacks_split(|rust, program| rewritten(rust, program, lack_split)));
+    assert!(!lacks_split(|rust, program| rewritten(rust, program, forget_strings)));
 }
