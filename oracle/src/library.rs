@@ -12,14 +12,12 @@ use crate::{Error, bindings as c};
 
 pub(crate) struct Library {
     pub(crate) shim: std::mem::ManuallyDrop<c::Shim>,
-    /// Its version, and then its functions.
-    pub(crate) description: String,
     /// The library has global state and no locks.
     one_thread: PhantomData<*const ()>,
 }
 
 impl Library {
-    pub(crate) fn load(shim: &Path, phase: &'static AtomicU32) -> Result<Library, Error> {
+    pub(crate) fn load(shim: &Path) -> Result<Library, Error> {
         static LOADED: AtomicBool = AtomicBool::new(false);
         if LOADED.swap(true, Ordering::SeqCst) {
             return Err(Error::Worker("a process can hold only one libclassad".into()));
@@ -36,18 +34,18 @@ impl Library {
         });
         let flags = libc::RTLD_NOW | if is_preloaded { 0 } else { libc::RTLD_DEEPBIND };
         // SAFETY: the file is our own shim, whose functions have the types in `shim.h`. It is
-        // never unloaded, and `phase` lives for ever.
+        // never unloaded.
         unsafe {
             let opened = unix::Library::open(Some(shim), flags).map_err(failed)?;
             let shim = c::Shim::from_library(opened).map_err(failed)?;
-            let description =
-                CStr::from_ptr(shim.shim_start(phase.as_ptr())).to_string_lossy().into_owned();
-            Ok(Library {
-                shim: std::mem::ManuallyDrop::new(shim),
-                description,
-                one_thread: PhantomData,
-            })
+            Ok(Library { shim: std::mem::ManuallyDrop::new(shim), one_thread: PhantomData })
         }
+    }
+
+    /// Configures the library as a daemon does. Returns its version, and then its functions.
+    pub(crate) fn start(&mut self, phase: &'static AtomicU32) -> &[u8] {
+        // SAFETY: `phase` lives for ever, and so does the text that comes back.
+        unsafe { CStr::from_ptr(self.shim.shim_start(phase.as_ptr())).to_bytes() }
     }
 
     /// # Safety

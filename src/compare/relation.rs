@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::model::canon::{self, Value};
 use crate::model::{Op, Outcome, Program};
-use crate::syntax::{Kind, Node, is_scope_word, name_key};
+use crate::syntax::{Kind, Node, has_word, is_scope_word, name_key};
 
 /// What renaming adds to a name.
 const SUFFIX: &[u8] = b"_renamed";
@@ -45,7 +45,13 @@ const SHOWING_CODE: [&str; 17] = [
 /// Whether the change of this relation may rightly change a node's value.
 pub fn is_sensitive(op: Op, node: &Node) -> bool {
     let is_scalar = |operand: &Node| operand.kind == Kind::Literal;
-    let shows_code = node.is_call_of(&SHOWING_CODE) && !node.children.iter().all(is_scalar);
+    // A string may be code for `eval`.
+    let spells_a_call = || {
+        let calls = |name: &&str| has_word(&node.text.to_ascii_lowercase(), name.as_bytes());
+        node.is_string() && node.text.contains(&b'(') && SHOWING_CODE.iter().any(calls)
+    };
+    let shows_code =
+        node.is_call_of(&SHOWING_CODE) && !node.children.iter().all(is_scalar) || spells_a_call();
     // A name inside a string is not renamed.
     let reads_names = || {
         let has_text_index = |index: &Node| !is_scalar(index) || index.is_string();
@@ -77,7 +83,7 @@ pub fn changed(program: &Program) -> Option<Program> {
 }
 
 fn mentions(program: &Program, word: &str) -> bool {
-    crate::syntax::has_word(&program.text.to_ascii_lowercase(), word.as_bytes())
+    has_word(&program.text.to_ascii_lowercase(), word.as_bytes())
 }
 
 fn rename(tree: &mut Node) {

@@ -10,7 +10,7 @@ use super::reduce::value_at;
 use crate::compare::{Class, Tester, Verdict, relation};
 use crate::model::canon::{Tolerance, Value};
 use crate::model::{Form, Op, Program, script};
-use crate::syntax::{Kind, Node, markup, meaning};
+use crate::syntax::{Kind, Node, markup, meaning, name_key, parse_expression};
 
 /// The functions that the manual defines by operators, which an engine then tends to call.
 const DEFINED_BY: [(&[&str], &[&str]); 5] = [
@@ -138,18 +138,21 @@ fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
     }
     code.extend(tree.iter().flat_map(|tree| evaluated_code(program, tree)).map(|(_, code)| code));
     for code in code {
+        // Its name must not make a cycle of it.
+        let uses_a = |node: &Node| node.kind == Kind::Name && name_key(&node.text) == b"a";
+        let is_taken = parse_expression(&code).is_ok_and(|tree| tree.any(&uses_a));
+        let code = [if is_taken { &b"unused="[..] } else { b"a=" }, &code].concat();
         // Malformed code may need to stand at the very end of the text, as it does in `eval`.
-        let line = evaluating(Form::Long, [b"a=", &code.replace("\n", " ")[..]].concat());
+        let line = evaluating(Form::Long, code.replace("\n", " "));
         programs.extend(
-            ["]", ""]
-                .map(|end| evaluating(Form::New, [b"[a=", &code[..], end.as_bytes()].concat())),
+            ["]", ""].map(|end| evaluating(Form::New, [b"[", &code[..], end.as_bytes()].concat())),
         );
         programs.extend((settings.form != Form::Long).then_some(line));
         // Our printer, through which another form gets its tree, may hide a fault of printing.
         if settings.form != Form::New && !settings.op.has_two_ads() {
             programs.push(Program::new(
                 &settings.with(settings.op, Form::New),
-                [b"[a=", &code[..], b"]"].concat(),
+                [b"[", &code[..], b"]"].concat(),
             ));
         }
     }

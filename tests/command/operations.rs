@@ -67,7 +67,7 @@ fn a_relation_shows_a_bug_that_both_engines_have() {
 
 #[test]
 fn a_change_that_may_show_is_no_broken_relation() {
-    let ad = r#"[a = 1; b = string({a + 1, u}); c = [d = a; e = 2]; f = c["e"]; g = eval("a"); h = c.d + a]"#;
+    let ad = r#"[a = 1; b = string({a + 1, u}); c = [d = a; e = 2]; f = c["e"]; g = eval("a"); h = c.d + a; i = eval("unparse(a)")]"#;
     for change in ["flattened", "copied", "renamed", "reordered", "parenthesised"] {
         run(&["check", "--op", &format!("same-{change}"), "-e", ad]).exits(0);
     }

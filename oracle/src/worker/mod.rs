@@ -71,7 +71,7 @@ fn supervise(
     let mut pipes = Pipes::take()?;
     let addresses = wire::words(&wire::read_frame(&mut pipes.requests)?).collect();
     let shared = Shared::create()?;
-    let mut library = Library::load(shim, &shared.phase)?;
+    let mut library = Library::load(shim)?;
     let libraries = Libraries {
         classad: Image::of(library_file)?,
         utilities: utilities.map(Image::of).transpose()?,
@@ -80,7 +80,7 @@ fn supervise(
     signals::prepare(shared, libraries, &library)?;
     let mut reports = Reports::open()?;
     let mut greeting = Vec::new();
-    wire::put_frame(&mut greeting, library.description.as_bytes());
+    wire::put_frame(&mut greeting, library.start(&shared.phase));
     pipes.answers.write_all(&greeting)?;
 
     while !signals::client_is_gone() {
@@ -108,7 +108,7 @@ fn answer_requests(
         let (request, handling) = shared.next_request(&mut pipes.requests)?;
         signals::start_clock(handling.deadline_milliseconds);
         stack::forget_samples();
-        shared.keep_breakpoints.store(handling.keep_breakpoints, Relaxed);
+        shared.set_keep_breakpoints(handling.keep_breakpoints);
         shared.asking.store(true, Relaxed);
         let (kept_memory, leak) = (library.shim.shim_kept_memory, library.shim.shim_leak);
         // SAFETY: the request's texts lie in the shared batch, which stays put until the next one.

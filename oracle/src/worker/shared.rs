@@ -40,7 +40,7 @@ impl<const CAPACITY: usize> Log<CAPACITY> {
 pub struct Shared {
     pub phase: AtomicU32,
     pub asking: AtomicBool,
-    pub keep_breakpoints: AtomicBool,
+    keep_breakpoints: AtomicBool,
     /// A status that a signal handler chose, or zero.
     pub verdict: AtomicU32,
     batch_len: AtomicUsize,
@@ -71,6 +71,14 @@ impl Shared {
 
     pub fn reached(&self) -> impl Iterator<Item = u32> {
         self.hits.from(0)
+    }
+
+    /// A request that keeps them asks for its own lines, which those of the library's start are not.
+    pub fn set_keep_breakpoints(&self, keep: bool) {
+        self.keep_breakpoints.store(keep, Relaxed);
+        if keep {
+            self.reported.store(self.hits.len.load(Relaxed), Relaxed);
+        }
     }
 
     pub fn crash(&self) -> Option<(u32, u32)> {

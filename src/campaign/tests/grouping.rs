@@ -336,3 +336,10 @@ fn a_function_is_not_missing_for_a_fault_in_its_constants() {
     assert!(lacks_split(|rust, program| rewritten(rust, program, lack_split)));
     assert!(!lacks_split(|rust, program| rewritten(rust, program, forget_strings)));
 }
+
+#[test]
+fn code_that_uses_the_name_a_is_taken_out_of_its_line() {
+    let fault: Fault = |rust, program| rewritten(rust, program, fail_to_negate);
+    let (signature, _) = finding(fault, "//! form=long\n1=isUndefined(a)?!1:a\n");
+    assert_eq!(signature, "value/evaluate/unary:!");
+}
