@@ -1,11 +1,13 @@
 //! What is unusual about how a program is written, and the same program without that.
 
+use std::collections::HashMap;
+
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::construct::{construct, literal_form, usual_name};
 use super::parse::Unexpected;
-use super::{Kind, Node, is_plain_name, markup, name_key, parse, parse_expression};
+use super::{Kind, Node, is_plain_name, markup, name_key, parse, parse_expression, string_value};
 use crate::model::{Form, Op, Program, Token, TokenKind, script, tokens};
 
 const MALFORMED: &str = "malformed";
@@ -162,10 +164,23 @@ impl Node {
 
     /// The tree with the usual spelling wherever it has this feature.
     pub fn without(&self, feature: &Feature) -> Node {
-        let mut tree = self.clone();
+        let (mut tree, mut renamed) = (self.clone(), HashMap::new());
         tree.visit_mut(&mut |node| {
             if let Some((_, usual)) = respelled(node).filter(|(found, _)| found == feature) {
+                let key = name_key(&node.text);
+                if node.kind == Kind::Attribute && key != name_key(&usual.text) {
+                    renamed.insert(key, usual.text.clone());
+                }
                 *node = usual;
+            }
+        });
+        // `ad["name"]` must still find an attribute that had to get another name.
+        tree.visit_mut(&mut |node| {
+            if let (Kind::Subscript, [_, index]) = (&node.kind, &mut node.children[..])
+                && let Some(name) = string_value(&index.text).filter(|_| index.is_string())
+                && let Some(plain) = renamed.get(&name.to_ascii_lowercase())
+            {
+                index.text = [b"\"", &plain[..], b"\""].concat();
             }
         });
         tree

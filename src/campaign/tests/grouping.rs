@@ -343,3 +343,16 @@ fn code_that_uses_the_name_a_is_taken_out_of_its_line() {
     let (signature, _) = finding(fault, "//! form=long\n1=isUndefined(a)?!1:a\n");
     assert_eq!(signature, "value/evaluate/unary:!");
 }
+
+#[test]
+fn a_quoted_name_is_not_blamed_because_a_subscript_spells_it() {
+    let fault: Fault = |rust, program| {
+        rewritten(rust, program, |node| {
+            let finds_a_real = || matches!(node.value_alone(), Some(Value::Real(_)));
+            if node.kind == Kind::Subscript && node.children[1].is_string() && finds_a_real() {
+                becomes(node, "error");
+            }
+        })
+    };
+    assert_eq!(finding(fault, r#"[a=['b c'=.5]["b c"]]"#).0, "value/evaluate/subscript");
+}
