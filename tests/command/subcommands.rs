@@ -127,7 +127,8 @@ fn coverage_grows_with_the_corpus() {
         run_on(&["coverage", "--json", "--lines", "-"], programs.as_bytes()).json()["core"]["reached"].as_u64().unwrap()
     };
     let (one, many) = (reached("[a=1]"), reached(&run(&["generate", "--count", "2000"]).out));
-    assert!(one > 50 && many > 8 * one, "{one} and {many}");
+    // Most of what one program reaches is the start-up of the library.
+    assert!((50..500).contains(&one) && many > one + 2000, "{one} and {many}");
 }
 
 #[test]
