@@ -21,6 +21,9 @@ pub const MOST_DRAWS: usize = 8;
 const BUDGET: Budget = Budget::new(2, Duration::from_millis(50));
 /// A trigger that has to parse programs costs more than a rare bug does, so it waits for this.
 const BEFORE_PARSING: Budget = Budget::new(6, Duration::from_millis(300));
+/// One hit counts for no more than this against `BEFORE_PARSING`. Parsing every program until a rare,
+/// slow triage is paid off would take several times as long as that triage did.
+const MOST_FOR_A_HIT: Duration = Duration::from_millis(40);
 
 /// How to tell that a program may have a cause, before any engine is asked.
 struct Trigger {
@@ -131,7 +134,7 @@ impl Steering {
             causes: 0,
         });
         steered.budget.spend(cost);
-        steered.before_parsing.spend(cost);
+        steered.before_parsing.spend(cost.min(MOST_FOR_A_HIT));
         if steered.causes != bug.causes.len() {
             steered.triggers = bug.causes.iter().filter_map(Trigger::of).collect();
             steered.causes = bug.causes.len();

@@ -21,8 +21,18 @@ pub struct Token<'t> {
     pub text: &'t [u8],
 }
 
-const LONG_SYMBOLS: [&str; 12] =
-    [">>>", "=?=", "=!=", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "?:"];
+/// The length of the symbol that a text starts with.
+fn symbol(text: &[u8]) -> Option<usize> {
+    match text {
+        [b'>', b'>', b'>', ..] | [b'=', b'?' | b'!', b'=', ..] => Some(3),
+        [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'?', b':', ..] => Some(2),
+        [first @ (b'<' | b'>' | b'&' | b'|'), second, ..] if first == second => Some(2),
+        [b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';' | b':' | b'?' | b'.', ..]
+        | [b'~' | b'!' | b'+' | b'-' | b'*' | b'/' | b'%' | b'^' | b'&' | b'|', ..]
+        | [b'<' | b'>' | b'=', ..] => Some(1),
+        _ => None,
+    }
+}
 
 fn run(text: &[u8], passes: impl Fn(u8) -> bool) -> usize {
     text.iter().position(|&byte| !passes(byte)).unwrap_or(text.len())
@@ -94,11 +104,7 @@ pub fn tokens(mut rest: &[u8]) -> impl Iterator<Item = Token<'_>> {
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 (TokenKind::Word, run(rest, |byte| byte.is_ascii_alphanumeric() || byte == b'_'))
             }
-            [first, ..] if b"()[]{},;:?.~!+-*/%^&|<>=".contains(first) => {
-                let long = LONG_SYMBOLS.iter().find(|symbol| rest.starts_with(symbol.as_bytes()));
-                (TokenKind::Symbol, long.map_or(1, |symbol| symbol.len()))
-            }
-            _ => (TokenKind::Stray, 1),
+            _ => or_stray(TokenKind::Symbol, symbol(rest)),
         };
         Some(Token { kind, text: rest.split_off(..length)? })
     })

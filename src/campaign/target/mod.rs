@@ -90,6 +90,8 @@ struct Target {
     recorder: Option<Recorder>,
     survey: Survey,
     backlog: Backlog,
+    /// The last program that steering let through, so that the mutator's is not examined twice.
+    welcomed: Option<Program>,
     /// While minimising: the bug of the file that it started from.
     sought: Option<Cause>,
 }
@@ -188,6 +190,7 @@ impl Target {
             recorder,
             survey: Survey::default(),
             backlog: Backlog::default(),
+            welcomed: None,
             sought: None,
         };
         if let Mode::Minimising(file) = &target.options.mode {
@@ -235,9 +238,17 @@ impl Target {
         Ok(Report { fails, agreed: true, reached_new_lines: false })
     }
 
+    /// Whether steering lets a program through.
+    fn welcomes(&mut self, program: &Program) -> bool {
+        let is_welcome = !self.investigator.steering.avoids(program);
+        self.welcomed = is_welcome.then(|| program.clone());
+        is_welcome
+    }
+
     fn fuzz(&mut self, bytes: &[u8], program: Program, may_wait: bool) -> Result<Report> {
         let (investigator, programs) = (&mut self.investigator, std::slice::from_ref(&program));
-        if investigator.steering.avoids(&program) {
+        let was_welcomed = self.welcomed.take().is_some_and(|welcomed| welcomed == program);
+        if !was_welcomed && investigator.steering.avoids(&program) {
             return Ok(Report::default());
         }
         let mut forecasts = investigator.forecast(programs)?;

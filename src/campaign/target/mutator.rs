@@ -36,7 +36,7 @@ fn next_seed(settings: &Settings) -> Option<Program> {
 
 /// Whether steering would let a program through. One that it turns away has cost an input for nothing.
 fn is_welcome(program: &Program) -> bool {
-    if_started(|target| Ok(!target.investigator.steering.avoids(program))).unwrap_or(true)
+    if_started(|target| Ok(target.welcomes(program))).unwrap_or(true)
 }
 
 fn copy_into(out: &mut [u8], bytes: &[u8]) -> Option<usize> {
