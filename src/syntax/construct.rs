@@ -1,5 +1,8 @@
 //! Names for what stands at the top of an expression, and the families that those belong to.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use bstr::ByteSlice;
 
 use super::{Kind, Node, is_scope_word, name_key};
@@ -40,8 +43,10 @@ const FAMILIES: &[(&str, &[&str])] = &[
 
 /// The manual's spelling of a function's name.
 pub fn usual_name(written: &[u8]) -> Option<&'static str> {
-    let key = name_key(written);
-    classad::function_names().find(|name| name.as_bytes().eq_ignore_ascii_case(&key))
+    static BY_KEY: LazyLock<HashMap<Vec<u8>, &str>> = LazyLock::new(|| {
+        classad::function_names().map(|name| (name_key(name.as_bytes()), name)).collect()
+    });
+    BY_KEY.get(&name_key(written)).copied()
 }
 
 /// The operator, function or literal form at the top of an expression, such as `call:pow`.
