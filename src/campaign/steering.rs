@@ -20,7 +20,7 @@ pub const MOST_DRAWS: usize = 8;
 /// For each bug.
 const BUDGET: Budget = Budget::new(2, Duration::from_millis(50));
 /// A trigger that has to parse programs costs more than a rare bug does, so it waits for this.
-const BEFORE_PARSING: Budget = Budget::new(6, Duration::from_millis(300));
+const BEFORE_PARSING: Budget = Budget::new(12, Duration::from_millis(300));
 /// One hit counts for no more than this against `BEFORE_PARSING`. Parsing every program until a rare,
 /// slow triage is paid off would take several times as long as that triage did.
 const MOST_FOR_A_HIT: Duration = Duration::from_millis(40);
