@@ -38,8 +38,7 @@ fn whole<'t>(
     text: &'t [u8],
     rule: impl FnOnce(&mut Parser<'t>) -> Option<Node>,
 ) -> Result<Node, Unexpected<'t>> {
-    let mut parser =
-        Parser { tokens: Vec::with_capacity(text.len() / 2), next: 0, height: 0, open: Vec::new() };
+    let mut parser = Parser { tokens: Vec::new(), next: 0, height: 0, open: Vec::new() };
     let mut touches = false;
     for token in tokens(text) {
         let significant = !matches!(token.kind, TokenKind::Space | TokenKind::Comment);

@@ -23,10 +23,6 @@ pub const POSTFIX: u8 = 13;
 pub fn precedence(operator: &[u8]) -> Option<u8> {
     // The first byte rules out most symbols without a call.
     let first = operator.first()?.to_ascii_lowercase();
-    if matches!(first, b')' | b']' | b'}' | b',' | b';') {
-        // These follow most operands.
-        return None;
-    }
     let is_it = |symbol: &[u8]| symbol[0] == first && operator.eq_ignore_ascii_case(symbol);
     let has = |level: &&[&str]| level.iter().any(|symbol| is_it(symbol.as_bytes()));
     BINARY_OPERATORS.iter().position(has).map(|level| level as u8 + 1)
