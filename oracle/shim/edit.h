@@ -47,7 +47,7 @@ static bool set_value(ClassAd &ad, const std::string &name, ExprTree &expression
         ClassAd before(ad);
         bool stored = ad.InsertAttr(name, typed);
         check_change(before, ad, name, [&](ClassAd &twin, ExprTree *self) {
-            twin.DeepInsertAttr(self, name, typed);
+            return twin.DeepInsertAttr(self, name, typed) == stored;
         });
         return stored;
     };
@@ -62,19 +62,24 @@ static bool set_value(ClassAd &ad, const std::string &name, ExprTree &expression
 // The steps that change an ad, and have no result.
 static void change(Step &step, ClassAd &ad, ClassAd &other) {
     const std::string &verb = step.verb;
+    auto succeeds = [](bool result) { expect(result, "a change to an ad reports a failure"); };
     if (verb == "insert") {
         ClassAd before(ad);
-        ad.Insert(step.name, step.expression.release());
+        succeeds(ad.Insert(step.name, step.expression.release()));
         check_insert(before, ad, step.name);
     }
-    if (verb == "update") ad.Update(other);
-    if (verb == "updateFromChain") ad.UpdateFromChain(other);
+    if (verb == "update") {
+        ClassAd before(ad);
+        succeeds(ad.Update(other));
+        check_update(before, ad, other);
+    }
+    if (verb == "updateFromChain") succeeds(ad.UpdateFromChain(other));
     if (verb == "copy") ad = other;
     if (verb == "copyFromChain") {
         // The library clears the ad before it reads the chain, of which the ad may be a part.
         ClassAd *link = &other;
         while (link && link != &ad) link = link->GetChainedParentAd();
-        if (!link) ad.CopyFromChain(other);
+        if (!link) succeeds(ad.CopyFromChain(other));
     }
     if (verb == "move") ad = std::move(other);
     if (verb == "clear") ad.Clear();
@@ -98,8 +103,9 @@ static void encode_step(Encoder &out, Step &step, ClassAd &ad, ClassAd &other) {
     if (verb == "set") return out.boolean(set_value(ad, name, *step.expression));
     if (verb == "delete") {
         ClassAd before(ad);
-        out.boolean(ad.Delete(name));
-        return check_delete(before, ad, name);
+        bool deleted = ad.Delete(name);
+        out.boolean(deleted);
+        return check_delete(before, ad, name, deleted);
     }
     if (verb == "prune") return out.integer(ad.PruneChildAd());
     if (verb == "pruneAttr") return out.boolean(ad.PruneChildAttr(name));

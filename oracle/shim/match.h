@@ -1,7 +1,7 @@
 // Two ads against each other.
 #pragma once
 
-#include "twins.h"
+#include "match_checks.h"
 
 // Lends two ads to a MatchClassAd, which would otherwise delete them.
 struct Pairing {
@@ -33,6 +33,7 @@ static void encode_match(Encoder &out, ClassAd &left, ClassAd &right) {
     out.boolean(match.rightMatchesLeft());
     out.name("symmetricMatch");
     out.boolean(match.symmetricMatch());
+    check_parting(match, left, right);
 }
 
 static void take_negotiators_requirements(ClassAd &slot) {
@@ -132,4 +133,7 @@ static void encode_negotiation(Encoder &out, ClassAd &job, ClassAd &slot) {
     if (were_optimised) return;
     check_unoptimised(job, job_as_written);
     check_unoptimised(slot, slot_as_written);
+    *phase = SHIM_FLATTENING;
+    check_optimising(job_as_written, true);
+    check_optimising(slot_as_written, false);
 }

@@ -19,6 +19,21 @@ static void check_copy(const ClassAd &ad) {
     }
 }
 
+// The cache puts an envelope round an expression, which must not change what that equals.
+static void check_envelopes(const ClassAd &ad) {
+    const ExprTree *previous = nullptr;
+    for (const auto &[name, tree] : ad) {
+        const ExprTree *wrapped = tree;
+        for (const ExprTree *other : {wrapped, previous}) {
+            if (!other || wrapped == wrapped->self()) continue;
+            bool is_same = wrapped->self()->SameAs(other->self());
+            expect(wrapped->SameAs(other->self()) == is_same && wrapped->SameAs(other) == is_same,
+                   "the cache changes what an expression equals");
+        }
+        previous = wrapped;
+    }
+}
+
 static std::string printed(const ClassAd &ad, uint32_t operation) {
     *phase = SHIM_PRINTING;
     std::string text;
@@ -46,18 +61,21 @@ static std::string without_spaces(std::string text) {
 }
 
 // Tools also print with another layout, and print only the attributes that were asked for.
-static void check_options(auto &usual, auto &other_layout, const ClassAd &ad) {
-    std::string whole, laid_out, projected, alone;
-    usual.Unparse(whole, &ad);
-    other_layout.Unparse(laid_out, &ad);
-    expect(without_spaces(whole) == without_spaces(laid_out), "a layout changes the text");
+static void check_options(auto &compact, auto &spaced, const ClassAd &ad) {
+    std::string one_line, laid_out, projected, alone;
+    compact.Unparse(one_line, &ad);
+    spaced.Unparse(laid_out, &ad);
+    expect(without_spaces(one_line) == without_spaces(laid_out), "a layout changes the text");
+    // A name or a string may bring its own line break.
+    expect(one_line.find('\n') == one_line.npos || unparsed(&ad).find("\\n") != one_line.npos,
+           "the layout for one line has several");
     if (ad.size() == 0) return;
     ClassAd one;
     References wanted;
     one.Insert(ad.begin()->first, ad.begin()->second->Copy());
     wanted.insert(ad.begin()->first);
-    usual.Unparse(projected, &ad, wanted);
-    usual.Unparse(alone, &one);
+    compact.Unparse(projected, &ad, wanted);
+    compact.Unparse(alone, &one);
     expect(comparable(without_spaces(projected)) == comparable(without_spaces(alone)),
            "a projection changes the text");
 }
@@ -65,7 +83,7 @@ static void check_options(auto &usual, auto &other_layout, const ClassAd &ad) {
 static void check_options(const ClassAd &ad, uint32_t operation) {
     if (operation == SHIM_PRINT_JSON) {
         ClassAdJsonUnParser usual, on_one_line(true);
-        check_options(usual, on_one_line, ad);
+        check_options(on_one_line, usual, ad);
     } else if (operation == SHIM_PRINT_XML) {
         ClassAdXMLUnParser usual, spaced;
         spaced.SetCompactSpacing(false);
@@ -76,6 +94,6 @@ static void check_options(const ClassAd &ad, uint32_t operation) {
         check_options(usual, indented, ad);
         indented.SetClassAdIndentation(0);
         indented.SetListIndentation(0);
-        check_options(usual, indented, ad);
+        check_options(indented, usual, ad);
     }
 }

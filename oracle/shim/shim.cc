@@ -28,8 +28,10 @@ shim_trail leak;
 template <typename Call>
 void list_functions(std::string &out) {
     if constexpr (requires { Call::getFunctionTable(); }) {
-        // The first call that is made fills the table.
-        Tree call(ClassAdParser().ParseExpression("f()"));
+        // The first call that is made fills the table. It is not parsed, since a parser that
+        // crashes should be a finding and not the end of the run.
+        std::vector<ExprTree *> no_arguments;
+        Tree call(Call::MakeFunctionCall("f", no_arguments));
         for (const auto &[name, function] : Call::getFunctionTable()) out += ' ' + name;
     }
 }
@@ -107,6 +109,7 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
         default:
             out.string(printed(*ad, request.operation));
             check_copy(*ad);
+            check_envelopes(*ad);
             check_options(*ad, request.operation);
     }
     *phase = SHIM_TEARDOWN;

@@ -40,16 +40,25 @@ static void check_whole_ad(const shim_ad &ad, const ClassAd &wanted) {
 }
 
 // `change` is given an ad like `before`, and an expression that names it. It must leave `name` as
-// `after` has it.
+// `after` has it, and return whether its call reported what it did.
 static void check_change(const ClassAd &before, const ClassAd &after, const std::string &name,
                          auto change) {
     if (before.Lookup("self")) return;
     ClassAd twin(before);
     Tree self(AttributeReference::MakeAttributeReference(nullptr, "self"));
-    change(twin, self.get());
+    expect(change(twin, self.get()), "a change to an ad reports another result than it has");
     const ExprTree *got = twin.LookupIgnoreChain(name), *wanted = after.LookupIgnoreChain(name);
-    expect(got && wanted ? print_alike(got, wanted) : got == wanted,
-           "two ways to change an ad differ");
+    bool is_alike = got && wanted ? print_alike(got, wanted) : got == wanted;
+    expect(is_alike && twin.size() == after.size(), "two ways to change an ad differ");
+}
+
+// This is how a collection changes its ads. `Modify` reports nothing.
+static bool modify(ClassAd &ad, const char *key, ExprTree *change, const ExprTree *context) {
+    ClassAd changes;
+    changes.Insert(key, change);
+    if (context) changes.Insert("Context", context->Copy());
+    ad.Modify(changes);
+    return true;
 }
 
 // `AnyAd` is a template parameter since older releases lack some of these calls.
@@ -57,55 +66,45 @@ template <typename AnyAd>
 static void check_insert(const AnyAd &before, const ClassAd &after, const std::string &name) {
     const ExprTree *tree = after.Lookup(name);
     auto check = [&](auto change) { check_change(before, after, name, change); };
-    check([&](AnyAd &ad, ExprTree *self) { ad.DeepInsert(self, name, tree->Copy()); });
-    check([&](AnyAd &ad, ExprTree *) {
-        // This is how a collection changes its ads.
-        ClassAd changes, *updates = new ClassAd;
+    check([&](AnyAd &ad, ExprTree *self) { return ad.DeepInsert(self, name, tree->Copy()); });
+    check([&](AnyAd &ad, ExprTree *self) {
+        ClassAd *updates = new ClassAd;
         updates->Insert(name, tree->Copy());
-        changes.Insert("Deletes", ExprList::MakeExprList({Literal::MakeString(name + "_")}));
-        changes.Insert("Updates", updates);
-        ad.Modify(changes);
+        return modify(ad, "Updates", updates, self);
     });
     if constexpr (requires(AnyAd ad, ExprTree *old) { ad.Swap(name, old, old); }) {
         check([&](AnyAd &ad, ExprTree *) {
             ExprTree *old = nullptr;
-            ad.Swap(name, tree->Copy(), old);
+            bool was_there = ad.LookupIgnoreChain(name);
+            bool swapped = ad.Swap(name, tree->Copy(), old);
             delete old;
+            return swapped && was_there == (old != nullptr);
         });
     }
     if (dynamic_cast<const Literal *>(tree)) {
         check([&](AnyAd &ad, ExprTree *) {
-            ad.InsertLiteral(name, static_cast<Literal *>(tree->Copy()));
+            return ad.InsertLiteral(name, static_cast<Literal *>(tree->Copy()));
         });
     }
 }
 
-static void check_delete(const ClassAd &before, const ClassAd &after, const std::string &name) {
+static void check_delete(const ClassAd &before, const ClassAd &after, const std::string &name,
+                         bool deleted) {
     auto check = [&](auto change) { check_change(before, after, name, change); };
-    check([&](ClassAd &ad, ExprTree *self) { ad.DeepDelete(self, name); });
-    check([&](ClassAd &ad, ExprTree *self) { delete ad.DeepRemove(self, name); });
+    check([&](ClassAd &ad, ExprTree *self) { return ad.DeepDelete(self, name) == deleted; });
+    check([&](ClassAd &ad, ExprTree *self) {
+        bool was_there = ad.Lookup(name);
+        return was_there == (Tree(ad.DeepRemove(self, name)) != nullptr);
+    });
+    check([&](ClassAd &ad, ExprTree *) {
+        return modify(ad, "Deletes", ExprList::MakeExprList({Literal::MakeString(name)}), nullptr);
+    });
 }
 
-// An alias of either side must name that side's ad, from within the other.
-static void check_aliases(MatchClassAd &match, ClassAd &left, ClassAd &right) {
-    auto names = [](const ClassAd &from, const char *alias, const ClassAd &wanted) {
-        Tree name(AttributeReference::MakeAttributeReference(nullptr, alias));
-        EvalState state;
-        Value value;
-        const ClassAd *found;
-        state.SetScopes(&from);
-        return name->Evaluate(state, value) && value.IsClassAdValue(found) && found == &wanted;
-    };
-    for (auto [job, slot] : {std::pair{"_job", "_slot"}, {"_request", "_offer"}}) {
-        match.SetLeftAlias(job);
-        match.SetRightAlias(slot);
-        expect(names(left, slot, right) && names(right, job, left), "an alias names another ad");
-    }
-}
-
-static void check_unoptimised(ClassAd &ad, const ClassAd &written) {
-    MatchClassAd::UnoptimizeAdForMatchmaking(&ad);
-    const ExprTree *before = written.Lookup("Requirements"), *after = ad.Lookup("Requirements");
-    expect(ad.size() == written.size() && print_alike(before, after),
-           "an ad is not as it was before it was optimised");
+static void check_update(const ClassAd &before, const ClassAd &after, const ClassAd &other) {
+    ClassAd updated(before), replaced(before);
+    modify(updated, "Updates", other.Copy(), nullptr);
+    modify(replaced, "Replace", other.Copy(), nullptr);
+    expect(print_alike(&updated, &after) && print_alike(&replaced, &other),
+           "two ways to change an ad differ");
 }

@@ -12,8 +12,9 @@ use walkdir::WalkDir;
 use crate::install::lock;
 use crate::{Error, Installation, cache_directory};
 
-const SOURCES: [(&str, &str); 13] = [
+const SOURCES: [(&str, &str); 14] = [
     ("leaks.h", include_str!("../shim/leaks.h")),
+    ("match_checks.h", include_str!("../shim/match_checks.h")),
     ("twins.h", include_str!("../shim/twins.h")),
     ("attributes.h", include_str!("../shim/attributes.h")),
     ("edit.h", include_str!("../shim/edit.h")),

@@ -274,7 +274,7 @@ impl Investigator {
         let has_stack = |cause: &&Cause| {
             let stacks = found.stack.as_ref().zip(cause.stack.as_ref());
             let fits = |(ours, theirs): (&Stack, &Stack)| match cause.pattern {
-                Pattern::Repetition(long) => {
+                Pattern::Repetition(long) if cause.symptom.class != Class::Timeout => {
                     (ours.shows(theirs) || ours.is_deep() && theirs.is_deep())
                         && long.is_in(&program.text)
                 }

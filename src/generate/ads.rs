@@ -6,7 +6,7 @@ use crate::model::Op;
 use crate::syntax::precedence::POSTFIX;
 
 const NAMES: [&str; 12] = ["a", "b", "c", "d", "e", "f", "x", "y", "Cpus", "Memory", "Name", "n_1"];
-pub const ODD_NAMES: [&str; 14] = [
+pub const ODD_NAMES: [&str; 16] = [
     "self",
     "parent",
     "root",
@@ -21,6 +21,8 @@ pub const ODD_NAMES: [&str; 14] = [
     "'é'",
     "'a\\'b'",
     "size",
+    "Zz09",
+    "_Aa",
 ];
 const TIME_FIELDS: [&str; 8] =
     ["Year", "Month", "Day", "Hours", "Minutes", "Seconds", "Days", "Offset"];
@@ -69,7 +71,10 @@ impl Generator<'_> {
             (0, Some(_)) if self.out.len() > 1 => drop(self.out.remove(at)),
             (1, Some(byte)) => self.out.insert(at, byte),
             _ => {
-                let byte = self.pick(b"()[]{},;:?.=!\"'\\/*-<>&#@ 0");
+                let byte = match self.chance(64) {
+                    true => b' ' + self.below(96) as u8,
+                    false => self.pick(b"()[]{},;:?.=!\"'\\/*-<>&#@ 0"),
+                };
                 self.out.insert(at, byte);
             }
         }

@@ -30,6 +30,9 @@ const NESTS: [Shape; 12] = [
     ["true?", "1", ":0"], ["false?0:", "1", ""], ["ifThenElse(false,0,", "1", ")"],
 ];
 
+/// Other cores. An engine may try again at each level what has failed, or lose it on the way out.
+const ODD_CORES: [&str; 4] = ["error", "undefined", "\"s\"", "absTime(0,-1)"];
+
 fn count(random: &mut Rng) -> usize {
     if random.bool() {
         return LIMITS[random.usize(..LIMITS.len())] + random.usize(..7) - 4;
@@ -48,10 +51,12 @@ pub fn text(random: &mut Rng, settings: &Settings) -> Option<Vec<u8>> {
     }
     let is_huge = random.u32(..HUGE_RARITY) == 0;
     let count = if is_huge { random.usize(HUGE) } else { count(random) };
-    let expression = match is_huge {
-        true => repeated(random.choice(CHAINS)?, count),
-        false => repeated(random.choice([CHAINS, NESTS].concat())?, count),
-    };
+    let mut shape =
+        if is_huge { random.choice(CHAINS)? } else { random.choice([CHAINS, NESTS].concat())? };
+    if random.u8(..4) == 0 {
+        shape[1] = random.choice(ODD_CORES)?;
+    }
+    let expression = repeated(shape, count);
     let name = if settings.op.is_a_match() { "Requirements" } else { "a" };
     let is_markup = random.bool();
     let (ad, partner) = match settings.form {

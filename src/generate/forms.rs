@@ -19,7 +19,7 @@ const JSON_NUMBERS: [&str; 12] = [
     "0.1",
     "1E400",
 ];
-const JSON_PIECES: [&str; 14] = [
+const JSON_PIECES: [&str; 17] = [
     "a",
     "b c",
     "é",
@@ -33,6 +33,9 @@ const JSON_PIECES: [&str; 14] = [
     "\\f",
     "\\r",
     "\\u0041",
+    "\\u001f",
+    "\\u007F",
+    "\\u006a",
     "/Expr(1)/",
 ];
 const ODD_JSON: [&str; 14] = [
@@ -53,7 +56,7 @@ const ODD_JSON: [&str; 14] = [
 ];
 const XML_PIECES: [&str; 12] =
     ["a", "b c", " ", "é", "&amp;", "&lt;", "&gt;", "\"", "'", "\\\\", "\\n", "\\101"];
-const ODD_XML: [&str; 21] = [
+const ODD_XML: [&str; 23] = [
     "<i>+1</i>",
     "<at> -2003</at>",
     "<b v=\"\\164\"/>",
@@ -70,6 +73,8 @@ const ODD_XML: [&str; 21] = [
     "<r>x</r>",
     "<b v=\"true\"/>",
     "<b/>",
+    "<b w=\"t\"/>",
+    "<b v=\"x\"/>",
     "<b v='t'/>",
     "<un></un>",
     "<e>1 2</e>",

@@ -35,7 +35,7 @@ const BOUNDARIES: [i64; 14] =
 /// They differ only in the bit that is the case of a letter.
 const TWINS: [[&str; 2]; 6] =
     [["é", "É"], ["Ä", "ä"], ["\\351", "\\311"], ["z", "Z"], ["@", "`"], ["[", "{"]];
-pub const BOUNDARY_REALS: [&str; 24] = [
+pub const BOUNDARY_REALS: [&str; 27] = [
     "0.0",
     "-0.0",
     "0.5",
@@ -44,6 +44,7 @@ pub const BOUNDARY_REALS: [&str; 24] = [
     "2.5",
     "-2.5",
     ".1",
+    ".9",
     "00.5",
     "09e1",
     "1E+2",
@@ -56,6 +57,8 @@ pub const BOUNDARY_REALS: [&str; 24] = [
     "9.223372036854776e18",
     "1e308",
     "-1e308",
+    "1.7976931348623157e308",
+    "2.2250738585072014e-308",
     "4.9e-324",
     "1e999",
     "-1e999",
@@ -271,6 +274,16 @@ impl Generator<'_> {
         }
     }
 
+    /// A class of characters has two ends, which no table of ours would all guess.
+    fn any_character(&mut self) {
+        let byte = self.byte().max(1);
+        match (self.below(3), byte) {
+            (0, b' '..=b'~') => self.out.extend([b'\\', byte]),
+            (1, b' '..=b'~') if !b"\"\\".contains(&byte) => self.out.push(byte),
+            _ => self.put(&format!("\\{byte:o}")),
+        }
+    }
+
     /// What stands between a string's quotes.
     pub fn text(&mut self, wanted: Type) {
         const SEPARATORS: [&str; 10] = [",", ",", ",", ", ", " ", ",,", " ,", ";", "\\t", "\\n"];
@@ -327,6 +340,9 @@ impl Generator<'_> {
                 self.put_some(2, &WORDS);
                 if self.chance(self.swarm.boundaries) {
                     self.put_some(3, &ODD_PIECES);
+                    if self.chance(64) {
+                        self.any_character();
+                    }
                     self.put_some(1, &WORDS);
                 }
             }

@@ -94,6 +94,10 @@ impl Op {
         matches!(self, Op::Match | Op::Stream)
     }
 
+    pub fn flattens(self) -> bool {
+        self == Op::Flatten || self.builds_on().contains(&Op::Flatten)
+    }
+
     pub fn is_relation(self) -> bool {
         self >= Op::SameFlattened
     }

@@ -41,6 +41,14 @@ impl Cause {
         {
             return false;
         }
+        // A hang has no limit to keep to: how much it takes depends on the deadline and the machine.
+        let hangs = |cause: &Cause| cause.symptom.class == Class::Timeout;
+        if hangs(self) && hangs(known) && self.side == known.side {
+            let is_reversed = standard == Standard::Likely && known.has_stack_of(self);
+            if self.has_stack_of(known) || is_reversed {
+                return true;
+            }
+        }
         match (&self.pattern, &known.pattern) {
             (Pattern::Repetition(ours), Pattern::Repetition(theirs)) => {
                 // An accepted limit must not excuse a lower one.

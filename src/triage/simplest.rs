@@ -138,6 +138,7 @@ fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
     }
     code.extend(tree.iter().flat_map(|tree| evaluated_code(program, tree)).map(|(_, code)| code));
     for code in code {
+        programs.extend(tree.iter().flat_map(|tree| beside_the_rest(program, tree, &code)));
         // Its name must not make a cycle of it.
         let uses_a = |node: &Node| node.kind == Kind::Name && name_key(&node.text) == b"a";
         let is_taken = parse_expression(&code).is_ok_and(|tree| tree.any(&uses_a));
@@ -157,6 +158,22 @@ fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
         }
     }
     programs
+}
+
+/// For a program in another form, whose tree has passed through our printer: a piece of its code as
+/// it was written, among the attributes that it may use.
+fn beside_the_rest(program: &Program, tree: &Node, code: &[u8]) -> Vec<Program> {
+    let is_respelled = program.settings.form != Form::New;
+    let Some(written) = parse_expression(code).ok().filter(|_| is_respelled) else {
+        return Vec::new();
+    };
+    let is_lost = !tree.any(&|node| *node == written);
+    let in_ad = |side: usize| {
+        let mut tree = tree.clone();
+        tree.children[side].children.push(Node::attribute("unused", written.clone()));
+        tree.written(&program.settings)
+    };
+    (0..tree.children.len()).filter(|_| is_lost).map(in_ad).collect()
 }
 
 /// The argument of each `eval`, and the code that it gives.

@@ -136,3 +136,28 @@ fn overflows_on_long_chains_are_one_bug_and_not_that_of_a_cycle() {
     let count = |word| titles.iter().filter(|title| title.contains(word)).count();
     assert_eq!((count("a chain of"), count("a cycle")), (1, 1), "{titles:#?}");
 }
+
+/// The titles of the bugs that one program is put down to, in a run that finds nothing new.
+fn known_titles(program: &str, op: &str) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("from")).unwrap();
+    fs::write(folder.path().join("from/program"), program).unwrap();
+    let words = ["run", "--json", "--from", "from", "--jobs", "1", "--count", "1", "--op", op];
+    let summary = run_in(&folder, &words).exits(0).json();
+    let bugs = summary["bugs"].as_array().unwrap().iter();
+    bugs.map(|bug| bug["title"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn a_known_hang_is_told_by_its_stack_whatever_the_length_and_shape() {
+    let nest = ["true?".repeat(14), "1?".into(), "true?".repeat(14)].concat();
+    let titles = known_titles(&format!("[a={nest}absTime(0,-1){}]", ":0".repeat(29)), "evaluate");
+    assert!(matches!(&titles[..], [title] if title.contains("never finishes")), "{titles:?}");
+}
+
+#[test]
+fn a_computed_ad_is_blamed_only_by_a_relation_that_flattens() {
+    let program = "[a=0;b=evalInEachContext(a,{splitTime(0)})]";
+    let titles = known_titles(program, "same-parenthesised");
+    assert!(matches!(&titles[..], [title] if title.contains("countMatches")), "{titles:?}");
+}

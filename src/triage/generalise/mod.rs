@@ -65,8 +65,8 @@ pub fn generalise(
     let mut on_cycle = false;
     let repetition = super::repetition::pattern(tester, program)?.map(Pattern::Repetition);
     let compound = match symptom.class {
-        Class::Relation => Some(Compound::Computed),
         // Such a value has no tree, and an operation that needs one gives up half way.
+        Class::Relation if program.settings.op.flattens() => Some(Compound::Computed),
         Class::Leak if program.settings.op != Op::Evaluate => Some(Compound::Computed),
         class => (program.settings.cache && !class.is_failure()).then_some(Compound::Written),
     };
@@ -134,8 +134,7 @@ fn pattern_of_tree(
     // Flattening combines operators that parentheses keep apart, so they mend more than grouping.
     let grouped = tree.fully_grouped();
     let op = experiment.program.settings.op;
-    let flattens = op == Op::Flatten || op.builds_on().contains(&Op::Flatten);
-    if !flattens && !op.is_relation() && experiment.is_mended_in(&grouped)? {
+    if !op.flattens() && !op.is_relation() && experiment.is_mended_in(&grouped)? {
         return Ok((Pattern::Grouping(groupings.culprit(experiment)?), Some(grouped)));
     }
     Ok((Pattern::Expression(anchor::shape(experiment)?), None))
