@@ -14,7 +14,7 @@ use super::steering::MOST_DRAWS;
 use crate::compare::{Pair, Results, Verdict};
 use crate::engines::stop;
 use crate::generate::{self, FeatureSet, Size};
-use crate::model::{Form, Op, Outcome, Program, Settings};
+use crate::model::{Form, Outcome, Program, Settings};
 use crate::syntax::Node;
 
 /// Out of 256 programs, how many are edits of ones that reached new lines.
@@ -75,15 +75,15 @@ impl<'j> Job<'j> {
     }
 
     fn start_walk(&mut self) {
-        let mut operations = self.plan.operations.iter();
-        let Some(settings) =
-            operations.find(|settings| (settings.op, settings.form) == (Op::Evaluate, Form::New))
-        else {
-            return;
+        let (plan, without) = (self.plan, self.without());
+        let walk = |settings: &'j Settings| {
+            let texts = generate::small_cases(settings.op, without, &mut Rng::with_seed(plan.seed));
+            let own = texts.into_iter().skip(self.number).step_by(plan.jobs);
+            own.map(move |text| Program::new(settings, text))
         };
-        let texts = generate::small_cases(self.without(), &mut Rng::with_seed(self.plan.seed));
-        let own = texts.into_iter().skip(self.number).step_by(self.plan.jobs);
-        self.small_cases = own.map(|text| Program::new(settings, text)).collect();
+        let each_once = plan.operations.chunk_by(PartialEq::eq).map(|repeats| &repeats[0]);
+        let in_new_syntax = each_once.filter(|settings| settings.form == Form::New);
+        self.small_cases = in_new_syntax.flat_map(walk).collect();
     }
 
     fn next_program(&mut self, settings: &Settings, index: usize, size: Size) -> Program {

@@ -9,6 +9,7 @@ use super::ads::{ODD_NAMES, SCOPES, UNKNOWN};
 use super::choices::{GAPS, Type};
 use super::functions::FUNCTIONS;
 use super::literals::{BOUNDARY_INTEGERS, BOUNDARY_REALS, NEAR_MISSES, NUMERALS, ODD_PIECES};
+use crate::model::Op;
 use crate::syntax::BINARY_OPERATORS;
 
 /// The first few are used where all of them would make too many combinations.
@@ -92,11 +93,33 @@ fn rare_spellings() -> Vec<String> {
     written.chain(strings).chain(names).chain(scoped).chain(gaps).collect()
 }
 
+fn each(count: usize, write: &dyn Fn(&[&str]) -> String) -> Vec<String> {
+    combinations(count).iter().map(|operands| write(operands)).collect()
+}
+
+/// Each operator with the unknown names `u` and `v` among its operands. Flattening has a rule for
+/// each place that they can take, and merges the constants of a chain.
+fn partly_known_cases() -> Vec<Vec<String>> {
+    const WITH_ONE: [&str; 4] = ["X @ u", "u @ X", "X @ u @ v", "u @ (v @ X)"];
+    const WITH_TWO: [&str; 3] = ["X @ u @ Y", "X @ (Y @ u)", "u @ X @ (v @ Y)"];
+    const OTHERS: [&str; 5] = ["u ? X : Y", "(X) ? u : Y", "(X) ? Y : u", "(X)[u] + Y", "u[X] + Y"];
+    let filled = |template: &str| {
+        let (firsts, seconds) = match template.contains('Y') {
+            true => (&VALUES[..VALUES_FOR_THREE], &VALUES[..VALUES_FOR_THREE]),
+            false => (&VALUES[..], &VALUES[..1]),
+        };
+        let pairs = firsts.iter().flat_map(|x| seconds.iter().map(move |y| (x, y)));
+        pairs.map(|(x, y)| template.replace('X', x).replace('Y', y)).collect()
+    };
+    let operators = BINARY_OPERATORS.iter().copied().flatten().chain(&["?:"]);
+    let binary = operators.flat_map(|operator| {
+        WITH_ONE.iter().chain(&WITH_TWO).map(|template| template.replace('@', operator))
+    });
+    binary.chain(OTHERS.map(Into::into)).map(|template| filled(&template)).collect()
+}
+
 /// The cases of each operator, and of each function with each number of arguments.
 fn cases_by_construct() -> Vec<Vec<String>> {
-    let each = |count: usize, write: &dyn Fn(&[&str]) -> String| -> Vec<String> {
-        combinations(count).iter().map(|operands| write(operands)).collect()
-    };
     let mut groups = vec![
         each(1, &|x| format!("({}).a", x[0])),
         each(1, &|x| format!("({})?1:2", x[0])),
@@ -129,11 +152,17 @@ fn cases_by_construct() -> Vec<Vec<String>> {
     groups
 }
 
-/// Ads in the new syntax that hold every small case between them, but for these features.
+/// Ads in the new syntax that hold an operation's small cases between them, but for these features.
+/// Only evaluating and flattening have any.
 ///
 /// A slow engine gets through only the first part. So the constructs take turns, which completes
 /// those with few cases first, and `random` decides the order of each one's cases.
-pub fn small_cases(without: FeatureSet, random: &mut Rng) -> Vec<Vec<u8>> {
+pub fn small_cases(op: Op, without: FeatureSet, random: &mut Rng) -> Vec<Vec<u8>> {
+    let (spellings, groups, mut malformed) = match op {
+        Op::Evaluate => (rare_spellings(), cases_by_construct(), misplaced_tokens()),
+        Op::Flatten => (Vec::new(), partly_known_cases(), Vec::new()),
+        _ => return Vec::new(),
+    };
     let is_wanted = |case: &String| {
         without.is_empty() || !without.meets(FeatureSet::of_expression(case.as_bytes()))
     };
@@ -151,13 +180,12 @@ pub fn small_cases(without: FeatureSet, random: &mut Rng) -> Vec<Vec<u8>> {
     };
     // One that is malformed would hide the others of its program.
     let mut turns: Vec<_> =
-        rare_spellings().into_iter().filter(is_wanted).map(|case| (1, program(&[case]))).collect();
-    for mut cases in cases_by_construct() {
+        spellings.into_iter().filter(is_wanted).map(|case| (1, program(&[case]))).collect();
+    for mut cases in groups {
         cases.retain(is_wanted);
         random.shuffle(&mut cases);
         turns.extend(cases.chunks(PER_PROGRAM).map(program).enumerate());
     }
-    let mut malformed = misplaced_tokens();
     random.shuffle(&mut malformed);
     turns.extend(
         malformed
@@ -204,7 +232,7 @@ mod tests {
 
     #[test]
     fn the_cases_of_every_construct_parse() {
-        for case in cases_by_construct().concat() {
+        for case in [cases_by_construct(), partly_known_cases()].concat().concat() {
             assert!(parse_expression(case.as_bytes()).is_ok(), "{case}");
         }
     }
@@ -212,7 +240,8 @@ mod tests {
     #[test]
     fn constructs_with_few_cases_are_completed_early_for_any_seed() {
         for seed in 1..4 {
-            let programs = small_cases(FeatureSet::default(), &mut Rng::with_seed(seed));
+            let programs =
+                small_cases(Op::Evaluate, FeatureSet::default(), &mut Rng::with_seed(seed));
             let early = String::from_utf8(programs[..programs.len() / 4].concat()).unwrap();
             assert!(VALUES.iter().all(|value| early.contains(&format!("~({value})"))));
         }

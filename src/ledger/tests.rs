@@ -33,6 +33,7 @@ fn cause(function: &str, sort: &str, text: &str) -> Cause {
         operations: vec![Op::Evaluate],
         pattern: Pattern::Expression(shape),
         on_cycle: false,
+        in_read_back: false,
         stack: None,
         lines: Vec::new(),
     }

@@ -173,15 +173,21 @@ impl Cause {
         let is_freed = |cause: &Cause| {
             cause.stack.as_ref().is_some_and(|stack| stack.kind == StackKind::FreedMemory)
         };
+        let is_misprint = known.op.printed_form().is_some()
+            && matches!(known.pattern, Pattern::Spelling(_) | Pattern::Grouping(_));
         match (known.symptom.class, &self.stack) {
+            // A misprinted text is another program, which may well be endless.
+            _ if self.in_read_back && is_misprint => same_side && self.pattern == known.pattern,
             (_, Some(_)) if self.has_stack_of(known) => same_side,
             // Freed memory may be read in many places.
             (_, Some(_)) => {
                 same_side && is_freed(self) && is_freed(known) && self.holds_pattern_of(known)
             }
-            // Garbage can pass for any answer, unless poison would have caught it.
+            // Garbage can pass for any answer, unless poison would have caught it. But a steady
+            // answer that needs another operation than the known fault does is another fault.
             (Class::Unstable, None) => {
-                (black_box || known.stack.is_none() || self.symptom.class == Class::Unstable)
+                let may_be_garbage = known.stack.is_none() && self.op == known.op;
+                (black_box || may_be_garbage || self.symptom.class == Class::Unstable)
                     && (same_side || self.side.is_none())
                     && self.holds_pattern_of(known)
             }

@@ -65,6 +65,7 @@ pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> 
             operations: vec![op],
             pattern: Pattern::Missing(feature.name().into()),
             on_cycle: false,
+            in_read_back: false,
             stack: None,
             lines: Vec::new(),
         };

@@ -82,6 +82,9 @@ pub struct Cause {
     /// It is a crash or a hang that needs an attribute which depends on itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_cycle: bool,
+    /// It is a crash or a hang that comes only when the printed text is read back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_read_back: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<Stack>,
     /// Suspect lines of an engine with coverage, the likeliest first.

@@ -161,3 +161,9 @@ fn a_computed_ad_is_blamed_only_by_a_relation_that_flattens() {
     let titles = known_titles(program, "same-parenthesised");
     assert!(matches!(&titles[..], [title] if title.contains("countMatches")), "{titles:?}");
 }
+
+#[test]
+fn a_known_misprint_is_no_new_bug_where_its_text_never_ends() {
+    let titles = known_titles("[a={0,0,[].'a '|[].'a '}[2]]", "print-xml");
+    assert!(matches!(&titles[..], [title] if title.contains("misprints")), "{titles:?}");
+}

@@ -34,6 +34,20 @@ pub struct Jump {
     /// Of the byte that holds the condition. In this library an address is also the file offset.
     pub offset: usize,
     pub place: String,
+    /// The mutant crashes here, which shows whether the jump ever runs.
+    pub is_trap: bool,
+}
+
+impl Jump {
+    fn change(&self, library: &mut [u8]) {
+        const HALT: u8 = 0xF4;
+        let opcode = library[self.offset];
+        // The long form of a jump has one byte before its condition.
+        match self.is_trap {
+            true => library[self.offset - usize::from(opcode >= 0x80)] = HALT,
+            false => library[self.offset] = changed(opcode),
+        }
+    }
 }
 
 pub struct Stock {
@@ -75,9 +89,11 @@ impl Stock {
                 place =
                     line.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or("");
             } else if place.split_once(':').is_some_and(|(file, _)| FILES.contains(&file)) {
-                jumps.extend(
-                    condition_offset(line).map(|offset| Jump { offset, place: place.into() }),
-                );
+                jumps.extend(condition_offset(line).map(|offset| Jump {
+                    offset,
+                    place: place.into(),
+                    is_trap: false,
+                }));
             }
         }
         ensure!(!jumps.is_empty(), "{} has no line tables, or is not for x86-64", file.display());
@@ -96,7 +112,7 @@ impl Stock {
         let (lib, mut bytes) = (prefix.join("lib"), fs::read(&self.file)?);
         fs::create_dir_all(&lib)?;
         symlink(self.installation.prefix().join("include"), prefix.join("include"))?;
-        jumps.iter().for_each(|jump| bytes[jump.offset] = changed(bytes[jump.offset]));
+        jumps.iter().for_each(|jump| jump.change(&mut bytes));
         let name = self.file.file_name().context("the library has no name")?;
         fs::write(lib.join(name), bytes)?;
         for entry in fs::read_dir(self.installation.library_directory())? {

@@ -70,17 +70,19 @@ fn spec(prefix: &Path, black_box: bool) -> Result<String> {
     })
 }
 
-/// Fuzzes a mutant from the committed ledger, and returns the titles and reproducers of its bugs.
+/// A bug's title and reproducers.
+type Reported = (String, Vec<Program>);
+
+/// Fuzzes a mutant from the committed ledger. `None` if the mutant does not start.
 fn fuzz(
     stock: &Stock,
     jumps: &[Jump],
     folder: &Path,
     options: &Options,
-) -> Result<Vec<(String, Vec<Program>)>> {
+) -> Result<Option<Vec<Reported>>> {
     stock.mutate(jumps, &folder.join("mutant"))?;
-    if let Err(error) = Pair::start(&Spec::Rust, &Spec::Prefix(folder.join("mutant"))) {
-        println!("The next does not start, and counts as not found: {}", error.to_string().trim());
-        return Ok(Vec::new());
+    if Pair::start(&Spec::Rust, &Spec::Prefix(folder.join("mutant"))).is_err() {
+        return Ok(None);
     }
     let ledger = copy_committed_ledger(folder)?;
     let seconds = options.seconds.unwrap_or(if options.black_box { 15 } else { 10 });
@@ -100,7 +102,15 @@ fn fuzz(
     new.map(|bug| {
         Ok((bug.title(), bug.cases.iter().map(|case| case.program()).collect::<Result<_>>()?))
     })
-    .collect()
+    .collect::<Result<_>>()
+    .map(Some)
+}
+
+/// Whether the same fuzzing executes a jump. A line is often compiled to several, and reaching the
+/// line takes only one.
+fn runs(stock: &Stock, jump: &Jump, folder: &Path, options: &Options) -> Result<bool> {
+    let trap = Jump { is_trap: true, ..jump.clone() };
+    Ok(fuzz(stock, &[trap], &folder.join("trap"), options)?.is_none_or(|bugs| !bugs.is_empty()))
 }
 
 /// Replays each reproducer on the stock library and on a mutant with each change alone.
@@ -108,9 +118,9 @@ fn attribute(
     stock: &Stock,
     jumps: &[Jump],
     folder: &Path,
-    bugs: Vec<(String, Vec<Program>)>,
+    bugs: Vec<Reported>,
 ) -> Result<Vec<Report>> {
-    let blank = |(title, programs): &(String, Vec<Program>)| Report {
+    let blank = |(title, programs): &Reported| Report {
         title: title.clone(),
         shown: vec![BTreeSet::new(); programs.len()],
     };
@@ -161,6 +171,8 @@ struct Score {
     changes: usize,
     /// For each single change on a line that fuzzing reaches, whether it was found.
     on_reached_lines: Vec<bool>,
+    /// Those of them that were missed, and whose jump was never executed.
+    never_run: usize,
     /// For each change that was found, the number of reports that show it.
     reports_each: Vec<usize>,
     reports: usize,
@@ -200,6 +212,7 @@ impl Score {
                 self.on_reached_lines.iter().filter(|found| **found).count(),
             );
             println!("  on lines reached       {found} of {all} ({:.0}%)", percent(found, all));
+            println!("  missed, and never run  {} of those", self.never_run);
         }
         println!(
             "  bugs for each real one {:.2} ({} in all)",
@@ -234,8 +247,11 @@ pub fn run(options: &Options) -> Result<()> {
         for (number, jumps) in mutants.enumerate() {
             let folder =
                 options.keep.as_deref().unwrap_or(scratch.path()).join(format!("{name}-{number}"));
-            let reports =
-                attribute(&stock, jumps, &folder, fuzz(&stock, jumps, &folder, options)?)?;
+            let bugs = fuzz(&stock, jumps, &folder, options)?;
+            if bugs.is_none() {
+                println!("The next does not start, and counts as not found.");
+            }
+            let reports = attribute(&stock, jumps, &folder, bugs.unwrap_or_default())?;
             let places: Vec<_> = jumps.iter().map(Jump::to_string).collect();
             let is_reached = jumps.iter().any(|jump| !unreached.contains(&jump.place));
             println!(
@@ -253,7 +269,13 @@ pub fn run(options: &Options) -> Result<()> {
             }
             score.add(jumps.len(), &reports);
             let is_found = reports.iter().any(|report| !report.is_stray());
-            score.on_reached_lines.extend((is_reached && jumps.len() == 1).then_some(is_found));
+            if let ([jump], true) = (jumps, is_reached) {
+                score.on_reached_lines.push(is_found);
+                if !is_found && !runs(&stock, jump, &folder, options)? {
+                    println!("    the jump never runs");
+                    score.never_run += 1;
+                }
+            }
             if options.keep.is_none() {
                 std::fs::remove_dir_all(folder)?;
             }

@@ -278,11 +278,12 @@ impl<'a> Evaluator<'a> {
                 }
                 // In `list.name`, the selected values are flattened even where the name is kept.
                 Err(list @ Val::List(_)) => {
-                    let selected = self.select(list, key, word)?;
+                    let (current, selected) = (self.current, self.select(list, key, word)?);
                     let flat = self.using_a_reference(|this| this.flat_value(out, selected))?;
                     if self.inlining {
                         return Ok(Flat::Residual(flat));
                     }
+                    self.current = current;
                 }
                 Err(_) => return Ok(Flat::Value(Val::Error)),
             }

@@ -71,7 +71,7 @@ fn what_is_left_out_is_not_generated_and_the_rest_still_is() {
         .take(8000)
         .map(|settings| program_without(&mut random, &settings, without, Size::Usual))
         .collect();
-    let small = small_cases(without, &mut random)
+    let small = small_cases(Op::Evaluate, without, &mut random)
         .into_iter()
         .map(|text| Program::new(&Settings::default(), text));
     drawn.iter().for_each(|program| seen |= FeatureSet::of(program));

@@ -105,6 +105,7 @@ pub fn generalise(
     let side = side::at_fault(tester, program, &pattern, respelled.as_ref())?;
     let (program, stack, lines) = (program.clone(), goal.stack.clone(), Vec::new());
     let (op, form) = (program.settings.op, program.settings.form);
+    let in_read_back = symptom.class.is_failure() && goal.results.printed.is_some();
     Ok(Some(Cause {
         program,
         op,
@@ -114,6 +115,7 @@ pub fn generalise(
         operations,
         pattern,
         on_cycle,
+        in_read_back,
         stack,
         lines,
     }))
