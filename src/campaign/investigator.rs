@@ -216,7 +216,8 @@ impl Investigator {
             if found.stack.is_some() || found.class() == Some(Class::Unstable) {
                 quick = self.recognise(recorder, &program, &found, Mode::CAREFUL)?;
             }
-            if found.differs() && !matches!(quick, Quick::Known(_)) {
+            let is_open = found.differs() && !matches!(quick, Quick::Known(_));
+            if is_open && !self.ends_only_with_the_cache(&program, &found)? {
                 let is_audit = matches!(quick, Quick::Audit { .. });
                 filed = self.triage_in_full(recorder, &program, &found, is_audit)?;
                 let disguise =

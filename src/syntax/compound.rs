@@ -15,10 +15,12 @@ pub enum Compound {
     Written,
     /// By a function, as the operand of something else.
     Computed,
+    /// Written inside an ad that is itself inside an ad.
+    Nested,
 }
 
 impl Compound {
-    fn is_operand_of(self, user: &Node, node: &Node) -> bool {
+    fn is_operand_of(self, user: &Node, node: &Node, ads_around: usize) -> bool {
         const GIVING_ONE: [&str; 7] = [
             "split",
             "splitusername",
@@ -28,30 +30,35 @@ impl Compound {
             "evalineachcontext",
             "eval",
         ];
+        let is_written = matches!(node.kind, Kind::List | Kind::Ad);
         match self {
-            Compound::Written => {
-                user.kind != Kind::Program && matches!(node.kind, Kind::List | Kind::Ad)
-            }
+            Compound::Written => ads_around > 0 && is_written,
+            Compound::Nested => ads_around > 1 && is_written,
             Compound::Computed => user.kind != Kind::Attribute && node.is_call_of(&GIVING_ONE),
         }
     }
 
     pub fn is_in(self, tree: &Node) -> bool {
-        tree.any(&|user| user.children.iter().any(|node| self.is_operand_of(user, node)))
+        self.is_under(tree, 0)
     }
 
-    pub(super) fn removed(self, node: &Node) -> Node {
-        let rest = |child| {
-            if self.is_operand_of(node, child) {
-                Node::literal("undefined")
-            } else {
-                self.removed(child)
-            }
+    fn is_under(self, user: &Node, ads_around: usize) -> bool {
+        let ads_around = ads_around + usize::from(user.kind == Kind::Ad);
+        let has_it =
+            |node| self.is_operand_of(user, node, ads_around) || self.is_under(node, ads_around);
+        user.children.iter().any(has_it)
+    }
+
+    pub(super) fn removed(self, tree: &Node) -> Node {
+        self.removed_under(tree, 0)
+    }
+
+    fn removed_under(self, user: &Node, ads_around: usize) -> Node {
+        let ads_around = ads_around + usize::from(user.kind == Kind::Ad);
+        let rest = |node| match self.is_operand_of(user, node, ads_around) {
+            true => Node::literal("undefined"),
+            false => self.removed_under(node, ads_around),
         };
-        Node::new(
-            node.kind.clone(),
-            &*node.text,
-            node.children.iter().map(rest).collect::<Vec<_>>(),
-        )
+        Node::new(user.kind.clone(), &*user.text, Vec::from_iter(user.children.iter().map(rest)))
     }
 }

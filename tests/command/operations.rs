@@ -167,3 +167,16 @@ fn a_known_misprint_is_no_new_bug_where_its_text_never_ends() {
     let titles = known_titles("[a={0,0,[].'a '|[].'a '}[2]]", "print-xml");
     assert!(matches!(&titles[..], [title] if title.contains("misprints")), "{titles:?}");
 }
+
+#[test]
+fn flattenings_loss_of_scope_is_one_bug_and_no_fault_of_memory() {
+    let programs = [
+        (r#"[a=[];b=[c=[d=a]["d"]]["c"]]"#, "evaluate-flattened"),
+        (r#"[a=pow(b);c=[d=[e=a]["e"]]["d"]]"#, "evaluate-flattened"),
+        (r#"[a=1;requirements=[b={0,ad.a}[1]]["b"]][]"#, "negotiate"),
+    ];
+    for (program, op) in programs {
+        let titles = known_titles(program, op);
+        assert!(matches!(&titles[..], [title] if title.contains("nested list")), "{titles:?}");
+    }
+}

@@ -68,7 +68,13 @@ pub fn generalise(
         // Such a value has no tree, and an operation that needs one gives up half way.
         Class::Relation if program.settings.op.flattens() => Some(Compound::Computed),
         Class::Leak if program.settings.op != Op::Evaluate => Some(Compound::Computed),
-        class => (program.settings.cache && !class.is_failure()).then_some(Compound::Written),
+        class if program.settings.cache && !class.is_failure() => Some(Compound::Written),
+        // The engines agree on the flattened text, or that would be the simpler setting. What is left
+        // to differ on is the scope of its parts, which no text shows.
+        Class::Value if matches!(program.settings.op, Op::EvaluateFlattened | Op::Negotiate) => {
+            Some(Compound::Nested)
+        }
+        _ => None,
     };
     // Reduction would have taken it out if the difference did not need it.
     let compound =
