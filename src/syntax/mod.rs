@@ -32,7 +32,7 @@ pub use pattern::{
 pub use precedence::BINARY_OPERATORS;
 pub use secrets::{has_secrets, names_a_secret, without_secrets};
 pub use sort::{SORTS, Sort};
-pub use spelling::{Feature, meaning, text_features};
+pub use spelling::{Feature, has_odd_name, meaning, text_features};
 use tall::sketch;
 pub use tall::{sketched, too_tall};
 

@@ -75,6 +75,12 @@ pub fn text_features(program: &Program) -> Vec<Feature> {
     features
 }
 
+/// Whether a line of the long form has a name that the new syntax would have to quote.
+pub fn has_odd_name(program: &Program) -> bool {
+    let is_odd = |line| line_features(line).contains(&Feature::new("name", ""));
+    program.settings.form == Form::Long && program.text.lines().any(is_odd)
+}
+
 fn line_features(line: &[u8]) -> Vec<Feature> {
     let (name, value) = line.split_once_str("=").unwrap_or((line, b""));
     match parse_expression(value) {

@@ -273,11 +273,13 @@ impl Cause {
     /// Whether a program has this pattern, under an operation that shows the difference.
     pub fn applies_to(&self, subject: &Subject<'_>) -> bool {
         // Nearly every program has a literal, and removing them all would remove any difference.
+        // What is round a call that leaks only lets the request go on to its end.
         let has_context = || match (&self.pattern, subject.tree) {
             (
                 Pattern::Expression(Shape { within: Some(outer), construct: own, .. }),
                 Some(tree),
             ) if self.symptom.class.is_failure()
+                && !(self.is_leak() && own.starts_with("call:"))
                 || self.op == Op::Evaluate && own.starts_with("literal:") =>
             {
                 let mut count = 0;

@@ -9,7 +9,7 @@ use super::locate::spelling_matters;
 use super::{Cause, reduce};
 use crate::compare::{Class, Comparison, Tester};
 use crate::model::{Op, Outcome, Phase, Program};
-use crate::syntax::{Kind, Node, markup, meaning, text_features, too_tall};
+use crate::syntax::{Kind, Node, has_odd_name, markup, meaning, text_features, too_tall};
 
 pub fn shrink(tester: &mut Tester<'_>, program: &Program, accepted: &[Cause]) -> Result<Program> {
     let goal = tester.compare(program)?;
@@ -124,11 +124,19 @@ fn shrink_text(tester: &mut Tester<'_>, start: &Program) -> Result<Program> {
     let rejecting = |found: &Comparison| found.symptom.as_ref()?.rejecting_side();
     let is_malformed = |program: &Program| text_features(program)[0].is_malformed();
     let (was_valid, was_malformed) = (markup::is_valid(start), is_malformed(start));
+    let had_odd_name = has_odd_name(start);
     reduce::text(start, &mut |candidate| {
-        if was_valid && !markup::is_valid(candidate) || !was_malformed && is_malformed(candidate) {
+        if was_valid && !markup::is_valid(candidate)
+            || !was_malformed && is_malformed(candidate)
+            || !had_odd_name && has_odd_name(candidate)
+        {
             return Ok(false);
         }
         let found = tester.compare(candidate)?;
+        // A leak is told by its stack, and may only lie behind the odd text.
+        if goal.class() == Some(Class::Leak) {
+            return Ok(found.is_like(&goal));
+        }
         let is_like = match rejecting(&goal).filter(|_| got_past_parsing) {
             Some(side) => rejecting(&found) == Some(side),
             None => found.is_like(&goal),

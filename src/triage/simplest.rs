@@ -10,7 +10,7 @@ use super::reduce::value_at;
 use crate::compare::{Class, Tester, Verdict, relation};
 use crate::model::canon::{Tolerance, Value};
 use crate::model::{Form, Op, Program, script};
-use crate::syntax::{Kind, Node, markup, meaning, name_key, parse_expression};
+use crate::syntax::{Kind, Node, has_odd_name, markup, meaning, name_key, parse_expression};
 
 /// The functions that the manual defines by operators, which an engine then tends to call.
 const DEFINED_BY: [(&[&str], &[&str]); 5] = [
@@ -148,7 +148,7 @@ fn code_as_programs(program: &Program, tree: Option<&Node>) -> Vec<Program> {
         programs.extend(
             ["]", ""].map(|end| evaluating(Form::New, [b"[", &code[..], end.as_bytes()].concat())),
         );
-        programs.extend((settings.form != Form::Long).then_some(line));
+        programs.extend((settings.form != Form::Long || has_odd_name(program)).then_some(line));
         // Our printer, through which another form gets its tree, may hide a fault of printing.
         if settings.form != Form::New && !settings.op.has_two_ads() {
             programs.push(Program::new(

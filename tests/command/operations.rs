@@ -180,3 +180,15 @@ fn flattenings_loss_of_scope_is_one_bug_and_no_fault_of_memory() {
         assert!(matches!(&titles[..], [title] if title.contains("nested list")), "{titles:?}");
     }
 }
+
+#[test]
+fn a_known_leak_is_known_in_another_call_and_behind_malformed_text() {
+    let programs = [
+        ("[a=floor(unparse()==absTime(0,-1),0)]", "evaluate-significant"),
+        ("insert(job,a,b); move(job,other); insert(other,a,1?[;]:1)", "edit"),
+    ];
+    for (program, op) in programs {
+        let titles = known_titles(program, op);
+        assert!(titles.iter().any(|title| title.contains("leaks memory")), "{titles:?}");
+    }
+}

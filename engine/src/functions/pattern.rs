@@ -52,7 +52,7 @@ impl Pattern {
         let [caseless, multi_line, dot_all, extended] = chosen;
         let mut builder = RegexBuilder::new();
         builder.caseless(caseless).multi_line(multi_line).dotall(dot_all).extended(extended);
-        let compiled = metered(evaluator, || builder.build(&as_text(pattern)))?;
+        let compiled = metered(evaluator, || builder.build(&as_text(pattern, extended)))?;
         let compiled = compiled.ok().map(|regex| Pattern(Rc::new(regex)));
         CACHE.with_borrow_mut(|cache| {
             if cache.len() >= CACHED_PATTERNS {
@@ -106,20 +106,31 @@ impl Pattern {
 }
 
 /// The `pcre2` crate takes only UTF-8, so other bytes become `\xHH`.
-fn as_text(pattern: &[u8]) -> String {
+fn as_text(pattern: &[u8], extended: bool) -> String {
+    /// Written out, it is white space to the option `x`, which its escape is not.
+    const NEXT_LINE: u8 = 0x85;
     let (mut text, mut escaped, mut quoted) = (String::new(), false, false);
+    // Where the members of the open character class start.
+    let mut class = None;
     for chunk in pattern.utf8_chunks() {
         for character in chunk.valid().chars() {
             match character {
                 'Q' if escaped => quoted = true,
                 'E' if escaped => quoted = false,
+                _ if escaped || quoted => {}
+                '[' if class.is_none() => class = Some(text.len() + 1),
+                ']' if class.is_some_and(|start| is_whole_class(&text[start..])) => class = None,
                 _ => {}
             }
             escaped = character == '\\' && (quoted || !escaped);
             text.push(character);
         }
-        for byte in chunk.invalid() {
+        for &byte in chunk.invalid() {
             let (before, after) = match (quoted, escaped) {
+                (false, false) if byte == NEXT_LINE && extended && class.is_none() => {
+                    text.push(' ');
+                    continue;
+                }
                 (true, _) => ("\\E\\", "\\Q"),
                 (_, true) => ("", ""),
                 _ => ("\\", ""),
@@ -129,4 +140,10 @@ fn as_text(pattern: &[u8]) -> String {
         }
     }
     text
+}
+
+/// Whether a `]` after these members ends their class. It may be the first member, or end `[:alpha:]`.
+fn is_whole_class(members: &str) -> bool {
+    let ends_a_name = members.ends_with(':') && members.contains("[:");
+    !matches!(members, "" | "^") && !ends_a_name
 }
