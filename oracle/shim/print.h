@@ -19,16 +19,18 @@ static void check_copy(const ClassAd &ad) {
     }
 }
 
-// The cache puts an envelope round an expression, which must not change what that equals.
+// The cache's envelope must not change what an expression equals.
 static void check_envelopes(const ClassAd &ad) {
     const ExprTree *previous = nullptr;
     for (const auto &[name, tree] : ad) {
         const ExprTree *wrapped = tree;
         for (const ExprTree *other : {wrapped, previous}) {
-            if (!other || wrapped == wrapped->self()) continue;
-            bool is_same = wrapped->self()->SameAs(other->self());
-            expect(wrapped->SameAs(other->self()) == is_same && wrapped->SameAs(other) == is_same,
+            if (!other || wrapped == unwrapped(wrapped)) continue;
+            bool is_same = unwrapped(wrapped)->SameAs(unwrapped(other));
+            expect(wrapped->SameAs(unwrapped(other)) == is_same,
                    "the cache changes what an expression equals");
+            expect(wrapped->SameAs(other) == is_same,
+                   "the cache changes whether two attributes are equal");
         }
         previous = wrapped;
     }

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "classad/classadCache.h"
 #include "classad/jsonSource.h"
 #include "clock.h"
 #include "encode.h"
@@ -79,6 +80,12 @@ static Ad parse(const shim_ad &ad) {
     }
 }
 
+// The cache puts an envelope round an expression that it shares.
+static const ExprTree *unwrapped(const ExprTree *tree) {
+    if (tree->GetKind() != ExprTree::EXPR_ENVELOPE) return tree;
+    return static_cast<const CachedExprEnvelope *>(tree)->get();
+}
+
 // With the cache on, the ad shares its expressions with an ad that has left the queue, and with
 // `later`, which is read as lazily as a daemon reads an ad from the network.
 static Ad parse_among_others(const shim_ad &text, ClassAd &later) {
@@ -89,6 +96,9 @@ static Ad parse_among_others(const shim_ad &text, ClassAd &later) {
     printer.SetOldClassAd(true, true);
     for (const auto &[key, tree] : *ad) {
         std::string name = key, value;
+        const ExprTree *first = earlier ? earlier->Lookup(name) : nullptr;
+        expect(unwrapped(tree) == tree || (first && unwrapped(first) == unwrapped(tree)),
+               "two ads do not share a cached expression");
         printer.Unparse(value, tree);
         later.InsertViaCache(name, value, true);
     }

@@ -44,6 +44,16 @@ fn repeated([before, core, after]: Shape, count: usize) -> String {
     [&before.repeat(count), core, &after.repeat(count)].concat()
 }
 
+/// Each shape on both sides of libclassad's limit on nested references. The search for the names that
+/// an expression uses counts every level against it, and a random count seldom hits it exactly.
+pub fn at_the_limit_of_references() -> Vec<String> {
+    let shapes = [CHAINS, NESTS].concat().into_iter();
+    let both =
+        shapes.flat_map(|[before, core, after]| [core, "b"].map(|core| [before, core, after]));
+    let program = |shape, count| format!("[a={};b=2]", repeated(shape, count));
+    both.flat_map(|shape| [400, 401].map(|count| program(shape, count))).collect()
+}
+
 /// Now and then, the text of a deep program.
 pub fn text(random: &mut Rng, settings: &Settings) -> Option<Vec<u8>> {
     if random.u32(..RARITY) > 0 {

@@ -35,7 +35,7 @@ const BOUNDARIES: [i64; 14] =
 /// They differ only in the bit that is the case of a letter.
 const TWINS: [[&str; 2]; 6] =
     [["é", "É"], ["Ä", "ä"], ["\\351", "\\311"], ["z", "Z"], ["@", "`"], ["[", "{"]];
-pub const BOUNDARY_REALS: [&str; 27] = [
+pub const BOUNDARY_REALS: [&str; 29] = [
     "0.0",
     "-0.0",
     "0.5",
@@ -45,6 +45,8 @@ pub const BOUNDARY_REALS: [&str; 27] = [
     "-2.5",
     ".1",
     ".9",
+    "-.0",
+    "-.9",
     "00.5",
     "09e1",
     "1E+2",

@@ -7,6 +7,7 @@ use fastrand::Rng;
 use super::FeatureSet;
 use super::ads::{ODD_NAMES, SCOPES, UNKNOWN};
 use super::choices::{GAPS, Type};
+use super::depth::at_the_limit_of_references;
 use super::functions::FUNCTIONS;
 use super::literals::{BOUNDARY_INTEGERS, BOUNDARY_REALS, NEAR_MISSES, NUMERALS, ODD_PIECES};
 use crate::model::Op;
@@ -44,7 +45,7 @@ const VALUES: [&str; 26] = [
 const VALUES_FOR_THREE: usize = 9;
 const VALUES_FOR_FOUR: usize = 5;
 const PER_PROGRAM: usize = 8;
-const MALFORMED_PER_TURN: usize = 64;
+const WHOLE_TEXTS_PER_TURN: usize = 64;
 
 fn combinations(count: usize) -> Vec<Vec<&'static str>> {
     let values = match count {
@@ -153,14 +154,15 @@ fn cases_by_construct() -> Vec<Vec<String>> {
 }
 
 /// Ads in the new syntax that hold an operation's small cases between them, but for these features.
-/// Only evaluating and flattening have any.
+/// Most operations have none.
 ///
 /// A slow engine gets through only the first part. So the constructs take turns, which completes
 /// those with few cases first, and `random` decides the order of each one's cases.
 pub fn small_cases(op: Op, without: FeatureSet, random: &mut Rng) -> Vec<Vec<u8>> {
-    let (spellings, groups, mut malformed) = match op {
+    let (spellings, groups, mut whole_texts) = match op {
         Op::Evaluate => (rare_spellings(), cases_by_construct(), misplaced_tokens()),
         Op::Flatten => (Vec::new(), partly_known_cases(), Vec::new()),
+        Op::References => (Vec::new(), Vec::new(), at_the_limit_of_references()),
         _ => return Vec::new(),
     };
     let is_wanted = |case: &String| {
@@ -186,13 +188,13 @@ pub fn small_cases(op: Op, without: FeatureSet, random: &mut Rng) -> Vec<Vec<u8>
         random.shuffle(&mut cases);
         turns.extend(cases.chunks(PER_PROGRAM).map(program).enumerate());
     }
-    random.shuffle(&mut malformed);
+    random.shuffle(&mut whole_texts);
     turns.extend(
-        malformed
+        whole_texts
             .into_iter()
             .filter(is_wanted)
             .enumerate()
-            .map(|(index, text)| (index / MALFORMED_PER_TURN, text)),
+            .map(|(index, text)| (index / WHOLE_TEXTS_PER_TURN, text)),
     );
     random.shuffle(&mut turns);
     turns.sort_by_key(|(turn, _)| *turn);
