@@ -197,5 +197,5 @@ fn a_known_leak_is_known_in_another_call_and_behind_malformed_text() {
 fn the_cache_is_held_to_what_an_expression_equals() {
     let print = |ad| run(&["check", "--op", "print-new", "--cache", "on", "-e", ad]);
     print("[a = 1 + x; b = 2 + x]").exits(0);
-    assert!(print("[a = 1 + x; b = 1 + x]").exits(1).out.contains("two attributes are equal"));
+    assert!(print("[a = 1 + x; b = 1 + x]").exits(1).out.starts_with("crash/print/cache:"));
 }
