@@ -29,8 +29,10 @@ static void check_envelopes(const ClassAd &ad) {
             bool is_same = unwrapped(wrapped)->SameAs(unwrapped(other));
             expect(wrapped->SameAs(unwrapped(other)) == is_same,
                    "the cache changes what an expression equals");
+            // Each way of being wrong has its own message, so that accepting one excuses no other.
             expect(wrapped->SameAs(other) == is_same,
-                   "the cache changes whether two attributes are equal");
+                   is_same ? "the cache changes whether two attributes are equal"
+                           : "the cache makes two different attributes equal");
         }
         previous = wrapped;
     }
@@ -62,30 +64,37 @@ static std::string without_spaces(std::string text) {
     return text;
 }
 
-// Tools also print with another layout, and print only the attributes that were asked for.
+// Tools print only the attributes that were asked for.
+static void check_projection(auto &printer, const ClassAd &ad) {
+    if (ad.size() == 0) return;
+    std::string projected, alone;
+    ClassAd one;
+    References wanted;
+    one.Insert(ad.begin()->first, ad.begin()->second->Copy());
+    wanted.insert(ad.begin()->first);
+    printer.Unparse(projected, &ad, wanted);
+    printer.Unparse(alone, &one);
+    expect(comparable(without_spaces(projected)) == comparable(without_spaces(alone)),
+           "a projection changes the text");
+}
+
+// Tools also print with another layout.
 static void check_options(auto &compact, auto &spaced, const ClassAd &ad) {
-    std::string one_line, laid_out, projected, alone;
+    std::string one_line, laid_out;
     compact.Unparse(one_line, &ad);
     spaced.Unparse(laid_out, &ad);
     expect(without_spaces(one_line) == without_spaces(laid_out), "a layout changes the text");
     // A name or a string may bring its own line break.
     expect(one_line.find('\n') == one_line.npos || unparsed(&ad).find("\\n") != one_line.npos,
            "the layout for one line has several");
-    if (ad.size() == 0) return;
-    ClassAd one;
-    References wanted;
-    one.Insert(ad.begin()->first, ad.begin()->second->Copy());
-    wanted.insert(ad.begin()->first);
-    compact.Unparse(projected, &ad, wanted);
-    compact.Unparse(alone, &one);
-    expect(comparable(without_spaces(projected)) == comparable(without_spaces(alone)),
-           "a projection changes the text");
+    check_projection(compact, ad);
 }
 
 static void check_options(const ClassAd &ad, uint32_t operation) {
     if (operation == SHIM_PRINT_JSON) {
         ClassAdJsonUnParser usual, on_one_line(true);
         check_options(on_one_line, usual, ad);
+        check_projection(usual, ad);
     } else if (operation == SHIM_PRINT_XML) {
         ClassAdXMLUnParser usual, spaced;
         spaced.SetCompactSpacing(false);
