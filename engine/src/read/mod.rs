@@ -76,7 +76,7 @@ impl Record {
 ///
 /// It takes the output of `condor_q` and `condor_status` with `-long`, `-long:new`, `-json`,
 /// `-jsonl` or `-xml`, history files, DAGMan status files and the output of cron jobs; plain or
-/// gzipped, in UTF-8 or UTF-16. It holds one ad in memory at a time.
+/// gzipped, in UTF-8 or in UTF-16 with a byte-order mark. It holds one ad in memory at a time.
 ///
 /// ```
 /// use classad::{Reader, Settings};

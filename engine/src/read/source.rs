@@ -39,7 +39,7 @@ fn sniff(mut stream: Stream<'_>) -> io::Result<(Vec<u8>, Stream<'_>)> {
     Ok((first.clone(), Box::new(Cursor::new(first).chain(stream))))
 }
 
-/// Undoes gzip, UTF-16 and a byte-order mark. Other bytes pass unchanged.
+/// Undoes gzip, and the UTF-8 or UTF-16 that a byte-order mark announces. Other bytes pass unchanged.
 ///
 /// It is public only for `classad-diff`, whose files of programs are saved in the same ways.
 pub fn decode(stream: Stream<'_>) -> io::Result<Stream<'_>> {
@@ -57,16 +57,19 @@ pub fn decode(stream: Stream<'_>) -> io::Result<Stream<'_>> {
     if let Some((_, name)) = UNSUPPORTED.iter().find(|(magic, _)| first == *magic) {
         return refuse(format!("this file is compressed with {name}; unpack it, or use gzip"));
     }
-    let missing_mark: &[u8] = match first[..] {
+    match first[..] {
         [0xFF, 0xFE, 0, 0] | [0, 0, 0xFE, 0xFF] => {
             return refuse("this file is UTF-32; save it as UTF-8".into());
         }
-        [1..=0x7F, 0, 1..=0x7F, 0] => b"\xFF\xFE",
-        [0, 1..=0x7F, 0, 1..=0x7F] => b"\xFE\xFF",
-        _ => b"",
-    };
+        // A zero byte ends a text, so such a file could otherwise pass for an empty one.
+        [_, 0, _, 0] | [0, _, 0, _] => {
+            let cause = "this file has zero bytes, like UTF-16 without a byte-order mark";
+            return refuse(format!("{cause}; save it as UTF-8"));
+        }
+        _ => {}
+    }
     let mut builder = DecodeReaderBytesBuilder::new();
-    Ok(Box::new(builder.utf8_passthru(true).strip_bom(true).build(missing_mark.chain(stream))))
+    Ok(Box::new(builder.utf8_passthru(true).strip_bom(true).build(stream)))
 }
 
 impl<'r> Source<'r> {

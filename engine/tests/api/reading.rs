@@ -32,24 +32,34 @@ const FILES: [&str; 9] = [
 #[test]
 fn every_form_survives_every_way_of_saving() {
     for file in FILES {
-        let utf16 = |mark: &str, order: fn(u16) -> [u8; 2]| {
-            format!("{mark}{file}").encode_utf16().flat_map(order).collect()
+        let utf16 = |order: fn(u16) -> [u8; 2]| {
+            format!("\u{FEFF}{file}").encode_utf16().flat_map(order).collect()
         };
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         gzip.write_all(file.as_bytes()).unwrap();
-        let saved: [Vec<u8>; 8] = [
+        let saved: [Vec<u8>; 7] = [
             file.into(),
             file.replace('\n', "\r").into(),
             file.replace('\n', "\r\n").into(),
             format!("\u{FEFF}{file}").into(),
-            utf16("\u{FEFF}", u16::to_le_bytes),
-            utf16("\u{FEFF}", u16::to_be_bytes),
-            utf16("", u16::to_le_bytes),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
             gzip.finish().unwrap(),
         ];
         saved
             .iter()
             .for_each(|bytes| assert_eq!(read(bytes), ["x", "y"], "{}", bytes.escape_ascii()));
+    }
+}
+
+#[test]
+fn utf16_without_a_mark_is_refused() {
+    for file in FILES {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let answers = read(&file.encode_utf16().flat_map(order).collect::<Vec<_>>());
+            let names_the_cause = |error: &str| error.contains("without a byte-order mark");
+            assert!(matches!(&answers[..], [error] if names_the_cause(error)), "{answers:?}");
+        }
     }
 }
 
