@@ -1,5 +1,8 @@
 //! Parsed syntax in a few flat vectors, so that an ad costs a handful of allocations.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use crate::functions::FunctionId;
@@ -79,6 +82,23 @@ pub(crate) enum Node {
     Matched(u8),
 }
 
+/// The ad that a node inside a flattened ad takes itself to stand in. See `eval/homes.rs`.
+#[derive(Clone, Debug)]
+pub(crate) enum Home {
+    Lost,
+    /// The ad that holds the whole flattened expression.
+    Outermost,
+    Original(Arc<Original>),
+}
+
+/// A nested ad as it was before flattening.
+#[derive(Debug)]
+pub(crate) struct Original {
+    pub tree: Tree,
+    pub table: Table,
+    pub parent: Home,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tree {
     /// The source, followed by the strings that had escapes to decode.
@@ -89,6 +109,10 @@ pub(crate) struct Tree {
     pub tables: Vec<Table>,
     /// Whether the tree was parsed from the argument of `eval`.
     pub is_code: bool,
+    /// Empty unless the tree holds a nested ad that was flattened.
+    pub homes: BTreeMap<NodeId, Home>,
+    /// Whether the tree is a copy made during an evaluation, in whose ads `homes` does not count.
+    pub is_copy: bool,
 }
 
 impl Tree {
@@ -229,6 +253,10 @@ impl Tree {
             }
             leaf => leaf,
         };
-        self.add(node)
+        let copy = self.add(node);
+        if let Some(home) = from.homes.get(&id) {
+            self.homes.insert(copy, home.clone());
+        }
+        copy
     }
 }

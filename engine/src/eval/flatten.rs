@@ -1,5 +1,6 @@
 //! Partial evaluation: what is known is computed, and the rest stays an expression.
 
+use super::homes::Kept;
 use super::{Element, Evaluator, Found, List, Scope, Site, Stop, Val, operators};
 use crate::functions::FunctionId;
 use crate::operator::Binary;
@@ -21,21 +22,48 @@ enum Flat<'a> {
 
 type Flattened<'a> = Result<Flat<'a>, Stop>;
 
+/// The expression that flattening is building.
+#[derive(Default)]
+struct Draft<'a> {
+    tree: Tree,
+    kept: Kept<'a>,
+}
+
+impl<'a> Draft<'a> {
+    /// Copies an expression as it was written.
+    fn keep(&mut self, site: Site<'a>, id: NodeId) -> NodeId {
+        let copy = self.tree.import(site.tree, id);
+        self.kept.insert(copy, site.home);
+        copy
+    }
+}
+
 impl<'a> Evaluator<'a> {
     pub fn flatten(&mut self, site: Site<'a>, id: NodeId) -> Result<(Tree, NodeId), Stop> {
-        let mut scratch = Tree::default();
-        let root = match self.flat(&mut scratch, site, id)? {
-            Flat::Value(value) => self.written_out(&mut scratch, value)?,
-            flat => expression(&mut scratch, flat)?,
-        };
-        Ok(compacted(&scratch, root))
+        let mut draft = Draft::default();
+        match self.flat(&mut draft, site, id)? {
+            Flat::Value(value) => {
+                let root = self.written_out(&mut draft.tree, value)?;
+                Ok(compacted(&draft.tree, root))
+            }
+            flat => {
+                let root = expression(&mut draft.tree, flat)?;
+                self.finished(draft, root)
+            }
+        }
     }
 
     /// As `flatten`, but it aborts for a value that has no literal.
     pub fn simplify(&mut self, site: Site<'a>, id: NodeId) -> Result<(Tree, NodeId), Stop> {
-        let mut scratch = Tree::default();
-        let root = self.flat_expression(&mut scratch, site, id)?;
-        Ok(compacted(&scratch, root))
+        let mut draft = Draft::default();
+        let root = self.flat_expression(&mut draft, site, id)?;
+        self.finished(draft, root)
+    }
+
+    fn finished(&mut self, mut draft: Draft<'a>, root: NodeId) -> Result<(Tree, NodeId), Stop> {
+        // What is inside a flattened ad does not have that ad as its scope.
+        self.displace(&mut draft.tree, root, &draft.kept)?;
+        Ok(compacted(&draft.tree, root))
     }
 
     fn written_out(&mut self, out: &mut Tree, value: Val<'a>) -> Result<NodeId, Stop> {
@@ -58,7 +86,7 @@ impl<'a> Evaluator<'a> {
         Ok(out.add(node))
     }
 
-    fn flat(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+    fn flat(&mut self, out: &mut Draft<'a>, site: Site<'a>, id: NodeId) -> Flattened<'a> {
         Ok(match self.flat_or_lost(out, site, id)? {
             Flat::Lost => Flat::Value(Val::Undefined),
             Flat::Leaving(_, residual) => Flat::Residual(residual),
@@ -66,41 +94,44 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn flat_or_lost(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
-        self.room_for(out.size())?;
+    fn flat_or_lost(&mut self, out: &mut Draft<'a>, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+        self.room_for(out.tree.size())?;
         self.nested(|this| this.flat_node(out, site, id))
     }
 
     fn flat_expression(
         &mut self,
-        out: &mut Tree,
+        out: &mut Draft<'a>,
         site: Site<'a>,
         id: NodeId,
     ) -> Result<NodeId, Stop> {
         let flat = self.flat(out, site, id)?;
-        expression(out, flat)
+        expression(&mut out.tree, flat)
     }
 
-    fn flat_node(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+    fn flat_node(&mut self, out: &mut Draft<'a>, site: Site<'a>, id: NodeId) -> Flattened<'a> {
         let node = match *site.tree.node(id) {
             Node::Reference(..) => return self.flat_reference(out, site, id),
             Node::Parentheses(inner) => match self.flat(out, site, inner)? {
                 Flat::Value(value) => return Ok(Flat::Value(value)),
-                flat => Node::Parentheses(expression(out, flat)?),
+                flat => Node::Parentheses(expression(&mut out.tree, flat)?),
             },
             Node::Unary(operator, operand) => match self.flat(out, site, operand)? {
                 Flat::Value(value) => return Ok(Flat::Value(operators::unary(operator, value))),
-                flat => Node::Unary(operator, expression(out, flat)?),
+                flat => Node::Unary(operator, expression(&mut out.tree, flat)?),
             },
             Node::Binary(operator, left, right) => {
                 let (left, right) = (self.flat(out, site, left)?, self.flat(out, site, right)?);
-                return combine(out, operator, left, right);
+                return combine(&mut out.tree, operator, left, right);
             }
             Node::Elvis(left, right) => {
                 match (self.flat(out, site, left)?, self.flat(out, site, right)?) {
                     (Flat::Value(Val::Undefined), value @ Flat::Value(_))
                     | (value @ Flat::Value(_), Flat::Value(_)) => return Ok(value),
-                    (left, right) => Node::Elvis(expression(out, left)?, expression(out, right)?),
+                    (left, right) => Node::Elvis(
+                        expression(&mut out.tree, left)?,
+                        expression(&mut out.tree, right)?,
+                    ),
                 }
             }
             Node::Subscript(base, index) => {
@@ -108,30 +139,33 @@ impl<'a> Evaluator<'a> {
                     (Flat::Value(base), Flat::Value(index)) => {
                         return self.subscript(base, index).map(Flat::Value);
                     }
-                    (base, index) => {
-                        Node::Subscript(expression(out, base)?, expression(out, index)?)
-                    }
+                    (base, index) => Node::Subscript(
+                        expression(&mut out.tree, base)?,
+                        expression(&mut out.tree, index)?,
+                    ),
                 }
             }
             Node::Conditional(test, then, other) => match self.flat(out, site, test)? {
                 Flat::Value(test) if !test.is_undefined() => {
                     let Some(truth) = test.truth() else { return Ok(Flat::Value(Val::Error)) };
                     let chosen = self.flat_or_lost(out, site, if truth { then } else { other })?;
-                    return closed(out, chosen);
+                    return closed(&mut out.tree, chosen);
                 }
                 flat => {
                     // A test that comes to `undefined` stays as it was written.
                     let test = if let Flat::Value(_) = flat {
-                        out.import(site.tree, test)
+                        out.keep(site, test)
                     } else {
-                        expression(out, flat)?
+                        expression(&mut out.tree, flat)?
                     };
                     match (self.flat(out, site, then)?, self.flat_expression(out, site, other)?) {
                         // If `then` flattens to a list or ad value, it is dropped: `test ?: other`.
                         (Flat::Value(value), other) if value.is_compound() => {
                             Node::Elvis(test, other)
                         }
-                        (then, other) => Node::Conditional(test, expression(out, then)?, other),
+                        (then, other) => {
+                            Node::Conditional(test, expression(&mut out.tree, then)?, other)
+                        }
                     }
                 }
             },
@@ -141,26 +175,26 @@ impl<'a> Evaluator<'a> {
                 if all_known {
                     return self.eval(site, id).map(Flat::Value);
                 }
-                let name = out.add_text(site.tree.bytes(name));
-                Node::Call { function, name, arguments: out.add_ids(&ids) }
+                let name = out.tree.add_text(site.tree.bytes(name));
+                Node::Call { function, name, arguments: out.tree.add_ids(&ids) }
             }
             Node::List(items) => {
                 let (ids, _) = self.flat_all(out, site, site.tree.ids(items))?;
-                Node::List(out.add_ids(&ids))
+                Node::List(out.tree.add_ids(&ids))
             }
             Node::Ad(table) => {
-                let scope = self.scope(Scope::new(site.tree, site.tree.table(table), site.home))?;
+                let scope = self.nested_ad(site, id, table)?;
                 let table = self.flat_ad(out, scope)?;
-                out.add_table(table)
+                out.tree.add_table(table)
             }
             _ => return self.eval(site, id).map(Flat::Value),
         };
-        Ok(Flat::Residual(out.add(node)))
+        Ok(Flat::Residual(out.tree.add(node)))
     }
 
     fn flat_all(
         &mut self,
-        out: &mut Tree,
+        out: &mut Draft<'a>,
         site: Site<'a>,
         ids: &[NodeId],
     ) -> Result<(NodeIds, bool), Stop> {
@@ -176,23 +210,23 @@ impl<'a> Evaluator<'a> {
                 }
                 Flat::Residual(_) => all_known = false,
             }
-            flattened.push(expression(out, flat)?);
+            flattened.push(expression(&mut out.tree, flat)?);
         }
         Ok((flattened, all_known))
     }
 
-    fn flat_ad(&mut self, out: &mut Tree, ad: &'a Scope<'a>) -> Result<Table, Stop> {
+    fn flat_ad(&mut self, out: &mut Draft<'a>, ad: &'a Scope<'a>) -> Result<Table, Stop> {
         self.within(ad, |this| {
             let mut table = Table::default();
             for (name, id) in ad.tree.in_library_order(ad.table) {
                 let value = this.flat_expression(out, ad.site(), id)?;
-                out.add_attribute(&mut table, name, value);
+                out.tree.add_attribute(&mut table, name, value);
             }
             Ok(table)
         })
     }
 
-    fn flat_value(&mut self, out: &mut Tree, value: Val<'a>) -> Result<NodeId, Stop> {
+    fn flat_value(&mut self, out: &mut Draft<'a>, value: Val<'a>) -> Result<NodeId, Stop> {
         self.nested(|this| {
             let node = match value {
                 Val::List(list) => {
@@ -201,17 +235,17 @@ impl<'a> Evaluator<'a> {
                         Element::Known(value) => this.flat_value(out, value),
                     };
                     let ids: NodeIds = list.elements().map(flat).collect::<Result<_, _>>()?;
-                    Node::List(out.add_ids(&ids))
+                    Node::List(out.tree.add_ids(&ids))
                 }
                 Val::Ad(ad) => {
                     let table = this.flat_ad(out, ad)?;
-                    out.add_table(table)
+                    out.tree.add_table(table)
                 }
                 // In a list it has become a `relTime("…")` literal, which flattens to a real.
                 Val::RelTime(seconds) => Node::Real(seconds),
-                scalar => return literal(out, scalar),
+                scalar => return literal(&mut out.tree, scalar),
             };
-            Ok(out.add(node))
+            Ok(out.tree.add(node))
         })
     }
 
@@ -219,7 +253,7 @@ impl<'a> Evaluator<'a> {
     /// ended, and `None` keeps it as written.
     fn inlined_base(
         &mut self,
-        out: &mut Tree,
+        out: &mut Draft<'a>,
         site: Site<'a>,
         base: NodeId,
         dead_end: Option<&'a Scope<'a>>,
@@ -236,7 +270,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Replaces a reference with its value if that is known, and otherwise keeps it as written.
-    fn flat_reference(&mut self, out: &mut Tree, site: Site<'a>, id: NodeId) -> Flattened<'a> {
+    fn flat_reference(&mut self, out: &mut Draft<'a>, site: Site<'a>, id: NodeId) -> Flattened<'a> {
         if let Node::Reference(base, name, word) = *site.tree.node(id) {
             let (start, key) = (self.start(site, base)?, site.tree.key(name));
             let found = start.map(|start| {
@@ -254,7 +288,7 @@ impl<'a> Evaluator<'a> {
                     let (flat, last_current) = self.referring(scope, |this| {
                         Ok((this.flat_or_lost(out, owner.site(), value)?, this.current))
                     })?;
-                    match closed(out, flat)? {
+                    match closed(&mut out.tree, flat)? {
                         Flat::Value(_) | Flat::Lost => return Ok(flat),
                         // After inlining, the ad that the attribute left current stays so.
                         residual if self.inlining => {
@@ -270,11 +304,12 @@ impl<'a> Evaluator<'a> {
                     if let (true, Base::Of(base)) = (self.inlining, base)
                         && let Some(flat) = self.inlined_base(out, site, base, dead_end)?
                     {
-                        let (base, span) = (expression(out, flat)?, out.add_text(key.bytes));
+                        let (base, span) =
+                            (expression(&mut out.tree, flat)?, out.tree.add_text(key.bytes));
                         let inlined = Node::Reference(Base::Of(base), Name { span, ..name }, word);
-                        return Ok(Flat::Residual(out.add(inlined)));
+                        return Ok(Flat::Residual(out.tree.add(inlined)));
                     }
-                    return Ok(Flat::Residual(out.import(site.tree, id)));
+                    return Ok(Flat::Residual(out.keep(site, id)));
                 }
                 // In `list.name`, the selected values are flattened even where the name is kept.
                 Err(list @ Val::List(_)) => {
@@ -288,7 +323,7 @@ impl<'a> Evaluator<'a> {
                 Err(_) => return Ok(Flat::Value(Val::Error)),
             }
         }
-        Ok(Flat::Leaving(Val::Undefined, out.import(site.tree, id)))
+        Ok(Flat::Leaving(Val::Undefined, out.keep(site, id)))
     }
 }
 

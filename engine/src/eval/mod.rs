@@ -1,6 +1,7 @@
 //! The evaluator.
 
 mod flatten;
+mod homes;
 pub(crate) mod operators;
 mod references;
 mod scope;
@@ -132,7 +133,7 @@ impl<'a> Evaluator<'a> {
             // The two commonest nodes have their own functions, to keep their stack frames small.
             Node::Reference(..) => return self.reference(site, id),
             Node::Binary(operator, left, right) => return self.binary(site, operator, left, right),
-            ref node => return self.other(site, node),
+            _ => return self.other(site, id),
         })
     }
 
@@ -153,15 +154,15 @@ impl<'a> Evaluator<'a> {
     }
 
     #[inline(never)]
-    fn other(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
-        let value = self.nested(|this| this.compute(site, node)).map_err(Stop::plain);
-        self.unset = self.unset && unset::hands_on(site.tree, node);
+    fn other(&mut self, site: Site<'a>, id: NodeId) -> Eval<'a> {
+        let value = self.nested(|this| this.compute(site, id)).map_err(Stop::plain);
+        self.unset = self.unset && unset::hands_on(site.tree, site.tree.node(id));
         value
     }
 
     #[inline(always)]
-    fn compute(&mut self, site: Site<'a>, node: &'a Node) -> Eval<'a> {
-        Ok(match *node {
+    fn compute(&mut self, site: Site<'a>, id: NodeId) -> Eval<'a> {
+        Ok(match *site.tree.node(id) {
             Node::Undefined => Val::Undefined,
             Node::Error => Val::Error,
             Node::Boolean(value) => Val::Boolean(value),
@@ -187,14 +188,14 @@ impl<'a> Evaluator<'a> {
                 function.call(self, &call)?
             }
             Node::List(items) => self.list(List::Written(site, site.tree.ids(items)))?,
-            Node::Ad(table) => self.ad(Scope::new(site.tree, site.tree.table(table), site.home))?,
+            Node::Ad(table) => Val::Ad(self.nested_ad(site, id, table)?),
             Node::Matched(side) => {
                 let ad = self.matched(side);
                 let in_place = site.home.is_some_and(|home| ptr::eq(home, ad.outermost()));
                 if in_place {
                     Val::Ad(ad)
                 } else {
-                    self.ad(Scope::new(ad.tree, ad.table, site.home))?
+                    self.ad(Scope { parent: site.home, ..ad.alone() })?
                 }
             }
         })

@@ -3,6 +3,7 @@
 //! Two scopes matter at once. Names are sought from the *current* ad, which changes as
 //! references are followed. An ad or list also remembers the ad that it was *written* in.
 
+use super::homes::Anchor;
 use super::{Element, Eval, Evaluator, Stop, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
@@ -21,6 +22,7 @@ pub(crate) struct Scope<'a> {
     pub chained: Option<&'a Scope<'a>>,
     /// The ad came from `ad["name"]`. The operator `is` treats such a copy as a different type.
     pub copied: bool,
+    pub anchor: Anchor<'a>,
 }
 
 /// Where an expression was written.
@@ -42,12 +44,13 @@ pub(crate) enum Found<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(tree: &'a Tree, table: &'a Table, parent: Option<&'a Scope<'a>>) -> Self {
-        Scope { tree, table, parent, fallback: None, chained: None, copied: false }
+        let anchor = Anchor::Itself;
+        Scope { tree, table, parent, fallback: None, chained: None, copied: false, anchor }
     }
 
-    /// The same attributes with nothing around them.
+    /// A copy of the attributes, with nothing around them.
     pub fn alone(&self) -> Self {
-        Scope::new(self.tree, self.table, None)
+        Scope { anchor: Anchor::Repaired, ..Scope::new(self.tree, self.table, None) }
     }
 
     pub fn site(&'a self) -> Site<'a> {

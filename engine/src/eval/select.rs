@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::homes::Anchor;
 use super::{Element, Eval, Evaluator, List, Scope, Site, Stop, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
@@ -19,7 +20,7 @@ impl<'a> Evaluator<'a> {
 
     fn select_from_each(&mut self, list: &'a List<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
         let mut values = SmallVec::<[Val<'a>; 8]>::new();
-        for element in list.elements() {
+        for element in self.with_copied_elements(list)?.elements() {
             // Each element is evaluated separately, with the root recomputed from the current ad.
             let before = (self.current, self.root, self.references_left);
             self.enter(self.current, self.references_left);
@@ -47,7 +48,11 @@ impl<'a> Evaluator<'a> {
             Val::RelTime(seconds) => Ok(Val::RelTime(truncate_32(seconds).into())),
             Val::List(List::Computed(values)) => self.list(List::Gathered(values)),
             Val::List(&List::Copied(site, ids)) => self.list(List::Written(site, ids)),
+            Val::List(list) => self.with_copied_elements(list).map(Val::List),
             Val::Ad(ad) if ad.copied => self.ad(ad.alone()),
+            Val::Ad(ad) if !ad.tree.homes.is_empty() => {
+                self.ad(Scope { anchor: Anchor::Repaired, ..*ad })
+            }
             value => Ok(value),
         }
     }
@@ -84,7 +89,8 @@ impl<'a> Evaluator<'a> {
                 // Unlike functions, a subscript evaluates an element where it was written.
                 Some(Element::Written(site, id)) => {
                     let (root, mut left) = (self.root, self.references_left - 1);
-                    let value = self.restart(site.home, left, |this| {
+                    let home = self.home_of(site, id)?;
+                    let value = self.restart(home, left, |this| {
                         this.root = root;
                         let value = this.eval(site, id);
                         this.unset |= matches!(value, Err(Stop::AbortInBase));

@@ -119,6 +119,8 @@ impl<'a, F: FnMut(Event<'_>)> Walk<'_, 'a, F> {
         depth: u32,
     ) -> Result<(), Limit> {
         let scope = match list {
+            // A list in a flattened ad has no home.
+            List::Written(site, [first, ..]) if site.has_displaced(*first) => found_in,
             List::Written(site, _) | List::Copied(site, _) => site.home.unwrap_or(found_in),
             _ => found_in,
         };
