@@ -28,11 +28,9 @@ impl<'a> Evaluator<'a> {
             (self.current, self.root, self.references_left) = before;
             // The result holds copies, which no longer know where they were written.
             values.push(match selected? {
-                Val::Ad(scope) => self.ad(scope.alone())?,
-                Val::List(&(List::Written(site, ids) | List::Copied(site, ids))) => {
-                    self.list(List::Written(Site { home: None, ..site }, ids))?
-                }
-                value => self.as_element(value)?,
+                // A nested selection has made its copies already.
+                gathered @ Val::List(List::Gathered(_)) => gathered,
+                value => self.without_scope(value)?,
             });
         }
         if self.references_left == 0 {
@@ -40,6 +38,23 @@ impl<'a> Evaluator<'a> {
         }
         let values = self.values(&values)?;
         self.list(List::Gathered(values))
+    }
+
+    /// A copy of a value as a list's element, with no ad around it or around its own elements.
+    fn without_scope(&mut self, value: Val<'a>) -> Eval<'a> {
+        match value {
+            Val::Ad(scope) => self.ad(scope.alone()),
+            Val::List(&(List::Written(site, ids) | List::Copied(site, ids))) => {
+                self.list(List::Written(Site { home: None, ..site }, ids))
+            }
+            Val::List(List::Computed(values) | List::Gathered(values)) => {
+                let copy = |&value| self.nested(|this| this.without_scope(value));
+                let copies: SmallVec<[_; 8]> = values.iter().map(copy).collect::<Result<_, _>>()?;
+                let copies = self.values(&copies)?;
+                self.list(List::Gathered(copies))
+            }
+            scalar => self.as_element(scalar),
+        }
     }
 
     /// What a value becomes when it is put in a list.
