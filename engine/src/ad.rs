@@ -204,7 +204,8 @@ impl Ad {
     }
 
     /// Computes what this ad knows of an expression, and leaves the rest symbolic. `None`
-    /// when the evaluation aborts, as it does on a cycle.
+    /// when the evaluation aborts, as it does on a cycle. As in libclassad, an ad inside a nested
+    /// ad of the result no longer sees the ads around it.
     ///
     /// ```
     /// use classad::{Ad, Settings};

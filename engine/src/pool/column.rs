@@ -52,7 +52,11 @@ impl<'p> Column<'p> {
                 // The text tells the case of names apart, which `unparse` would show, and `==` the
                 // trees that print alike.
                 let text = view.map(|view| view.text(Style::Library));
-                let first = *by_text.entry(text).or_insert(others.len());
+                // Neither shows the scopes that flattening has lost, so such a slot shares nothing.
+                let displaced = view.map(|view| view.tree).filter(|tree| !tree.homes.is_empty());
+                let first = *by_text
+                    .entry((text, displaced.map(std::ptr::from_ref)))
+                    .or_insert(others.len());
                 let position = if others.get(first) == Some(&view) { first } else { others.len() };
                 others.extend((position == others.len()).then_some(view));
                 Cell::Other(position as u32)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use classad::{Ad, Limit, Match, Pool, Settings};
+use classad::{Ad, Limit, Match, Pool, Settings, Side};
 
 fn ad(text: &str) -> Ad {
     text.parse().unwrap()
@@ -48,6 +48,17 @@ fn a_result_is_not_taken_over_by_a_slot_that_runs_out_of_references() {
     let (job, settings) = (ad(r#"[Requirements = strcat(eval("c0")) == "x"]"#), Settings::new());
     assert_eq!(Match::new(&job, &slots[1], &settings).is_symmetric(), Ok(false));
     assert_eq!(Pool::new(&slots).matches(&job, &settings), [Ok(true), Ok(false)]);
+}
+
+#[test]
+fn a_flattened_slot_is_not_taken_for_one_that_prints_alike() {
+    let (job, settings) = (ad("[k = 1; Requirements = true]"), Settings::new());
+    let written = ad(r#"[Requirements = isInteger([a = [b = TARGET.k]["b"]]["a"])]"#);
+    let flattened = written.for_negotiation(Side::Right, &settings).unwrap();
+    let reread = ad(&flattened.to_string());
+    let verdicts = |slots: [&Ad; 2]| Pool::new(slots).matches(&job, &settings);
+    assert_eq!(verdicts([&flattened, &reread]), [Ok(false), Ok(true)]);
+    assert_eq!(verdicts([&reread, &flattened]), [Ok(true), Ok(false)]);
 }
 
 #[test]
