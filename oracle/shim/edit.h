@@ -62,7 +62,10 @@ static bool set_value(ClassAd &ad, const std::string &name, ExprTree &expression
 // The steps that change an ad, and have no result.
 static void change(Step &step, ClassAd &ad, ClassAd &other) {
     const std::string &verb = step.verb;
-    auto succeeds = [](bool result) { expect(result, "a change to an ad reports a failure"); };
+    auto succeeds = [](bool result) {
+        // An insertion that fails may or may not have taken its tree, so we cannot free that.
+        if (!expect(result, "a change to an ad reports a failure")) leaks::pass_over();
+    };
     if (verb == "insert") {
         ClassAd before(ad);
         succeeds(ad.Insert(step.name, step.expression.release()));

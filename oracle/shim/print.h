@@ -4,8 +4,7 @@
 #include "classad/jsonSink.h"
 #include "read.h"
 
-// Throws if the copy of an expression differs from its original. Like printing, copying must not
-// change an expression.
+// Like printing, copying must not change an expression.
 static void check_copy(const ClassAd &ad) {
     for (const auto &[name, tree] : ad) {
         Tree copy(tree->Copy());
@@ -13,9 +12,8 @@ static void check_copy(const ClassAd &ad) {
         // To libclassad, a real that is not finite equals nothing.
         std::string text;
         ClassAdUnParser().Unparse(text, tree);
-        if (!copy || (text.find("INF\")") == text.npos && text.find("NaN\")") == text.npos)) {
-            throw std::logic_error("a copy differs from its original");
-        }
+        bool is_finite = text.find("INF\")") == text.npos && text.find("NaN\")") == text.npos;
+        expect(copy && !is_finite, "a copy differs from its original");
     }
 }
 

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <stdexcept>
 
 #include "classad/classadCache.h"
 #include "classad/jsonSource.h"
 #include "clock.h"
 #include "encode.h"
+#include "self_checks.h"
 
 using namespace classad;
 using Ad = std::unique_ptr<ClassAd>;
@@ -37,11 +37,6 @@ static std::string comparable(std::string text) {
 
 static bool print_alike(const ExprTree *first, const ExprTree *second) {
     return comparable(unparsed(first)) == comparable(unparsed(second));
-}
-
-// For two calls of the library that must agree. The exception is reported as a crash.
-static void expect(bool holds, const char *failure) {
-    if (!holds) throw std::logic_error(failure);
 }
 
 static bool insert_line(ClassAd &ad, const std::string &line) { return ad.Insert(line); }

@@ -152,6 +152,7 @@ uint32_t shim_ask(const shim_request *request, shim_text *answer) {
     auto run = [&] { status = answer_or_exception(encoded, *request); };
     apply_settings(*request);
     leaks::balance = 0;
+    self_checks::length = 0;
     if (request->memory == SHIM_TRACKED) {
         // What an exception leaves behind may be our own.
         bool leaks = leaks::find(run, leak);
@@ -164,6 +165,10 @@ uint32_t shim_ask(const shim_request *request, shim_text *answer) {
     if (status != SHIM_VALUE && status != SHIM_THREW) encoded.clear();
     *answer = {reinterpret_cast<const uint8_t *>(encoded.data()), encoded.size()};
     return status;
+}
+
+shim_text shim_failed_checks() {
+    return {reinterpret_cast<const uint8_t *>(self_checks::failed), self_checks::length};
 }
 
 bool shim_kept_memory() { return leaks::balance > 0; }

@@ -85,6 +85,10 @@ const char *shim_start(volatile uint32_t *phase);
 /* Returns a shim_status. `answer` is valid until the next call. */
 uint32_t shim_ask(const struct shim_request *request, struct shim_text *answer);
 
+/* The messages of the self-checks that the latest request failed, each once and ended by a line
+   break. They are valid until the next request. */
+struct shim_text shim_failed_checks(void);
+
 /* Whether the latest request allocated more blocks than it freed. */
 bool shim_kept_memory(void);
 

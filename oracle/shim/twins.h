@@ -46,7 +46,10 @@ static void check_change(const ClassAd &before, const ClassAd &after, const std:
     if (before.Lookup("self")) return;
     ClassAd twin(before);
     Tree self(AttributeReference::MakeAttributeReference(nullptr, "self"));
-    expect(change(twin, self.get()), "a change to an ad reports another result than it has");
+    if (!expect(change(twin, self.get()), "a change to an ad reports another result than it has")) {
+        // An insertion that fails may or may not have taken its tree, so we cannot free that.
+        leaks::pass_over();
+    }
     const ExprTree *got = twin.LookupIgnoreChain(name), *wanted = after.LookupIgnoreChain(name);
     bool is_alike = got && wanted ? print_alike(got, wanted) : got == wanted;
     expect(is_alike && twin.size() == after.size(), "two ways to change an ad differ");
@@ -65,6 +68,8 @@ static bool modify(ClassAd &ad, const char *key, ExprTree *change, const ExprTre
 template <typename AnyAd>
 static void check_insert(const AnyAd &before, const ClassAd &after, const std::string &name) {
     const ExprTree *tree = after.Lookup(name);
+    // The insertion has failed, which the answer shows.
+    if (!tree) return;
     auto check = [&](auto change) { check_change(before, after, name, change); };
     check([&](AnyAd &ad, ExprTree *self) { return ad.DeepInsert(self, name, tree->Copy()); });
     check([&](AnyAd &ad, ExprTree *self) {

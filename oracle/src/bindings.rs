@@ -86,6 +86,7 @@ pub struct Shim {
         request: *const shim_request,
         answer: *mut shim_text,
     ) -> u32,
+    pub shim_failed_checks: unsafe extern "C" fn() -> shim_text,
     pub shim_kept_memory: unsafe extern "C" fn() -> bool,
     pub shim_leak: unsafe extern "C" fn() -> *const shim_trail,
     pub shim_history: unsafe extern "C" fn(
@@ -113,6 +114,7 @@ impl Shim {
         let __library = library.into();
         let shim_start = __library.get(b"shim_start\0").map(|sym| *sym)?;
         let shim_ask = __library.get(b"shim_ask\0").map(|sym| *sym)?;
+        let shim_failed_checks = __library.get(b"shim_failed_checks\0").map(|sym| *sym)?;
         let shim_kept_memory = __library.get(b"shim_kept_memory\0").map(|sym| *sym)?;
         let shim_leak = __library.get(b"shim_leak\0").map(|sym| *sym)?;
         let shim_history = __library.get(b"shim_history\0").map(|sym| *sym)?;
@@ -121,6 +123,7 @@ impl Shim {
             __library,
             shim_start,
             shim_ask,
+            shim_failed_checks,
             shim_kept_memory,
             shim_leak,
             shim_history,
@@ -136,6 +139,9 @@ impl Shim {
         answer: *mut shim_text,
     ) -> u32 {
         (self.shim_ask)(request, answer)
+    }
+    pub unsafe fn shim_failed_checks(&self) -> shim_text {
+        (self.shim_failed_checks)()
     }
     pub unsafe fn shim_kept_memory(&self) -> bool {
         (self.shim_kept_memory)()

@@ -131,11 +131,12 @@ impl Oracle {
 
 /// The answer to a request on which the library waits for ever.
 fn blocked() -> Answer {
-    let (bytes, stack, history, may_leak, reached) = Default::default();
+    let (bytes, failed_checks, stack, history, may_leak, reached) = Default::default();
     Answer {
         status: Status::Timeout,
         phase: Phase::Evaluate,
         bytes,
+        failed_checks,
         stack,
         history,
         may_leak,

@@ -48,16 +48,20 @@ impl Library {
         unsafe { CStr::from_ptr(self.shim.shim_start(phase.as_ptr())).to_bytes() }
     }
 
+    /// Returns the status, the answer, and the self-checks that failed, a line each.
+    ///
     /// # Safety
     ///
     /// The request's texts must be readable. libclassad writes to freed memory on some ads, so the
     /// process must be one that holds nothing else, as a worker's child is.
-    pub(crate) unsafe fn ask_raw(&mut self, request: &c::shim_request) -> (u32, &[u8]) {
+    pub(crate) unsafe fn ask_raw(&mut self, request: &c::shim_request) -> (u32, &[u8], &[u8]) {
         let mut answer = text(b"");
-        // SAFETY: the answer stays valid until the next call, which needs `&mut self`.
+        // SAFETY: both texts stay valid until the next call, which needs `&mut self`.
         unsafe {
             let status = self.shim.shim_ask(request, &raw mut answer);
-            (status, std::slice::from_raw_parts(answer.bytes, answer.length))
+            let [answer, failed_checks] = [answer, self.shim.shim_failed_checks()]
+                .map(|text| std::slice::from_raw_parts(text.bytes, text.length));
+            (status, answer, failed_checks)
         }
     }
 }

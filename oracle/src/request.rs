@@ -155,6 +155,9 @@ pub struct Answer {
     pub phase: Phase,
     /// The canonical encoding, an exception's message, or what a sanitizer reported.
     pub bytes: Vec<u8>,
+    /// The messages of the shim's self-checks that failed, each once and sorted. They change nothing
+    /// else in the answer. A signal or a timeout loses them.
+    pub failed_checks: Vec<String>,
     /// At a crash or a timeout, the addresses on the stack, innermost first.
     pub stack: Vec<u32>,
     /// Where the block that a crash touched was allocated, and where it was freed, if that is known.

@@ -12,9 +12,10 @@ use walkdir::WalkDir;
 use crate::install::lock;
 use crate::{Error, Installation, cache_directory};
 
-const SOURCES: [(&str, &str); 14] = [
+const SOURCES: [(&str, &str); 15] = [
     ("leaks.h", include_str!("../shim/leaks.h")),
     ("match_checks.h", include_str!("../shim/match_checks.h")),
+    ("self_checks.h", include_str!("../shim/self_checks.h")),
     ("twins.h", include_str!("../shim/twins.h")),
     ("attributes.h", include_str!("../shim/attributes.h")),
     ("edit.h", include_str!("../shim/edit.h")),

@@ -90,7 +90,7 @@ pub fn take_request(bytes: &mut &[u8]) -> io::Result<(c::shim_request, Handling)
     Ok((request, Handling { deadline_milliseconds: deadline, keep_breakpoints: keep != 0 }))
 }
 
-/// An answer is its status, a code, the phase, and then three frames. The code is a signal, an exit
+/// An answer is its status, a code, the phase, and then four frames. The code is a signal, an exit
 /// status, or for a request that ended well, whether it kept memory.
 pub fn read_answer(stream: &mut impl Read) -> io::Result<Answer> {
     let [status, code, phase] = [read_word(stream)?, read_word(stream)?, read_word(stream)?];
@@ -107,6 +107,9 @@ pub fn read_answer(stream: &mut impl Read) -> io::Result<Answer> {
         _ => return Err(io::ErrorKind::InvalidData.into()),
     };
     let bytes = read_frame(stream)?;
+    let mut failed_checks: Vec<_> =
+        String::from_utf8_lossy(&read_frame(stream)?).lines().map(String::from).collect();
+    failed_checks.sort();
     let frames: Vec<_> = words(&read_frame(stream)?).collect();
     let mut stacks = frames.split(|&frame| frame == NEXT_STACK);
     let [stack, allocated, freed] = [(); 3].map(|()| stacks.next().unwrap_or_default().to_vec());
@@ -114,6 +117,7 @@ pub fn read_answer(stream: &mut impl Read) -> io::Result<Answer> {
         status,
         phase: Phase::from_shim(phase),
         bytes,
+        failed_checks,
         stack,
         history: [allocated, freed],
         may_leak: matches!(status, Status::Value | Status::Rejected) && code != 0,

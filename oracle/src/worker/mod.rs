@@ -89,7 +89,7 @@ fn supervise(
         breakpoints::clear(shared.reached());
         let report = reports.take()?;
         if shared.asking.swap(false, Relaxed) {
-            shared.answer(shared.crash().unwrap_or(ending), report.as_bytes());
+            shared.answer(shared.crash().unwrap_or(ending), report.as_bytes(), b"");
         } else if ending != (wire::EXITED, 0) && !signals::client_is_gone() {
             return Err("it crashed between requests".into());
         }
@@ -112,14 +112,14 @@ fn answer_requests(
         shared.asking.store(true, Relaxed);
         let (kept_memory, leak) = (library.shim.shim_kept_memory, library.shim.shim_leak);
         // SAFETY: the request's texts lie in the shared batch, which stays put until the next one.
-        let (status, bytes) = unsafe { library.ask_raw(&request) };
+        let (status, bytes, failed_checks) = unsafe { library.ask_raw(&request) };
         shared.asking.store(false, Relaxed);
         // SAFETY: both only read the shim's statics.
         let (may_leak, leak) = unsafe { (kept_memory(), &*leak()) };
         if status == c::SHIM_LEAKED {
             libraries.record_trail(shared, leak);
         }
-        shared.answer((status, may_leak.into()), bytes);
+        shared.answer((status, may_leak.into()), bytes, failed_checks);
     }
     Ok(())
 }

@@ -120,12 +120,14 @@ impl Shared {
 
     /// Appends an answer as `wire::read_answer` reads it. It allocates nothing, since
     /// libclassad may have left the heap damaged.
-    pub fn answer(&self, (status, code): (u32, u32), bytes: &[u8]) {
+    pub fn answer(&self, (status, code): (u32, u32), bytes: &[u8], failed_checks: &[u8]) {
         let fits = bytes.len() <= OUTBOX_BYTES / 2;
         let (status, bytes) = if fits { (status, bytes) } else { (c::SHIM_TOO_LARGE, &b""[..]) };
         let header = [status, code, self.phase.load(Relaxed), bytes.len() as u32];
         self.put(header.map(u32::to_ne_bytes).as_flattened());
         self.put(bytes);
+        self.put(&(failed_checks.len() as u32).to_ne_bytes());
+        self.put(failed_checks);
         self.put_log(self.stack.from(0));
         self.stack.len.store(0, Relaxed);
         let reported = self.reported.load(Relaxed);
