@@ -23,6 +23,10 @@ const FIRST_SLACK: Duration = Duration::from_secs(3);
 const SLOWNESS: u32 = 10;
 /// Enough to see which functions recur in an overflow.
 const MOST_FRAMES: usize = 96;
+/// Of one response. Each may become a finding, and the shim has fewer than this in all.
+const MOST_FAILED_CHECKS: usize = 32;
+/// Of a frame, a check's name or a line of standard error.
+const MOST_CHARACTERS: usize = 200;
 
 pub struct Adapter {
     command: String,
@@ -63,20 +67,34 @@ fn malformed(what: &str, line: &[u8], error: &dyn std::fmt::Display) -> String {
     format!(
         "malformed {what} ({}): {}",
         printable(error.to_string()),
-        clipped(printable(line.trim_ascii_end()), 200)
+        one_line(line.trim_ascii_end())
     )
 }
 
+/// An adapter's text, fit for one line of a report.
+fn one_line(text: impl AsRef<[u8]>) -> String {
+    clipped(printable(text), MOST_CHARACTERS)
+}
+
+fn death(process: &mut Process) -> Answer {
+    let ending = process.kill();
+    let message = process.cause_of_death().map(one_line);
+    let cause = message.as_ref().map_or(ending.clone(), |said| format!("{ending}: {said}"));
+    let crash = Crash { cause, message, ..Crash::default() };
+    Answer { crash: Some(Box::new(crash)), ..Outcome::Crashed.into() }
+}
+
 fn crash(message: String, stack: Vec<String>) -> Answer {
-    let frames: Vec<_> =
-        stack.into_iter().take(MOST_FRAMES).map(|frame| clipped(printable(frame), 200)).collect();
+    let frames: Vec<_> = stack.into_iter().take(MOST_FRAMES).map(one_line).collect();
     // Lines move from one version to the next, so a crash is known by its functions alone.
     let function =
         |frame: &String| frame.rsplit_once(" (").map_or(&**frame, |(name, _)| name).into();
-    let (cause, functions) = (clipped(message, 1000), frames.iter().map(function).collect());
+    let functions = frames.iter().map(function).collect();
+    let message = (!message.trim().is_empty()).then(|| clipped(message, 1000));
     Answer {
         crash: Some(Box::new(Crash {
-            cause,
+            cause: message.clone().unwrap_or_else(|| "it gives no message".into()),
+            message,
             functions,
             frames,
             was_caught: true,
@@ -164,16 +182,15 @@ impl Adapter {
             Err(RecvTimeoutError::Timeout) => {
                 return Ok(Answer::crashed(Outcome::Timeout, "no answer by the deadline"));
             }
-            Err(RecvTimeoutError::Disconnected) => {
-                return Ok(Answer::crashed(Outcome::Crashed, process.kill()));
-            }
+            Err(RecvTimeoutError::Disconnected) => return Ok(death(&mut process)),
         };
-        let reply = match serde_json::from_slice(&line) {
-            Ok(ResponseFrame { id, reply }) if id == frame.id => Ok(reply),
+        let response = match serde_json::from_slice::<ResponseFrame>(&line) {
+            Ok(response) if response.id == frame.id => Ok(response),
             Ok(_) => Err(malformed("response", &line, &"not the request's id")),
             Err(error) => Err(malformed("response", &line, &error)),
         };
-        let reply = reply.map_err(|cause| failure(&mut process, &self.command, &cause))?;
+        let ResponseFrame { reply, failed_checks, .. } =
+            response.map_err(|cause| failure(&mut process, &self.command, &cause))?;
         self.process = Some(process);
         // Giving up at a limit takes long, however quick the adapter is otherwise.
         if !matches!(reply, Reply::Timeout | Reply::TooLarge) {
@@ -181,14 +198,18 @@ impl Adapter {
             pace.time += start.elapsed().min(deadline);
             (pace.answers, pace.bytes) = (pace.answers + 1, pace.bytes + bytes as u64);
         }
-        Ok(match reply {
+        let mut answer = match reply {
             Reply::Value { value } => Outcome::Value(value.0).into(),
             Reply::Rejected => Outcome::Rejected.into(),
             Reply::TooLarge => Outcome::TooLarge.into(),
             Reply::Timeout => Outcome::Timeout.into(),
             Reply::Unsupported => Outcome::Unsupported.into(),
             Reply::Crashed { message, stack } => crash(message, stack),
-        })
+        };
+        let named = failed_checks.into_iter().filter(|check| !check.trim().is_empty());
+        answer.add_failed_checks(named.map(one_line));
+        answer.failed_checks.truncate(MOST_FAILED_CHECKS);
+        Ok(answer)
     }
 }
 
@@ -227,5 +248,64 @@ impl Engine for Adapter {
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {
         Ok(Box::new(Adapter::with_pace(&self.command, Arc::clone(&self.pace))?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engines::serve;
+    use crate::model::{Program, Settings};
+    use crate::text::shell_word;
+
+    /// One that runs this shell command on its first request.
+    fn adapter(action: &str) -> Adapter {
+        let hello = r#"{"protocol":1,"name":"a","version":"1","operations":["evaluate"]}"#;
+        Adapter::start(&format!("read -r _; echo '{hello}'; read -r _; {action}")).unwrap()
+    }
+
+    fn responding(fields: &str) -> String {
+        format!("printf '%s\\n' {}", shell_word(&format!(r#"{{"id":1,{fields}}}"#)))
+    }
+
+    fn answer_of(action: &str) -> Answer {
+        let program = Program::new(&Settings::default(), b"[]".to_vec());
+        adapter(action).answer(&Request::new(&program)).unwrap()
+    }
+
+    #[test]
+    fn failed_checks_come_with_the_outcome_and_are_bounded() {
+        let with = |checks: serde_json::Value| {
+            answer_of(&responding(&format!(r#""outcome":"rejected","failed_checks":{checks}"#)))
+        };
+        let answer = with(serde_json::json!(["b", "a\n", "", "b"]));
+        assert_eq!(answer.outcome, Outcome::Rejected);
+        assert_eq!(answer.failed_checks, [r"a\n", "b"]);
+        let many = with((0..100).map(|check| format!("{check:<300}")).collect()).failed_checks;
+        assert_eq!(many.len(), MOST_FAILED_CHECKS);
+        assert_eq!(many[0].chars().count(), MOST_CHARACTERS + 1);
+    }
+
+    #[test]
+    fn a_crash_has_the_adapters_own_words() {
+        let table = [
+            ("echo no ad >&2; exit 3".into(), "exit(3): no ad", Some("no ad")),
+            ("exit 3".into(), "exit(3)", None),
+            (responding(r#""outcome":"crashed","message":"no ad""#), "no ad", Some("no ad")),
+            (responding(r#""outcome":"crashed","message":"""#), "it gives no message", None),
+        ];
+        for (action, cause, message) in table {
+            let crash = answer_of(&action).crash.unwrap();
+            assert_eq!((&*crash.cause, crash.message.as_deref()), (cause, message));
+        }
+    }
+
+    #[test]
+    fn serve_passes_failed_checks_on() {
+        let fields = r#""outcome":"rejected","failed_checks":["a"]"#;
+        let request = r#"{"id":1,"op":"evaluate","form":"new","dialect":"compatible","now":0,"tz":"UTC","ad":""}"#;
+        let (input, mut output) = (format!("{{\"protocol\":1}}\n{request}\n"), Vec::new());
+        serve(&mut adapter(&responding(fields)), input.as_bytes(), &mut output).unwrap();
+        assert!(String::from_utf8(output).unwrap().ends_with(&format!("{fields}}}\n")));
     }
 }

@@ -7,6 +7,9 @@ use crate::model::{Outcome, Phase};
 pub struct Crash {
     /// Such as `SIGSEGV`, or a panic's message.
     pub cause: String,
+    /// An adapter's own words: the `message` of its response, or the line of its standard error
+    /// that names why it died. `cause` includes them.
+    pub message: Option<String>,
     pub phase: Option<Phase>,
     /// For `Engine::describe_stack`.
     pub stack: Vec<u32>,
@@ -30,11 +33,20 @@ pub struct Answer {
     pub reached: Vec<u32>,
     /// The engine holds more memory than before, which is a leak or a table that is filled once.
     pub may_leak: bool,
+    /// The engine's self-checks that failed, by their messages, each once and sorted. The outcome
+    /// is what it would be without the checks.
+    pub failed_checks: Vec<String>,
 }
 
 impl From<Outcome> for Answer {
     fn from(outcome: Outcome) -> Answer {
-        Answer { outcome, crash: None, reached: Vec::new(), may_leak: false }
+        Answer {
+            outcome,
+            crash: None,
+            reached: Vec::new(),
+            may_leak: false,
+            failed_checks: Vec::new(),
+        }
     }
 }
 
@@ -43,6 +55,13 @@ impl Answer {
     pub fn follow(&mut self, earlier: &mut Answer) {
         self.reached.append(&mut earlier.reached);
         self.may_leak |= earlier.may_leak;
+        self.add_failed_checks(earlier.failed_checks.iter().cloned());
+    }
+
+    pub fn add_failed_checks(&mut self, checks: impl IntoIterator<Item = String>) {
+        self.failed_checks.extend(checks);
+        self.failed_checks.sort();
+        self.failed_checks.dedup();
     }
 
     pub fn crashed(outcome: Outcome, cause: impl Into<String>) -> Answer {
@@ -57,4 +76,9 @@ impl Answer {
 pub fn signal_name(signal: i32) -> String {
     signal_hook::low_level::signal_name(signal)
         .map_or_else(|| format!("signal {signal}"), Into::into)
+}
+
+pub fn is_signal_name(text: &str) -> bool {
+    const LAST_SIGNAL: i32 = 64;
+    (1..=LAST_SIGNAL).any(|signal| signal_name(signal) == text)
 }

@@ -111,6 +111,7 @@ impl Libclassad {
             Status::UsedFreedMemory => crashed(Outcome::Unstable, "SIGSEGV on freed memory".into()),
         };
         translated.may_leak = answer.may_leak;
+        translated.failed_checks = answer.failed_checks;
         if let Some(table) = &self.traced {
             translated
                 .reached
@@ -134,6 +135,7 @@ fn for_oracle<'q>(
 ) -> oracle::Request<'q> {
     let (settings, (ad, partner)) = (&program.settings, program.ads());
     let operation = match settings.op.asked() {
+        Op::Evaluate => Operation::Evaluate,
         Op::Match => Operation::Match,
         Op::PrintNew => Operation::PrintNew,
         Op::PrintLong => Operation::PrintLong,
@@ -151,7 +153,12 @@ fn for_oracle<'q>(
         Op::EvaluateCopy => Operation::Copy,
         Op::EvaluateFlattened => Operation::FlattenedValue,
         Op::EvaluateSignificant => Operation::Significant,
-        _ => Operation::Evaluate,
+        Op::SameFlattened
+        | Op::SameOptimised
+        | Op::SameCopied
+        | Op::SameRenamed
+        | Op::SameReordered
+        | Op::SameParenthesised => unreachable!("a relation is asked as another operation"),
     };
     let (strict, form) = (settings.dialect == Dialect::Strict, form(settings.form));
     let (now, zone) = (settings.now, &*settings.tz);

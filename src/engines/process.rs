@@ -1,15 +1,17 @@
 //! An adapter's process: lines in and out, with deadlines. It never outlives us.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::Result;
+use rustix::io::ioctl_fionread;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
 
@@ -18,7 +20,18 @@ use super::stop;
 use crate::text::printable_lines;
 
 const MAX_LINE_BYTES: u64 = 256 << 20;
-const KEPT_ERROR_BYTES: usize = 2000;
+/// Go names a panic first, and then may print the stack of every goroutine.
+const KEPT_ERROR_BYTES: usize = 256 << 10;
+const QUOTED_ERROR_BYTES: usize = 2000;
+/// What `/bin/sh` prints when a signal ends its child. They say no more than the signal's name.
+const SHELL_REMARKS: [&str; 6] = [
+    "Segmentation fault",
+    "Aborted",
+    "Killed",
+    "Bus error",
+    "Illegal instruction",
+    "Floating point exception",
+];
 /// How often a wait looks at whether the thread is to stop.
 const TICK: Duration = Duration::from_millis(50);
 /// Kills its own process group when its standard input closes, as it does however we end. A stuck
@@ -32,8 +45,59 @@ pub struct Process {
     watchdog: Child,
     input: Sender<Vec<u8>>,
     output: Receiver<Vec<u8>>,
-    errors: Arc<Mutex<VecDeque<u8>>>,
+    errors: Arc<Errors>,
     error_reader: JoinHandle<()>,
+}
+
+/// The adapter's standard error.
+struct Errors {
+    pipe: PipeReader,
+    tail: Mutex<Tail>,
+}
+
+#[derive(Default)]
+struct Tail {
+    bytes: VecDeque<u8>,
+    /// How many bytes have been read in all.
+    total: usize,
+    /// How many the adapter had written when the latest request was sent.
+    before_request: usize,
+}
+
+impl Tail {
+    fn last(&self, count: usize) -> Vec<u8> {
+        self.bytes.range(self.bytes.len().saturating_sub(count)..).copied().collect()
+    }
+}
+
+impl Errors {
+    fn tail(&self) -> MutexGuard<'_, Tail> {
+        self.tail.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn unread(&self) -> usize {
+        ioctl_fionread(&self.pipe).unwrap_or_default() as usize
+    }
+
+    /// Waits for one byte, and reads the rest under the lock. So `note_request` can miss one byte
+    /// at most, and an earlier request's words are never taken for the cause of a death.
+    fn read_more(&self) -> io::Result<()> {
+        let mut more = vec![0];
+        (&self.pipe).read_exact(&mut more)?;
+        let mut tail = self.tail();
+        more.resize(1 + self.unread(), 0);
+        (&self.pipe).read_exact(&mut more[1..])?;
+        tail.total += more.len();
+        tail.bytes.extend(more);
+        let excess = tail.bytes.len().saturating_sub(KEPT_ERROR_BYTES);
+        tail.bytes.drain(..excess);
+        Ok(())
+    }
+
+    fn note_request(&self) {
+        let mut tail = self.tail();
+        tail.before_request = tail.total + self.unread();
+    }
 }
 
 fn shell(command: &str, group: i32) -> Command {
@@ -61,18 +125,10 @@ impl Process {
                 && responses.send(std::mem::take(&mut line)).is_ok()
             {}
         });
-        let errors = Arc::new(Mutex::new(VecDeque::new()));
-        let tail = errors.clone();
-        let error_reader = thread::spawn(move || {
-            for (byte, mut tail) in
-                BufReader::new(stderr).bytes().map_while(|byte| byte.ok().zip(tail.lock().ok()))
-            {
-                tail.push_back(byte);
-                if tail.len() > KEPT_ERROR_BYTES {
-                    tail.pop_front();
-                }
-            }
-        });
+        let errors =
+            Arc::new(Errors { pipe: OwnedFd::from(stderr).into(), tail: Mutex::default() });
+        let shared = errors.clone();
+        let error_reader = thread::spawn(move || while shared.read_more().is_ok() {});
         Ok(Process { child, watchdog, input, output, errors, error_reader })
     }
 
@@ -84,6 +140,7 @@ impl Process {
     ) -> Result<Result<Vec<u8>, RecvTimeoutError>> {
         let mut line = serde_json::to_vec(request).expect("a request is plain data");
         line.push(b'\n');
+        self.errors.note_request();
         // A failed send needs no handling: if the adapter has exited, no response comes.
         let _ = self.input.send(line);
         // Counting ticks leaves out the time for which a scheduler suspends the whole job.
@@ -116,21 +173,85 @@ impl Process {
         }
     }
 
+    /// Ends the process, and waits a little for the rest of its standard error.
+    fn final_errors(&mut self) -> MutexGuard<'_, Tail> {
+        self.kill();
+        for _ in (0..500).take_while(|_| !self.error_reader.is_finished()) {
+            thread::sleep(Duration::from_millis(1));
+        }
+        self.errors.tail()
+    }
+
     /// Ends the process, and returns the end of its standard error.
     pub fn last_words(&mut self) -> String {
-        self.kill();
-        for _ in (0..100).take_while(|_| !self.error_reader.is_finished()) {
-            thread::sleep(Duration::from_millis(5));
-        }
-        let said: Vec<u8> =
-            self.errors.lock().map(|tail| tail.iter().copied().collect()).unwrap_or_default();
+        let said = self.final_errors().last(QUOTED_ERROR_BYTES);
         if said.is_empty() { "(nothing)".into() } else { printable_lines(said.trim_ascii_end()) }
     }
+
+    /// Ends the process, and returns the line that best names why it died, of those that it has
+    /// written to standard error since the latest request.
+    pub fn cause_of_death(&mut self) -> Option<String> {
+        let tail = self.final_errors();
+        let said = tail.last(tail.total.saturating_sub(tail.before_request));
+        telling_line(&String::from_utf8_lossy(&said)).map(Into::into)
+    }
+}
+
+/// Go and Rust name a panic before its stack. Python and most others end with the cause, and
+/// indent their frames.
+fn telling_line(said: &str) -> Option<&str> {
+    let lines = || said.lines().filter(|line| !line.trim().is_empty());
+    let of_go =
+        lines().find(|line| line.starts_with("panic: ") || line.starts_with("fatal error: "));
+    let of_rust = || lines().skip_while(|line| !line.contains(" panicked at ")).nth(1);
+    let is_of_shell = |line: &str| SHELL_REMARKS.contains(&line.trim_end_matches(" (core dumped)"));
+    let last = || lines().rfind(|line| !line.starts_with([' ', '\t']) && !is_of_shell(line));
+    of_go.or_else(of_rust).or_else(last).map(str::trim)
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
         let _ = self.watchdog.wait();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_names_the_cause_of_a_death() {
+        let table = [
+            ("", None),
+            ("Segmentation fault (core dumped)\n", None),
+            ("reading\nout of nodes\nAborted\n\n", Some("out of nodes")),
+            ("panic: no ad\n\ngoroutine 1 [running]:\nmain.f()\n\tf.go:3\n", Some("panic: no ad")),
+            (
+                "runtime: sp=0x1\nfatal error: stack overflow\nmain.f()\n",
+                Some("fatal error: stack overflow"),
+            ),
+            ("\nthread 'main' (7) panicked at f.rs:3:1:\nno ad\nnote: run with\n", Some("no ad")),
+            (
+                "Traceback (most recent call last):\n  File \"f\"\nKeyError: 1\n",
+                Some("KeyError: 1"),
+            ),
+            ("java.lang.Error: no ad\n\tat F.main(F.java:3)\n", Some("java.lang.Error: no ad")),
+        ];
+        for (said, line) in table {
+            assert_eq!(telling_line(said), line, "{said}");
+        }
+    }
+
+    #[test]
+    fn a_death_is_explained_only_by_what_was_said_during_its_request() {
+        let long_panic = "echo 'panic: late' >&2; seq 10000 >&2";
+        for (dying, cause) in [("true", None), (long_panic, Some("panic: late"))] {
+            let script = format!("read -r _; echo 'panic: early' >&2; echo; read -r _; {dying}");
+            let mut process = Process::spawn(&script).unwrap();
+            let ask = || process.exchange(&0, Duration::from_secs(20)).unwrap();
+            assert_eq!([ask(), ask()], [Ok(b"\n".into()), Err(RecvTimeoutError::Disconnected)]);
+            assert_eq!(process.cause_of_death().as_deref(), cause);
+        }
     }
 }

@@ -134,6 +134,9 @@ pub struct ResponseFrame {
     pub id: u64,
     #[serde(flatten)]
     pub reply: Reply,
+    /// The messages of the adapter's self-checks that failed on this program.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_checks: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::io::{BufRead, Write};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::answer::is_signal_name;
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
 use super::{Engine, Identity, Request, match_of};
 use crate::model::{Op, Outcome, Program};
@@ -47,10 +48,13 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
                 let crash = answer.crash.unwrap_or_default();
                 // An exception is known by its message, which stands in for a stack.
                 let stack = if crash.was_caught { crash.functions } else { Vec::new() };
-                Reply::Crashed { message: crash.cause, stack }
+                // A signal's name would make unrelated crashes look alike by their message.
+                let is_own = !engine.is_adapter() && !is_signal_name(&crash.cause);
+                let message = crash.message.or(is_own.then_some(crash.cause)).unwrap_or_default();
+                Reply::Crashed { message, stack }
             }
         };
-        send(&mut output, &ResponseFrame { id, reply })?;
+        send(&mut output, &ResponseFrame { id, reply, failed_checks: answer.failed_checks })?;
     }
     Ok(())
 }
