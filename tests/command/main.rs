@@ -20,6 +20,7 @@ mod operations;
 mod oracle;
 mod reading;
 mod scripted;
+mod self_checks;
 mod signatures;
 mod subcommands;
 mod upgrade;
