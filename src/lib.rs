@@ -46,10 +46,10 @@ pub fn start_target() {
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::campaign::{Limit, Plan, Recorder, run};
+    pub use crate::campaign::{Limit, Plan, Recorder, all_operations, run};
     pub use crate::compare::{Mode, Pair};
     pub use crate::engines::{
-        Abilities, Answer, Engine, Identity, Request, Rust, Spec, be_own_worker,
+        Abilities, Answer, Engine, Identity, Request, Rust, Spec, be_own_worker, serve,
     };
     pub use crate::generate::program as generate;
     pub use crate::ledger::Ledger;

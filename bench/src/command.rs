@@ -14,13 +14,17 @@ pub fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    let status = Command::new("cp").arg("-rT").args([from, to]).status()?;
+    ensure!(status.success(), "cannot copy {}", from.display());
+    Ok(())
+}
+
 /// Returns the copy's folder.
 pub fn copy_committed_ledger(into: &Path) -> Result<PathBuf> {
     let copy = into.join("ledger");
     std::fs::create_dir_all(into)?;
-    let status =
-        Command::new("cp").arg("-rT").args([&checkout().join("findings"), &copy]).status()?;
-    ensure!(status.success(), "cannot copy the committed ledger");
+    copy_folder(&checkout().join("findings"), &copy)?;
     Ok(copy)
 }
 

@@ -1,6 +1,7 @@
 //! Benchmarks. Every speed is a ratio of two things measured in the same run.
 
 mod command;
+mod hidden;
 mod mutants;
 mod planted;
 mod speed;
@@ -14,19 +15,25 @@ use classad_diff::internals::{Limit, be_own_worker};
 
 /// Runs these benchmarks, or all of them. docs/performance.md has their methods.
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 struct Arguments {
     benchmarks: Vec<Benchmark>,
     #[command(flatten, next_help_heading = "For mutants")]
     mutants: mutants::Options,
+    #[command(flatten, next_help_heading = "For hidden, which mutants ends with")]
+    hidden: hidden::Options,
+    #[command(subcommand)]
+    errand: Option<mutants::engine::inside::Errand>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Benchmark {
     Engine,
     Scaling,
     Throughput,
     Planted,
     Mutants,
+    Hidden,
     KnownBug,
     EngineMutants,
     Upgrade,
@@ -34,8 +41,19 @@ enum Benchmark {
 
 fn main() -> Result<()> {
     be_own_worker();
-    let Arguments { benchmarks: named, mutants } = Arguments::parse();
-    for benchmark in if named.is_empty() { Benchmark::value_variants() } else { &named } {
+    let Arguments { benchmarks: named, mutants, hidden, errand } = Arguments::parse();
+    if let Some(errand) = errand {
+        return errand.run();
+    }
+    let mut benchmarks = if named.is_empty() { Benchmark::value_variants().into() } else { named };
+    // A figure for grouping is never given without the one for what the grouping hides.
+    if let Some(at) = benchmarks.iter().position(|benchmark| *benchmark == Benchmark::Mutants)
+        && !benchmarks.contains(&Benchmark::Hidden)
+    {
+        benchmarks.insert(at + 1, Benchmark::Hidden);
+    }
+    let (seed, keep) = (mutants.seed, mutants.keep.as_deref());
+    for benchmark in benchmarks {
         match benchmark {
             Benchmark::Engine => speed::engine::run()?,
             Benchmark::Scaling => speed::scaling::run()?,
@@ -47,9 +65,12 @@ fn main() -> Result<()> {
                 )
             }
             Benchmark::Mutants => mutants::run(&mutants)?,
-            Benchmark::EngineMutants => mutants::engine::run(mutants.seed)?,
-            Benchmark::Upgrade => upgrade::run(mutants.seed)?,
-            Benchmark::KnownBug => mutants::known::run(mutants.seed)?,
+            Benchmark::Hidden => hidden::run(&hidden, seed, keep)?,
+            Benchmark::EngineMutants => {
+                mutants::engine::run(mutants.engines, hidden.size(), seed, keep)?
+            }
+            Benchmark::Upgrade => upgrade::run(seed)?,
+            Benchmark::KnownBug => mutants::known::run(seed)?,
         }
     }
     Ok(())

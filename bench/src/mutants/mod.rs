@@ -2,7 +2,7 @@
 
 pub mod engine;
 pub mod known;
-mod library;
+pub mod library;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -35,7 +35,10 @@ pub struct Options {
     black_box: bool,
     /// Keeps the mutants and their ledgers in this new folder
     #[arg(long, value_name = "DIR")]
-    keep: Option<PathBuf>,
+    pub keep: Option<PathBuf>,
+    /// Mutants of our own engine, for engine-mutants
+    #[arg(long, default_value_t = 30)]
+    pub engines: usize,
 }
 
 /// A bug that a run reported, and for each of its reproducers the changes that it shows.
