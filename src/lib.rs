@@ -9,9 +9,9 @@
 #![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports))]
 
 mod campaign;
+mod checks;
 #[cfg(feature = "command")]
 mod cli;
-mod compare;
 mod conformance;
 mod engines;
 mod files;
@@ -19,13 +19,14 @@ mod generate;
 mod input;
 mod ledger;
 mod model;
+#[cfg(feature = "command")]
+mod pool;
 mod repetition;
 mod report;
 mod syntax;
 mod text;
 mod triage;
-#[cfg(feature = "command")]
-mod upgrade;
+mod verdict;
 
 #[doc(hidden)]
 pub use campaign::target;
@@ -47,7 +48,7 @@ pub fn start_target() {
 #[doc(hidden)]
 pub mod internals {
     pub use crate::campaign::{Limit, Plan, Recorder, all_operations, run};
-    pub use crate::compare::{Mode, Pair};
+    pub use crate::checks::{Check, Mode, Pair};
     pub use crate::engines::{
         Abilities, Answer, Engine, Identity, Request, Rust, Spec, be_own_worker, serve,
     };
@@ -55,6 +56,6 @@ pub mod internals {
     pub use crate::ledger::Ledger;
     pub use crate::model::canon::{Tolerance, Value, attribute, encode};
     pub use crate::model::{Form, Op, Outcome, Program, Settings};
-    pub use crate::syntax::{Kind, Node, name_key, parse_expression};
-    pub use crate::triage::{Prober, Triage};
+    pub use crate::syntax::{Kind, Node, Prober, name_key, parse_expression};
+    pub use crate::triage::{Sought, Triage};
 }

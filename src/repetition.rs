@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// The least count that makes a run. People do write a few terms or brackets in a row.
 pub const LONG: usize = 24;
+/// No parser has a limit this high, so only the size of the stack ends a longer chain.
+pub const NO_PARSER_LIMIT: usize = 10_000;
 const LONGEST_UNIT: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,11 +37,14 @@ pub struct Repetition {
 }
 
 impl Repetition {
-    pub fn is_in(self, text: &[u8]) -> bool {
+    /// The shortest run that may show the same.
+    pub fn least(self) -> usize {
         // A reproducer of an overflow has a margin, and other terms fill a stack sooner.
-        const NO_PARSER_LIMIT: usize = 10_000;
-        let least = if self.count > NO_PARSER_LIMIT { self.count / 4 } else { self.count };
-        text.len() >= least && runs(text).iter().any(|run| run.count >= least)
+        if self.count > NO_PARSER_LIMIT { self.count / 4 } else { self.count }
+    }
+
+    pub fn is_in(self, text: &[u8]) -> bool {
+        text.len() >= self.least() && runs(text).iter().any(|run| run.count >= self.least())
     }
 
     pub fn word(self) -> &'static str {

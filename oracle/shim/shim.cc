@@ -88,7 +88,8 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
     Ad ad = request.operation == SHIM_ASSIGN ? parse_lines(request.ad.text, assign_line)
                                              : parse_among_others(request.ad, later);
     if (!ad) return SHIM_REJECTED;
-    switch (request.operation) {
+    switch (static_cast<shim_operation>(request.operation)) {
+        case SHIM_EDIT: break;  // It has no ad, and is answered above.
         case SHIM_COPY: ad.reset(static_cast<ClassAd *>(ad->Copy())); [[fallthrough]];
         case SHIM_ASSIGN:
         case SHIM_EVALUATE: out.whole_ad(*ad, SHIM_EVALUATING); break;
@@ -106,7 +107,10 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
         case SHIM_ACCESSORS: encode_each(out, *ad, encode_accessors); break;
         case SHIM_REFERENCES: encode_each(out, *ad, encode_references); break;
         case SHIM_TREE: encode_tree(out, ad.get()); break;
-        default:
+        case SHIM_PRINT_NEW:
+        case SHIM_PRINT_LONG:
+        case SHIM_PRINT_JSON:
+        case SHIM_PRINT_XML:
             out.string(printed(*ad, request.operation));
             check_copy(*ad);
             check_envelopes(*ad);

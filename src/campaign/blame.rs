@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 
-use crate::compare::{Mode, Pair};
+use crate::checks::{Class, Mode, Pair};
 use crate::conformance::{Corpus, Expected, Origin};
 use crate::engines::{LIBCLASSAD, Request, Spec};
 use crate::ledger::Blame;
 use crate::model::canon::{self, Tolerance, Value};
 use crate::model::{Form, Op, Outcome, Program};
 use crate::syntax::{Kind, Mentions, Node, name_key};
-use crate::triage::{Cause, Finding, Triage};
+use crate::triage::{Cause, Finding, Sought, Triage, Whose};
 
 /// Answers of the manual that are tried for one finding. An adapter may be slow.
 const MOST_TRIED: usize = 6;
@@ -63,11 +63,15 @@ static RULINGS: LazyLock<Vec<Ruling>> = LazyLock::new(|| {
 });
 
 /// `None` where the cause has a side already, and where nothing tells.
-pub fn blame(triage: &mut Triage, finding: &Finding) -> Result<Option<Blame>> {
+pub fn blame(triage: &mut Triage, finding: &Finding, whose: Whose) -> Result<Option<Blame>> {
     let [left, right] = triage.pair.identities();
     // Between two releases, a difference is a change and nobody's fault.
     if finding.cause.side.is_some() || left.name == right.name {
         return Ok(None);
+    }
+    if whose == Whose::Libclassads && finding.cause.symptom.class != Class::Relation {
+        let why = "it gives the other answer itself, for a program that means the same".into();
+        return Ok(Some(Blame { side: 1, why }));
     }
     match by_the_manual(triage, &finding.cause)? {
         None => by_vote(&triage.pair, finding),
@@ -82,7 +86,7 @@ fn by_the_manual(triage: &mut Triage, cause: &Cause) -> Result<Option<Blame>> {
         .iter()
         .filter(|ruling| cause.op == Op::Evaluate && cause.is_written_in(&ruling.program));
     for ruling in fitting.take(MOST_TRIED) {
-        let found = triage.compare(&ruling.program, Mode::PLAIN)?;
+        let found = triage.compare(&ruling.program, Sought::default(), Mode::PLAIN)?;
         let is_right = found.results.outcomes().map(|outcome| {
             let value = outcome.value();
             let given = value.as_ref().and_then(|ad| canon::attribute(ad, &ruling.name));

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compare::Results;
+use super::step::Event;
+use crate::checks::Results;
 use crate::model::{Form, Op, Program};
 
 /// Each class of size, with the most bytes in it.
@@ -15,18 +16,6 @@ const LEAST_COMPARED: f64 = 0.1;
 /// Nor has one in which more than this share differ and then do not. Chance explains a few.
 const MOST_UNREPEATED: f64 = 0.02;
 
-/// What became of one program.
-#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Fate {
-    Agreed,
-    /// It was put down to a bug.
-    Differed,
-    Skipped,
-    /// It differed, and did not when it was asked again.
-    Unrepeated,
-}
-
 type Counts = BTreeMap<&'static str, u64>;
 
 #[derive(Default)]
@@ -35,7 +24,9 @@ pub struct Census {
     operations: Counts,
     outcomes: Counts,
     sizes: Counts,
-    fates: Counts,
+    events: Counts,
+    /// Why programs were skipped.
+    pub reasons: Counts,
 }
 
 /// Each map has shares that add up to 1.
@@ -56,22 +47,31 @@ pub fn outcome_word(results: Option<&Results>) -> &'static str {
 }
 
 impl Census {
-    pub fn count(&mut self, program: &Program, outcome: &'static str, fate: Fate) {
+    pub fn count(&mut self, program: &Program, outcome: &'static str, event: Event) {
         let operation = match (program.settings.op, program.settings.form) {
             (Op::Evaluate, form) if form != Form::New => form.into(),
             (op, _) => op.into(),
         };
         let size = SIZES[SIZES.partition_point(|(_, most)| *most < program.text.len())].0;
         self.programs += 1;
+        if let Event::Skipped(reason) = event {
+            *self.reasons.entry(reason.into()).or_default() += 1;
+        }
         for (counts, name) in
-            self.all_counts().into_iter().zip([operation, outcome, size, fate.into()])
+            self.all_counts().into_iter().zip([operation, outcome, size, event.into()])
         {
             *counts.entry(name).or_default() += 1;
         }
     }
 
-    fn all_counts(&mut self) -> [&mut Counts; 4] {
-        [&mut self.operations, &mut self.outcomes, &mut self.sizes, &mut self.fates]
+    fn all_counts(&mut self) -> [&mut Counts; 5] {
+        [
+            &mut self.operations,
+            &mut self.outcomes,
+            &mut self.sizes,
+            &mut self.events,
+            &mut self.reasons,
+        ]
     }
 
     pub fn add(&mut self, mut other: Census) {
@@ -81,18 +81,18 @@ impl Census {
         }
     }
 
-    pub fn with_fate(&self, fate: Fate) -> u64 {
-        self.fates.get(<&str>::from(fate)).copied().unwrap_or(0)
+    pub fn with_event(&self, event: Event) -> u64 {
+        self.events.get(<&str>::from(event)).copied().unwrap_or(0)
     }
 
     pub fn compared(&self) -> u64 {
-        self.with_fate(Fate::Agreed) + self.with_fate(Fate::Differed)
+        self.with_event(Event::Agreed) + self.with_event(Event::Differed)
     }
 
     /// Why these programs are not enough for a pass, if they are not.
     pub fn shortfall(&self) -> Option<String> {
         let (programs, compared, unrepeated) =
-            (self.programs, self.compared(), self.with_fate(Fate::Unrepeated));
+            (self.programs, self.compared(), self.with_event(Event::Unrepeated));
         let share = |count: u64| count as f64 / programs as f64;
         if programs == 0 {
             Some("no program was compared".into())
@@ -111,7 +111,7 @@ impl Census {
 
     pub fn shares(&mut self) -> Generated {
         let programs = self.programs as f64;
-        let [operations, outcomes, sizes, verdicts] = self.all_counts().map(|counts| {
+        let [operations, outcomes, sizes, verdicts, _] = self.all_counts().map(|counts| {
             counts.iter().map(|(name, count)| ((*name).into(), *count as f64 / programs)).collect()
         });
         Generated { operations, outcomes, sizes, verdicts }

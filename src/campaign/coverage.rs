@@ -9,7 +9,7 @@ use anyhow::Context;
 use classad_oracle::{Line, LineTable};
 use serde::{Deserialize, Serialize};
 
-use crate::compare::SHORT_DEADLINE;
+use crate::checks::SHORT_DEADLINE;
 use crate::engines::{Engine, Request};
 use crate::model::canon::Value;
 use crate::model::{Op, Program};

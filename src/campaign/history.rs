@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::compare::Pair;
-use crate::engines::{DEADLINE, Spec};
+use crate::checks::{Mode, Pair};
+use crate::engines::Spec;
 use crate::ledger::Case;
+use crate::model::canon::Tolerance;
 use crate::triage::Signature;
 
 #[derive(Serialize)]
@@ -33,8 +34,9 @@ pub fn histories(cases: &[&Case]) -> Result<Vec<History>> {
     for release in classad_oracle::installed_releases()? {
         let mut pair = Pair::start(&Spec::Rust, &Spec::Release(release.clone()))?;
         for (case, history) in cases.iter().zip(&mut histories) {
-            pair.seeks_leaks = case.is_leak();
-            let [_, outcome] = pair.observe_carefully(&case.program()?, DEADLINE)?.outcomes();
+            let found =
+                pair.compare(&[&case.program()?], case.check(), Mode::FULL, Tolerance::Exact)?;
+            let [_, outcome] = found[0].results.outcomes();
             let side = usize::from(case.engines[1].name != "rust");
             let answer = outcome.describe();
             if answer == case.answers[side] {

@@ -7,11 +7,12 @@ use std::time::Instant;
 use anyhow::Result;
 use fastrand::Rng;
 
-use super::census::{Census, Fate, outcome_word};
-use super::investigator::Investigator;
+use super::census::{Census, outcome_word};
+use super::corpus;
 use super::run::{Plan, Shared};
 use super::steering::MOST_DRAWS;
-use crate::compare::{Pair, Results, Verdict};
+use super::step::{Event, Reason, Step};
+use crate::checks::Results;
 use crate::engines::stop;
 use crate::generate::{self, FeatureSet, Size};
 use crate::model::{Form, Outcome, Program, Settings};
@@ -31,10 +32,13 @@ const RECENCY: f32 = 1.0 / 16.0;
 pub struct Job<'j> {
     plan: &'j Plan,
     shared: &'j Shared<'j>,
-    investigator: Investigator,
+    step: Step,
     number: usize,
     random: Rng,
     corpus: Vec<Program>,
+    /// The operations that are yet to have their turn. Drawing at random would leave some out of a
+    /// short run.
+    deck: Vec<&'j Settings>,
     /// The user's programs that are yet to be tried as they are.
     own: VecDeque<Program>,
     small_cases: VecDeque<Program>,
@@ -45,33 +49,30 @@ pub struct Job<'j> {
 }
 
 impl<'j> Job<'j> {
-    pub fn new(plan: &'j Plan, shared: &'j Shared<'j>, pair: Pair, number: usize) -> Result<Self> {
+    pub fn new(plan: &'j Plan, shared: &'j Shared<'j>, step: Step, number: usize) -> Self {
         let mut random = Rng::with_seed(plan.seed);
         let random =
             std::iter::repeat_with(|| random.fork()).nth(number).expect("the stream is endless");
         let own = plan.corpus.iter().skip(number).step_by(plan.jobs).cloned().collect();
-        let triage = shared.recorder.triage(pair.fresh()?);
         let mut job = Job {
             plan,
             shared,
-            investigator: Investigator::new(pair, triage),
+            step,
             number,
             random,
             corpus: plan.corpus.clone(),
+            deck: Vec::new(),
             own,
             small_cases: VecDeque::new(),
             census: Census::default(),
             differing: 0.0,
         };
         job.start_walk();
-        if number == 0 {
-            shared.recorder.replay_fixed(&mut job.investigator.triage)?;
-        }
-        Ok(job)
+        job
     }
 
     fn without(&self) -> FeatureSet {
-        self.investigator.prefilter.pair.without
+        self.step.prefilter.pair.without
     }
 
     fn start_walk(&mut self) {
@@ -96,7 +97,7 @@ impl<'j> Job<'j> {
         }
         for _ in 1..MOST_DRAWS {
             let program = self.draw(settings, size);
-            if !self.investigator.steering.avoids(&program) {
+            if !self.step.steering.avoids(&program) {
                 return program;
             }
         }
@@ -115,7 +116,7 @@ impl<'j> Job<'j> {
             tree.children[0].children = rest;
             self.small_cases.push_front(tree.written(&program.settings));
         }
-        if !self.investigator.steering.avoids(&program) {
+        if !self.step.steering.avoids(&program) {
             return Some(program);
         }
         self.small_cases.push_back(program);
@@ -143,20 +144,25 @@ impl<'j> Job<'j> {
     }
 
     pub fn batch(&mut self, count: usize) -> Result<()> {
-        let (operations, steering) = (&self.plan.operations, &self.investigator.steering);
-        let mut draws = (0..MOST_DRAWS).map(|_| &operations[self.random.usize(..operations.len())]);
+        let (operations, steering) = (&self.plan.operations, &self.step.steering);
+        let mut draws = (0..MOST_DRAWS).filter_map(|_| {
+            if self.deck.is_empty() {
+                self.deck.extend(operations);
+                self.random.shuffle(&mut self.deck);
+            }
+            self.deck.pop()
+        });
         let mut settings =
             draws.find(|settings| !steering.avoids_all(settings)).unwrap_or(&operations[0]).clone();
         if self.plan.vary_settings {
             let varied = generate::varied(&mut self.random, &settings);
-            settings =
-                if self.investigator.prefilter.pair.allows(&varied) { varied } else { settings };
+            settings = if self.step.prefilter.pair.allows(&varied) { varied } else { settings };
         }
         // An adapter gains nothing from many programs at once, and may take minutes for them.
-        let at_once = if self.investigator.prefilter.pair.has_adapter() { 1 } else { count };
+        let at_once = if self.step.prefilter.pair.has_adapter() { 1 } else { count };
         for first in (0..count).step_by(at_once).take_while(|_| !self.shared.is_over()) {
             let before = self.without();
-            self.investigator.leave_out(self.shared.survey.missing());
+            self.step.leave_out(self.shared.recorder.survey.missing());
             if self.without() != before {
                 self.start_walk();
             }
@@ -173,44 +179,49 @@ impl<'j> Job<'j> {
     }
 
     fn try_all(&mut self, programs: Vec<Program>, size: Size) -> Result<()> {
-        let observed = self.investigator.observe(&programs)?;
+        let observed = self.step.observe(&programs)?;
         for (program, results) in programs.into_iter().zip(observed) {
             let outcome = outcome_word(results.as_ref());
             let Some(results) = results else {
-                self.census.count(&program, outcome, Fate::Skipped);
+                self.census.count(&program, outcome, Event::Skipped(Reason::Expensive));
                 continue;
             };
-            let pair = &self.investigator.prefilter.pair;
-            let verdict = pair.judge(&program, &results, self.shared.recorder.tolerance);
             if results.answers.iter().any(|answer| !answer.reached.is_empty()) {
-                self.shared.reach(&program, &results);
-                // The edits of a program that crashes would mostly crash too.
-                self.corpus.extend((!results.has_crash()).then(|| program.clone()));
+                self.keep(&program, &results)?;
             }
-            if results.may_leak() {
-                self.investigator.look_for_leak(self.shared.recorder, &program)?;
-            }
-            let fate = match verdict {
-                Verdict::Agree if results.has_answer() => Fate::Agreed,
-                Verdict::Differ(_) => self.look_into(&program, results)?,
-                _ if results.has(&Outcome::Unsupported) => self.look_into(&program, results)?,
-                _ => Fate::Skipped,
-            };
-            self.census.count(&program, outcome, fate);
+            let event = self.take(&program, results)?;
+            self.census.count(&program, outcome, event);
             if size == Size::Usual {
-                self.differing += RECENCY * (f32::from(fate == Fate::Differed) - self.differing);
+                self.differing += RECENCY * (f32::from(event == Event::Differed) - self.differing);
             }
         }
         Ok(())
     }
 
-    fn look_into(&mut self, program: &Program, results: Results) -> Result<Fate> {
+    /// For a program that has reached lines which are new to this job.
+    fn keep(&mut self, program: &Program, results: &Results) -> Result<()> {
+        let is_new_to_all = self.shared.reach(results);
+        // The edits of a program that crashes would mostly crash too.
+        if results.has_crash() {
+            return Ok(());
+        }
+        if let Some(folder) = self.plan.keep_in.as_ref().filter(|_| is_new_to_all) {
+            corpus::save(folder, std::slice::from_ref(program))?;
+        }
+        self.corpus.push(program.clone());
+        Ok(())
+    }
+
+    fn take(&mut self, program: &Program, results: Results) -> Result<Event> {
+        let [left, right] = results.answers.each_ref().map(|answer| &answer.outcome);
+        if left == right || results.has(&Outcome::Unsupported) {
+            return self.step.take(self.shared.recorder, program, results);
+        }
         // Triage can take seconds, and the progress line should not wait for it.
         self.shared.count(take(&mut self.census));
-        let (start, is_difference) = (Instant::now(), !results.has(&Outcome::Unsupported));
-        let Shared { recorder, survey, .. } = self.shared;
-        self.investigator.look_into(recorder, survey, program, results).inspect_err(|_| {
-            if is_difference && stop::is_asked() {
+        let start = Instant::now();
+        self.step.take(self.shared.recorder, program, results).inspect_err(|_| {
+            if stop::is_asked() {
                 self.shared.leave_unfinished(program, start.elapsed());
             }
         })

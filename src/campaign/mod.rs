@@ -2,21 +2,21 @@
 
 mod blame;
 mod census;
-#[cfg(feature = "command")]
-pub mod check;
 pub mod corpus;
 pub mod coverage;
+mod grouper;
 pub mod history;
-mod investigator;
 mod job;
+pub mod memory;
+mod neighbourhood;
 #[cfg(feature = "command")]
 pub mod nightly;
-pub mod presence;
 pub mod recheck;
 mod recorder;
-mod replay;
+pub mod replay;
 mod run;
 mod steering;
+mod step;
 mod survey;
 pub mod target;
 #[cfg(test)]
@@ -25,4 +25,5 @@ mod watcher;
 
 pub use recorder::{BugTally, Recorder, Tally};
 pub use run::{Limit, Plan, Sample, Summary, all_operations, run};
+pub use step::Step;
 pub use watcher::Watcher;

@@ -6,14 +6,42 @@ use std::collections::btree_map::Entry;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Watcher;
-use super::presence::{Presence, Replayer};
-use super::replay::{Replayed, replay};
-use crate::compare::Pair;
+use super::blame::blame;
+use super::replay::{Presence, Replayer, SOMETHING_ELSE, Sighting, sought_for};
+use super::step::Step;
+use super::{Recorder, Watcher, memory};
+use crate::checks::{Class, Pair};
 use crate::engines::{Spec, lineage};
 use crate::ledger::{Bug, Case, Ledger, Mark, Status, regroup};
 use crate::model::canon::Tolerance;
-use crate::triage::{Signature, Triage, Variant};
+use crate::triage::{Cause, Signature, Triage, Variant, evidence, lacks_history};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "result", rename_all = "kebab-case")]
+pub enum Replayed {
+    Reproduces,
+    /// The engines agree now.
+    Gone,
+    /// It was marked fixed, and is.
+    StaysFixed,
+    /// It was marked fixed, and has been opened again.
+    Regression,
+    Shrunk,
+    /// Today's rules name it otherwise.
+    #[serde(rename = "resigned")]
+    SignatureChanged {
+        to: String,
+    },
+    /// The engines still differ on it, but over something else.
+    Changed {
+        to: String,
+    },
+    NotCompared {
+        reason: &'static str,
+    },
+    /// Its engines are a command or a path, which run only when the user names them.
+    NotAsked,
+}
 
 /// What to do about findings that no longer reproduce.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +107,7 @@ impl Rechecked {
     fn presence(&self) -> Presence {
         match self.replayed {
             Replayed::Gone | Replayed::StaysFixed | Replayed::Changed { .. } => Presence::Fixed,
-            Replayed::NotCompared | Replayed::NotAsked => Presence::CannotTell,
+            Replayed::NotCompared { .. } | Replayed::NotAsked => Presence::CannotTell,
             _ => Presence::StillThere,
         }
     }
@@ -100,13 +128,11 @@ impl Rechecked {
             Replayed::Gone => "no longer reproduces".into(),
             Replayed::Regression => "regression: marked fixed, and reproduces".into(),
             Replayed::Shrunk => "has a smaller reproducer now".into(),
-            Replayed::Resigned { to } => format!("signed anew as {to}"),
+            Replayed::SignatureChanged { to } => format!("signed anew as {to}"),
             Replayed::Changed { to } => {
                 format!("no longer reproduces; the sides now differ by {to}")
             }
-            Replayed::NotCompared => {
-                "cannot tell: an engine does not support it, or both give up".into()
-            }
+            Replayed::NotCompared { reason } => format!("cannot tell: {reason}"),
             Replayed::NotAsked => {
                 "not replayed; give its engines as --left and --right, such as exec:COMMAND".into()
             }
@@ -118,7 +144,7 @@ impl Rechecked {
     }
 
     pub fn was_compared(&self) -> bool {
-        self.was_asked() && self.replayed != Replayed::NotCompared
+        self.was_asked() && !matches!(self.replayed, Replayed::NotCompared { .. })
     }
 }
 
@@ -150,12 +176,8 @@ pub fn recheck(
 ) -> Result<Recheck> {
     watcher.stage("recheck");
     let only = named.as_ref().map(|pair| lineage(&pair.identities()));
-    let triage = |mut pair: Pair| {
-        pair.leave_out(pair.declared_missing());
-        Triage::new(pair, Tolerance::Exact)
-    };
-    let mut triages: BTreeMap<_, _> =
-        only.clone().zip(named.map(|pair| Some(triage(pair)))).into_iter().collect();
+    let mut replayers: BTreeMap<_, _> =
+        only.clone().zip(named.map(|pair| Some(Replayer::new(pair)))).into_iter().collect();
     let bugs: Vec<_> = ledger
         .bugs()
         .filter(|bug| only.as_ref().is_none_or(|only| *only == bug.lineage()))
@@ -163,20 +185,26 @@ pub fn recheck(
     let total = bugs.iter().map(|bug| bug.cases.len()).sum();
     let (mut results, mut renewals, mut outdated) = (Vec::new(), Vec::new(), Vec::new());
     for bug in bugs {
-        if let Entry::Vacant(entry) = triages.entry(bug.lineage()) {
+        if let Entry::Vacant(entry) = replayers.entry(bug.lineage()) {
             let specs = safe_spec(&bug.pair[0]).zip(safe_spec(&bug.pair[1]));
             let pair = specs.map(|(left, right)| Pair::start(&left, &right)).transpose()?;
-            entry.insert(pair.filter(|pair| pair.labels() == bug.pair).map(triage));
+            entry.insert(pair.filter(|pair| pair.labels() == bug.pair).map(Replayer::new));
         }
         for case in &bug.cases {
             watcher.replayed(results.len(), total);
-            let (replayed, renewed) = match triages.get_mut(&bug.lineage()) {
-                Some(Some(triage)) => replay(triage, bug, ledger.status(bug), case, shrink)?,
-                _ => (Replayed::NotAsked, None),
-            };
+            let (mut replayed, mut renewed) = (Replayed::NotAsked, None);
+            if let Some(Some(replayer)) = replayers.get_mut(&bug.lineage()) {
+                let seen = replayer.finding(bug, case)?;
+                replayed = Replayed::of(&seen, ledger.status(bug));
+                if seen.verdict == Presence::StillThere {
+                    renewed = renewal(replayer.triage()?, case, shrink)?;
+                }
+            }
+            if let (Replayed::Reproduces, Some(renewed)) = (&replayed, &renewed) {
+                replayed = Replayed::after_renewal(case, renewed);
+            }
             let (id, file) = (bug.id.clone(), case.file.clone());
-            outdated
-                .extend((renewed.is_some() && case.current_cause().is_none()).then(|| id.clone()));
+            outdated.extend((renewed.is_some() && case.cause.is_none()).then(|| id.clone()));
             renewals.extend(renewed.map(|case| Renewal {
                 bug: id.clone(),
                 file: file.clone(),
@@ -200,7 +228,75 @@ pub fn recheck(
             Ok(())
         })?;
     }
+    for replayer in replayers.values_mut().flatten() {
+        let pair = &replayer.triage()?.pair;
+        let recorder = Recorder::new(Ledger::open(ledger.root())?, pair, Tolerance::Exact)?;
+        let step = &mut Step::new(pair.fresh()?, &recorder)?;
+        memory::renew(&mut step.own.triage.pair, &recorder, when_gone == WhenGone::MarkFixed)?;
+        // More passes after a mend, also near the other bugs.
+        memory::extend(step, &recorder, memory::MOST_TRIED, !recheck.fixed.is_empty())?;
+    }
     Ok(recheck)
+}
+
+fn name(cause: &Cause) -> String {
+    format!("{} ({})", cause.signature(), cause.variant())
+}
+
+impl Replayed {
+    fn of(seen: &Sighting, status: Status) -> Replayed {
+        let other = seen.differences.first().filter(|_| seen.reason == Some(SOMETHING_ELSE));
+        match (seen.verdict, other, status == Status::Fixed) {
+            (Presence::StillThere, _, true) => Replayed::Regression,
+            (Presence::StillThere, _, false) => Replayed::Reproduces,
+            (Presence::Fixed, _, true) | (_, Some(_), true) => Replayed::StaysFixed,
+            (Presence::Fixed, _, false) => Replayed::Gone,
+            (_, Some(other), false) => Replayed::Changed { to: name(&other.cause) },
+            (Presence::CannotTell, None, _) => {
+                Replayed::NotCompared { reason: seen.reason.unwrap_or_default() }
+            }
+        }
+    }
+
+    fn after_renewal(old: &Case, new: &Case) -> Replayed {
+        match &new.cause {
+            _ if new.reproducer.len() < old.reproducer.len() => Replayed::Shrunk,
+            Some(cause) if new.signature != old.signature => {
+                Replayed::SignatureChanged { to: name(cause) }
+            }
+            _ => Replayed::Reproduces,
+        }
+    }
+}
+
+/// What to store in place of a finding that is still there, if anything.
+fn renewal(triage: &mut Triage, case: &Case, shrink: bool) -> Result<Option<Case>> {
+    let (program, sought, known) = (case.program()?, sought_for(case), case.current_cause());
+    // A regression's reproducer is the very program that passed before.
+    let may_shrink = shrink && !case.passed_before && case.signature.class != Class::Missing;
+    if known.is_some() && !may_shrink {
+        // It may have been recorded on a machine without valgrind.
+        if case.signature.class != Class::Unstable || !lacks_history(&case.evidence) {
+            return Ok(None);
+        }
+        let (found, _) = triage.compare_in_full(&program, sought)?;
+        let evidence = evidence(&mut triage.pair, &program, &found.results, true);
+        return Ok((evidence.len() > 1 && !lacks_history(&evidence))
+            .then(|| Case { evidence, ..case.clone() }));
+    }
+    let Some(cause) = triage.cause_of(&program, sought)? else { return Ok(None) };
+    let is_shrunk = may_shrink
+        && cause.program.to_bytes().len() < case.reproducer.len()
+        && known.is_none_or(|known| cause.meets(&known.keys()));
+    if known.is_some() && !is_shrunk {
+        return Ok(None);
+    }
+    let kept = if is_shrunk { cause.program.clone() } else { program };
+    let Some(finding) = triage.witness(Cause { program: kept.clone(), ..cause }, sought)? else {
+        return Ok(None);
+    };
+    let renewed = Case::new(&finding, &kept, &triage.pair.identities());
+    Ok(Some(Case { blame: blame(triage, &finding, sought.whose)?, moves: case.moves, ..renewed }))
 }
 
 fn renew(bug: &mut Bug, renewals: &[Renewal], results: &[Rechecked]) {
@@ -239,11 +335,8 @@ impl Recheck {
         for (bug, case) in bugs.iter().flat_map(|bug| bug.cases.iter().map(move |case| (bug, case)))
         {
             watcher.replayed(results.len(), total);
-            let replayed = match replayer.finding(bug, case)?.verdict {
-                Presence::Fixed => Replayed::Gone,
-                Presence::CannotTell => Replayed::NotCompared,
-                Presence::StillThere => Replayed::Reproduces,
-            };
+            let seen = Sighting { differences: Vec::new(), ..replayer.finding(bug, case)? };
+            let replayed = Replayed::of(&seen, Status::Open);
             results.push(Rechecked::new(bug, case, replayed, true));
         }
         self.add(ledger, results);

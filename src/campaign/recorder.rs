@@ -1,30 +1,21 @@
-//! Keeps the ledger for the threads of one run: which bug a finding belongs to, what is written,
-//! and how often each bug was hit.
+//! Keeps the ledger for the threads of one run: what is written, and how often each bug was hit.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::blame::blame;
-use super::replay::{Replayed, causes_of_old_findings, replay};
-use crate::compare::{Class, Pair};
-use crate::engines::{Identity, lineage};
-use crate::ledger::{Bug, Case, KnownBug, Ledger, Novelty, Status};
+use super::replay::causes_of_old_findings;
+use super::survey::Survey;
+use crate::checks::{Class, Pair};
+use crate::engines::Identity;
+use crate::ledger::{Bug, Case, Index, KnownBug, Learned, Ledger, Novelty, Shelf, Status};
+use crate::model::Program;
 use crate::model::canon::Tolerance;
 use crate::text::pasteable;
-use crate::triage::{
-    Cause, Finding, Reduced, Signature, Triage, confirm, rests_on_undefined_behaviour, witness,
-};
-
-/// A difference that was put down to a bug.
-#[derive(Clone, Debug)]
-pub struct Hit {
-    pub bug: String,
-    pub signature: Signature,
-}
+use crate::triage::{Cause, Finding, Signature, Whose};
 
 /// How often something was hit, and what it was when the run met it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -43,13 +34,18 @@ pub struct BugTally {
 }
 
 pub struct Recorder {
-    engines: [Identity; 2],
-    pair: [String; 2],
+    /// The shelf of the run's own pair.
+    pub shelf: Shelf,
     pub tolerance: Tolerance,
+    pub(super) survey: Survey,
+    learned: Learned,
+    /// The bugs that the ledger had at the start.
+    old: HashSet<String>,
     state: Mutex<State>,
 }
 
-/// A bug that this run has found or opened again. These gain findings on disk at once.
+/// A bug that this run has found or opened again. Only these gain findings, so a run that finds
+/// nothing changes no file.
 struct Discovery {
     id: String,
     novelty: Novelty,
@@ -59,180 +55,93 @@ struct Discovery {
 
 struct State {
     ledger: Ledger,
-    /// The ledger's bugs, with the causes in `learned`.
-    known: Arc<[Arc<KnownBug>]>,
-    /// Causes that are not written, since a run that finds nothing new changes no file.
-    learned: HashMap<String, Vec<Cause>>,
-    /// The further findings of known bugs, for `keep_further_findings`.
-    unwritten: HashMap<String, Vec<Case>>,
-    black_box: bool,
+    /// Emptied whenever the ledger changes.
+    indexes: HashMap<Shelf, Arc<Index>>,
     discoveries: Vec<Discovery>,
     /// Discoveries that turned out to be another bug, and that bug.
     joined: HashMap<String, String>,
-    hits: BTreeMap<String, BTreeMap<Signature, u64>>,
+    hits: BTreeMap<String, u64>,
     /// The programs that were passed over for undefined behaviour.
     undefined: BTreeSet<String>,
 }
 
-/// A ledger's bugs for these engines, each with the causes that this run has learned of it.
-fn known(
-    ledger: &Ledger,
-    engines: &[Identity; 2],
-    learned: &HashMap<String, Vec<Cause>>,
-) -> Vec<KnownBug> {
-    let mut bugs = ledger.known(engines);
-    bugs.iter_mut().for_each(|bug| bug.learn(learned.get(&bug.id).cloned().unwrap_or_default()));
-    bugs
-}
-
 impl State {
-    fn refresh(&mut self, engines: &[Identity; 2]) {
-        self.known =
-            known(&self.ledger, engines, &self.learned).into_iter().map(Arc::new).collect();
+    fn discover(&mut self, id: &str, novelty: Novelty) {
+        self.discoveries.push(Discovery { id: id.into(), novelty, found_at: Some(Instant::now()) });
     }
 
-    fn discovery(&self, id: &str) -> Option<usize> {
-        self.discoveries.iter().position(|discovery| discovery.id == id)
+    fn novelty(&self, bug: &Bug) -> Novelty {
+        match self.discoveries.iter().find(|discovery| discovery.id == bug.id) {
+            Some(discovery) => discovery.novelty,
+            None if self.ledger.status(bug) == Status::Accepted => Novelty::Accepted,
+            None => Novelty::Open,
+        }
     }
 
-    /// The bugs that explain a cause, the one to file it under first.
-    fn explaining(&self, cause: &Cause) -> Vec<Arc<KnownBug>> {
-        let mut bugs: Vec<_> =
-            self.known.iter().filter(|bug| bug.explains(cause, self.black_box)).cloned().collect();
-        bugs.sort_by_key(|bug| {
-            (!bug.is_settled, bug.novelty == Novelty::Regression, self.discovery(&bug.id))
-        });
+    /// The bugs that were hit: the new ones first, and then by harm and by hits.
+    fn hit_bugs(&self) -> Vec<(&Bug, Tally)> {
+        let tally = |(id, &hits): (&String, &u64)| {
+            self.ledger.get(id).map(|bug| (bug, Tally { hits, novelty: self.novelty(bug) }))
+        };
+        let mut bugs: Vec<_> = self.hits.iter().filter_map(tally).collect();
+        bugs.sort_by_cached_key(|(bug, tally)| (tally.novelty, bug.harm(), u64::MAX - tally.hits));
         bugs
-    }
-
-    fn novelty(&self, id: &str) -> Option<Novelty> {
-        let known = || self.known.iter().find(|bug| bug.id == id).map(|bug| bug.novelty);
-        self.discovery(id).map(|index| self.discoveries[index].novelty).or_else(known)
-    }
-
-    /// Files a finding under `home`, and with it the new bugs that the finding connects it to.
-    fn join(&mut self, home: &str, others: &[String], case: Case) -> Result<()> {
-        let (is_written, black_box) = (self.discovery(home).is_some(), self.black_box);
-        let mut cases = vec![case];
-        if !others.is_empty() || is_written {
-            self.ledger.update(|ledger| {
-                let gone = ledger.bugs_mut().extract_if(.., |bug| others.contains(&bug.id));
-                cases.extend(gone.flat_map(|bug| bug.cases));
-                for bug in ledger.bugs_mut().iter_mut().filter(|bug| is_written && bug.id == home) {
-                    bug.add_what_is_needed(cases.clone(), black_box);
-                    cases.retain(|case| !bug.cases.contains(case));
-                }
-                Ok(())
-            })?;
-        }
-        let mut causes: Vec<_> = cases.iter().filter_map(|case| case.cause.clone()).collect();
-        if !is_written {
-            self.unwritten.entry(home.into()).or_default().extend(cases);
-        }
-        for other in others {
-            causes.extend(self.learned.remove(other).unwrap_or_default());
-            self.discoveries.retain(|discovery| discovery.id != *other);
-            for (signature, hits) in self.hits.remove(other).unwrap_or_default() {
-                *self.hits.entry(home.into()).or_default().entry(signature).or_default() += hits;
-            }
-            self.joined.insert(other.clone(), home.into());
-        }
-        self.learned.entry(home.into()).or_default().extend(causes);
-        Ok(())
     }
 }
 
 impl Recorder {
     pub fn new(ledger: Ledger, pair: &Pair, tolerance: Tolerance) -> Result<Recorder> {
-        let (engines, labels, black_box) = (pair.identities(), pair.labels(), !pair.can_poison());
-        let learned = causes_of_old_findings(&ledger, pair)?;
-        let (known, unwritten, discoveries, joined, hits, undefined) = Default::default();
-        let mut state = State {
-            ledger,
-            known,
-            learned,
-            unwritten,
-            black_box,
-            discoveries,
-            joined,
-            hits,
-            undefined,
-        };
-        state.refresh(&engines);
-        Ok(Recorder { engines, pair: labels, tolerance, state: Mutex::new(state) })
+        let (indexes, discoveries, joined, hits, undefined) = Default::default();
+        Ok(Recorder {
+            shelf: Shelf { engines: pair.identities(), whose: Whose::UnderTest },
+            tolerance,
+            survey: Survey::default(),
+            learned: causes_of_old_findings(&ledger, pair)?,
+            old: ledger.bugs().map(|bug| bug.id.clone()).collect(),
+            state: Mutex::new(State { ledger, indexes, discoveries, joined, hits, undefined }),
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A triage for these engines, which knows the accepted faults.
-    pub fn triage(&self, pair: Pair) -> Triage {
-        let (mut triage, known) = (Triage::new(pair, self.tolerance), self.known());
-        let settled = known.iter().filter(|bug| bug.is_settled);
-        triage.accept(settled.flat_map(|bug| bug.causes.clone()).collect());
-        triage
+    pub(super) fn with_ledger<T>(&self, work: impl FnOnce(&Ledger) -> T) -> T {
+        work(&self.state().ledger)
     }
 
-    pub fn known(&self) -> Arc<[Arc<KnownBug>]> {
-        self.state().known.clone()
-    }
-
-    /// Counts a hit, and returns its bug as that is known now.
-    pub fn count(&self, hit: &Hit) -> Option<Arc<KnownBug>> {
-        let mut state = self.state();
-        let id = std::iter::successors(Some(&hit.bug), |id| state.joined.get(*id)).last()?.clone();
-        *state.hits.entry(id.clone()).or_default().entry(hit.signature.clone()).or_default() += 1;
-        state.known.iter().find(|bug| bug.id == id).cloned()
-    }
-
-    /// Finds the bug that a cause belongs to, or records a new one. `None` if fresh engines do
-    /// not show the difference, or it rests on undefined behaviour.
-    pub fn file(
-        &self,
-        triage: &mut Triage,
-        reduced: &Reduced,
-        mut cause: Cause,
-    ) -> Result<Option<Hit>> {
-        let hit =
-            |bug: &str, cause: &Cause| Some(Hit { bug: bug.into(), signature: cause.signature() });
-        let is_live = |bug: &&Arc<KnownBug>| bug.novelty != Novelty::Regression;
-        for bug in self.state().explaining(&cause).iter().filter(is_live) {
-            if bug.is_settled || bug.causes.iter().any(|known| cause.is_covered_by(known)) {
-                return Ok(hit(&bug.id, &cause));
-            }
+    pub fn index(&self, shelf: &Shelf) -> Arc<Index> {
+        let State { ledger, indexes, .. } = &mut *self.state();
+        if !indexes.contains_key(shelf) {
+            indexes.insert(shelf.clone(), Arc::new(ledger.index(shelf, &self.learned)));
         }
-        if self.is_undefined(&cause) {
-            self.state().undefined.insert(pasteable(&cause.program.to_bytes()));
-            return Ok(None);
-        }
-        triage.add_lines(reduced, &mut cause)?;
-        // Only the full deadline tells a hang from a program that is slow.
-        let is_known = cause.symptom.class != Class::Timeout
-            && self.state().explaining(&cause).iter().any(|bug| is_live(&bug));
-        let finding = match is_known {
-            true => Some(witness(&mut triage.pair, cause)?),
-            false => confirm(&mut triage.pair, self.tolerance, cause)?,
-        };
-        // What is stored must replay, which an answer from bad memory may not.
-        let differs = |finding: &Finding| {
-            !triage.pair.are_alike(
-                &finding.cause.program,
-                finding.outcomes.each_ref(),
-                self.tolerance,
-            )
-        };
-        let Some(finding) = finding.filter(differs) else { return Ok(None) };
-        let case = Case { blame: blame(triage, &finding)?, ..self.case(&finding) };
-        Ok(hit(&self.record(case, &finding.cause, is_known)?, &finding.cause))
+        indexes[shelf].clone()
+    }
+
+    pub fn causes(&self, id: &str) -> Vec<Cause> {
+        self.with_ledger(|ledger| {
+            ledger.get(id).into_iter().flat_map(Bug::causes).cloned().collect()
+        })
+    }
+
+    /// Whether this run has found the bug, or opened it again.
+    pub fn has_found(&self, id: &str) -> bool {
+        self.state().discoveries.iter().any(|discovery| discovery.id == id)
+    }
+
+    pub fn count(&self, id: &str) {
+        let state = &mut *self.state();
+        let joined = std::iter::successors(Some(id), |id| state.joined.get(*id).map(|id| &**id));
+        *state.hits.entry(joined.last().unwrap_or(id).into()).or_default() += 1;
     }
 
     /// That is a known fault of libclassad, but no ledger can hold it: a release shows no difference.
-    fn is_undefined(&self, cause: &Cause) -> bool {
-        cause.symptom.class == Class::Value
-            && self.engines.iter().any(Identity::is_build)
-            && self.state().ledger.has_builtin()
-            && rests_on_undefined_behaviour(&cause.program)
+    pub fn allows_undefined_behaviour(&self) -> bool {
+        self.shelf.engines.iter().any(Identity::is_build) && self.with_ledger(Ledger::has_builtin)
+    }
+
+    pub fn note_undefined(&self, program: &Program) {
+        self.state().undefined.insert(pasteable(&program.to_bytes()));
     }
 
     pub fn undefined(&self) -> Vec<String> {
@@ -241,131 +150,90 @@ impl Recorder {
         all
     }
 
-    fn case(&self, finding: &Finding) -> Case {
-        Case::new(finding, &finding.cause.program, &self.engines)
-    }
-
-    /// Files findings that need no triage. Those that are not known become one bug.
-    pub fn file_as_one(&self, findings: &[Finding]) -> Result<()> {
-        let mut new_bug: Option<String> = None;
-        for finding @ Finding { cause, .. } in findings {
-            let is_live = |bug: &Arc<KnownBug>| bug.novelty != Novelty::Regression;
-            let known = self.state().explaining(cause).into_iter().find(is_live);
-            let bug = match (known, &new_bug) {
-                (Some(bug), _) => bug.id.clone(),
-                (None, None) => {
-                    new_bug.insert(self.record(self.case(finding), cause, false)?).clone()
-                }
-                (None, Some(id)) => {
-                    self.state().join(id, &[], self.case(finding))?;
-                    id.clone()
-                }
+    /// Writes a finding, as a new bug unless another thread or process has just recorded its like, and
+    /// returns the bug's id. `cases` are its reproducers.
+    pub fn record(
+        &self,
+        shelf: &Shelf,
+        cause: &Cause,
+        mut cases: Vec<Case>,
+        is_ruled_out: &dyn Fn(&str) -> bool,
+    ) -> Result<String> {
+        let state = &mut *self.state();
+        let passed_before = cases.iter().any(|case| case.passed_before);
+        let found: Vec<_> = state.discoveries.iter().map(|each| each.id.clone()).collect();
+        let may_take = |known: &KnownBug| {
+            let id = &known.bug.id;
+            let is_too_old = passed_before && self.old.contains(id);
+            !is_ruled_out(id) && (found.contains(id) || known.takes(cause) && !is_too_old)
+        };
+        state.indexes.clear();
+        let (id, absorbed, is_new) = state.ledger.update(|ledger| {
+            let mut alike = ledger.index(shelf, &self.learned).0;
+            alike.retain(|known| known.takes(cause) || known.is_taken_by(cause));
+            let (mut takers, others): (Vec<_>, Vec<_>) = alike.into_iter().partition(may_take);
+            takers.sort_by_key(|known| found.iter().position(|id| *id == known.bug.id));
+            let Some(home) = takers.first().map(|known| known.bug.id.clone()) else {
+                // A merge must not join it to a bug that it only looks like.
+                cases[0].moves = u64::from(!others.is_empty());
+                let id = ledger.add(shelf.engines.each_ref().map(Identity::label), cases.remove(0));
+                ledger.absorb(&id, &[], cases);
+                return Ok((id, Vec::new(), true));
             };
-            self.count(&Hit { bug, signature: cause.signature() });
-        }
-        Ok(())
-    }
-
-    /// Opens the fixed bugs again that are back. Fuzzing might not come upon one, or might put it
-    /// down to an open bug that it was split from.
-    pub fn replay_fixed(&self, triage: &mut Triage) -> Result<()> {
-        let is_fixed = |bug: &&Bug| {
-            bug.mark.status == Status::Fixed && bug.lineage() == lineage(&self.engines)
-        };
-        let fixed: Vec<_> = self.state().ledger.bugs().filter(is_fixed).cloned().collect();
-        for bug in fixed {
-            for case in &bug.cases {
-                if replay(triage, &bug, Status::Fixed, case, false)?.0 == Replayed::Regression {
-                    self.reopen(&bug.id)?;
-                    self.count(&Hit { bug: bug.id.clone(), signature: case.signature.clone() });
-                    break;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Another thread may have just done so.
-    fn reopen(&self, id: &str) -> Result<()> {
-        let state = &mut *self.state();
-        let was_fixed = state.ledger.update(|ledger| {
-            let mut bugs = ledger.bugs_mut().iter_mut();
-            Ok(bugs
-                .find(|bug| bug.id == id && bug.mark.status == Status::Fixed)
-                .map(Bug::reopen)
-                .is_some())
-        })?;
-        let (id, novelty, found_at) = (id.into(), Novelty::Regression, Some(Instant::now()));
-        state.discoveries.extend(was_fixed.then_some(Discovery { id, novelty, found_at }));
-        state.refresh(&self.engines);
-        Ok(())
-    }
-
-    /// Returns the id of the finding's bug.
-    fn record(&self, case: Case, cause: &Cause, was_known: bool) -> Result<String> {
-        let state = &mut *self.state();
-        if !was_known && let Some(discovery) = self.discover(state, &case, cause)? {
-            let id = discovery.id.clone();
-            state.discoveries.push(discovery);
-            state.refresh(&self.engines);
-            return Ok(id);
-        }
-        state.refresh(&self.engines);
-        let bugs = state.explaining(cause);
-        let Some(home) = bugs.first() else {
-            anyhow::bail!("a bug left the ledger during the run")
-        };
-        if !home.is_settled {
             // A program can need two broken relations at once, so that shows no common cause.
-            let may_join = cause.symptom.class != Class::Relation;
-            let is_new = |id: &String| may_join && state.novelty(id) == Some(Novelty::New);
-            let others: Vec<_> =
-                bugs[1..].iter().map(|bug| bug.id.clone()).filter(is_new).collect();
-            state.join(&home.id, &others, case)?;
-            state.refresh(&self.engines);
-        }
-        Ok(home.id.clone())
-    }
-
-    /// Writes a new bug or a regression, unless another thread or process has just done so.
-    fn discover(&self, state: &mut State, case: &Case, cause: &Cause) -> Result<Option<Discovery>> {
-        let (learned, black_box) = (&state.learned, state.black_box);
-        state.ledger.update(|ledger| {
-            let mut known = known(ledger, &self.engines, learned);
-            known.retain(|bug| bug.explains(cause, black_box));
-            if known.iter().any(|bug| bug.novelty != Novelty::Regression) {
-                return Ok(None);
-            }
-            let fixed = known.first().map(|bug| &bug.id);
-            let (id, novelty) =
-                match ledger.bugs_mut().iter_mut().find(|bug| Some(&bug.id) == fixed) {
-                    Some(bug) => {
-                        bug.reopen();
-                        bug.add([case.clone()]);
-                        (bug.id.clone(), Novelty::Regression)
-                    }
-                    None => (ledger.add(self.pair.clone(), case.clone()), Novelty::New),
-                };
-            Ok(Some(Discovery { id, novelty, found_at: Some(Instant::now()) }))
-        })
-    }
-
-    /// Writes what the run has learned of known bugs, if it has changed the ledger anyway. A later
-    /// run then need not triage those findings again, or take one for a new bug.
-    pub fn keep_further_findings(&self) -> Result<()> {
-        let State { ledger, unwritten, discoveries, black_box, .. } = &mut *self.state();
-        if discoveries.is_empty() || unwritten.is_empty() {
-            return Ok(());
-        }
-        ledger.update(|ledger| {
-            let is_open = |bug: &&mut Bug| {
-                bug.mark.status == Status::Open && bug.lineage() == lineage(&self.engines)
+            let is_bridged = |known: &&KnownBug| {
+                cause.symptom.class != Class::Relation && !self.old.contains(&known.bug.id)
             };
-            for bug in ledger.bugs_mut().iter_mut().filter(is_open) {
-                bug.add_what_is_needed(unwritten.remove(&bug.id).unwrap_or_default(), *black_box);
+            let mut absorbed = Vec::new();
+            if found.contains(&home) {
+                absorbed
+                    .extend(takers[1..].iter().filter(is_bridged).map(|each| each.bug.id.clone()));
+                ledger.absorb(&home, &absorbed, cases);
             }
-            Ok(())
-        })
+            Ok((home, absorbed, false))
+        })?;
+        if is_new {
+            state.discover(&id, if passed_before { Novelty::Regression } else { Novelty::New });
+        }
+        state.discoveries.retain(|discovery| !absorbed.contains(&discovery.id));
+        for other in absorbed {
+            *state.hits.entry(id.clone()).or_default() += state.hits.remove(&other).unwrap_or(0);
+            state.joined.insert(other, id.clone());
+        }
+        Ok(id)
+    }
+
+    /// Records findings that need no triage. Those that are not known become one bug.
+    pub fn record_as_one(&self, findings: &[Finding]) -> Result<()> {
+        let (index, mut cases) = (self.index(&self.shelf), Vec::new());
+        let mut new = None;
+        for finding @ Finding { cause, .. } in findings {
+            match index.0.iter().find(|known| known.takes(cause)) {
+                Some(known) => self.count(&known.bug.id),
+                None => {
+                    cases.push(Case::new(finding, &cause.program, &self.shelf.engines));
+                    new = new.or(Some(cause));
+                }
+            }
+        }
+        if let Some(cause) = new {
+            self.count(&self.record(&self.shelf, cause, cases, &|_| false)?);
+        }
+        Ok(())
+    }
+
+    /// Opens a fixed bug again, unless another process has just done so.
+    pub fn reopen(&self, id: &str) -> Result<()> {
+        let state = &mut *self.state();
+        state.indexes.clear();
+        let is_it = |bug: &&mut Bug| bug.id == id && bug.mark.status == Status::Fixed;
+        let reopen =
+            |ledger: &mut Ledger| Ok(ledger.bugs_mut().iter_mut().find(is_it).map(Bug::reopen));
+        if state.ledger.update(reopen)?.is_some() {
+            state.discover(id, Novelty::Regression);
+        }
+        *state.hits.entry(id.into()).or_default() += 1;
+        Ok(())
     }
 
     /// The new bugs and regressions that are this old and have not been taken before. Waiting
@@ -379,19 +247,10 @@ impl Recorder {
         discoveries.iter_mut().filter_map(due).collect()
     }
 
-    /// The bugs that were hit: the new ones first, and then by harm and by hits.
     pub fn bugs(&self) -> Vec<BugTally> {
-        let state = self.state();
-        let tally = |(id, hits): (&String, &BTreeMap<Signature, u64>)| {
-            let tally = Tally { hits: hits.values().sum(), novelty: state.novelty(id)? };
-            Some(BugTally { id: id.clone(), title: state.ledger.get(id)?.title(), tally })
-        };
-        let mut bugs: Vec<_> = state.hits.iter().filter_map(tally).collect();
-        let harm = |bug: &BugTally| state.ledger.get(&bug.id).map(Bug::harm);
-        bugs.sort_by_cached_key(|bug| {
-            (bug.tally.novelty, harm(bug), std::cmp::Reverse(bug.tally.hits))
-        });
-        bugs
+        let named =
+            |(bug, tally): (&Bug, _)| BugTally { id: bug.id.clone(), title: bug.title(), tally };
+        self.state().hit_bugs().into_iter().map(named).collect()
     }
 
     /// How many bugs were hit, and how many of them are new.
@@ -400,25 +259,16 @@ impl Recorder {
         (state.hits.len(), state.discoveries.len())
     }
 
-    /// The same hits by signature. One that its bug does not store counts for the bug's first.
+    /// The same bugs by signature. A new bug is listed under each of its own, and any bug's hits go to
+    /// that of its smallest finding.
     pub fn signatures(&self) -> BTreeMap<Signature, Tally> {
-        let (state, mut all) = (self.state(), BTreeMap::<Signature, Tally>::new());
-        for (id, hits) in &state.hits {
-            let Some((bug, novelty)) = state.ledger.get(id).zip(state.novelty(id)) else {
-                continue;
-            };
-            let stored = bug.signatures();
-            let unhit =
-                stored.iter().filter(|_| novelty == Novelty::New).map(|signature| (*signature, &0));
-            for (signature, hits) in hits.iter().chain(unhit) {
-                let signature = if stored.contains(signature) {
-                    signature
-                } else {
-                    &bug.first_case().signature
-                };
-                let tally = all.entry(signature.clone()).or_insert(Tally { hits: 0, novelty });
-                *tally = Tally { hits: tally.hits + hits, novelty: novelty.min(tally.novelty) };
+        let mut all = BTreeMap::<Signature, Tally>::new();
+        for (bug, Tally { hits, novelty }) in self.state().hit_bugs() {
+            for signature in bug.signatures().into_iter().filter(|_| novelty.is_new()) {
+                all.entry(signature.clone()).or_insert(Tally { hits: 0, novelty });
             }
+            let first = bug.first_case().signature.clone();
+            all.entry(first).or_insert(Tally { hits: 0, novelty }).hits += hits;
         }
         all
     }

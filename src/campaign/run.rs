@@ -1,6 +1,7 @@
 //! Fuzzing without libFuzzer, on as many cores as asked.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,12 +12,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::census::{Census, Fate, Generated};
+use super::census::{Census, Generated};
 use super::coverage::{Coverage, FileCoverage};
 use super::job::Job;
-use super::survey::Survey;
-use super::{BugTally, Recorder, Tally, Watcher};
-use crate::compare::{Pair, Results};
+use super::step::{Event, Step};
+use super::{BugTally, Recorder, Tally, Watcher, memory};
+use crate::checks::{Pair, Results};
 use crate::engines::stop;
 use crate::generate::FeatureSet;
 use crate::ledger::Novelty;
@@ -54,6 +55,10 @@ pub struct Plan {
     pub jobs: usize,
     /// Programs to try first, and to edit.
     pub corpus: Vec<Program>,
+    /// Programs that passed before, beside those that the ledger remembers.
+    pub passed: Vec<Program>,
+    /// A program that reaches a new line is saved here at once, so that a kill loses none.
+    pub keep_in: Option<PathBuf>,
     /// Features to leave out, beside those that an engine says that it lacks.
     pub without: FeatureSet,
 }
@@ -70,6 +75,8 @@ impl Plan {
             seed,
             jobs,
             corpus: Vec::new(),
+            passed: Vec::new(),
+            keep_in: None,
             without: FeatureSet::default(),
         }
     }
@@ -82,15 +89,7 @@ pub fn all_operations(settings: &Settings, pair: &Pair) -> Vec<Settings> {
         let plainest = settings.with(op, Form::New).plainest_form();
         let forms = if matches!(op, Op::Evaluate | Op::Stream) { op.forms() } else { &[plainest] };
         for &form in forms {
-            let share = match (op, form) {
-                (Op::Tree, _) => 0,
-                (Op::Evaluate, Form::New) => 10,
-                (Op::Evaluate, _) | (Op::Edit, _) => 4,
-                (Op::Match | Op::Negotiate | Op::Flatten | Op::References, _) => 3,
-                _ if op.printed_form().is_some() => 3,
-                _ => 1,
-            };
-            all.extend(std::iter::repeat_n(settings.with(op, form), share));
+            all.extend(std::iter::repeat_n(settings.with(op, form), op.weight(form)));
         }
     }
     all.retain(|settings| pair.allows(settings));
@@ -125,6 +124,9 @@ pub struct Summary {
     #[serde(default)]
     pub compared: u64,
     pub skipped: u64,
+    /// How many were skipped for each reason.
+    #[serde(default)]
+    pub skipped_because: BTreeMap<String, u64>,
     /// Of the skipped ones, those that differed and did not when they were asked again.
     #[serde(default)]
     pub unrepeated: u64,
@@ -150,9 +152,6 @@ pub struct Summary {
     pub findings: BTreeMap<Signature, Tally>,
     pub coverage: Vec<FileCoverage>,
     pub timeline: Vec<Sample>,
-    /// The programs that reached new lines.
-    #[serde(skip)]
-    pub corpus: Vec<Program>,
 }
 
 impl Summary {
@@ -172,7 +171,6 @@ impl Summary {
 
 pub struct Shared<'s> {
     pub recorder: &'s Recorder,
-    pub survey: Survey,
     watcher: &'s dyn Watcher,
     /// Makes the jobs give up whatever they are doing.
     stop: Arc<AtomicBool>,
@@ -182,7 +180,7 @@ pub struct Shared<'s> {
     unfinished: Mutex<Vec<(Program, Duration)>>,
     /// The side whose lines are reported.
     traced_side: usize,
-    reached: Mutex<(Option<Coverage>, Vec<Program>)>,
+    reached: Mutex<Option<Coverage>>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -208,16 +206,14 @@ impl Shared<'_> {
         locked(&self.unfinished).push((program.clone(), time));
     }
 
-    pub fn reach(&self, program: &Program, results: &Results) {
-        if let (Some(coverage), corpus) = &mut *locked(&self.reached)
-            && coverage.add(&results.answers[self.traced_side].reached)
-        {
-            corpus.push(program.clone());
-        }
+    /// Whether these answers have reached a line that no job had.
+    pub fn reach(&self, results: &Results) -> bool {
+        let lines = &results.answers[self.traced_side].reached;
+        locked(&self.reached).as_mut().is_some_and(|coverage| coverage.add(lines))
     }
 
     fn sample(&self, start: Instant) -> Sample {
-        let lines = locked(&self.reached).0.as_ref().map_or(0, Coverage::count);
+        let lines = locked(&self.reached).as_ref().map_or(0, Coverage::count);
         let (programs, findings) = (locked(&self.census).programs, self.recorder.counts().0);
         Sample { seconds: start.elapsed().as_secs_f64(), programs, lines, findings }
     }
@@ -251,8 +247,8 @@ pub fn tell_of_missing_functions(pair: &Pair, watcher: &dyn Watcher) {
     }
 }
 
-fn work(plan: &Plan, shared: &Shared<'_>, hot: Pair, number: usize) -> Result<()> {
-    let mut job = Job::new(plan, shared, hot, number)?;
+fn work(plan: &Plan, shared: &Shared<'_>, step: Step, number: usize) -> Result<()> {
+    let mut job = Job::new(plan, shared, step, number);
     let total = plan.limit.count.unwrap_or(u64::MAX);
     let firsts = (0..total).step_by(BATCH as usize).skip(number).step_by(plan.jobs);
     firsts
@@ -320,28 +316,33 @@ pub fn run(
     pair.leave_out(without);
     tell_of_missing_functions(&pair, watcher);
     let (engines, (traced_side, coverage)) = (pair.labels(), trace(&mut pair, watcher));
-    let mut pairs = vec![pair];
-    while pairs.len() < plan.jobs {
-        let Some(mut fresh) = unless_stopped(interrupt, || pairs[0].fresh())? else { break };
-        trace(&mut fresh, &());
-        pairs.push(fresh);
-    }
+    // For the ledger's memory. What it learns there must not change the jobs' budgets.
+    let (mut aside, mut steps) = (Step::new(pair.fresh()?, recorder)?, Vec::new());
+    let refusal = unless_stopped(interrupt, || {
+        steps.push(Step::new(pair, recorder)?);
+        while steps.len() < plan.jobs {
+            let mut fresh = steps[0].prefilter.pair.fresh()?;
+            trace(&mut fresh, &());
+            steps.push(Step::new(fresh, recorder)?);
+        }
+        watcher.stage("replaying what passed before");
+        memory::replay(&mut aside, recorder, &plan.passed, watcher)
+    })?;
     watcher.stage("fuzzing");
     let start = Instant::now();
     let end = plan.limit.time.and_then(|time| start.checked_add(time));
-    let (survey, stop, census, unfinished) = Default::default();
-    let reached = Mutex::new((coverage, Vec::new()));
-    let shared =
-        Shared { recorder, survey, watcher, stop, end, census, unfinished, traced_side, reached };
+    let (stop, census, unfinished) = Default::default();
+    let reached = Mutex::new(coverage);
+    let shared = Shared { recorder, watcher, stop, end, census, unfinished, traced_side, reached };
     let (timeline, worked) = thread::scope(|scope| {
         let shared = &shared;
-        let spawn = |(number, hot)| {
+        let spawn = |(number, step)| {
             scope.spawn(move || {
-                let worked = unless_stopped(&shared.stop, || work(plan, shared, hot, number));
+                let worked = unless_stopped(&shared.stop, || work(plan, shared, step, number));
                 worked.inspect_err(|_| shared.stop.store(true, Relaxed)).map(drop)
             })
         };
-        let jobs: Vec<_> = pairs.into_iter().enumerate().map(spawn).collect();
+        let jobs: Vec<_> = steps.into_iter().enumerate().map(spawn).collect();
         let timeline =
             supervise(plan, shared, interrupt, start, || jobs.iter().all(|job| job.is_finished()));
         let join = |job: thread::ScopedJoinHandle<'_, _>| {
@@ -350,11 +351,17 @@ pub fn run(
         (timeline, jobs.into_iter().try_for_each(join))
     });
     shared.announce(Duration::ZERO);
-    recorder.keep_further_findings()?;
     // A scheduler's signal also ends an adapter, which is then no failure.
     let interrupted = interrupt.load(Relaxed);
     worked.or_else(|error| if interrupted { Ok(()) } else { Err(error) })?;
-    Ok(summarise(&shared, engines, plan.seed, without, timeline, interrupted))
+    if recorder.counts().1 > 0 {
+        watcher.stage("remembering what passes");
+        let tries = (locked(&shared.census).programs as usize)
+            .clamp(memory::LEAST_TRIED, memory::MOST_TRIED);
+        unless_stopped(interrupt, || memory::extend(&mut aside, recorder, tries, false))?;
+    }
+    let summary = summarise(&shared, engines, plan.seed, without, timeline, interrupted);
+    Ok(Summary { shortfall: refusal.flatten().or(summary.shortfall), ..summary })
 }
 
 /// `None` if the work failed because the flag was set.
@@ -385,7 +392,7 @@ fn summarise(
     let stuck = is_stuck.then(|| {
         "most of the run went to a difference whose triage did not finish; give it more time".into()
     });
-    let (lines, corpus) = std::mem::take(&mut *locked(&shared.reached));
+    let lines = locked(&shared.reached);
     let names = |features: FeatureSet| features.names().map(Into::into).collect();
     Summary {
         engines,
@@ -398,18 +405,22 @@ fn summarise(
         open: signatures(|novelty| novelty == Novelty::Open),
         compared: census.compared(),
         skipped: census.programs - census.compared(),
-        unrepeated: census.with_fate(Fate::Unrepeated),
+        skipped_because: census
+            .reasons
+            .iter()
+            .map(|(name, count)| ((*name).into(), *count))
+            .collect(),
+        unrepeated: census.with_event(Event::Unrepeated),
         unfinished: unfinished.iter().map(|(program, _)| pasteable(&program.to_bytes())).collect(),
         undefined: recorder.undefined(),
         shortfall: stuck.or_else(|| census.shortfall()),
         without: names(without),
-        missing: names(shared.survey.missing()),
+        missing: names(recorder.survey.missing()),
         generated: census.shares(),
         interrupted,
         bugs: recorder.bugs(),
         findings,
         coverage: lines.as_ref().map_or_else(Vec::new, Coverage::by_file),
         timeline,
-        corpus,
     }
 }

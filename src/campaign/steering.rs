@@ -1,5 +1,6 @@
-//! Steers a run round the known bugs that would take much of its time. Each has a budget, so
-//! the programs that may show it are still sampled.
+//! Steers a run round the known crashes and hangs that would take much of its time. Each has a budget,
+//! so the programs that may show it are still sampled. A wrong answer is cheap to dismiss, and its
+//! construct is where the next bug is likeliest, so it is never steered round.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -7,9 +8,8 @@ use std::time::Duration;
 
 use memchr::memmem::Finder;
 
-use crate::compare::Budget;
+use crate::checks::{Budget, Check};
 use crate::generate::FeatureSet;
-use crate::ledger::KnownBug;
 use crate::model::{Form, Program, Settings};
 use crate::syntax::{Leniency, Node, Pattern, Subject};
 use crate::triage::Cause;
@@ -21,8 +21,8 @@ pub const MOST_DRAWS: usize = 8;
 const BUDGET: Budget = Budget::new(2, Duration::from_millis(50));
 /// A trigger that has to parse programs costs more than a rare bug does, so it waits for this.
 const BEFORE_PARSING: Budget = Budget::new(12, Duration::from_millis(300));
-/// One hit counts for no more than this against `BEFORE_PARSING`. Parsing every program until a rare,
-/// slow triage is paid off would take several times as long as that triage did.
+/// A triage counts for no more than this. It is paid only once, and must not keep the
+/// run away from its construct for long.
 const MOST_FOR_A_HIT: Duration = Duration::from_millis(40);
 
 /// How to tell that a program may have a cause, before any engine is asked.
@@ -45,6 +45,9 @@ impl Trigger {
     /// `None` if it would turn away programs at large.
     fn of(cause: &Cause) -> Option<Trigger> {
         let words: Vec<Vec<Vec<u8>>> = match (&cause.pattern, cause.form) {
+            _ if !cause.symptom.class.is_failure() || cause.check() != Check::Answers => {
+                return None;
+            }
             // Few programs with its keyword have the cycle, and the prefilter samples those.
             _ if cause.on_cycle => return None,
             (Pattern::Text(feature), Form::New) if !feature.is_malformed() => return None,
@@ -110,8 +113,6 @@ struct Steered {
     budget: Budget,
     before_parsing: Budget,
     triggers: Vec<Trigger>,
-    /// The causes that the triggers were made from.
-    causes: usize,
 }
 
 #[derive(Default)]
@@ -125,19 +126,26 @@ impl Steering {
         }
     }
 
-    /// Notes what one hit of a bug has cost.
-    pub fn charge(&mut self, bug: &KnownBug, cost: Duration) {
-        let steered = self.0.entry(bug.id.clone()).or_insert(Steered {
+    /// Notes what one hit of a bug has cost: the crash or the hang itself, and telling whose it is.
+    pub fn charge(
+        &mut self,
+        id: &str,
+        failure: Duration,
+        triage: Duration,
+        causes: impl FnOnce() -> Vec<Cause>,
+    ) {
+        let steered = self.0.entry(id.into()).or_insert(Steered {
             budget: BUDGET,
             before_parsing: BEFORE_PARSING,
             triggers: Vec::new(),
-            causes: 0,
         });
+        let had_time = !steered.budget.is_used_up();
+        let cost = failure + triage.min(MOST_FOR_A_HIT);
         steered.budget.spend(cost);
         steered.before_parsing.spend(cost.min(MOST_FOR_A_HIT));
-        if steered.causes != bug.causes.len() {
-            steered.triggers = bug.causes.iter().filter_map(Trigger::of).collect();
-            steered.causes = bug.causes.len();
+        // A bug gains findings during a run, so its triggers are made when they are needed.
+        if had_time && steered.budget.is_used_up() {
+            steered.triggers = causes().iter().filter_map(Trigger::of).collect();
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 
 use super::Recorder;
-use crate::compare::{Pair, SHORT_DEADLINE, Verdict};
+use crate::checks::{Agreement, Pair, SHORT_DEADLINE};
 use crate::generate::FeatureSet;
 use crate::model::{Program, Settings};
 use crate::syntax::are_related;
@@ -63,7 +63,7 @@ fn survey_all(recorder: &Recorder, pair: &mut Pair) -> Result<FeatureSet> {
     // An engine that cannot answer this lacks no one feature.
     let plain = [Program::new(&Settings::default(), "[a=1]")];
     let results = pair.observe(&plain, SHORT_DEADLINE)?.remove(0);
-    if pair.judge(&plain[0], &results, recorder.tolerance) != Verdict::Agree {
+    if pair.judge(&plain[0], &results, recorder.tolerance) != Agreement::Agree {
         return Ok(FeatureSet::default());
     }
     let (mut all, mut families) = (FeatureSet::default(), Vec::<(&str, Vec<Finding>)>::new());
@@ -82,6 +82,6 @@ fn survey_all(recorder: &Recorder, pair: &mut Pair) -> Result<FeatureSet> {
             None => families.push((feature.name(), vec![finding])),
         }
     }
-    families.iter().try_for_each(|(_, findings)| recorder.file_as_one(findings))?;
+    families.iter().try_for_each(|(_, findings)| recorder.record_as_one(findings))?;
     Ok(all)
 }

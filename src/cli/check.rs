@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::options::{Asking, Inputs, Sides};
 use super::{Exit, complain, print_json, unless_closed};
-use crate::campaign::Recorder;
-use crate::campaign::check::Checker;
+use crate::campaign::{Recorder, Step, memory};
 use crate::input::{Reading, Source};
 use crate::ledger::Ledger;
-use crate::model::Op;
+use crate::model::{Op, Program};
+use crate::pool::check::Checker;
 use crate::report::{date, write_check, write_discovery};
 
 /// In seconds. Slots retire and claims expire within hours.
@@ -48,7 +48,13 @@ impl Check {
         let (pair, tolerance) = (self.sides.start()?, self.sides.tolerance());
         let ledger = self.ledger.map(Ledger::create).transpose()?;
         let recorder = ledger.map(|ledger| Recorder::new(ledger, &pair, tolerance)).transpose()?;
-        let mut checker = Checker::new(pair, tolerance, recorder.as_ref())?;
+        let start = |recorder| anyhow::Ok((recorder, Step::new(pair.fresh()?, recorder)?));
+        let mut recording = recorder.as_ref().map(start).transpose()?;
+        let mut record = |program: &Program, check| match &mut recording {
+            Some((recorder, step)) => step.examine(recorder, program, check).map(drop),
+            None => Ok(()),
+        };
+        let mut checker = Checker::new(pair, tolerance, &mut record)?;
         checker.show_private = self.show_private;
         if let Some(file) = self.against {
             let (reading, mut partners) =
@@ -70,17 +76,22 @@ impl Check {
             })?;
         }
         checker.finish()?;
-        for (novelty, bug) in
-            recorder.iter().flat_map(|recorder| recorder.take_discoveries(Duration::ZERO))
+        let Checker { checked, withheld, matching, .. } = checker;
+        if let Some((recorder, step)) =
+            recording.as_mut().filter(|(recorder, _)| recorder.counts().1 > 0)
         {
-            write_discovery(&mut io::stderr(), novelty, &bug)?;
+            for (novelty, bug) in recorder.take_discoveries(Duration::ZERO) {
+                write_discovery(&mut io::stderr(), novelty, &bug)?;
+            }
+            step.leave_out(step.prefilter.pair.declared_missing());
+            memory::extend(step, recorder, memory::LEAST_TRIED, false)?;
         }
-        if checker.withheld && recorder.is_some() {
+        if withheld && recorder.is_some() {
             eprintln!(
                 "warning: a difference needs the value of a private attribute, so it was not recorded; --show-private records it"
             );
         }
-        let checked = &checker.checked;
+        let checked = &checked;
         if let Some(saved) = checked.saved_at.filter(|saved| saved.abs_diff(now) > FAR_APART) {
             let [then, clock] = [saved, now].map(date);
             eprintln!(
@@ -88,7 +99,7 @@ impl Check {
                  on the time may differ from your pool. Add --now {saved}, or use `upgrade`"
             );
         }
-        if checker.matching != Op::Negotiate {
+        if matching != Op::Negotiate {
             eprintln!(
                 "warning: an engine does not offer `negotiate`, so the ads were matched as they are written, and not optimised first as the negotiator does"
             );

@@ -3,11 +3,11 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use super::{Exit, print_json, unless_closed};
-use crate::compare::Pair;
+use crate::checks::Pair;
 use crate::engines::Spec;
 use crate::model::{Form, Op, Settings};
+use crate::pool::upgrade::{Releases, equivalence};
 use crate::report::search_in_words;
-use crate::upgrade::{Releases, equivalence};
 
 /// Look for ads on which two expressions give different results
 ///

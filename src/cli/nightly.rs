@@ -67,7 +67,11 @@ impl Nightly {
             }
             Ok(writeln!(stdout, "{headline}: {}", out.join("report.html").display())?)
         };
-        let exit = if run.failed() { Exit::Failure } else { Exit::of(!run.gains.is_empty()) };
+        let exit = if run.failed() {
+            Exit::Failure
+        } else {
+            Exit::of(!run.gains.is_empty() || run.has_regressed())
+        };
         unless_closed(if json { print_json(&run) } else { write() })?;
         Ok(exit)
     }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::compare::Pair;
+use crate::checks::Pair;
 use crate::engines::Spec;
 use crate::input::{Reading, Source};
 use crate::model::canon::Tolerance;

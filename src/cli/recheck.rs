@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Exit, print_json, unless_closed};
 use crate::campaign::history::histories;
 use crate::campaign::recheck::{Rechecked, WhenGone, recheck};
-use crate::compare::Pair;
+use crate::checks::Pair;
 use crate::engines::Spec;
 use crate::ledger::{Entry, Ledger};
 use crate::report::{Progress, write_rechecked};

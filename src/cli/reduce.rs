@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::options::{Asking, Inputs, Sides};
 use super::{Exit, print_json, unless_closed};
-use crate::campaign::check::{Reduction, reduce};
+use crate::pool::check::{Reduction, reduce};
 use crate::text::printable_lines;
 use crate::triage::Triage;
 

@@ -5,14 +5,14 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Exit, complain, print_json, unless_closed};
-use crate::campaign::presence::{Presence, Replayer, Sighting};
-use crate::compare::Pair;
+use crate::campaign::replay::{Presence, Replayer, Sighting};
+use crate::checks::Pair;
 use crate::engines::Spec;
-use crate::input::{Reading, Source};
+use crate::input::{Contents, Reading, Source};
 use crate::ledger::{Bug, Case, Ledger};
 use crate::model::Program;
 use crate::report::{write_difference, write_sighting};
-use crate::triage::Explained;
+use crate::syntax::without_secrets;
 
 /// Say whether a bug is in these engines: still there (1), fixed (0), or cannot tell (2)
 ///
@@ -40,19 +40,23 @@ pub struct Replay {
     /// Swap 0 and 1, to bisect for the commit that fixed it
     #[arg(long, requires = "bisect")]
     find_fix: bool,
+    /// Show the values of private attributes, such as ClaimId
+    #[arg(long)]
+    show_private: bool,
 }
 
 /// One thing to ask the engines about.
 enum Question<'l> {
     Finding(&'l Bug, &'l Case),
     Program(Program),
+    /// The whole text of a file whose ads are asked about too. It need not be a program.
+    Whole(Program),
 }
 
 struct Answered<'l> {
     bug: Option<&'l Bug>,
     program: Vec<u8>,
     seen: Sighting,
-    differences: Vec<Explained>,
 }
 
 fn findings(bug: &Bug) -> impl Iterator<Item = Question<'_>> {
@@ -73,37 +77,57 @@ impl Replay {
                 .context("there is no such file, and no one such bug")?;
             return Ok(bugs.into_iter().flat_map(findings).collect());
         }
-        let mut programs = Source::File(self.name.clone()).programs(&Reading::default())?;
-        programs.dedup_by(|later, earlier| are_same(later, earlier));
+        let Contents { ads, whole, is_damaged } =
+            Source::File(self.name.clone()).contents(&Reading::default())?;
         // A stored reproducer is asked about its own bug, and not about whatever else it shows.
         let mut stored = ledgers.iter().flat_map(Ledger::bugs).flat_map(findings);
-        let is_given = |question: &Question<'_>| match (question, programs.last()) {
+        let is_given = |question: &Question<'_>| match (question, whole.as_ref().or(ads.last())) {
             (Question::Finding(_, case), Some(whole)) => {
                 case.program().is_ok_and(|program| are_same(&program, whole))
             }
             _ => false,
         };
-        Ok(match stored.find(is_given) {
-            Some(finding) => vec![finding],
-            None => programs.into_iter().map(Question::Program).collect(),
-        })
+        if let Some(finding) = stored.find(is_given) {
+            return Ok(vec![finding]);
+        }
+        let whole = whole.filter(|whole| ads.last().is_none_or(|last| !are_same(last, whole)));
+        let whole = whole.map(if is_damaged { Question::Program } else { Question::Whole });
+        Ok(ads.into_iter().map(Question::Program).chain(whole).collect())
     }
 
     fn ask<'l>(&self, questions: Vec<Question<'l>>) -> Result<Vec<Answered<'l>>> {
-        let mut replayer = Replayer::new(Pair::start(&self.left, &self.right)?);
-        let answer = |question| {
-            Ok(match question {
+        let (mut replayer, mut all) =
+            (Replayer::new(Pair::start(&self.left, &self.right)?), Vec::new());
+        for question in questions {
+            match question {
                 Question::Finding(bug, case) => {
                     let (program, seen) = (case.reproducer.clone(), replayer.finding(bug, case)?);
-                    Answered { bug: Some(bug), program, seen, differences: Vec::new() }
+                    all.push(Answered { bug: Some(bug), program, seen });
                 }
-                Question::Program(program) => {
-                    let (seen, differences) = replayer.program(&program)?;
-                    Answered { bug: None, program: program.to_bytes(), seen, differences }
+                Question::Program(program) => all.push(self.ask_about(&mut replayer, program)?),
+                Question::Whole(program) => {
+                    let answered = self.ask_about(&mut replayer, program)?;
+                    all.extend((!answered.seen.is_no_program()).then_some(answered));
                 }
-            })
-        };
-        questions.into_iter().map(answer).collect()
+            }
+        }
+        Ok(all)
+    }
+
+    /// The verdict is on the program as it is. All that is shown comes from one with stand-ins for
+    /// its secrets.
+    fn ask_about(&self, replayer: &mut Replayer, program: Program) -> Result<Answered<'static>> {
+        let mut seen = replayer.program(&program)?;
+        let shown =
+            if self.show_private { program.clone() } else { without_secrets(program.clone()) };
+        if shown != program {
+            seen = Sighting {
+                verdict: seen.verdict,
+                reason: seen.reason,
+                ..replayer.program(&shown)?
+            };
+        }
+        Ok(Answered { bug: None, program: shown.to_bytes(), seen })
     }
 
     pub fn run(self, json: bool) -> Result<Exit> {
@@ -127,7 +151,7 @@ impl Replay {
 }
 
 fn print_all(all: &[Answered<'_>], verdict: Presence) -> Result<()> {
-    let each = all.iter().map(|Answered { bug, program, seen, .. }| {
+    let each = all.iter().map(|Answered { bug, program, seen }| {
         json!({
             "bug": bug.map(|bug| &bug.id), "reproducer": String::from_utf8_lossy(program),
             "verdict": seen.verdict, "reason": seen.reason,
@@ -139,12 +163,14 @@ fn print_all(all: &[Answered<'_>], verdict: Presence) -> Result<()> {
 
 fn write_all(all: &[Answered<'_>], verdict: Presence) -> Result<()> {
     let (mut out, mut named) = (io::stdout(), None);
-    for Answered { bug, program, seen, differences } in all {
+    for Answered { bug, program, seen } in all {
         if let Some(bug) = bug.filter(|bug| named.replace(&bug.id) != Some(&bug.id)) {
             writeln!(out, "bug {}: {}", bug.id, bug.title())?;
         }
         write_sighting(&mut out, program, seen)?;
-        differences.iter().try_for_each(|each| write_difference(&mut out, each, &seen.engines))?;
+        seen.differences
+            .iter()
+            .try_for_each(|each| write_difference(&mut out, each, &seen.engines))?;
         writeln!(out)?;
     }
     Ok(writeln!(out, "{verdict}")?)

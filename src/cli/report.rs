@@ -60,7 +60,7 @@ impl Report {
         let exit = if runs.iter().any(NightlyRun::failed) {
             Exit::Failure
         } else {
-            Exit::of(!gains.is_empty())
+            Exit::of(!gains.is_empty() || runs.iter().any(NightlyRun::has_regressed))
         };
         unless_closed(match json {
             true => print_json(

@@ -61,6 +61,8 @@ impl Run {
         }
         let plan = Plan {
             corpus: corpus::fitted(programs, &operations),
+            passed: Vec::new(),
+            keep_in: self.corpus.clone(),
             operations,
             vary_settings: self.asking.op == "all",
             limit: Limit { time: self.time, count: self.count },
@@ -72,9 +74,6 @@ impl Run {
         let recorder = Recorder::new(ledger, &pair, self.sides.tolerance())?;
         let summary =
             campaign::run(&plan, pair, &recorder, &Progress::default(), &interrupt_flag()?)?;
-        if let Some(folder) = &self.corpus {
-            corpus::save(folder, &summary.corpus)?;
-        }
         if json {
             summary.advice_on_missing().inspect(|advice| eprintln!("{advice}"));
         }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::{Exit, complain, print_json, unless_closed};
-use crate::compare::Pair;
+use crate::checks::Pair;
 use crate::engines::Spec;
 use crate::input::{Reading, Source};
 use crate::model::Settings;
+use crate::pool::upgrade::{Configuration, NotChecked, Pool, Role, upgrade};
 use crate::report::{upgrade_markdown, write_upgrade};
-use crate::upgrade::{Configuration, NotChecked, Pool, Role, upgrade};
 
 /// Say what an upgrade of HTCondor changes for your pool, and what to edit
 ///

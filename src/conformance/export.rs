@@ -14,7 +14,7 @@ use super::expected::Expected;
 use super::load::Corpus;
 use super::run::Trial;
 use super::tree::{Origin, Tree};
-use crate::compare::Pair;
+use crate::checks::Pair;
 use crate::engines::{DEADLINE, Engine};
 use crate::files::TEMPORARY;
 use crate::ledger::{Bug, Case};

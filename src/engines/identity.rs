@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LIBCLASSAD;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub name: String,
     pub version: String,
@@ -23,6 +23,11 @@ impl Identity {
         };
         // It starts many lines of output.
         crate::text::printable_lines(crate::text::printable(label))
+    }
+
+    /// Whether it is the Rust engine, and no adapter that only has its name.
+    pub fn is_ours(&self) -> bool {
+        self.spec == "rust"
     }
 
     pub fn is_adapter(&self) -> bool {
@@ -56,4 +61,27 @@ impl Identity {
 pub fn lineage(engines: &[Identity; 2]) -> [String; 2] {
     let same_engine = engines[0].name == engines[1].name;
     engines.each_ref().map(if same_engine { Identity::label } else { Identity::lineage })
+}
+
+/// What a pair puts to the test, in either order. Our engine and the reference give the same answers,
+/// so what is known of an adapter against one holds against the other. A build with no name has a
+/// new label each time that it is rebuilt, and goes by where it lies.
+pub fn subject(engines: &[Identity; 2]) -> String {
+    let names = engines.iter().zip(lineage(engines)).map(|(engine, name)| {
+        let is_checksum = |name: &str| name.len() == 8 && u32::from_str_radix(name, 16).is_ok();
+        match engine.version.split_once('+').filter(|_| engine.is_build()) {
+            Some((release, build)) if is_checksum(build) => {
+                format!("{LIBCLASSAD}@{release} at {}", crate::text::short_hash(&engine.spec))
+            }
+            _ if name == "rust"
+                || name == format!("{LIBCLASSAD}@{}", classad_oracle::REFERENCE) =>
+            {
+                "reference".into()
+            }
+            _ => name,
+        }
+    });
+    let mut names: Vec<_> = names.collect();
+    names.sort();
+    names.join(" vs ")
 }

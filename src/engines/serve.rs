@@ -44,7 +44,11 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
             Outcome::TooLarge => Reply::TooLarge,
             Outcome::Timeout => Reply::Timeout,
             Outcome::Unsupported => Reply::Unsupported,
-            Outcome::Crashed | Outcome::Panicked | Outcome::Unstable | Outcome::Leaked => {
+            Outcome::Crashed
+            | Outcome::Panicked
+            | Outcome::Unstable
+            | Outcome::Leaked
+            | Outcome::Inconsistent(_) => {
                 let crash = answer.crash.unwrap_or_default();
                 // An exception is known by its message, which stands in for a stack.
                 let stack = if crash.was_caught { crash.functions } else { Vec::new() };

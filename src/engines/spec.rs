@@ -1,8 +1,10 @@
 //! How the command line names an engine.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use classad_oracle::{Installation, has_no_headers, newest_of};
@@ -12,7 +14,7 @@ use super::libclassad::Libclassad;
 use super::{Engine, Rust, classad2};
 use crate::text::printable;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Spec {
     Rust,
     Reference,
@@ -22,6 +24,15 @@ pub enum Spec {
 }
 
 impl Spec {
+    /// The stock release of this version, or the reference where that is not to be had as a library.
+    pub fn nearest_release(version: &str) -> Spec {
+        static CHOSEN: LazyLock<Mutex<HashMap<String, bool>>> = LazyLock::new(Mutex::default);
+        let is_at_hand = || !has_no_headers(version) && Installation::release(version).is_ok();
+        let mut chosen = CHOSEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_own = *chosen.entry(version.into()).or_insert_with(is_at_hand);
+        Spec::Release(if is_own { version } else { classad_oracle::REFERENCE }.into())
+    }
+
     pub fn start(&self) -> Result<Box<dyn Engine>> {
         let installation = match self {
             Spec::Rust => return Ok(Box::new(Rust::default())),

@@ -153,8 +153,10 @@ fn a_pool_gives_the_verdicts_of_single_matches() {
         let pool = Pool::new(&slots);
         for job in jobs {
             for (slot, verdict) in slots.iter().zip(pool.matches(job, &native)) {
-                if let Ok(expected) = Match::new(job, slot, &native).is_symmetric() {
-                    assert_eq!(verdict, Ok(expected), "{job} {slot} {settings:?}");
+                // Either may run out of steps on a busy machine, since a slow `regexp` counts by time.
+                let alone = Match::new(job, slot, &native).is_symmetric();
+                if let (Ok(verdict), Ok(expected)) = (verdict, alone) {
+                    assert_eq!(verdict, expected, "{job} {slot} {settings:?}");
                     verdicts[usize::from(expected)] += 1;
                 }
             }

@@ -48,6 +48,14 @@ pub struct Reading {
     pub lines: bool,
 }
 
+/// A source that may be a file of ads, or a fuzzer's artifact.
+pub struct Contents {
+    pub ads: Vec<Program>,
+    pub whole: Option<Program>,
+    /// Some of it could not be read as ads.
+    pub is_damaged: bool,
+}
+
 pub struct Item {
     pub program: Program,
     pub file: String,
@@ -107,6 +115,11 @@ impl Source {
 
     /// Every ad, and then the whole text as one program, which is what a fuzzer's artifact is.
     pub fn programs(&self, reading: &Reading) -> Result<Vec<Program>> {
+        let Contents { ads, whole, .. } = self.contents(reading)?;
+        Ok(ads.into_iter().chain(whole).collect())
+    }
+
+    pub fn contents(&self, reading: &Reading) -> Result<Contents> {
         let (bytes, stream) = self
             .open()
             .and_then(|stream| peek(stream, MAX_PROGRAM + 1))
@@ -117,14 +130,13 @@ impl Source {
             Ok(())
         })?;
         let may_be_artifact = bytes.len() <= MAX_PROGRAM && !bytes.trim_ascii().is_empty();
+        let is_damaged = fault.is_some();
         if let Some(fault) = fault.filter(|fault| !may_be_artifact || fault.is::<Refusal>()) {
             return Err(fault);
         }
-        if may_be_artifact {
-            // A `//!` line that only decoding makes readable has given its program above.
-            programs.extend(Program::from_bytes(&bytes, &reading.settings).ok());
-        }
-        Ok(programs)
+        // A `//!` line that only decoding makes readable has given its program above.
+        let whole = Program::from_bytes(&bytes, &reading.settings).ok().filter(|_| may_be_artifact);
+        Ok(Contents { ads: programs, whole, is_damaged })
     }
 
     /// Only an error from `receive` ends this early. Warnings go to standard error.

@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::compare::{Class, StackKind};
+use crate::checks::{Check, Class, StackKind};
 use crate::engines::{Identity, lineage};
 use crate::model::{Form, Op, Program, Settings};
 use crate::repetition::runs;
 use crate::text::{printable, printf_command, shell_word, short_hash};
-use crate::triage::{Cause, Finding, RULES, Signature, Standard, Variant};
+use crate::triage::{Cause, Finding, Key, RULES, Signature, Variant};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize,
@@ -27,6 +27,29 @@ pub enum Status {
     Duplicate,
 }
 
+/// What a bug is to a run that meets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Novelty {
+    /// The night.json of format 1 also has `new-variant`.
+    #[serde(alias = "new-variant")]
+    #[strum(to_string = "new bug")]
+    New,
+    /// A program that passed before does not now.
+    #[strum(to_string = "regression")]
+    Regression,
+    #[strum(to_string = "known, open")]
+    Open,
+    #[strum(to_string = "known, accepted")]
+    Accepted,
+}
+
+impl Novelty {
+    pub fn is_new(self) -> bool {
+        self < Novelty::Open
+    }
+}
+
 /// What someone decided about a bug.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,7 +62,7 @@ pub struct Mark {
     /// A bug's id.
     pub duplicate_of: Option<String>,
     /// Variants with a `*`, which an accepted bug suppresses under its signatures.
-    #[serde(default, alias = "excuses", skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<Variant>,
 }
 
@@ -72,7 +95,10 @@ pub struct Case {
     pub printed: Option<[String; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blame: Option<Blame>,
-    /// How often it has been moved to another bug, by a split or a join.
+    /// The ledger remembered this very program as one that passed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub passed_before: bool,
+    /// How often it has been moved to another bug by a split or a join, or been kept out of one.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub moves: u64,
     pub replay: String,
@@ -102,7 +128,7 @@ fn is_zero(count: &u64) -> bool {
 /// Raise this, and add a migration, when an old record would be misread.
 pub const FORMAT: u32 = 2;
 
-/// The findings that a run stores for one bug whenever their patterns differ, and at the most.
+/// The findings that a run stores for one bug whenever their variants differ, and at the most.
 const FEW_CASES: usize = 4;
 const MOST_CASES: usize = 16;
 
@@ -123,10 +149,14 @@ pub fn reproducer_file(reproducer: &[u8]) -> String {
     format!("{}.ad", short_hash(reproducer))
 }
 
-fn replay_command(program: &Program, [left, right]: &[Identity; 2], is_leak: bool) -> String {
+pub(super) fn replay_command(
+    program: &Program,
+    [left, right]: &[Identity; 2],
+    check: Check,
+) -> String {
     let (left, right) = (shell_word(&left.spec), shell_word(&right.spec));
     let piped = printf_command(&[program.settings.header().as_bytes(), &program.text].concat());
-    if is_leak {
+    if check != Check::Answers {
         return format!("{piped} | classad-diff replay --left {left} --right {right} -");
     }
     let check = format!(
@@ -164,8 +194,9 @@ impl Case {
             evidence: found.evidence.clone(),
             printed: found.printed.clone(),
             blame: None,
+            passed_before: false,
             moves: 0,
-            replay: replay_command(program, engines, found.cause.is_leak()),
+            replay: replay_command(program, engines, found.cause.check()),
             rules: RULES,
             cause: Some(Cause { program: program.clone(), ..found.cause.clone() }),
         }
@@ -175,8 +206,12 @@ impl Case {
         Program::from_bytes(&self.reproducer, &Settings::default())
     }
 
-    pub fn is_leak(&self) -> bool {
-        self.signature.class == Class::Leak
+    pub fn check(&self) -> Check {
+        Check::finding(self.signature.class)
+    }
+
+    pub fn is_edited(&self) -> bool {
+        reproducer_file(&self.reproducer) != self.file
     }
 
     /// What to call its two answers.
@@ -196,9 +231,12 @@ impl Case {
 
     /// Smaller is better. The rest of the order only makes merges agree.
     pub fn rank(&self) -> impl Ord {
-        let is_edited = reproducer_file(&self.reproducer) != self.file;
-        let size =
-            (is_edited, self.reproducer.len(), &self.reproducer, Reverse((self.moves, self.rules)));
+        let size = (
+            self.is_edited(),
+            self.reproducer.len(),
+            &self.reproducer,
+            Reverse((self.moves, self.rules)),
+        );
         (size, &self.signature, &self.engines, serde_json::to_string(self).unwrap_or_default())
     }
 
@@ -282,10 +320,13 @@ impl Bug {
         self.cases.iter().map(|case| &case.signature).collect()
     }
 
-    /// The side that its own answers show to be at fault, if the findings that name one agree.
-    pub fn proven_side(&self) -> Option<usize> {
-        let sides: BTreeSet<_> = self.causes().filter_map(|cause| cause.side).collect();
-        sides.first().copied().filter(|_| sides.len() == 1)
+    pub fn is_regression(&self) -> bool {
+        self.cases.iter().any(|case| case.passed_before)
+    }
+
+    /// Whether a person or a run has decided where its findings belong.
+    pub(super) fn has_moved(&self) -> bool {
+        self.cases.iter().any(|case| case.moves > 0)
     }
 
     /// Whose bug it is and why, by the best evidence that there is.
@@ -318,7 +359,7 @@ impl Bug {
 
     pub fn title(&self) -> String {
         let worst = self.worst_case();
-        let Some(cause) = worst.current_cause() else { return worst.signature.to_string() };
+        let Some(cause) = &worst.cause else { return worst.signature.to_string() };
         let constructs: BTreeSet<_> =
             self.cases.iter().map(|case| &case.signature.construct).collect();
         match constructs.len() - 1 {
@@ -341,28 +382,17 @@ impl Bug {
         self.cases.dedup_by(|later, earlier| later.file == earlier.file);
     }
 
-    /// Adds the findings that add something, the smallest first. Past the first few, those are the
-    /// ones that a later run would take for another bug if they were not kept.
-    pub fn add_what_is_needed(&mut self, mut cases: Vec<Case>, black_box: bool) {
-        cases.sort_by(|first, second| first.rank().cmp(&second.rank()));
-        for case in cases {
-            let is_needed = case.current_cause().is_none_or(|cause| {
-                // Once it is accepted, a bug with a side takes this much evidence.
-                let standard = if cause.side.is_some() {
-                    Standard::Certain { black_box }
-                } else {
-                    Standard::Likely
-                };
-                let is_room = self.cases.len() < FEW_CASES || case.signature.class < self.class();
-                let makes_it_needless = |kept| {
-                    cause.is_covered_by(kept) || !is_room && cause.is_explained_by(kept, standard)
-                };
-                !self.causes().any(makes_it_needless)
-            });
-            if is_needed && self.cases.len() < MOST_CASES {
-                self.add([case]);
-            }
-        }
+    /// Whether a finding is worth storing. The first few of another variant are. After those it has to
+    /// widen the bug's keys, so that a later run does not take its like for another bug.
+    pub fn wants(&self, cause: &Cause) -> bool {
+        let name = (cause.signature(), cause.variant());
+        let is_named = |case: &Case| (&case.signature, &case.variant) == (&name.0, &name.1);
+        let (own, keys) = (self.keys(), cause.keys());
+        let is_wider = keys.iter().any(|key| !matches!(key, Key::Place(_)) && !own.contains(key));
+        let is_unknown = !Cause { lines: Vec::new(), ..cause.clone() }.meets(&own);
+        let is_few = self.cases.len() < FEW_CASES || name.0.class < self.class();
+        self.cases.len() < MOST_CASES
+            && (is_unknown || !self.cases.iter().any(is_named) && (is_few || is_wider))
     }
 
     /// The same whatever the order, and however often it is done. A marked bug keeps its id.

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::known::KnownBug;
 use super::{Bug, Status};
 
 /// Joins every two bugs of a pair that pass the test, and those that such links connect.
@@ -30,9 +29,10 @@ fn join(bugs: &mut Vec<Bug>, is_same: impl Fn(&Bug, &Bug) -> bool, joined: fn(Bu
     }
 }
 
+/// No resemblance undoes a decision about where a finding belongs.
 fn explains(known: &Bug, other: &Bug) -> bool {
-    let known = KnownBug::new(known, known.mark.status);
-    other.causes().any(|cause| known.explains(cause, false))
+    let keys = known.keys();
+    !known.has_moved() && !other.has_moved() && other.causes().any(|cause| cause.meets(&keys))
 }
 
 /// One bug for each finding, all with the same mark. The first keeps the id.
@@ -85,11 +85,10 @@ pub fn join_unmarked(bugs: &mut Vec<Bug>) {
 /// Sorts the findings of these bugs anew by their causes. Only findings with the same status come
 /// together, so each keeps its mark. What has been split or joined stays so.
 pub fn regroup(bugs: &mut Vec<Bug>, ids: &[String]) {
-    let has_moved = |bug: &Bug| bug.cases.iter().any(|case| case.moves > 0);
     let (mut parts, mut loose) = (Vec::new(), Vec::new());
     for bug in std::mem::take(bugs) {
         let is_renewed =
-            ids.contains(&bug.id) && bug.mark.status != Status::Duplicate && !has_moved(&bug);
+            ids.contains(&bug.id) && bug.mark.status != Status::Duplicate && !bug.has_moved();
         let has_causes = bug.cases.iter().all(|case| case.current_cause().is_some());
         let own = if is_renewed && has_causes { taken_apart(bug) } else { vec![bug] };
         loose.extend(own.iter().filter(|_| is_renewed).map(|part| part.id.clone()));
@@ -97,12 +96,9 @@ pub fn regroup(bugs: &mut Vec<Bug>, ids: &[String]) {
     }
     *bugs = parts;
     let is_same = |first: &Bug, second: &Bug| {
-        let is_settled = |bug: &Bug| KnownBug::new(bug, bug.mark.status).is_settled;
         loose.contains(&second.id)
-            && !has_moved(first)
             && first.mark.status == second.mark.status
             && first.mark.status != Status::Duplicate
-            && (is_settled(first) || !is_settled(second))
             && explains(first, second)
     };
     join(bugs, is_same, with_both_reasons);

@@ -3,10 +3,11 @@
 mod bug;
 mod builtin;
 mod entry;
-mod format_1;
 mod grouping;
-mod known;
+mod index;
 mod marking;
+mod memory;
+mod migration;
 mod moving;
 mod naming;
 mod store;
@@ -16,10 +17,11 @@ pub mod tests;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-pub use bug::{Blame, Bug, Case, Mark, Status};
+pub use bug::{Blame, Bug, Case, Mark, Novelty, Status};
 pub use entry::Entry;
 pub use grouping::regroup;
-pub use known::{KnownBug, Novelty};
+pub use index::{Index, KnownBug, Learned, Shelf};
+pub use memory::Memory;
 use store::{Record, Store};
 
 use crate::text::short_hash;
@@ -68,6 +70,11 @@ impl Ledger {
         Ledger { store, bugs: builtin::FAULTS.clone(), builtin: &[] }
     }
 
+    /// An empty ledger, for work that looks nothing up and records nothing.
+    pub fn none() -> Ledger {
+        Ledger { bugs: Vec::new(), ..Ledger::of_builtin() }
+    }
+
     /// For commands to which a missing folder is more likely a typing error.
     pub fn open_existing(root: &Path) -> Result<Ledger> {
         ensure!(
@@ -100,6 +107,10 @@ impl Ledger {
     /// The built-in bugs that the ledger has no copy of.
     fn builtin_bugs(&self) -> impl Iterator<Item = &Bug> {
         self.builtin.iter().filter(|fault| self.bugs().all(|bug| bug.id != fault.id))
+    }
+
+    pub fn is_builtin(bug: &Bug) -> bool {
+        builtin::FAULTS.iter().any(|fault| fault.id == bug.id)
     }
 
     pub fn get(&self, id: &str) -> Option<&Bug> {
@@ -169,6 +180,14 @@ impl Ledger {
         id
     }
 
+    /// For use inside `update`: gives a bug more findings, and those of other bugs, which then go.
+    pub fn absorb(&mut self, id: &str, others: &[String], cases: Vec<Case>) {
+        let gone: Vec<_> = self.bugs.extract_if(.., |bug| others.contains(&bug.id)).collect();
+        if let Some(bug) = self.bugs.iter_mut().find(|bug| bug.id == id) {
+            bug.add(gone.into_iter().flat_map(|other| other.cases).chain(cases));
+        }
+    }
+
     fn unused_id(&self, mut id: String) -> String {
         while self.get(&id).is_some() {
             id = short_hash(&id)[..8].into();
@@ -187,7 +206,7 @@ impl Ledger {
             ledger.bugs.extend(others.iter().flat_map(|other| other.bugs.clone()));
             grouping::join_copies(&mut ledger.bugs);
             grouping::join_unmarked(&mut ledger.bugs);
-            Ok(())
+            others.iter().try_for_each(|other| ledger.merge_memories(other))
         })
     }
 
@@ -196,6 +215,7 @@ impl Ledger {
         let novelty = |bug: &Bug| {
             let earlier = before.bugs().filter(|old| old.is_copy_of(bug));
             match earlier.map(|old| before.status(old) == Status::Fixed).min() {
+                None if bug.is_regression() => Some(Novelty::Regression),
                 None => Some(Novelty::New),
                 Some(was_fixed) => was_fixed.then_some(Novelty::Regression),
             }

@@ -8,14 +8,16 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use bstr::ByteSlice;
 
 use super::bug::{Bug, FORMAT, reproducer_file};
-use super::format_1;
+use super::migration;
 use crate::files::{self, write_atomically};
 use crate::text::{printable, short_hash};
 
 pub const RECORD: &str = "entry.json";
+/// Without this, git may change the line ends of reproducers, and with those their meaning. What
+/// passed can be read in any order and with lines twice, so a merge may keep the lines of both sides.
+const ATTRIBUTES: &str = "* -text\npassed/*.tsv merge=union\n";
 
 /// A folder of the ledger. One of format 1 may hold two bugs.
 pub struct Record {
@@ -110,7 +112,7 @@ impl Store {
 
     fn parse(&self, folder: &Path, record: &[u8], is_format_1: bool) -> Result<Record> {
         let mut bugs = match is_format_1 {
-            true => format_1::read(record, &self.root, folder)?,
+            true => migration::read_format_1(record, &self.root, folder)?,
             false => {
                 let bug: Bug = serde_json::from_slice(record)?;
                 ensure!(
@@ -129,7 +131,7 @@ impl Store {
             let changed = read_reproducers(bug, |name| Ok(fs::read(folder.join(name))?))?;
             warnings.extend(changed.iter().map(|name| {
                 format!(
-                    "{} has been changed, and is replayed as it is now",
+                    "{} has been changed, if only in its line ends, and is replayed as it is now",
                     folder.join(name).display()
                 )
             }));
@@ -149,7 +151,8 @@ impl Store {
         }
         // A first write that was cut short leaves a reproducer, and people leave a README.
         let is_harmless = |path: &&PathBuf| {
-            path.is_dir() || path.extension().is_some_and(|end| end == "ad" || end == "md")
+            path.is_dir()
+                || path.extension().is_some_and(|end| end == "ad" || end == "md" || end == "tsv")
         };
         match others.iter().find(|path| !is_harmless(path)) {
             Some(other) => bail!(
@@ -160,17 +163,27 @@ impl Store {
         }
     }
 
-    pub fn save(&self, bug: &Bug) -> Result<()> {
-        let folder = self.folder(bug);
-        for level in folder.ancestors().take(2) {
+    /// Makes a folder of the ledger, which is one or two levels down.
+    pub fn make_folder(&self, folder: &Path) -> Result<()> {
+        for level in folder.ancestors().take_while(|level| *level != self.root) {
             ensure!(
                 !level.is_symlink(),
                 "{} is a symbolic link, which could lead out of the ledger",
                 level.display()
             );
         }
-        fs::create_dir_all(&folder)
+        fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
+        let attributes = self.root.join(".gitattributes");
+        if !attributes.exists() {
+            write_atomically(&attributes, ATTRIBUTES.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, bug: &Bug) -> Result<()> {
+        let folder = self.folder(bug);
+        self.make_folder(&folder)?;
         for case in bug.cases.iter().filter(|case| !folder.join(&case.file).exists()) {
             write_atomically(&folder.join(&case.file), &case.reproducer)?;
         }
@@ -203,11 +216,8 @@ pub fn read_reproducers(
             case.file.strip_suffix(".ad").is_some_and(is_hex),
             "`{name}` is no reproducer's name"
         );
-        let saved = read(&case.file).with_context(|| format!("cannot read {name}"))?;
-        case.reproducer = as_written(&saved, &case.file).unwrap_or_else(|| {
-            changed.push(name.clone());
-            saved
-        });
+        case.reproducer = read(&case.file).with_context(|| format!("cannot read {name}"))?;
+        changed.extend(case.is_edited().then(|| name.clone()));
         // A zone that this machine lacks is an error only when the reproducer is replayed.
         let program = case.program().unwrap_or_default();
         ensure!(
@@ -218,19 +228,9 @@ pub fn read_reproducers(
             ensure!(cause.is_well_formed(), "the cause of {name} names no side or no function");
             cause.program = program;
         }
+        migration::renew(case);
     }
     Ok(changed)
-}
-
-/// Undoes what git and editors do to line ends. The file's name says which text is the right one.
-fn as_written(saved: &[u8], name: &str) -> Option<Vec<u8>> {
-    let unmarked = saved.strip_prefix("\u{feff}".as_bytes()).unwrap_or(saved);
-    let unix = unmarked.replace("\r\n", "\n");
-    let unended = unix.strip_suffix(b"\n").unwrap_or(&unix).to_vec();
-    // The line of settings ends in a line feed, also where the program's own lines do not.
-    let dos = unix.replace("\n", "\r\n");
-    let candidates = [saved.to_vec(), dos.replacen("\r\n", "\n", 1), dos, unix, unended];
-    candidates.into_iter().find(|text| reproducer_file(text) == name)
 }
 
 fn is_hex(text: &str) -> bool {
@@ -243,8 +243,7 @@ fn sweep(folder: &Path, in_use: impl Fn(&str) -> bool) -> Result<()> {
         let (path, name) =
             file.map(|file| (file.path(), file.file_name().to_string_lossy().into_owned()))?;
         let replaced = || {
-            !in_use(&name)
-                && fs::read(&path).is_ok_and(|content| as_written(&content, &name).is_some())
+            !in_use(&name) && fs::read(&path).is_ok_and(|content| reproducer_file(&content) == name)
         };
         if name.starts_with(files::TEMPORARY) || replaced() {
             fs::remove_file(&path)?;

@@ -4,12 +4,12 @@ use std::process::{Command, Stdio};
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::compare::{Class, Stack, StackKind, Symptom};
+use crate::checks::{Class, Stack, StackKind, Symptom};
 use crate::engines::Identity;
 use crate::model::{Form, Op, Outcome};
 use crate::syntax::{Hole, Pattern, Shape};
 use crate::triage::tests::program;
-use crate::triage::{Cause, Finding};
+use crate::triage::{Cause, Finding, Whose};
 
 fn engines() -> [Identity; 2] {
     ["left", "../right"].map(|name| Identity {
@@ -33,7 +33,7 @@ fn cause(function: &str, sort: &str, text: &str) -> Cause {
         operations: vec![Op::Evaluate],
         pattern: Pattern::Expression(shape),
         on_cycle: false,
-        in_read_back: false,
+        is_corrected: false,
         stack: None,
         lines: Vec::new(),
     }
@@ -80,9 +80,11 @@ fn mark(ledger: &mut Ledger, name: &str, status: Status, variants: &[&str]) {
         .unwrap();
 }
 
-fn novelty(ledger: &Ledger, pair: &[Identity; 2], cause: &Cause) -> Novelty {
-    let known = ledger.known(pair);
-    known.iter().find(|bug| bug.explains(cause, false)).map_or(Novelty::New, |bug| bug.novelty)
+/// The status of the bug that takes in a finding, if one does.
+fn taker(ledger: &Ledger, pair: &[Identity; 2], cause: &Cause) -> Option<Status> {
+    let shelf = Shelf { engines: pair.clone(), whose: Whose::UnderTest };
+    let index = ledger.index(&shelf, &Learned::new());
+    index.0.iter().find(|bug| bug.takes(cause)).map(|bug| bug.status)
 }
 
 pub fn files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
@@ -104,17 +106,15 @@ fn with(causes: &[&Cause]) -> (TempDir, Ledger) {
 }
 
 #[test]
-fn a_shared_line_joins_findings_until_the_fault_is_accepted() {
-    let (_folder, mut ledger) = with(&[&crash("floor", "convert")]);
+fn findings_that_share_a_stack_or_a_line_are_one_bug() {
+    let (_folder, ledger) = with(&[&crash("floor", "convert")]);
+    let elsewhere = |cause| Cause { lines: vec!["file.cpp:2".into()], ..cause };
     let same_line =
         Cause { lines: vec!["file.cpp:1".into()], ..cause("size", "zero", "[a=size(0)]") };
-    let novelties = |ledger: &Ledger| {
-        [&crash("round", "convert"), &crash("floor", "other"), &same_line]
-            .map(|cause| novelty(ledger, &engines(), cause))
-    };
-    assert_eq!(novelties(&ledger), [Novelty::Open; 3]);
-    mark(&mut ledger, "crash/evaluate/call:floor", Status::Accepted, &[]);
-    assert_eq!(novelties(&ledger), [Novelty::Accepted, Novelty::New, Novelty::New]);
+    let takers =
+        [elsewhere(crash("round", "convert")), same_line, elsewhere(crash("floor", "other"))]
+            .map(|cause| taker(&ledger, &engines(), &cause));
+    assert_eq!(takers, [Some(Status::Open), Some(Status::Open), None]);
 }
 
 #[test]
@@ -123,30 +123,28 @@ fn accepting_one_variant_leaves_the_others_open() {
     let real = cause("pow", "fraction", "[a=pow(.5)]");
     add_case(&mut ledger, 0, case(&real, &engines()));
     mark(&mut ledger, "value/evaluate/call:pow", Status::Accepted, &["int -> int/error"]);
-    assert_eq!(novelty(&ledger, &engines(), &real), Novelty::Open);
+    assert_eq!(taker(&ledger, &engines(), &real), Some(Status::Open));
     let list = cause("pow", "empty list", "[a=pow({})]");
-    assert_eq!(novelty(&ledger, &engines(), &list), Novelty::New);
+    assert_eq!(taker(&ledger, &engines(), &list), None);
     mark(&mut ledger, "value/evaluate/call:pow", Status::Accepted, &["* -> int/error"]);
-    assert_eq!(novelty(&ledger, &engines(), &list), Novelty::Accepted);
+    assert_eq!(taker(&ledger, &engines(), &list), Some(Status::Accepted));
     assert!("int -> */error".parse::<crate::triage::Variant>().is_err());
 }
 
 #[test]
-fn an_accepted_fault_of_one_engine_is_known_against_any_other() {
-    let against = |names: [&str; 2]| {
-        names.map(|name| Identity { name: name.into(), version: "1".into(), spec: name.into() })
+fn an_adapters_bugs_are_known_against_our_engine_and_the_reference_alone() {
+    let engine = |name: &str, version: &str, spec: &str| Identity {
+        name: name.into(),
+        version: version.into(),
+        spec: spec.into(),
     };
-    let ((_folder, mut ledger), right) = (with(&[]), crash("floor", "convert"));
-    let id = add(&mut ledger, &right, &against(["rust", "theirs"])).unwrap();
-    mark(&mut ledger, &id, Status::Accepted, &[]);
-    let mut left = Cause { side: Some(0), ..right.clone() };
-    left.symptom.outcomes.reverse();
-    let of = |cause, names| novelty(&ledger, &against(names), cause);
-    assert_eq!(of(&right, ["mine", "theirs"]), Novelty::Accepted);
-    assert_eq!(of(&left, ["theirs", "mine"]), Novelty::Accepted);
-    assert_eq!(of(&left, ["mine", "theirs"]), Novelty::New);
-    assert_eq!(of(&right, ["rust", "mine"]), Novelty::New);
-    assert_eq!(of(&right, ["theirs"; 2]), Novelty::New);
+    let (ours, mine) = (engine("rust", "1", "rust"), engine("mine", "1", "exec:mine"));
+    let [reference, older] =
+        ["25.7.2", "23.0.3"].map(|version| engine("libclassad", version, "libclassad"));
+    let ((_folder, mut ledger), crash) = (with(&[]), crash("floor", "convert"));
+    add(&mut ledger, &crash, &[ours.clone(), mine.clone()]).unwrap();
+    let pairs = [[mine.clone(), reference.clone()], [mine, older], [ours, reference]];
+    assert_eq!(pairs.map(|pair| taker(&ledger, &pair, &crash)), [Some(Status::Open), None, None]);
 }
 
 #[test]
@@ -167,8 +165,10 @@ fn a_duplicate_follows_its_original() {
             .mark(&["value/evaluate/call:floor"], None, duplicate_of("value/evaluate/call:size"))
             .is_err()
     );
+    mark(&mut ledger, "value/evaluate/call:floor", Status::Accepted, &[]);
+    assert_eq!(taker(&ledger, &engines(), &second), Some(Status::Accepted));
     mark(&mut ledger, "value/evaluate/call:floor", Status::Fixed, &[]);
-    assert_eq!(novelty(&ledger, &engines(), &second), Novelty::Regression);
+    assert_eq!(taker(&ledger, &engines(), &second), None);
 }
 
 #[test]
@@ -239,6 +239,7 @@ fn no_name_leads_out_of_the_folder() {
     assert!(
         files(outer.path())
             .iter()
+            .filter(|(path, _)| path != Path::new("a/b/ledger/.gitattributes"))
             .all(|(path, _)| path.starts_with("a/b/ledger") && path.iter().count() == 6)
     );
     assert_eq!(Ledger::open(outer.path().join("a/b/ledger")).unwrap().bugs().count(), 4);
@@ -287,4 +288,32 @@ fn eight_writers_killed_at_random_lose_nothing() {
 fn two_bugs_with_one_reproducer_are_both_kept() {
     let (folder, _) = with(&[&crash("floor", "convert"), &crash("floor", "other")]);
     assert_eq!(Ledger::open(folder.path()).unwrap().bugs().count(), 2);
+}
+
+#[test]
+fn full_memories_merge_alike_in_any_order_and_keep_what_has_stopped_passing() {
+    let nth = |shard: usize, rank: usize| {
+        program(&format!("[a=\"{}\t\u{e9}\\\\\";b={rank}]", "x".repeat(20 * shard)))
+    };
+    let shards = [1, 2, 3].map(|shard| {
+        let (folder, ledger) = with(&[]);
+        let mut memory = ledger.memory(&engines()).unwrap();
+        (0..6000).for_each(|rank| memory.add(&nth(shard, rank), rank));
+        memory.add(&nth(0, 0), 0);
+        memory.set(&nth(0, 0), shard != 2);
+        ledger.remember(&engines(), memory).unwrap();
+        (folder, ledger)
+    });
+    let merged = |order: [usize; 3]| {
+        let (folder, mut ledger) = with(&[]);
+        order.iter().for_each(|&at| ledger.merge(std::slice::from_ref(&shards[at].1)).unwrap());
+        (files(folder.path()), ledger.memory(&engines()).unwrap())
+    };
+    let (stored, memory) = merged([0, 1, 2]);
+    assert!(
+        (450_000..500_000).contains(&stored.iter().map(|(_, bytes)| bytes.len()).sum::<usize>())
+    );
+    assert_eq!(memory.programs(false), [nth(0, 0)]);
+    assert!((1..=3).all(|shard| memory.programs(true).contains(&nth(shard, 100))));
+    assert!([[2, 1, 0], [1, 2, 0], [0, 2, 1]].into_iter().all(|order| merged(order).0 == stored));
 }

@@ -16,6 +16,8 @@ pub enum Outcome {
     Unstable,
     /// It lost memory. Only a request that looks for leaks is answered so.
     Leaked,
+    /// These self-checks failed. Only a request that looks for those is answered so.
+    Inconsistent(Vec<String>),
     /// The engine's interface cannot carry this program or its answer. Nothing is compared.
     Unsupported,
 }
@@ -34,8 +36,14 @@ impl Outcome {
             Outcome::TooLarge => "too-large",
             Outcome::Unstable => "unstable",
             Outcome::Leaked => "leaked",
+            Outcome::Inconsistent(_) => "inconsistent",
             Outcome::Unsupported => "unsupported",
         }
+    }
+
+    /// Whether the engine got as far as a value or a rejection.
+    pub fn is_answer(&self) -> bool {
+        matches!(self, Outcome::Value(_) | Outcome::Rejected)
     }
 
     /// One line for a report.

@@ -66,8 +66,6 @@ pub enum Form {
 #[serde(rename_all = "kebab-case")]
 pub enum Dialect {
     #[default]
-    #[cfg_attr(feature = "command", value(alias = "compat"))]
-    #[strum(serialize = "compat", to_string = "compatible")]
     Compatible,
     Strict,
 }
@@ -160,7 +158,6 @@ impl Settings {
             }
             ("op", "print") => self.op = Op::PrintNew,
             ("op", "relations") => self.op = Op::SameFlattened,
-            ("op", "eval") => self.op = Op::Evaluate,
             ("op", _) => {
                 self.op = value.parse().map_err(|_| unknown())?;
                 if !self.op.forms().contains(&self.form) {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use super::finding::write_rows;
-use crate::campaign::check::{Change, Checked, Effect, LeftOut};
-use crate::compare::Class;
+use crate::checks::Class;
+use crate::pool::check::{Change, Checked, Effect, LeftOut};
 use crate::text::{clipped, counted};
 
 /// The most attributes or expressions that a cause names. `--json` has them all.

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use minijinja::context;
 
 use super::page::templates;
-use crate::compare::{Class, relation};
+use crate::checks::{Class, relation};
 use crate::engines::LIBCLASSAD;
 use crate::ledger::{Bug, Case};
 use crate::model::script::{self, Step};
@@ -68,7 +68,7 @@ pub fn cpp_program(bug: &Bug, case: &Case) -> Result<Option<String>> {
         now => settings.now,
         reads_clock => program.text.to_ascii_lowercase().contains_str("time"),
         unstable => case.signature.class == Class::Unstable,
-        leak => case.is_leak(),
+        leak => case.signature.class == Class::Leak,
         ad => string_literal(ad),
         partner => string_literal(partner),
     };

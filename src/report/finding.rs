@@ -1,10 +1,11 @@
 //! One bug or difference, on a terminal.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::campaign::presence::Sighting;
-use crate::compare::Class;
+use crate::campaign::replay::Sighting;
+use crate::checks::Class;
 use crate::ledger::{Bug, Case, Novelty};
 use crate::model::Settings;
 use crate::repetition::abridged;
@@ -54,6 +55,7 @@ fn write_case(out: &mut impl Write, bug: &Bug, case: &Case) -> io::Result<()> {
         ("program", pasteable(&case.reproducer)),
         (&*labels[0], answer(0)),
         (&*labels[1], answer(1)),
+        ("before", if case.passed_before { "this program passed".into() } else { String::new() }),
         ("evidence", case.evidence.join("\n")),
         ("at fault", blame_in_words(bug)),
         ("look at", bug.place().unwrap_or_default().into()),
@@ -83,7 +85,7 @@ pub fn write_difference(
 
 /// What some engines make of a reproducer now.
 pub fn write_sighting(out: &mut impl Write, program: &[u8], seen: &Sighting) -> io::Result<()> {
-    let Sighting { verdict, reason, engines, answers } = seen;
+    let Sighting { verdict, reason, engines, answers, .. } = seen;
     let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
     let rows = [
         ("program", pasteable(program)),
@@ -111,9 +113,12 @@ pub fn write_bug(out: &mut impl Write, bug: &Bug, first: &Case) -> io::Result<()
     let Settings { op, form, dialect, now, tz, cache } = &first.settings;
     let cache = if *cache { " cache=on" } else { "" };
     let pattern = first.current_cause().map(|cause| cause.pattern_in_words());
+    let keys: BTreeSet<_> =
+        bug.keys().iter().map(|key| printable(key.to_string()) + "\n").collect();
     let rows = [
         ("settings", format!("op={op} form={form} dialect={dialect} now={now} tz={tz}{cache}")),
         ("pattern", pattern.unwrap_or_default()),
+        ("keys", keys.into_iter().collect()),
         ("status", bug.status_in_words()),
         ("reason", bug.mark.reason.clone().unwrap_or_default()),
         ("also accepts", bug.mark.variants.iter().map(|variant| format!("{variant}\n")).collect()),

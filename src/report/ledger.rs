@@ -1,6 +1,6 @@
 //! What the `ledger` commands print, as text and as JSON.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
@@ -47,6 +47,7 @@ pub fn bug_json(bug: &Bug) -> Value {
         "why": bug.blame().map(|blame| blame.why),
         "place": bug.place(),
         "pattern": worst.current_cause().map(|cause| cause.pattern_in_words()),
+        "keys": BTreeSet::from_iter(bug.keys().iter().map(ToString::to_string)),
         "reproducer": text(first),
         "reproducers": cases.into_iter().map(text).collect::<Vec<_>>(),
         "signatures": bug.signatures(),

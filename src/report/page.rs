@@ -168,6 +168,10 @@ fn headline(new_bugs: Option<usize>, open_bugs: usize, runs: &[NightlyRun]) -> (
         (Some(count), _) => format!("{}; {open}", counted(count, "new bug")),
     };
     match (stages(Health::Failed), stages(Health::Attention)) {
+        (0, _) if stages(Health::Regressed) > 0 => {
+            let bugs = if new_bugs == Some(0) { String::new() } else { format!("; {new}") };
+            (Health::Regressed, format!("A conformance entry has regressed{bugs}"))
+        }
         (0, 0) => (if open_bugs > 0 { Health::Attention } else { Health::Ok }, new),
         (0, count) => (Health::Attention, format!("{new}; {} to look at", counted(count, "stage"))),
         (count, _) => (Health::Failed, format!("{new}; {} could not run", counted(count, "stage"))),

@@ -91,7 +91,7 @@ impl Watcher for Progress {
             self.current().as_ref().map(|stage| stage.line.elapsed()).filter(|_| done > 0);
         let left = elapsed.map(|time| time_left(time.mul_f64((all - done) as f64 / done as f64)));
         let left = left.map(|left| format!(", about {left}")).unwrap_or_default();
-        self.show(format!("{done} of {} replayed{left}", counted(all, "reproducer")));
+        self.show(format!("{done} of {} replayed{left}", counted(all, "program")));
     }
 
     fn progress(

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use super::finding::write_rows;
 use super::markdown::{prose, whole_block};
+use crate::pool::upgrade::{Change, Place, Report};
 use crate::text::{clipped, counted, printable};
-use crate::upgrade::{Change, Place, Report};
 
 /// An attribute of every partitionable slot that comes from no knob.
 const BUILT_IN: &str = "WithinResourceLimits";

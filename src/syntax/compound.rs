@@ -13,7 +13,7 @@ use super::{Kind, Node};
 #[strum(serialize_all = "kebab-case")]
 pub enum Compound {
     Written,
-    /// By a function, as the operand of something else.
+    /// By a function, as the operand of something else or inside a nested ad.
     Computed,
     /// Written inside an ad that is itself inside an ad.
     Nested,
@@ -34,7 +34,9 @@ impl Compound {
         match self {
             Compound::Written => ads_around > 0 && is_written,
             Compound::Nested => ads_around > 1 && is_written,
-            Compound::Computed => user.kind != Kind::Attribute && node.is_call_of(&GIVING_ONE),
+            Compound::Computed => {
+                (user.kind != Kind::Attribute || ads_around > 1) && node.is_call_of(&GIVING_ONE)
+            }
         }
     }
 

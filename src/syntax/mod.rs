@@ -12,6 +12,7 @@ mod parse;
 mod pattern;
 pub mod precedence;
 mod print;
+mod probe;
 mod script;
 mod secrets;
 mod sort;
@@ -24,12 +25,13 @@ pub use compound::Compound;
 pub use construct::{are_related, construct, relatives, usual_name};
 pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
 pub use outline::{Outline, Written};
-pub use parse::{parse, parse_expression};
+pub use parse::{Unexpected, parse, parse_expression};
 pub use pattern::{
     ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Leniency, Pattern, Shape, Subject, has_word,
     operator_name, written_name,
 };
 pub use precedence::BINARY_OPERATORS;
+pub use probe::{Probe, Prober};
 pub use secrets::{has_secrets, names_a_secret, without_secrets};
 pub use sort::{SORTS, Sort};
 pub use spelling::{Feature, has_odd_name, meaning, text_features};

@@ -153,16 +153,12 @@ impl Hole {
         self.holds(other)
             || other.holds(self)
             || !self.sorts.is_disjoint(&other.sorts)
+            || self.is_broad() && other.is_broad()
             || (is_odd_number(self) || is_odd_number(other)) && self.kind() == other.kind()
     }
 
-    /// Whether everything that fits the other fits here.
-    pub fn includes(&self, other: &Hole) -> bool {
-        self.any || !other.any && self.holds(other) && self.sorts.is_superset(&other.sorts)
-    }
-
     /// Whether it takes three kinds of value or more.
-    pub fn is_broad(&self) -> bool {
+    fn is_broad(&self) -> bool {
         let kinds: BTreeSet<_> =
             self.sorts.iter().filter_map(|name| Some(Sort::named(name)?.kind)).collect();
         self.any || kinds.len() >= 3
@@ -299,6 +295,7 @@ impl Pattern {
     pub fn keywords(&self) -> Vec<&str> {
         match self {
             Pattern::Grouping(operator) => vec![operator.trim_start_matches("unary:")],
+            Pattern::Missing(feature) => feature.strip_prefix("call:").into_iter().collect(),
             Pattern::Expression(shape)
                 if ![ANY_FUNCTION, ANY_OPERATOR].contains(&&*shape.construct) =>
             {

@@ -1,6 +1,6 @@
 //! How an engine failed and where, as the lines of a bug report.
 
-use crate::compare::{Pair, Results, UNINITIALISED};
+use crate::checks::{Pair, Results, UNINITIALISED};
 use crate::engines::{Crash, Memory, Request};
 use crate::model::{Outcome, Program};
 
@@ -48,7 +48,7 @@ pub fn evidence(
 /// The same use of freed memory once more, with the history of its block.
 fn recorded(pair: &mut Pair, side: usize, program: &Program) -> Option<Box<Crash>> {
     let request = Request { memory: Memory::Recorded, ..Request::new(program) };
-    pair.ask(&[request]).ok()?.remove(0).answers[side].crash.take()
+    pair.engines[side].ask(&[request]).ok()?.remove(0).crash
 }
 
 /// Whether the evidence of a fault of memory has only the place where it showed.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use classad_oracle::LineTable;
 
 use super::neighbours::Neighbours;
-use crate::compare::{Mode, Pair};
+use crate::checks::{Mode, Pair};
 use crate::engines::{Engine, Memory, Request};
 use crate::generate;
 use crate::model::canon::Tolerance;
@@ -23,7 +23,7 @@ const MOST_PASSING: usize = 80;
 const MOST_FAILING: usize = 12;
 /// A line stays a suspect if it scores this share of the best line's score.
 const CLOSE_TO_BEST: f64 = 0.8;
-pub const MOST_SUSPECTS: usize = 40;
+const MOST_SUSPECTS: usize = 40;
 
 pub struct Tracer {
     engine: Box<dyn Engine>,

@@ -5,12 +5,13 @@
 
 use anyhow::Result;
 
-use super::probe::{Probe, Prober};
 use super::reduce;
-use crate::compare::{Class, Comparison, Tester};
+use crate::checks::{Class, Comparison};
 use crate::model::canon::{self, Step, Value};
 use crate::model::{Op, Outcome, Program, Settings};
 use crate::syntax::{Kind, Mentions, Node, NodePath, meaning, too_tall};
+use crate::syntax::{Probe, Prober};
+use crate::triage::Tester;
 
 /// Past this many expressions, a program is cut down before it is probed.
 const MOST_PROBES: usize = 1500;

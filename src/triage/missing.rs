@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Cause, Finding};
-use crate::compare::{Class, Pair, SHORT_DEADLINE, Symptom};
+use crate::checks::{Class, Pair, SHORT_DEADLINE, Symptom};
 use crate::generate::{FeatureSet, samples};
 use crate::model::canon::{self, Value};
 use crate::model::{Op, Outcome, Program};
@@ -65,7 +65,7 @@ pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> 
             operations: vec![op],
             pattern: Pattern::Missing(feature.name().into()),
             on_cycle: false,
-            in_read_back: false,
+            is_corrected: false,
             stack: None,
             lines: Vec::new(),
         };

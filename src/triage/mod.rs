@@ -1,27 +1,26 @@
 //! From "these two answers differ" to "this bug, in one line".
 //!
 //! The stages are functions of a program and a [`Tester`]: [`locate`], then [`shrink`] and
-//! [`simplest`] in turns, then [`generalise`] and [`lines`]. [`attribute`] compares what they
-//! found with what is known. All work by asking about other programs, so they serve any two engines.
+//! [`simplest`] in turns, then [`generalise`] and [`lines`]. What they find gives a finding its
+//! [`keys`]. All work by asking about other programs, so they serve any two engines.
 
-mod attribute;
 mod evidence;
 mod generalise;
+mod keys;
 mod lines;
 mod locate;
 mod missing;
 mod neighbours;
-mod probe;
 mod recognise;
 mod reduce;
 mod repetition;
 mod shrink;
 mod signature;
 mod simplest;
+mod tester;
 #[cfg(test)]
 pub mod tests;
 mod title;
-mod undefined;
 mod witness;
 
 use std::collections::HashMap;
@@ -29,28 +28,27 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use attribute::Standard;
 pub use evidence::{evidence, lacks_history};
 use generalise::Groupings;
+pub use keys::Key;
 use lines::Tracer;
 pub use locate::Located;
 pub use missing::missing;
 use neighbours::Neighbours;
-#[cfg(feature = "internals")]
-pub use probe::Prober;
 pub use recognise::{Recognition, by_removal};
 use serde::{Deserialize, Serialize};
 pub use signature::{Signature, Variant};
-pub use undefined::rests_on_undefined_behaviour;
-pub use witness::{Finding, confirm, witness};
+pub use tester::{Sought, Tester, Whose};
+pub use witness::Finding;
 
-use crate::compare::{Class, Comparison, Mode, Pair, Stack, StackKind, Symptom, Tester};
+use crate::checks::{Check, Class, Comparison, Mode, Pair, Stack, StackKind, Symptom};
 use crate::model::canon::Tolerance;
 use crate::model::{Form, Op, Outcome, Program};
 use crate::syntax::Pattern;
+use crate::verdict::Referee;
 
 /// Raise this when a reproducer would get another cause or name. `ledger recheck` then renews them.
-pub const RULES: u32 = 3;
+pub const RULES: u32 = 4;
 /// Moves to a simpler setting. Each is a real step down, so this only guards against a loop.
 const MOST_MOVES: usize = 6;
 /// Differences sought behind one another in one program.
@@ -82,9 +80,9 @@ pub struct Cause {
     /// It is a crash or a hang that needs an attribute which depends on itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub on_cycle: bool,
-    /// It is a crash or a hang that comes only when the printed text is read back.
+    /// libclassad is at fault on it too, so the other side was set against the confirmed answer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub in_read_back: bool,
+    pub is_corrected: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<Stack>,
     /// Suspect lines of an engine with coverage, the likeliest first.
@@ -93,6 +91,10 @@ pub struct Cause {
 }
 
 impl Cause {
+    pub fn check(&self) -> Check {
+        Check::finding(self.symptom.class)
+    }
+
     pub fn missing_feature(&self) -> Option<&str> {
         if let Pattern::Missing(feature) = &self.pattern { Some(feature) } else { None }
     }
@@ -110,6 +112,7 @@ pub struct Reduced {
     pub program: Program,
     /// It only shows up a difference that is within the tolerance, as `==` may.
     pub is_rounding: bool,
+    sought: Sought,
     mode: Mode,
     /// Programs that were tried on the way, each with whether it differs.
     nearby: Vec<(Program, bool)>,
@@ -117,8 +120,8 @@ pub struct Reduced {
 
 impl Reduced {
     /// For a difference that no smaller program keeps. It is reported as it is.
-    pub fn not_at_all(program: &Program, mode: Mode) -> Reduced {
-        Reduced { program: program.clone(), is_rounding: false, mode, nearby: Vec::new() }
+    pub fn unchanged(program: &Program, sought: Sought, mode: Mode) -> Reduced {
+        Reduced { program: program.clone(), is_rounding: false, sought, mode, nearby: Vec::new() }
     }
 }
 
@@ -136,10 +139,10 @@ pub struct Explained {
 pub struct Triage {
     pub pair: Pair,
     pub tolerance: Tolerance,
-    accepted: Vec<Cause>,
+    pub referee: Referee,
     groupings: Groupings,
-    /// Of the reduced programs that `explain` has met, each with whether it sought a leak.
-    causes: HashMap<(Program, bool), Cause>,
+    /// Of the reduced programs that `explain` has met.
+    causes: HashMap<(Program, Sought), Cause>,
     /// Started when they are first needed.
     tracers: Option<[Option<Tracer>; 2]>,
 }
@@ -147,55 +150,27 @@ pub struct Triage {
 impl Triage {
     pub fn new(mut pair: Pair, tolerance: Tolerance) -> Triage {
         pair.remember_answers();
-        Triage {
-            pair,
-            tolerance,
-            accepted: Vec::new(),
-            groupings: Groupings::default(),
-            causes: HashMap::new(),
-            tracers: None,
-        }
+        let (groupings, causes, tracers) = Default::default();
+        Triage { referee: Referee::new(&pair), pair, tolerance, groupings, causes, tracers }
     }
 
-    /// Tells it of accepted faults, to which a reduction must not slip.
-    pub fn accept(&mut self, causes: Vec<Cause>) {
-        self.groupings.known.clone_from(&causes);
-        self.accepted = causes;
+    /// Tells it of known changes of precedence, which take thousands of requests to name.
+    pub fn know(&mut self, causes: impl Iterator<Item = Cause>) {
+        let is_grouping = |cause: &Cause| matches!(cause.pattern, Pattern::Grouping(_));
+        self.groupings.known = causes.filter(is_grouping).collect();
     }
 
-    /// Does some work on leaks if `wanted`, and else on the other differences.
-    pub fn on_leaks<T>(&mut self, wanted: bool, work: impl FnOnce(&mut Triage) -> T) -> T {
-        let before = std::mem::replace(&mut self.pair.seeks_leaks, wanted);
-        let result = work(self);
-        self.pair.seeks_leaks = before;
-        result
+    pub fn tester(&mut self, sought: Sought, mode: Mode) -> Tester<'_> {
+        Tester::new(&mut self.pair, &mut self.referee, sought, mode, self.tolerance)
     }
 
-    pub fn tester(&mut self, mode: Mode) -> Tester<'_> {
-        Tester::new(&mut self.pair, mode, self.tolerance)
-    }
-
-    pub fn compare(&mut self, program: &Program, mode: Mode) -> Result<Rc<Comparison>> {
-        self.tester(mode).compare(program)
-    }
-
-    /// The cheapest mode in which a program differs as it did under `careful`.
-    fn cheapest_mode(
+    pub fn compare(
         &mut self,
         program: &Program,
-        found: &Comparison,
-        careful: Mode,
-    ) -> Result<Mode> {
-        for mode in [Mode::QUICK, Mode::PLAIN]
-            .into_iter()
-            .filter(|_| found.class() != Some(Class::Unstable))
-        {
-            let again = self.compare(program, mode)?;
-            if again.is_like(found) {
-                return Ok(mode);
-            }
-        }
-        Ok(careful)
+        sought: Sought,
+        mode: Mode,
+    ) -> Result<Rc<Comparison>> {
+        self.tester(sought, mode).compare(program)
     }
 
     /// Locates and reduces the first difference of a program, which `found` shows under the mode
@@ -204,49 +179,70 @@ impl Triage {
         &mut self,
         program: &Program,
         found: &Comparison,
+        sought: Sought,
         careful: Mode,
     ) -> Result<Option<(Located, Reduced)>> {
-        let mode = self.cheapest_mode(program, found, careful)?;
-        let first = self.reduce_in(program, mode)?;
-        let Some((_, reduced)) = first.as_ref().filter(|_| !mode.poison) else { return Ok(first) };
-        // Without poison and with little time, a reduction can drift to garbage from freed memory,
-        // or to a program that is only slow.
-        let (hasty, sure) =
-            (self.compare(&reduced.program, mode)?, self.compare(&reduced.program, careful)?);
-        if sure.is_like(&hasty) { Ok(first) } else { self.reduce_in(program, careful) }
+        let needs_poison = found.class() == Some(Class::Unstable);
+        for mode in [Mode::QUICK, Mode::PLAIN].into_iter().filter(|_| !needs_poison) {
+            if !self.compare(program, sought, mode)?.is_like(found) {
+                continue;
+            }
+            let Some((located, reduced)) = self.reduce_in(program, sought, mode)? else {
+                return Ok(None);
+            };
+            // Without poison and with little time, a reduction can drift to garbage from freed memory,
+            // or to a program that is only slow.
+            let hasty = self.compare(&reduced.program, sought, mode)?;
+            if self.compare(&reduced.program, sought, careful)?.is_like(&hasty) {
+                return Ok(Some((located, reduced)));
+            }
+            break;
+        }
+        self.reduce_in(program, sought, careful)
     }
 
-    fn reduce_in(&mut self, program: &Program, mode: Mode) -> Result<Option<(Located, Reduced)>> {
-        let mut tester = Tester::new(&mut self.pair, mode, self.tolerance);
+    fn reduce_in(
+        &mut self,
+        program: &Program,
+        sought: Sought,
+        mode: Mode,
+    ) -> Result<Option<(Located, Reduced)>> {
+        let mut tester = self.tester(sought, mode);
         let program = &repetition::shortened(&mut tester, program)?;
         if repetition::pattern(&mut tester, program)?.is_some() {
             let small = repetition::reduced(&mut tester, program)?;
             let located = locate::whole(&mut tester, program.clone(), None)?;
-            return Ok(Some((located, Reduced::not_at_all(&small, mode))));
+            return Ok(Some((located, Reduced::unchanged(&small, sought, mode))));
         }
         let located = locate::locate(&mut tester, program)?;
-        let mut small = shrink::shrink(&mut tester, &located.program, &self.accepted)?;
+        let mut small = shrink::shrink(&mut tester, &located.program)?;
         for _ in 0..MOST_MOVES {
             let Some(simpler) = simplest::simpler(&mut tester, &small)? else { break };
             let part = locate::locate(&mut tester, &simpler)?.program;
-            small = shrink::shrink(&mut tester, &part, &self.accepted)?;
+            small = shrink::shrink(&mut tester, &part)?;
         }
         if simplest::depends_on_chance(&mut tester, &small)? {
             return Ok(None);
         }
         let is_rounding = simplest::is_rounding(&mut tester, &small)?;
         let nearby = tester.history.split_off(tester.history.len().saturating_sub(LAST_STEPS));
-        Ok(Some((located, Reduced { is_rounding, program: small, mode, nearby })))
+        Ok(Some((located, Reduced { is_rounding, program: small, sought, mode, nearby })))
     }
 
     /// The cause, without its lines. `None` if the program has stopped differing.
     pub fn generalise(&mut self, reduced: &mut Reduced) -> Result<Option<Cause>> {
-        let mut tester = Tester::new(&mut self.pair, reduced.mode, self.tolerance);
+        let mut tester = Tester::new(
+            &mut self.pair,
+            &mut self.referee,
+            reduced.sought,
+            reduced.mode,
+            self.tolerance,
+        );
         let cause = generalise::generalise(&mut tester, &mut self.groupings, &reduced.program)?;
         reduced.nearby.append(&mut tester.history);
         let Some(mut cause) = cause else { return Ok(None) };
         if cause.stack.as_ref().is_some_and(|stack| stack.kind == StackKind::Recursion) {
-            let later = self.compare(&cause.program, TIME_TO_OVERFLOW)?;
+            let later = self.compare(&cause.program, reduced.sought, TIME_TO_OVERFLOW)?;
             if let (Some(symptom), Some(stack)) = (&later.symptom, &later.stack) {
                 (cause.symptom, cause.stack) = (symptom.clone(), Some(stack.clone()));
             }
@@ -270,7 +266,13 @@ impl Triage {
         }
         let (tracers, mut tester) = (
             self.tracers.iter_mut().flatten(),
-            Tester::new(&mut self.pair, reduced.mode, self.tolerance),
+            Tester::new(
+                &mut self.pair,
+                &mut self.referee,
+                reduced.sought,
+                reduced.mode,
+                self.tolerance,
+            ),
         );
         let sides = neighbours::suspect_sides(&mut tester, cause)?;
         let suspects = tracers.enumerate().filter(|(side, _)| sides.contains(side));
@@ -284,21 +286,26 @@ impl Triage {
     }
 
     /// A careful comparison, and the mode that it took. A timeout has outlasted the full deadline.
-    pub fn compare_in_full(&mut self, program: &Program) -> Result<(Rc<Comparison>, Mode)> {
-        let found = self.compare(program, Mode::CAREFUL)?;
+    pub fn compare_in_full(
+        &mut self,
+        program: &Program,
+        sought: Sought,
+    ) -> Result<(Rc<Comparison>, Mode)> {
+        let found = self.compare(program, sought, Mode::CAREFUL)?;
         if !found.results.has(&Outcome::Timeout) {
             return Ok((found, Mode::CAREFUL));
         }
-        let in_full = self.compare(program, Mode::FULL)?;
+        let in_full = self.compare(program, sought, Mode::FULL)?;
         let is_endless =
             in_full.class() == Some(Class::Timeout) && found.class() == in_full.class();
         Ok((in_full, if is_endless { Mode::CAREFUL } else { Mode::FULL }))
     }
 
     /// The first difference of a program with all its evidence, if there is one.
-    pub fn cause_of(&mut self, program: &Program) -> Result<Option<Cause>> {
-        let (found, mode) = self.compare_in_full(program)?;
-        let reduced = if found.differs() { self.reduce(program, &found, mode)? } else { None };
+    pub fn cause_of(&mut self, program: &Program, sought: Sought) -> Result<Option<Cause>> {
+        let (found, mode) = self.compare_in_full(program, sought)?;
+        let reduced =
+            if found.differs() { self.reduce(program, &found, sought, mode)? } else { None };
         let Some((_, mut reduced)) = reduced else { return Ok(None) };
         let Some(mut cause) = self.generalise(&mut reduced)? else { return Ok(None) };
         self.add_lines(&reduced, &mut cause)?;
@@ -309,24 +316,29 @@ impl Triage {
         Ok(Some(cause))
     }
 
-    /// As `explain`, and after those the leaks.
-    pub fn explain_with_leaks(&mut self, program: &Program) -> Result<Vec<Explained>> {
-        let mut all = self.explain(program)?;
-        if self.pair.can_poison() {
-            all.extend(self.on_leaks(true, |triage| triage.explain(program))?);
-        }
-        Ok(all)
+    /// The checks that can find anything in these engines.
+    pub fn checks(&self) -> impl Iterator<Item = Check> + use<> {
+        let can_poison = self.pair.can_poison();
+        Check::ALL.into_iter().filter(move |check| *check != Check::Leaks || can_poison)
+    }
+
+    /// As `explain`, under each check in turn.
+    pub fn explain_all(&mut self, program: &Program, whose: Whose) -> Result<Vec<Explained>> {
+        let each = self.checks().map(|check| self.explain(program, Sought { check, whose }));
+        Ok(each.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Every difference in a program, each with the ones before it made harmless. Those that
     /// change its answer come first.
-    pub fn explain(&mut self, program: &Program) -> Result<Vec<Explained>> {
+    pub fn explain(&mut self, program: &Program, sought: Sought) -> Result<Vec<Explained>> {
         let (mut all, mut current) = (Vec::<Explained>::new(), program.clone());
-        let (mut found, mut mode) = self.compare_in_full(&current)?;
+        let (mut found, mut mode) = self.compare_in_full(&current, sought)?;
         while found.differs() && all.len() < MOST_FINDINGS {
-            let Some((located, mut reduced)) = self.reduce(&current, &found, mode)? else { break };
+            let Some((located, mut reduced)) = self.reduce(&current, &found, sought, mode)? else {
+                break;
+            };
             // A pool has one expression in thousands of ads, each with values of its own.
-            let key = (reduced.program.clone(), self.pair.seeks_leaks);
+            let key = (reduced.program.clone(), sought);
             let known = self.causes.get(&key).cloned();
             let Some(cause) =
                 known.map_or_else(|| self.generalise(&mut reduced), |cause| Ok(Some(cause)))?
@@ -338,7 +350,7 @@ impl Triage {
             all.push(Explained { located, reduced, cause, changes_answer: true });
             let Some(rest) = rest else { break };
             let before = found.results.outcomes();
-            (found, mode) = self.compare_in_full(&rest)?;
+            (found, mode) = self.compare_in_full(&rest, sought)?;
             let is_kept = |side: usize| {
                 let both = [&before[side], &found.results.answers[side].outcome];
                 self.pair.are_alike(&current, both, self.tolerance)

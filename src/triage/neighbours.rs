@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::Cause;
-use crate::compare::Tester;
 use crate::engines::{Request, Rust};
 use crate::model::{Op, Program};
 use crate::syntax::{Kind, Node, Pattern, construct, meaning};
+use crate::triage::Tester;
 
 /// Programs near a reproducer.
 #[derive(Clone, Debug, Default)]

@@ -4,10 +4,11 @@
 use anyhow::Result;
 
 use super::reduce;
-use crate::compare::{Class, Comparison, Tester};
+use crate::checks::{Class, Comparison};
 use crate::model::{Op, Outcome, Program};
 use crate::repetition::{LONG, Repetition, Run, replaced, runs};
 use crate::syntax::meaning;
+use crate::triage::Tester;
 
 /// What is left of a run that does not matter. Two keep what happens between neighbours.
 const FEW: usize = 2;

@@ -1,23 +1,23 @@
 //! Reduces a differing program without slipping to another bug. Every step must keep the
-//! symptom, and may bring in neither a constant on which the engines differ nor an accepted
-//! fault's pattern.
+//! symptom, and may not bring in a constant on which the engines differ.
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::locate::spelling_matters;
-use super::{Cause, reduce};
-use crate::compare::{Class, Comparison, Tester};
-use crate::model::{Op, Outcome, Phase, Program};
+use super::reduce;
+use crate::checks::{Class, Comparison};
+use crate::model::{Outcome, Phase, Program};
 use crate::syntax::{Kind, Node, has_odd_name, markup, meaning, text_features, too_tall};
+use crate::triage::Tester;
 
-pub fn shrink(tester: &mut Tester<'_>, program: &Program, accepted: &[Cause]) -> Result<Program> {
+pub fn shrink(tester: &mut Tester<'_>, program: &Program) -> Result<Program> {
     let goal = tester.compare(program)?;
     let program = with_default_settings(tester, program.clone(), &goal)?;
     let in_text = spelling_matters(tester, &program)?;
     let small = match meaning(&program).filter(|_| !in_text) {
         Some(tree) => {
-            let small = shrink_tree(tester, tree, &program, accepted)?;
+            let small = shrink_tree(tester, tree, &program)?;
             match without_bad_literal(tester, &small, &program)? {
                 Some(malformed) => shrink_text(tester, &malformed)?,
                 None => small.written(&program.settings),
@@ -47,27 +47,11 @@ fn tall_and_plain(tester: &mut Tester<'_>, program: &Program) -> Result<Option<P
     reduce::chain_of_zeros(&tall, &mut |candidate| Ok(tester.compare(candidate)?.is_like(&goal)))
 }
 
-fn shrink_tree(
-    tester: &mut Tester<'_>,
-    start: Node,
-    program: &Program,
-    accepted: &[Cause],
-) -> Result<Node> {
+fn shrink_tree(tester: &mut Tester<'_>, start: Node, program: &Program) -> Result<Node> {
     let settings = &program.settings;
     let (goal, own) = (tester.compare(&start.written(settings))?, constant_operands(&start));
-    // A crash is told by its stack, but a wrong answer looks like any other.
-    let is_absent = |cause: &&Cause| {
-        !cause.symptom.class.is_failure()
-            && cause.op != Op::Evaluate
-            && !cause.is_written_in(program)
-    };
-    let absent: Vec<_> =
-        accepted.iter().filter(|cause| cause.shows_under(settings)).filter(is_absent).collect();
     let mut keeps = |candidate: &Node| {
-        let written = candidate.written(settings);
-        if !tester.compare(&written)?.is_like(&goal)
-            || absent.iter().any(|cause| cause.is_written_in(&written))
-        {
+        if !tester.compare(&candidate.written(settings))?.is_like(&goal) {
             return Ok(false);
         }
         for new in constant_operands(candidate).into_iter().filter(|new| !own.contains(new)) {

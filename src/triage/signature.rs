@@ -8,7 +8,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::Cause;
-use crate::compare::Class;
+use crate::checks::Class;
 use crate::model::{Form, Op, Phase};
 use crate::syntax::Pattern;
 
@@ -57,16 +57,9 @@ impl Cause {
 
     fn phase(&self) -> Phase {
         match (&self.pattern, self.op) {
-            (Pattern::Text(_), _) | (_, Op::Tree) => Phase::Parse,
+            (Pattern::Text(_), _) => Phase::Parse,
             (Pattern::Missing(_), _) => Phase::Evaluate,
-            (_, Op::PrintNew | Op::PrintLong | Op::PrintJson | Op::PrintXml) => Phase::Print,
-            (_, Op::Flatten | Op::Inline | Op::EvaluateFlattened | Op::SameFlattened) => {
-                Phase::Flatten
-            }
-            (_, Op::References) => Phase::References,
-            (_, Op::Match | Op::Negotiate | Op::SameOptimised) => Phase::Match,
-            (_, Op::Edit) => Phase::Edit,
-            (_, Op::Assign | Op::Stream) => Phase::Parse,
+            (_, op) if op.phase() != Phase::Evaluate => op.phase(),
             (Pattern::Spelling(_) | Pattern::Grouping(_), _) => Phase::Parse,
             _ if self.symptom.class == Class::Acceptance => Phase::Parse,
             (Pattern::Expression(shape), Op::Evaluate) => match &*shape.construct {
@@ -106,11 +99,11 @@ impl Signature {
 
     /// How lists of signatures are sorted.
     pub fn order(&self) -> impl Ord + use<> {
-        use Class::{
-            Acceptance, Crash, Encoding, Leak, Missing, Panic, Relation, Timeout, Unstable, Value,
-        };
-        let classes =
-            [Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding, Missing, Relation, Leak];
+        use Class::*;
+        let classes = [
+            Value, Acceptance, Crash, Timeout, Panic, Unstable, Encoding, Missing, Relation, Leak,
+            SelfCheck,
+        ];
         (classes.iter().position(|class| *class == self.class), self.phase, self.construct.clone())
     }
 }

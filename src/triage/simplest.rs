@@ -5,12 +5,13 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::locate::probes;
-use super::probe::Prober;
-use super::reduce::value_at;
-use crate::compare::{Class, Tester, Verdict, relation};
+use crate::checks::{Class, relation};
+use crate::engines::value_at;
 use crate::model::canon::{Tolerance, Value};
 use crate::model::{Form, Op, Program, script};
+use crate::syntax::Prober;
 use crate::syntax::{Kind, Node, has_odd_name, markup, meaning, name_key, parse_expression};
+use crate::triage::Tester;
 
 /// The functions that the manual defines by operators, which an engine then tends to call.
 const DEFINED_BY: [(&[&str], &[&str]); 5] = [
@@ -195,7 +196,7 @@ pub fn depends_on_chance(tester: &mut Tester<'_>, program: &Program) -> Result<b
         let spelled_out = tree.replaced(&path, Node::literal(Value::String(code).to_string()));
         let spelled_out = spelled_out.written(&program.settings);
         if tester.pair.volatile(&spelled_out).count() > tester.pair.volatile(program).count()
-            && !matches!(tester.compare(&spelled_out)?.verdict, Verdict::Differ(_))
+            && !tester.differs(&spelled_out)?
         {
             return Ok(true);
         }

@@ -1,7 +1,7 @@
 use bstr::ByteSlice;
 
 use super::*;
-use crate::compare::SHORT_DEADLINE;
+use crate::checks::SHORT_DEADLINE;
 use crate::engines::{Abilities, Answer, Engine, Identity, Request, Rust};
 use crate::model::Settings;
 use crate::model::canon::{self, Value};
@@ -58,7 +58,8 @@ pub fn program(text: &str) -> Program {
 }
 
 pub fn causes(pair: Pair, text: &str) -> Vec<Cause> {
-    let all = Triage::new(pair, Tolerance::Rounding).explain(&program(text)).unwrap();
+    let all =
+        Triage::new(pair, Tolerance::Rounding).explain(&program(text), Sought::default()).unwrap();
     all.into_iter().map(|explained| explained.cause).collect()
 }
 
@@ -197,7 +198,8 @@ fn an_answer_that_varies_is_unstable() {
     let fault: Fault =
         |rust, program| misread(rust, program, &[("time()", &fastrand::u32(..).to_string())]);
     let cause = causes(against_rust(fault), "[a=time()+1]").remove(0);
-    let finding = confirm(&mut against_rust(fault), Tolerance::Exact, cause).unwrap().unwrap();
+    let mut triage = Triage::new(against_rust(fault), Tolerance::Exact);
+    let finding = triage.confirm(cause, Sought::default()).unwrap().unwrap();
     assert_eq!(finding.cause.signature().to_string(), "unstable/evaluate/call:time");
 }
 

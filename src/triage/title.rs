@@ -1,7 +1,7 @@
 //! A cause in plain words.
 
 use super::Cause;
-use crate::compare::{Class, StackKind};
+use crate::checks::{Class, StackKind};
 use crate::model::Op;
 use crate::repetition::Repetition;
 use crate::syntax::{
@@ -81,28 +81,34 @@ fn feature_in_words(feature: &Feature) -> String {
     }
 }
 
+pub(super) fn in_words(pattern: &Pattern) -> String {
+    match pattern {
+        Pattern::Text(feature) | Pattern::Spelling(feature) => feature_in_words(feature),
+        Pattern::Grouping(operator) => {
+            format!("the precedence of `{}`", operator.trim_start_matches("unary:"))
+        }
+        Pattern::Expression(shape) => shape_in_words(shape),
+        Pattern::Missing(feature) => feature.clone(),
+        Pattern::Compound(compound) => format!("a use of a {compound} list or ad"),
+        Pattern::Repetition(Repetition { is_nest: true, count }) => {
+            format!("a nest of {count} levels")
+        }
+        Pattern::Repetition(Repetition { count, .. }) => {
+            format!("a chain of {count} operators")
+        }
+        Pattern::Steps(verbs) => {
+            format!("a script of {}", Vec::from_iter(verbs.iter().cloned()).join(", "))
+        }
+    }
+}
+
 impl Cause {
     pub fn pattern_in_words(&self) -> String {
         match &self.pattern {
-            Pattern::Text(feature) | Pattern::Spelling(feature) => feature_in_words(feature),
-            Pattern::Grouping(operator) => {
-                format!("the precedence of `{}`", operator.trim_start_matches("unary:"))
-            }
             Pattern::Expression(shape) if self.on_cycle => {
                 format!("a cycle through `{}`", written_name(&shape.construct))
             }
-            Pattern::Expression(shape) => shape_in_words(shape),
-            Pattern::Missing(feature) => feature.clone(),
-            Pattern::Compound(compound) => format!("a use of a {compound} list or ad"),
-            Pattern::Repetition(Repetition { is_nest: true, count }) => {
-                format!("a nest of {count} levels")
-            }
-            Pattern::Repetition(Repetition { count, .. }) => {
-                format!("a chain of {count} operators")
-            }
-            Pattern::Steps(verbs) => {
-                format!("a script of {}", Vec::from_iter(verbs.iter().cloned()).join(", "))
-            }
+            pattern => in_words(pattern),
         }
     }
 
@@ -112,8 +118,12 @@ impl Cause {
             Class::Unstable => "its answer comes from bad memory, or varies",
             Class::Crash | Class::Panic => "it crashes",
             Class::Leak => "it loses memory each time",
+            Class::SelfCheck => "two of its own calls disagree",
             Class::Timeout => "it gives no answer",
             Class::Missing => "it refuses every use that the other engine answers",
+            _ if self.is_corrected => {
+                "libclassad is wrong here too, and this is not the confirmed answer"
+            }
             _ if self.program.settings.cache => "its answer changes when the cache is on",
             _ if self.op.printed_form().is_some() => {
                 "what it prints does not read back as the same value"
@@ -146,6 +156,10 @@ impl Cause {
                 }
             }
             (Class::Leak, _) => format!("{who} leaks memory on {what}"),
+            (Class::SelfCheck, _) => {
+                let names = self.stack.iter().flat_map(|stack| stack.functions.clone());
+                format!("in {who}, {}", Vec::from_iter(names).join(", and "))
+            }
             (Class::Timeout, _) => format!("{who} never finishes {what}"),
             (Class::Missing, _) => format!("{who} is missing {what}"),
             (Class::Encoding, _) => format!("the answer for {what} is no canonical value"),

@@ -3,8 +3,8 @@
 
 use anyhow::Result;
 
-use super::{Cause, evidence};
-use crate::compare::{Class, Comparison, Mode, Pair, Results, Tester};
+use super::{Cause, Sought, Tester, Triage, evidence};
+use crate::checks::{Agreement, Class, Comparison, Mode, Pair, Results};
 use crate::engines::Answer;
 use crate::model::Outcome;
 use crate::model::canon::Tolerance;
@@ -29,38 +29,48 @@ impl Finding {
     }
 }
 
-/// `None` if fresh engines, given the full deadline, do not show the difference.
-pub fn confirm(pair: &mut Pair, tolerance: Tolerance, mut cause: Cause) -> Result<Option<Finding>> {
-    let (mut fresh, program) = (pair.fresh()?, cause.program.clone());
-    let mut results =
-        Tester::new(&mut fresh, Mode::FULL, tolerance).compare(&program)?.results.clone();
-    let has_failed = results.has_crash();
-    for turn in (0..REPEATS).filter(|_| !has_failed) {
-        // Garbage that holds an address changes only from one process to another.
-        let asked = if turn == 0 { &mut *pair } else { &mut fresh };
-        let again = asked.observe_carefully(&program, Mode::FULL.deadline)?;
-        for (first, later) in results.answers.iter_mut().zip(again.answers) {
-            let both = [&first.outcome, &later.outcome];
-            if first.crash.is_none() && !asked.are_alike(&program, both, Tolerance::Exact) {
-                let said = format!("answered {}, then {}", both[0].describe(), both[1].describe());
-                *first = Answer::crashed(Outcome::Unstable, said);
+impl Triage {
+    /// `None` if fresh engines, given the full deadline, do not show the difference.
+    pub fn confirm(&mut self, mut cause: Cause, sought: Sought) -> Result<Option<Finding>> {
+        let (mut fresh, program) = (self.pair.fresh()?, cause.program.clone());
+        let mut ask = |pair: &mut Pair| {
+            Tester::new(pair, &mut self.referee, sought, Mode::FULL, self.tolerance)
+                .compare(&program)
+        };
+        let first = ask(&mut fresh)?;
+        if first.agreement == Agreement::Skipped {
+            return Ok(None);
+        }
+        let mut results = first.results.clone();
+        for turn in (0..REPEATS).filter(|_| !first.results.has_crash()) {
+            // Garbage that holds an address changes only from one process to another.
+            let again = ask(if turn == 0 { &mut self.pair } else { &mut fresh })?;
+            for (first, later) in results.answers.iter_mut().zip(&again.results.answers) {
+                let both = [&first.outcome, &later.outcome];
+                if first.crash.is_none() && !fresh.are_alike(&program, both, Tolerance::Exact) {
+                    let [before, after] = both.map(Outcome::describe);
+                    let said = format!("answered {before}, then {after}");
+                    *first = Answer::crashed(Outcome::Unstable, said);
+                }
             }
         }
+        let found = Comparison::new(&fresh, &program, results, self.tolerance);
+        let Some(symptom) = found.symptom else { return Ok(None) };
+        if symptom.class.is_failure() {
+            (cause.side, cause.stack) = (symptom.failed_side(), found.stack);
+        }
+        // A timeout that became a wrong value was only slow, and is another matter.
+        let holds = symptom.class == Class::Unstable || symptom.is_like(&cause.symptom);
+        Ok(holds.then(|| finding(&mut fresh, Cause { symptom, ..cause }, &found.results, true)))
     }
-    let found = Comparison::new(&fresh, &program, results, tolerance);
-    let Some(symptom) = found.symptom else { return Ok(None) };
-    if symptom.class.is_failure() {
-        (cause.side, cause.stack) = (symptom.failed_side(), found.stack);
-    }
-    // A timeout that became a wrong value was only slow, and is another matter.
-    let holds = symptom.class == Class::Unstable || symptom.is_like(&cause.symptom);
-    Ok(holds.then(|| finding(&mut fresh, Cause { symptom, ..cause }, &found.results, true)))
-}
 
-/// What the engines say of a finding whose bug is already known to be real.
-pub fn witness(pair: &mut Pair, cause: Cause) -> Result<Finding> {
-    let results = pair.observe_carefully(&cause.program, Mode::CAREFUL.deadline)?;
-    Ok(finding(pair, cause, &results, false))
+    /// What the engines say of a finding whose bug is already known to be real. `None` if it does not
+    /// show again, as an answer from bad memory may not.
+    pub fn witness(&mut self, cause: Cause, sought: Sought) -> Result<Option<Finding>> {
+        let (found, _) = self.compare_in_full(&cause.program, sought)?;
+        let cause = Cause { is_corrected: found.results.is_corrected, ..cause };
+        Ok(found.differs().then(|| finding(&mut self.pair, cause, &found.results, false)))
+    }
 }
 
 fn finding(pair: &mut Pair, cause: Cause, results: &Results, in_full: bool) -> Finding {

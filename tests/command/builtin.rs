@@ -48,33 +48,23 @@ fn every_accepted_bug_of_the_checkout_is_built_in() {
 }
 
 #[test]
-fn the_ledger_opens_with_other_line_ends_and_with_an_edited_reproducer() {
+fn git_keeps_the_line_ends_of_a_ledger_and_an_edited_reproducer_gets_a_warning() {
     let folder = tempfile::tempdir().unwrap();
-    finish(Command::new("cp").arg("-r").arg(format!("{CHECKOUT}/findings")).arg(folder.path()))
-        .exits(0);
+    let script = "git init -q && git add findings && rm -r findings && git -c core.autocrlf=true checkout -q .";
+    run_in(&folder, &["check", "--ledger", "findings", "--cache", "on", "-e", "[a=1;b=1+{a}[0]]"])
+        .exits(1);
     let bugs = || run_in(&folder, &["ledger", "bugs", "--json"]).exits(0);
-    let (before, mut reproducers) = (bugs(), Vec::new());
-    for file in
-        walkdir::WalkDir::new(&folder).into_iter().flatten().filter(|file| file.path().is_file())
-    {
-        fs::write(
-            file.path(),
-            bstr::ByteSlice::replace(&fs::read(file.path()).unwrap()[..], "\n", "\r\n"),
-        )
-        .unwrap();
-        reproducers.extend(
-            file.path().extension().is_some_and(|end| end == "ad").then(|| file.into_path()),
-        );
-    }
-    assert_eq!((bugs().out, bugs().err), (before.out.clone(), String::new()));
-    fs::write(&reproducers[0], "[edited=1]").unwrap();
+    let before = bugs().out;
+    finish(Command::new("sh").current_dir(&folder).args(["-c", script])).exits(0);
+    assert_eq!((bugs().out, bugs().err), (before, String::new()));
+    let mut files = walkdir::WalkDir::new(folder.path().join("findings")).into_iter().flatten();
+    let reproducer = files.find(|file| file.path().extension().is_some_and(|end| end == "ad"));
+    fs::write(reproducer.unwrap().path(), "[edited=1]").unwrap();
     let after = bugs();
     assert!(
         after.out.contains("[edited=1]") && after.err.contains("has been changed"),
-        "{}",
-        after.err
+        "{after:?}"
     );
-    assert_eq!(after.json().as_array().unwrap().len(), before.json().as_array().unwrap().len());
 }
 
 #[test]

@@ -2,17 +2,18 @@
 
 use crate::harness::CHECKOUT;
 
-const ORDER: [&str; 13] = [
+const ORDER: [&str; 14] = [
     "model",
     "syntax",
     "generate",
     "engines",
     "input",
-    "compare",
+    "checks",
+    "verdict",
     "triage",
     "ledger",
     "conformance",
-    "upgrade",
+    "pool",
     "campaign",
     "report",
     "cli",

@@ -24,4 +24,5 @@ mod self_checks;
 mod signatures;
 mod subcommands;
 mod upgrade;
+mod verdict;
 mod workflows;

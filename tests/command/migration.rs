@@ -1,4 +1,5 @@
-//! What commit 2f0b1ce stored: a ledger of format 1 with every status, and a night.json.
+//! What earlier releases stored, each with every status: at commit 2f0b1ce a ledger of format 1 and a
+//! night.json, and at 9fc33a5 a ledger of format 2.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,8 +9,12 @@ use serde_json::{Value, json};
 use crate::harness::{CHECKOUT, run_in};
 
 fn copy_of_the_fixture() -> tempfile::TempDir {
+    copy_of_format(1)
+}
+
+fn copy_of_format(format: u32) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let fixture = format!("{CHECKOUT}/tests/fixtures/format-1");
+    let fixture = format!("{CHECKOUT}/tests/fixtures/format-{format}");
     assert!(
         Command::new("cp").args(["-rT", &fixture]).arg(folder.path()).status().unwrap().success()
     );
@@ -102,4 +107,30 @@ fn marking_one_entry_keeps_the_others() {
         listed.contains("accepted  acceptance/parse/xml:malformed") && listed.ends_with("2 open\n"),
         "{listed}"
     );
+}
+
+#[test]
+fn format_2_opens_with_its_ids_marks_and_reproducers_and_keeps_them_in_a_recheck() {
+    let folder = copy_of_format(2);
+    let kept = |bugs: &[Value]| {
+        let fields = ["id", "status", "reason", "duplicate_of", "reproducers", "pair"];
+        let mut bugs: Vec<_> =
+            bugs.iter().map(|bug| fields.map(|name| bug[name].to_string())).collect();
+        bugs.sort();
+        bugs
+    };
+    let listed: Vec<Value> =
+        serde_json::from_str(include_str!("../fixtures/format-2/bugs.json")).unwrap();
+    assert_eq!(kept(&ledger(&folder, "bugs")), kept(&listed));
+    // That release took a failed self-check for a crash.
+    let shown = run_in(&folder, &["ledger", "show", "--json", "c8d377df"]).exits(0).json();
+    assert_eq!(shown["class"], "self-check");
+    for (op, text) in [("evaluate", "[x={1+avg(x)}]"), ("evaluate-significant", "[x=1?:2]")] {
+        let said = run_in(&folder, &["check", "--ledger", "findings", "--op", op, "-e", text])
+            .exits(1)
+            .err;
+        assert!(!said.contains("new bug"), "{said}");
+    }
+    run_in(&folder, &["ledger", "recheck"]).exits(0);
+    assert_eq!(kept(&ledger(&folder, "bugs")), kept(&listed));
 }

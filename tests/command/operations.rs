@@ -169,15 +169,19 @@ fn a_known_misprint_is_no_new_bug_where_its_text_never_ends() {
 }
 
 #[test]
-fn flattenings_loss_of_scope_is_one_bug_and_no_fault_of_memory() {
+fn flattenings_loss_of_scope_is_copied_and_is_known_as_a_broken_relation() {
     let programs = [
-        (r#"[a=[];b=[c=[d=a]["d"]]["c"]]"#, "evaluate-flattened"),
-        (r#"[a=pow(b);c=[d=[e=a]["e"]]["d"]]"#, "evaluate-flattened"),
-        (r#"[a=1;requirements=[b={0,ad.a}[1]]["b"]][]"#, "negotiate"),
+        (r#"[a=[];b=[c=[d=a]["d"]]["c"]]"#, "evaluate-flattened", "same-flattened"),
+        (r#"[a=pow(b);c=[d=[e=a]["e"]]["d"]]"#, "evaluate-flattened", "same-flattened"),
+        (r#"[a=1;requirements=[b={0,ad.a}[1]]["b"]][]"#, "negotiate", "same-optimised"),
     ];
-    for (program, op) in programs {
-        let titles = known_titles(program, op);
-        assert!(matches!(&titles[..], [title] if title.contains("nested list")), "{titles:?}");
+    for (program, op, relation) in programs {
+        run(&["check", "--op", op, "--lines", "-e", program]).exits(0);
+        let titles = known_titles(program, relation);
+        assert!(
+            matches!(&titles[..], [title] if title.starts_with("in both engines")),
+            "{titles:?}"
+        );
     }
 }
 
@@ -197,5 +201,5 @@ fn a_known_leak_is_known_in_another_call_and_behind_malformed_text() {
 fn the_cache_is_held_to_what_an_expression_equals() {
     let print = |ad| run(&["check", "--op", "print-new", "--cache", "on", "-e", ad]);
     print("[a = 1 + x; b = 2 + x]").exits(0);
-    assert!(print("[a = 1 + x; b = 1 + x]").exits(1).out.starts_with("crash/print/cache:"));
+    assert!(print("[a = 1 + x; b = 1 + x]").exits(1).out.starts_with("self-check/print/cache:"));
 }

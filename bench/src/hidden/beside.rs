@@ -35,9 +35,6 @@ enum Fate {
     Caught,
     /// With the shortest program that changed.
     Missed(Run, Program),
-    /// Also a miss, but each program that changed now answers as in the stock library. The second
-    /// change has undone some of the first, and left no new wrong answer to report.
-    OnlyMends(Program),
 }
 
 /// Of all the candidates, whether they came to count or not.
@@ -46,6 +43,9 @@ struct Effort {
     runs: AtomicUsize,
     capped: AtomicUsize,
     undecided: AtomicUsize,
+    /// Second changes after which each program that changed answers as in the stock library. They
+    /// have undone some of the first, and left no new wrong answer to report.
+    only_mending: AtomicUsize,
 }
 
 struct Case<'c> {
@@ -119,7 +119,7 @@ impl Case<'_> {
         Ok(Some(settled))
     }
 
-    /// `None` if the run has no program that the second change alters.
+    /// `None` if the run has no program that the second change gives a new wrong answer.
     fn add(&mut self, second: &Jump, change: &mut Change) -> Result<Option<Fate>> {
         let served = self.build("served", &[self.first, second])?;
         let [ledger, log] = ["ledger", "requests"]
@@ -145,11 +145,14 @@ impl Case<'_> {
         };
         let mut from_stock = Change::start(&Spec::Reference, &Spec::Prefix(served), TOLERANCE)?;
         let wrong = change.shortest_altered_that(programs, cap, |each| from_stock.alters(each))?;
-        Ok(Some(match wrong {
-            Truth::Changed(program) => Fate::Missed(run, program),
-            Truth::Undecided => Fate::Missed(run, program),
-            Truth::Unchanged => Fate::OnlyMends(program),
-        }))
+        Ok(match wrong {
+            Truth::Changed(program) => Some(Fate::Missed(run, program)),
+            Truth::Undecided => Some(Fate::Missed(run, program)),
+            Truth::Unchanged => {
+                self.effort.only_mending.fetch_add(1, Relaxed);
+                None
+            }
+        })
     }
 
     fn measure(&mut self) -> Result<Option<(Jump, Settled, Fate)>> {
@@ -185,9 +188,6 @@ fn describe(settled: &Settled, fate: &Fate) -> String {
     let first = format!("reports of the first: {}{quiet}", settled.reports);
     let (run, program) = match fate {
         Fate::Caught => return format!("caught ({first})"),
-        Fate::OnlyMends(program) => {
-            return format!("MISSED, but it only mends ({first})\n    {}", shown(program));
-        }
         Fate::Missed(run, program) => (run, program),
     };
     let how = match run.ending {
@@ -211,20 +211,20 @@ pub fn run(setup: &Setup<'_>, firsts: &[Jump], wanted: usize) -> Result<()> {
             (settled, fate)
         }))
     })?;
-    let (all, Effort { runs, capped, undecided }) = (pairs.len(), effort);
+    let (all, Effort { runs, capped, undecided, only_mending }) = (pairs.len(), effort);
     let caught = pairs.iter().filter(|(_, fate)| matches!(fate, Fate::Caught)).count();
-    let mending = pairs.iter().filter(|(_, fate)| matches!(fate, Fate::OnlyMends(_))).count();
     let reports: usize = pairs.iter().map(|(settled, _)| settled.reports).sum();
     let restless = pairs.iter().filter(|(settled, _)| !settled.is_quiet).count();
     println!("Beside an open bug, as a black box");
     println!("  second changes caught  {caught} of {all}");
-    println!("  hidden                 {} ({mending} of them only mend the first)", all - caught);
+    println!("  hidden                 {}", all - caught);
     println!(
         "  reports for each first {:.2} ({reports} in all)",
         reports as f64 / all.max(1) as f64
     );
     println!("  never got quiet        {restless}");
     println!("  runs capped            {} of {}", capped.into_inner(), runs.into_inner());
-    println!("  undecided, not counted {}", undecided.into_inner());
+    println!("  not counted: undecided {}", undecided.into_inner());
+    println!("  not counted: only mend {}", only_mending.into_inner());
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use classad_diff::internals::{Mode, Pair, Settings, Spec, Tolerance, Triage, generate};
+use classad_diff::internals::{Mode, Pair, Settings, Sought, Spec, Tolerance, Triage, generate};
 use serde_json::Value;
 
 use super::library::Stock;
@@ -25,7 +25,7 @@ fn share_of_programs(prefix: &Path) -> Result<f64> {
         (Triage::new(pair, Tolerance::Exact), fastrand::Rng::with_seed(1));
     let programs: Vec<_> =
         (0..SAMPLE).map(|_| generate(&mut random, &Settings::default())).collect();
-    let found = triage.tester(Mode::QUICK).compare_all(&programs)?;
+    let found = triage.tester(Sought::default(), Mode::QUICK).compare_all(&programs)?;
     Ok(found.iter().filter(|found| found.differs()).count() as f64 / SAMPLE as f64)
 }
 

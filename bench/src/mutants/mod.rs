@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use classad_diff::internals::{Ledger, Mode, Pair, Program, Spec, Tolerance, Triage};
+use classad_diff::internals::{Check, Ledger, Mode, Pair, Program, Spec, Tolerance, Triage};
 use library::{Jump, Stock};
 
 use crate::command::{classad_diff, copy_committed_ledger, summary_of_run};
@@ -138,9 +138,12 @@ fn attribute(
         for (report, (_, programs)) in reports.iter_mut().zip(&bugs) {
             for (shown, program) in report.shown.iter_mut().zip(programs) {
                 let mut outcomes = |triage: usize| {
-                    let ask = |triage: &mut Triage| triage.compare(program, Mode::CAREFUL);
-                    let answers = ask(&mut triages[triage])?.results.outcomes();
-                    anyhow::Ok([answers, triages[triage].on_leaks(true, ask)?.results.outcomes()])
+                    let ask = |check: Check| {
+                        let found =
+                            triages[triage].compare(program, check.into(), Mode::CAREFUL)?;
+                        anyhow::Ok(found.results.outcomes())
+                    };
+                    Check::ALL.into_iter().map(ask).collect::<Result<Vec<_>>>()
                 };
                 shown.extend((outcomes(0)? != outcomes(1)?).then_some(index));
             }

@@ -9,7 +9,7 @@ use std::fmt;
 use anyhow::Result;
 use bugs::BUGS;
 use classad_diff::internals::{
-    Ledger, Limit, Mode, Pair, Plan, Recorder, Rust, Tolerance, Triage, run,
+    Ledger, Limit, Mode, Pair, Plan, Recorder, Rust, Sought, Tolerance, Triage, run,
 };
 use wrapper::Planted;
 
@@ -45,7 +45,10 @@ pub fn hunt(limit: Limit) -> Result<Score> {
             let mut planted = BTreeSet::new();
             for (bug, triage) in BUGS.iter().zip(&mut alone) {
                 planted.extend(
-                    triage.compare(&case.program()?, Mode::PLAIN)?.differs().then_some(bug.name),
+                    triage
+                        .compare(&case.program()?, Sought::default(), Mode::PLAIN)?
+                        .differs()
+                        .then_some(bug.name),
                 );
             }
             shown.extend((!planted.is_empty()).then_some(planted));

@@ -5,6 +5,7 @@
 
 mod baseline;
 mod child;
+mod conformance;
 mod libfuzzer;
 mod working_corpus;
 
@@ -18,11 +19,12 @@ use anyhow::{Context, Result, bail, ensure};
 use baseline::Baseline;
 pub use baseline::{Gain, gains_since};
 use child::Child;
+use conformance::Conformed;
 use serde::{Deserialize, Serialize};
 
 use super::recheck::{WhenGone, recheck};
 use super::{Limit, Plan, Recorder, Summary, Watcher, all_operations, corpus};
-use crate::compare::Pair;
+use crate::checks::Pair;
 use crate::engines::{Spec, stop};
 use crate::generate::FeatureSet;
 use crate::ledger::Ledger;
@@ -55,6 +57,8 @@ pub enum Health {
     Ok,
     /// It ran, and found something that deserves a look but is not a new bug.
     Attention,
+    /// Something that passed on an earlier night does not now.
+    Regressed,
     /// It could not run.
     Failed,
 }
@@ -87,6 +91,10 @@ pub struct NightlyRun {
 }
 
 impl NightlyRun {
+    pub fn has_regressed(&self) -> bool {
+        self.stages.iter().any(|stage| stage.health == Health::Regressed)
+    }
+
     pub fn failed(&self) -> bool {
         // An interrupt may come before any fuzzing.
         let did_nothing = self.interrupted
@@ -158,35 +166,7 @@ impl Runner<'_> {
         Ok((attention_if(results.iter().any(|result| result.needs_attention())), detail))
     }
 
-    fn conformance(&self) -> Outcome {
-        #[derive(Deserialize)]
-        struct Score {
-            passed: u64,
-            failed: u64,
-            entries: Vec<Row>,
-        }
-        #[derive(Deserialize)]
-        struct Row {
-            name: String,
-            status: String,
-            verdict: String,
-            listed: bool,
-        }
-        let engine = self.schedule.left.to_string();
-        let mut child = self.child("conformance", std::env::current_exe()?);
-        child.command.args(["conformance", "run", "--json", "--engine", &engine]);
-        let Score { passed, failed, entries } = serde_json::from_slice(&child.output(&[0, 1])?)?;
-        let mut detail = format!("{engine}: {passed} passed, {failed} failed");
-        for row in entries
-            .iter()
-            .filter(|row| row.status == "normative" && row.verdict == "mismatch" && !row.listed)
-        {
-            detail += &format!("\nfailed: {}", row.name);
-        }
-        Ok((attention_if(failed > 0), detail))
-    }
-
-    fn fuzz(&self, time: Duration) -> Result<(Summary, String)> {
+    fn fuzz(&self, time: Duration, conformed: Option<&Conformed>) -> Result<(Summary, String)> {
         let Schedule { seed, jobs, tolerance, ledger, out, .. } = self.schedule;
         let (folder, pair, defaults) = (out.join("corpus/run"), self.pair()?, Settings::default());
         pair.require(&defaults)?;
@@ -194,8 +174,11 @@ impl Runner<'_> {
         let (operations, carried) =
             (all_operations(&defaults, &pair), corpus::load(&folder, &defaults)?);
         let inherited = carried.len();
+        let failing = conformed.iter().flat_map(|conformed| conformed.failing.clone());
         let plan = Plan {
-            corpus: corpus::fitted(carried, &operations),
+            corpus: corpus::fitted(failing.chain(carried).collect(), &operations),
+            passed: conformed.map(|conformed| conformed.regressed.clone()).unwrap_or_default(),
+            keep_in: Some(folder.clone()),
             operations,
             vary_settings: true,
             limit: Limit { time: Some(time), count: self.schedule.count },
@@ -208,7 +191,6 @@ impl Runner<'_> {
             &pair,
             *tolerance,
         )?;
-        let pair = working_corpus::collecting(pair, &folder);
         let summary = super::run(&plan, pair, &recorder, self.watcher, self.interrupt)?;
         let mut detail = format!(
             "{} in {:.0} s, {} not compared in full; corpus: {inherited} carried over",
@@ -249,7 +231,12 @@ pub fn nightly(
         (jiff::Timestamp::now().strftime("%F %R UTC").to_string(), Instant::now());
     let mut runner = Runner { schedule, watcher, interrupt, stages: Vec::new() };
     runner.stage("recheck", Runner::recheck);
-    runner.stage("conformance", Runner::conformance);
+    let mut conformed = None;
+    runner.stage("conformance", |runner| {
+        let (result, health, detail) = conformance::run(runner)?;
+        conformed = Some(result);
+        Ok((health, detail))
+    });
     if schedule.libfuzzer && !runner.is_interrupted() {
         libfuzzer::fuzz_all(&mut runner, schedule.time / 2);
     }
@@ -257,7 +244,7 @@ pub fn nightly(
     runner.stage("run", |runner| {
         // However long the other stages took, this one gets at least a quarter of the time.
         let time = schedule.time.saturating_sub(start.elapsed()).max(schedule.time / 4);
-        let (summary, detail) = runner.fuzz(time)?;
+        let (summary, detail) = runner.fuzz(time, conformed.as_ref())?;
         let shortfall = summary.shortfall.clone().filter(|_| summary.new_bugs == 0);
         let advice = summary.advice_on_missing();
         run = Some(summary);
@@ -281,6 +268,7 @@ pub fn nightly(
         run,
     };
     report(&nightly_run, &ledger)?;
+    conformed.iter().try_for_each(Conformed::keep)?;
     baseline.discard()?;
     Ok(nightly_run)
 }

@@ -7,11 +7,11 @@
 
 use std::collections::VecDeque;
 
-use crate::compare::{Forecast, Results};
+use crate::checks::{Forecast, Results};
 use crate::model::Program;
 
 const LARGEST_BATCH: usize = 128;
-/// The end of a run leaves one batch unanswered, which is at most one in this many of its inputs.
+/// Batches grow with the run, so that a short run hears of new lines in time to use them.
 const INPUTS_PER_WAITING: usize = 100;
 
 #[derive(Default)]
@@ -38,9 +38,9 @@ impl Backlog {
         self.waiting.push((input.into(), program, forecast));
     }
 
-    /// Nothing, until a batch is full.
-    pub fn take_batch(&mut self) -> Vec<(Vec<u8>, Program, Forecast)> {
-        let is_full = self.waiting.len() >= self.batch_size();
+    /// Nothing, until a batch is full or it is the last.
+    pub fn take_batch(&mut self, is_last: bool) -> Vec<(Vec<u8>, Program, Forecast)> {
+        let is_full = is_last || self.waiting.len() >= self.batch_size();
         if is_full { std::mem::take(&mut self.waiting) } else { Vec::new() }
     }
 

@@ -2,32 +2,31 @@
 
 mod alone;
 mod backlog;
+mod ending;
 mod mode;
 mod mutator;
-mod statistics;
 
 use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 pub use alone::check_alone;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use arbitrary::{Arbitrary, Unstructured};
 use backlog::Backlog;
 use mode::{Mode, Options};
 pub use mutator::{cross, mutate};
 
-use super::census::Fate;
-use super::investigator::Investigator;
-use super::survey::Survey;
-use super::{Recorder, Watcher};
-use crate::compare::{Forecast, Pair, Results, Verdict};
+use super::census::{Census, outcome_word};
+use super::step::{Event, Reason, Step};
+use super::{Recorder, Watcher, memory};
+use crate::checks::{Agreement, Forecast, Pair, Results};
 use crate::engines::capture_panics;
-use crate::ledger::{Ledger, Novelty};
+use crate::ledger::Ledger;
 use crate::model::{Form, Outcome, Program, Settings};
 use crate::repetition;
 use crate::text::printable_lines;
-use crate::triage::{Cause, Standard, Triage};
+use crate::triage::{Cause, Sought, Whose};
 
 /// A fuzzer's input. `cargo fuzz fmt` shows it as the ClassAd text that it is.
 pub struct Text<'t>(pub &'t [u8]);
@@ -86,9 +85,10 @@ struct Report {
 struct Target {
     options: Options,
     defaults: Settings,
-    investigator: Investigator,
-    recorder: Option<Recorder>,
-    survey: Survey,
+    step: Step,
+    /// It writes only while fuzzing.
+    recorder: Recorder,
+    census: Census,
     backlog: Backlog,
     /// The last program that steering let through, so that the mutator's is not examined twice.
     welcomed: Option<Program>,
@@ -131,7 +131,9 @@ fn with_target<T>(op: &str, work: impl FnOnce(&mut Target) -> Result<T>) -> T {
     let mut target = TARGET.lock().unwrap_or_else(PoisonError::into_inner);
     or_exit(match &mut *target {
         Some(target) => work(target),
-        empty => Target::start(op).and_then(|target| work(empty.insert(target))),
+        empty => Options::from_environment()
+            .and_then(|options| Target::start(op, options))
+            .and_then(|target| work(empty.insert(target))),
     })
 }
 
@@ -159,60 +161,56 @@ pub fn compare(op: &str, bytes: &[u8]) -> bool {
 }
 
 impl Target {
-    fn start(op: &str) -> Result<Target> {
+    fn start(op: &str, options: Options) -> Result<Target> {
         capture_panics();
-        let (options, defaults) = (Options::from_environment()?, defaults(op));
+        let defaults = defaults(op);
         let mut pair = Pair::start(&options.left, &options.right)?;
         pair.require(&defaults)?;
 
-        let mut recorder = None;
         if matches!(options.mode, Mode::Fuzzing | Mode::Measuring) {
             super::run::trace(&mut pair, watcher());
         }
+        let mut ledger = Ledger::none();
         if options.mode == Mode::Fuzzing {
             super::run::tell_of_missing_functions(&pair, watcher());
             pair.leave_out(options.without | pair.declared_missing());
-            recorder = Some(Recorder::new(
-                Ledger::create(&options.ledger)?.with_builtin(options.builtin),
-                &pair,
-                options.tolerance,
-            )?);
+            ledger = Ledger::create(&options.ledger)?.with_builtin(options.builtin);
         }
-        let triage = match &recorder {
-            Some(recorder) => recorder.triage(pair.fresh()?),
-            None => Triage::new(pair.fresh()?, options.tolerance),
-        };
-        let investigator = Investigator::new(pair, triage);
-        let mut target = Target {
-            options,
-            defaults,
-            investigator,
-            recorder,
-            survey: Survey::default(),
-            backlog: Backlog::default(),
-            welcomed: None,
-            sought: None,
-        };
-        if let Mode::Minimising(file) = &target.options.mode {
-            let program = Program::from_bytes(&std::fs::read(file)?, &target.defaults)?;
-            target.sought = target.culprit(&program)?;
+        let recorder = Recorder::new(ledger, &pair, options.tolerance)?;
+        let (step, (census, backlog, welcomed, sought)) =
+            (Step::new(pair, &recorder)?, Default::default());
+        let mut target =
+            Target { options, defaults, step, recorder, census, backlog, welcomed, sought };
+        match &target.options.mode {
+            Mode::Minimising(file) => {
+                let program = Program::from_bytes(&std::fs::read(file)?, &target.defaults)?;
+                target.sought = target.culprit(&program)?;
+            }
+            Mode::Fuzzing => {
+                let aside = &mut Step::new(target.step.prefilter.pair.fresh()?, &target.recorder)?;
+                let refusal = memory::replay(aside, &target.recorder, &[], watcher())?;
+                // No input is to blame, so there is no artifact. The ledger has the reproducer.
+                if target.announce()? {
+                    signal_hook::low_level::exit(ending::FOUND_A_BUG);
+                }
+                if let Some(refusal) = refusal {
+                    anyhow::bail!(refusal);
+                }
+                ending::expect();
+            }
+            Mode::Replaying | Mode::Measuring => {}
         }
         Ok(target)
     }
 
-    /// The cause that an artifact was saved for: one that the ledger does not accept.
+    /// The cause that an artifact was saved for: if it has several, one that is not libclassad's.
     fn culprit(&mut self, program: &Program) -> Result<Option<Cause>> {
-        let triage = &mut self.investigator.triage;
-        let known = Ledger::open(&self.options.ledger)?
-            .with_builtin(self.options.builtin)
-            .known(&triage.pair.identities());
-        let (all, black_box) = (triage.explain_with_leaks(program)?, !triage.pair.can_poison());
-        let is_accepted = |cause: &Cause| {
-            known
-                .iter()
-                .any(|bug| bug.novelty == Novelty::Accepted && bug.explains(cause, black_box))
-        };
-        Ok(all.into_iter().map(|explained| explained.cause).min_by_key(is_accepted))
+        let triage = &mut self.step.own.triage;
+        let mut all = triage.explain_all(program, Whose::UnderTest)?;
+        if all.is_empty() {
+            all = triage.explain_all(program, Whose::Anyones)?;
+        }
+        Ok(all.into_iter().next().map(|explained| explained.cause))
     }
 
     fn report_on(&mut self, bytes: &[u8]) -> Result<Report> {
@@ -220,67 +218,76 @@ impl Target {
         if let Some((program, results)) = self.backlog.take_repeated(bytes) {
             return self.judge(&program, results);
         }
-        let program = match Program::from_bytes(bytes, &self.defaults) {
-            Err(error) if self.options.mode == Mode::Replaying => return Err(error),
-            Ok(program) if self.investigator.triage.pair.takes(&program) => program,
-            _ => return Ok(Report::default()),
-        };
-        let fails = match (&self.options.mode, &self.sought) {
-            (Mode::Replaying, _) => self.replay(&program)?,
-            (Mode::Minimising(_), None) => false,
-            (Mode::Minimising(_), Some(sought)) => {
-                let triage = &mut self.investigator.triage;
-                let all = triage.on_leaks(sought.is_leak(), |triage| triage.explain(&program))?;
-                all.iter().any(|each| each.cause.is_explained_by(sought, Standard::Likely))
+        let program = Program::from_bytes(bytes, &self.defaults);
+        let triage = &mut self.step.own.triage;
+        let fails = match (&self.options.mode, program, &self.sought) {
+            (Mode::Replaying, program, _) => self.replay(&program?)?,
+            (_, Err(_), _) => return Ok(Report::default()),
+            (_, Ok(program), _) if !triage.pair.takes(&program) => {
+                self.census.count(
+                    &program,
+                    outcome_word(None),
+                    Event::Skipped(Reason::Unsupported),
+                );
+                return Ok(Report::default());
             }
-            (Mode::Fuzzing | Mode::Measuring, _) => return self.fuzz(bytes, program, may_wait),
+            (Mode::Minimising(_), _, None) => false,
+            (Mode::Minimising(_), Ok(program), Some(cause)) => {
+                let whose = if cause.is_corrected { Whose::UnderTest } else { Whose::Anyones };
+                let all = triage.explain(&program, Sought { check: cause.check(), whose })?;
+                all.iter().any(|each| each.cause.meets(&cause.keys()))
+            }
+            (Mode::Fuzzing | Mode::Measuring, Ok(program), _) => {
+                return self.fuzz(bytes, program, may_wait);
+            }
         };
         Ok(Report { fails, agreed: true, reached_new_lines: false })
     }
 
     /// Whether steering lets a program through.
     fn welcomes(&mut self, program: &Program) -> bool {
-        let is_welcome = !self.investigator.steering.avoids(program);
+        let is_welcome = !self.step.steering.avoids(program);
         self.welcomed = is_welcome.then(|| program.clone());
         is_welcome
     }
 
     fn fuzz(&mut self, bytes: &[u8], program: Program, may_wait: bool) -> Result<Report> {
-        let (investigator, programs) = (&mut self.investigator, std::slice::from_ref(&program));
+        let (step, programs) = (&mut self.step, std::slice::from_ref(&program));
         let was_welcomed = self.welcomed.take().is_some_and(|welcomed| welcomed == program);
-        if !was_welcomed && investigator.steering.avoids(&program) {
+        if !was_welcomed && step.steering.avoids(&program) {
             return Ok(Report::default());
         }
-        let mut forecasts = investigator.forecast(programs)?;
+        let mut forecasts = step.forecast(programs)?;
         // An adapter gains nothing from a batch.
-        let may_wait = may_wait && !investigator.prefilter.pair.has_adapter();
+        let may_wait = may_wait && !step.prefilter.pair.has_adapter();
         if may_wait && matches!(forecasts[0], Forecast::Ordinary(_) | Forecast::Unknown) {
             self.backlog.push(bytes, program, forecasts.remove(0));
             return Ok(Report { agreed: true, ..Report::default() });
         }
-        match investigator.prefilter.complete(programs, forecasts)?.remove(0) {
+        match step.prefilter.complete(programs, forecasts)?.remove(0) {
             Some(results) => self.judge(&program, results),
             None => Ok(Report::default()),
         }
     }
 
     /// Compares the inputs that wait, if there are enough. Call between two inputs.
-    fn catch_up(&mut self) -> Result<()> {
+    fn catch_up(&mut self, is_last: bool) -> Result<()> {
         let (inputs, programs, forecasts): (Vec<_>, Vec<_>, Vec<_>) =
-            self.backlog.take_batch().into_iter().collect();
+            self.backlog.take_batch(is_last).into_iter().collect();
         if programs.is_empty() {
             return Ok(());
         }
-        let answered = self.investigator.prefilter.complete(&programs, forecasts)?;
+        let answered = self.step.prefilter.complete(&programs, forecasts)?;
         for ((input, program), results) in inputs.into_iter().zip(programs).zip(answered) {
             let Some(results) = results else { continue };
-            let pair = &self.investigator.prefilter.pair;
-            let is_plain = pair.judge(&program, &results, self.options.tolerance) == Verdict::Agree
-                && results.has_answer()
+            let agreement =
+                self.step.prefilter.pair.judge(&program, &results, self.options.tolerance);
+            let is_plain = agreement == Agreement::Agree
                 && !results.may_leak()
+                && !results.has_failed_self_check()
                 && results.answers.iter().all(|answer| answer.reached.is_empty());
             if is_plain {
-                statistics::count_compared();
+                self.judge(&program, results)?;
             } else {
                 self.backlog.repeat(input, program, results);
             }
@@ -290,38 +297,42 @@ impl Target {
 
     /// Fails for a new bug or a regression.
     fn judge(&mut self, program: &Program, results: Results) -> Result<Report> {
-        let investigator = &mut self.investigator;
         let reached_new_lines = results.answers.iter().any(|answer| !answer.reached.is_empty());
-        let verdict = investigator.prefilter.pair.judge(program, &results, self.options.tolerance);
+        let agreement = self.step.prefilter.pair.judge(program, &results, self.options.tolerance);
         let mut report =
-            Report { reached_new_lines, agreed: verdict.class().is_none(), fails: false };
-        if verdict == Verdict::Agree && results.has_answer() {
-            statistics::count_compared();
+            Report { reached_new_lines, agreed: agreement.class().is_none(), fails: false };
+        if self.options.mode == Mode::Fuzzing {
+            let outcome = outcome_word(Some(&results));
+            let event = self.step.take(&self.recorder, program, results)?;
+            self.census.count(program, outcome, event);
+            report.fails = self.announce()?;
         }
-        let needs_a_look = !report.agreed || results.has(&Outcome::Unsupported);
-        let Some(recorder) = self.recorder.as_ref().filter(|_| needs_a_look || results.may_leak())
-        else {
-            return Ok(report);
-        };
-        if results.may_leak() {
-            investigator.look_for_leak(recorder, program)?;
-        }
-        if needs_a_look
-            && investigator.look_into(recorder, &self.survey, program, results)? == Fate::Differed
-        {
-            statistics::count_compared();
-        }
-        let discoveries = recorder.take_discoveries(Duration::ZERO);
-        discoveries.iter().for_each(|(novelty, bug)| watcher().discovery(*novelty, bug));
-        report.fails = !discoveries.is_empty() && !self.options.keep_going;
         Ok(report)
+    }
+
+    /// Prints the new bugs and regressions, and says whether the target is to stop for them.
+    fn announce(&mut self) -> Result<bool> {
+        let discoveries = self.recorder.take_discoveries(Duration::ZERO);
+        discoveries.iter().for_each(|(novelty, bug)| watcher().discovery(*novelty, bug));
+        if !discoveries.is_empty() {
+            memory::extend(&mut self.step, &self.recorder, memory::LEAST_TRIED, false)?;
+        }
+        Ok(!discoveries.is_empty() && !self.options.keep_going)
     }
 
     /// Fails on any difference, known or not, and writes nothing.
     fn replay(&mut self, program: &Program) -> Result<bool> {
-        let triage = &mut self.investigator.triage;
-        let all = triage.explain_with_leaks(program)?;
+        let triage = &mut self.step.own.triage;
+        triage.pair.require(&program.settings)?;
+        let all = triage.explain_all(program, Whose::Anyones)?;
         all.iter().for_each(|explained| watcher().difference(explained, &triage.pair.labels()));
+        let (found, _) = triage.compare_in_full(program, Sought::default())?;
+        ensure!(
+            !all.is_empty()
+                || found.results.has_answer() && !found.results.has(&Outcome::Unsupported),
+            "nothing was compared: the engines answer {}",
+            found.results.described().join(" and ")
+        );
         Ok(!all.is_empty())
     }
 }

@@ -40,7 +40,7 @@ pub enum Mode {
     Replaying,
     /// `cargo fuzz tmin`. It accepts any crash, so the target must crash only on this file's bug.
     Minimising(PathBuf),
-    /// `cargo fuzz cmin` and `coverage`, which want features and no findings.
+    /// `cargo fuzz cmin` and `coverage`, which merge corpora, and want features and no findings.
     Measuring,
 }
 
@@ -56,11 +56,15 @@ impl Mode {
             _ if has("-merge=1") || has("-merge_inner=") || has("-set_cover_merge=1") => {
                 Mode::Measuring
             }
-            _ if env::var_os("LLVM_PROFILE_FILE").is_some() => Mode::Measuring,
             Some(_) => Mode::Replaying,
             None => Mode::Fuzzing,
         }
     }
+}
+
+/// The value of one of libFuzzer's flags, such as `-artifact_prefix=`. The last one counts.
+pub fn flag(name: &str) -> Option<String> {
+    env::args_os().filter_map(|word| Some(word.to_str()?.strip_prefix(name)?.into())).next_back()
 }
 
 pub struct Options {

@@ -64,11 +64,11 @@ pub fn mutate(
         return copied.unwrap_or_else(|| mutate_bytes(data, size.min(max_size), max_size));
     }
     let state = if_started(|target| {
-        target.catch_up()?;
+        target.catch_up(false)?;
         target.backlog.is_mutant = true;
         let repeated = target.backlog.next_to_repeat();
         let repeated = repeated.and_then(|input| copy_into(&mut data[..room], input));
-        Ok((repeated, target.investigator.triage.pair.without))
+        Ok((repeated, target.step.own.triage.pair.without))
     });
     let (repeated, without) = state.unwrap_or_default();
     if let Some(size) = repeated {

@@ -1,21 +1,23 @@
 //! Runs against the Rust engine with bugs put in.
 
 mod grouping;
+mod verdict;
 
 use std::path::Path;
 
 use tempfile::tempdir;
 
 use super::recheck::{Rechecked, WhenGone, recheck};
-use super::{Limit, Plan, Recorder, Summary, run};
-use crate::compare::Pair;
-use crate::engines::Spec;
+use super::{Limit, Plan, Recorder, Step, Summary, run};
+use crate::checks::Pair;
+use crate::engines::{DEADLINE, Spec};
 use crate::ledger::tests::files;
 use crate::ledger::{Ledger, Mark, Novelty, Status};
 use crate::model::canon::Tolerance;
 use crate::model::{Op, Outcome};
 use crate::syntax::Node;
 use crate::triage::tests::{Fault, against_rust, causes, misread, program};
+use crate::triage::{Sought, Triage};
 
 fn fuzz(ledger: &Path, pair: Pair, tolerance: Tolerance, seed: u64, count: u64) -> Summary {
     let plan = Plan::plain(Limit { time: None, count: Some(count) }, seed, 1);
@@ -27,16 +29,11 @@ fn fuzz(ledger: &Path, pair: Pair, tolerance: Tolerance, seed: u64, count: u64) 
 fn investigate(ledger: &Path, pair: Pair, texts: &[&str]) -> Recorder {
     let recorder =
         Recorder::new(Ledger::open(ledger).unwrap(), &pair, Tolerance::Rounding).unwrap();
-    let mut investigator =
-        super::investigator::Investigator::new(pair.fresh().unwrap(), recorder.triage(pair));
+    let mut step = Step::new(pair, &recorder).unwrap();
     for program in texts.iter().map(|text| program(text)) {
-        let results =
-            investigator.triage.pair.observe_carefully(&program, crate::engines::DEADLINE).unwrap();
-        assert!(
-            investigator.triage.pair.judge(&program, &results, Tolerance::Exact).class().is_some(),
-            "{program:?}"
-        );
-        investigator.investigate(&recorder, &program, results).unwrap();
+        let results = step.prefilter.pair.observe_carefully(&program, DEADLINE).unwrap();
+        assert!(step.prefilter.pair.differs_at_all(&program, &results), "{program:?}");
+        step.take(&recorder, &program, results).unwrap();
     }
     recorder
 }
@@ -121,11 +118,10 @@ fn recheck_shrinks_and_says_what_is_gone() {
     investigate(folder.path(), against_rust(WRONG), &["[a=floor(1.5)]"]);
     let mut ledger = Ledger::open(folder.path()).unwrap();
     let (long, engines) = (program("[Long=1+floor(1.5)]"), against_rust(WRONG).identities());
-    let finding = crate::triage::witness(
-        &mut against_rust(WRONG),
-        causes(against_rust(WRONG), "[a=floor(1.5)]").remove(0),
-    );
-    let case = crate::ledger::Case::new(&finding.unwrap(), &long, &engines);
+    let cause = causes(against_rust(WRONG), "[a=floor(1.5)]").remove(0);
+    let mut triage = Triage::new(against_rust(WRONG), Tolerance::Exact);
+    let finding = triage.witness(cause, Sought::default()).unwrap().unwrap();
+    let case = crate::ledger::Case::new(&finding, &long, &engines);
     ledger
         .update(|ledger| Ok(std::mem::replace(&mut ledger.bugs_mut()[0].cases, vec![case])))
         .unwrap();
@@ -154,16 +150,6 @@ fn new_against_the_reference(fault: Fault, texts: &[&str]) -> usize {
     investigate(folder.path(), Pair::new([wrong, Spec::Reference.start().unwrap()]), texts)
         .counts()
         .1
-}
-
-#[test]
-fn faults_of_libclassad_are_known_whatever_the_other_engine_answers() {
-    let texts = ["[a=splitTime(-9223372036854775808)]", "[a=evalInEachContext(0,{0,0}).b]"];
-    let faults: [Fault; 2] = [
-        |rust, program| misread(rust, program, &[("splitTime(-9", "size(-9"), (").b", ")[0]")]),
-        |rust, program| misread(rust, program, &[("splitTime(-9", "splitTime(@"), (").b", ").")]),
-    ];
-    assert_eq!(faults.map(|fault| new_against_the_reference(fault, &texts)), [0; 2]);
 }
 
 #[test]
@@ -210,7 +196,7 @@ fn the_seeds_all_parse() {
 }
 
 #[test]
-fn a_read_of_freed_memory_is_known_beside_a_cycle_that_is_slow_to_poison() {
+fn a_read_of_freed_memory_is_no_new_bug_beside_a_cycle_that_is_slow_to_poison() {
     let folder = tempdir().unwrap();
     let pair = Pair::start(&Spec::Rust, &Spec::Reference).unwrap();
     let ledger = Ledger::open(folder.path()).unwrap().with_builtin(true);
@@ -219,5 +205,5 @@ fn a_read_of_freed_memory_is_known_beside_a_cycle_that_is_slow_to_poison() {
         vec![program("//! op=flatten\n[a=b^floor(0);c=d;e=splitTime(0);d=toLower(0,a)=!=d]")];
     let plan = Plan { corpus, ..Plan::plain(Limit { time: None, count: Some(1) }, 1, 1) };
     let summary = run(&plan, pair, &recorder, &(), &Default::default()).unwrap();
-    assert_eq!((summary.new_bugs, summary.known), (0, 1), "{:?}", summary.bugs);
+    assert_eq!((summary.new_bugs, summary.skipped), (0, 1), "{:?}", summary.bugs);
 }

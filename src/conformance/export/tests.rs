@@ -6,7 +6,7 @@ use crate::conformance::{Conclusion, ExpectedFailures, Report};
 use crate::engines::Rust;
 use crate::model::canon::Tolerance;
 use crate::triage::tests::{Fault, against_rust, misread, program};
-use crate::triage::{Triage, witness};
+use crate::triage::{Sought, Triage};
 
 /// It crashes on `toUpper`, takes `floor` for `ceil`, reads `1 2` as 1, and prints 7 in JSON as 8.
 const BUGGY: Fault = |rust, program| match program.settings.op {
@@ -23,8 +23,8 @@ fn buggy() -> Box<dyn Engine> {
 /// The bug that triage finds in a program, with that program as its reproducer.
 fn bug(text: &str) -> Bug {
     let (mut triage, program) = (Triage::new(against_rust(BUGGY), Tolerance::Exact), program(text));
-    let cause = triage.cause_of(&program).unwrap().expect("the engines differ");
-    let found = witness(&mut triage.pair, cause).unwrap();
+    let cause = triage.cause_of(&program, Sought::default()).unwrap().expect("the engines differ");
+    let found = triage.witness(cause, Sought::default()).unwrap().unwrap();
     Bug::new(triage.pair.labels(), Case::new(&found, &program, &triage.pair.identities()))
 }
 

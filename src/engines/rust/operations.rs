@@ -23,39 +23,45 @@ pub fn write_answer(
     let printed = |flat: Option<Expr>| {
         flat.map_or(Value::Error, |flat| Value::String(flat.to_library_text()))
     };
-    match (op, op.printed_form()) {
-        (Op::Evaluate | Op::Assign, _) => ad.walk(settings, |event| write_event(out, event))?,
-        (Op::EvaluateCopy, _) => ad.clone().walk(settings, |event| write_event(out, event))?,
-        (Op::Match, _) => write_match(out, &Match::new(&ad, &parse(partner)?, settings))?,
-        (Op::Negotiate, _) => write_negotiation(out, &ad, &parse(partner)?, settings)?,
-        (Op::Stream, _) => {
+    match op {
+        Op::Evaluate | Op::Assign => ad.walk(settings, |event| write_event(out, event))?,
+        Op::EvaluateCopy => ad.clone().walk(settings, |event| write_event(out, event))?,
+        Op::Match => write_match(out, &Match::new(&ad, &parse(partner)?, settings))?,
+        Op::Negotiate => write_negotiation(out, &ad, &parse(partner)?, settings)?,
+        Op::Stream => {
             parse(partner)?;
             write_stream(out, [text, partner], form, settings)?;
         }
-        (Op::Flatten, _) => {
-            write_each(out, &ad, |_, expr| ad.flatten(expr, settings).map(printed))?
-        }
-        (Op::Inline, _) => {
+        Op::Flatten => write_each(out, &ad, |_, expr| ad.flatten(expr, settings).map(printed))?,
+        Op::Inline => {
             write_each(out, &ad, |_, expr| ad.flatten_and_inline(expr, settings).map(printed))?
         }
-        (Op::EvaluateFlattened, _) => write_each(out, &ad, |_, expr| {
+        Op::EvaluateFlattened => write_each(out, &ad, |_, expr| {
             ad.evaluate_expr(ad.simplify(expr, false, settings)?.as_ref().unwrap_or(expr), settings)
         })?,
-        (Op::EvaluateSignificant, _) => {
+        Op::EvaluateSignificant => {
             write_each(out, &ad, |name, _| match ad.evaluate(name, settings) {
                 Ok(Value::List(_) | Value::Ad(_)) | Err(Limit::Size) => Ok(Value::Undefined),
                 other => other,
             })?
         }
-        (Op::Accessors, _) => {
+        Op::Accessors => {
             write_each(out, &ad, |name, _| ad.evaluate_to_copy(name, settings).map(accessors))?
         }
-        (Op::References, _) => write_each(out, &ad, |_, expr| references(&ad, expr, settings))?,
-        (_, Some(form)) => write_event(
-            out,
-            Event::String(&ad.print(form.native()).map_err(|_| Outcome::Unsupported)?),
-        ),
-        _ => return Err(Outcome::Unsupported),
+        Op::References => write_each(out, &ad, |_, expr| references(&ad, expr, settings))?,
+        Op::PrintNew | Op::PrintLong | Op::PrintJson | Op::PrintXml => {
+            let text = op.printed_form().and_then(|form| ad.print(form.native()).ok());
+            write_event(out, Event::String(&text.ok_or(Outcome::Unsupported)?))
+        }
+        // A script is answered above, and a relation is asked as other operations.
+        Op::Tree
+        | Op::Edit
+        | Op::SameFlattened
+        | Op::SameOptimised
+        | Op::SameCopied
+        | Op::SameRenamed
+        | Op::SameReordered
+        | Op::SameParenthesised => return Err(Outcome::Unsupported),
     }
     Ok(())
 }

@@ -66,3 +66,16 @@ fn scalar(value: &Value, written: &str) -> String {
         _ => written.into(),
     }
 }
+
+/// The most objects and arrays that are open at once.
+pub fn depth(text: &[u8]) -> usize {
+    let open = tokens(text).scan(0_usize, |open, token| {
+        match token.text {
+            b"{" | b"[" => *open += 1,
+            b"}" | b"]" => *open = open.saturating_sub(1),
+            _ => {}
+        }
+        Some(*open)
+    });
+    open.max().unwrap_or(0)
+}

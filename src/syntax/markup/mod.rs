@@ -12,33 +12,39 @@ use bstr::ByteSlice;
 use super::{Feature, Node};
 use crate::model::{Form, Op, Program};
 
-/// `None` unless it is one ad that its standard allows.
+/// `None` unless its standard allows each of its ads.
 pub fn plain(program: &Program) -> Option<Program> {
-    let text = match program.settings.form {
-        _ if program.settings.op.has_two_ads() => None,
-        Form::Json => json::plain(&program.text),
-        Form::Xml => xml::plain(&program.text),
-        Form::New | Form::Long => None,
+    let rewrite = match program.settings.form {
+        Form::Json => json::plain,
+        Form::Xml => xml::plain,
+        Form::New | Form::Long => return None,
     };
-    Some(Program::new(&program.settings, text?))
+    let ads: Vec<_> = program.each_ad().map(rewrite).collect::<Option<_>>()?;
+    Some(Program::new(&program.settings, ads.join(&b"\n\n"[..])))
 }
 
-/// Whether it is one ad, by the standard and by the form's own rules.
+/// The most lists and ads that are open at once in one ad, and whether `plain` can read that many.
+pub fn depth(ad: &Program) -> (usize, bool) {
+    if ad.settings.form == Form::Json {
+        return (json::depth(&ad.text), true);
+    }
+    let tags = xml::depth(&ad.text.to_str_lossy());
+    // An attribute's tag is no level of its own.
+    let attributes = ad.text.split_str("</").next().unwrap_or_default().find_iter("<a ").count();
+    (tags.saturating_sub(attributes), tags <= xml::MOST_DEPTH)
+}
+
+/// Whether it holds only ads, by the standard and by the form's own rules.
 pub fn is_valid(program: &Program) -> bool {
-    plain(program).is_some_and(|plain| match program.settings.form {
-        Form::Json => json::is_ad(&plain.text),
-        _ => xml::is_ad(&plain.text, &program.settings.native()),
-    })
+    let is_ad = if program.settings.form == Form::Json { json::is_ad } else { xml::is_ad };
+    plain(program).is_some_and(|plain| plain.each_ad().all(is_ad))
 }
 
 /// The features of a text, the most telling first.
 pub fn features(program: &Program) -> Vec<Feature> {
     let (form, lower) = (program.settings.form, program.text.to_ascii_lowercase());
     // Readers are lenient with some text, which then has features as valid text does.
-    let alone = |ad| Program::new(&program.settings.with(Op::Evaluate, form), ad);
-    let has_junk =
-        program.settings.op == Op::Stream && !program.each_ad().all(|ad| is_valid(&alone(ad)));
-    if has_junk || !is_valid(program) && Node::of(program).is_none() {
+    if !is_valid(program) && (program.settings.op == Op::Stream || Node::of(program).is_none()) {
         return vec![Feature::malformed(format!("{form}:malformed"))];
     }
     let features = if form == Form::Json { json::features(&lower) } else { xml::features(&lower) };

@@ -3,14 +3,13 @@
 use std::fmt::Write;
 
 use bstr::ByteSlice;
-use classad::Settings;
 use roxmltree::{Attribute, Document, Node, ParsingOptions};
 
 use super::{Marked, marked};
 use crate::syntax::{parse_expression, string_value};
 
 /// The reader recurses, and a fuzzer's input may be nothing but tags.
-const MOST_DEPTH: i32 = 400;
+pub const MOST_DEPTH: usize = 400;
 
 /// What XML allows and no ClassAd printer writes, the most telling first.
 const UNUSUAL: [Marked; 8] = [
@@ -48,10 +47,10 @@ pub fn features(lower: &[u8]) -> Vec<(&'static str, &'static str)> {
 }
 
 /// Whether a plain text has the elements of an ad, and no others.
-pub fn is_ad(plain: &[u8], settings: &Settings) -> bool {
+pub fn is_ad(plain: &[u8]) -> bool {
     let document = std::str::from_utf8(plain).ok().and_then(|text| Document::parse(text).ok());
     document.is_some_and(|document| {
-        document.root_element().has_tag_name("c") && is_value(document.root_element(), settings)
+        document.root_element().has_tag_name("c") && is_value(document.root_element())
     })
 }
 
@@ -68,11 +67,11 @@ fn is_string(text: &str) -> bool {
     string_value(quoted.as_bytes()).is_some()
 }
 
-fn is_value(element: Node<'_, '_>, settings: &Settings) -> bool {
+fn is_value(element: Node<'_, '_>) -> bool {
     let is_attribute = |attribute: &Node<'_, '_>| {
         attribute.has_tag_name("a")
             && attribute.attribute("n").is_some_and(|name| !name.is_empty() && is_string(name))
-            && matches!(elements(*attribute).as_deref(), Some([value]) if is_value(*value, settings))
+            && matches!(elements(*attribute).as_deref(), Some([value]) if is_value(*value))
     };
     let text = element.text().unwrap_or_default();
     let is_time = |function| {
@@ -81,15 +80,13 @@ fn is_value(element: Node<'_, '_>, settings: &Settings) -> bool {
     };
     match element.tag_name().name() {
         "c" => elements(element).is_some_and(|all| all.iter().all(is_attribute)),
-        "l" => elements(element)
-            .is_some_and(|all| all.into_iter().all(|item| is_value(item, settings))),
+        "l" => elements(element).is_some_and(|all| all.into_iter().all(|item| is_value(item))),
         _ if element.children().any(|child| child.is_element()) => false,
         "b" | "un" | "er" => text.trim_ascii().is_empty(),
         "s" => is_string(text),
         _ if text.trim_ascii().is_empty() => false,
         "i" | "r" => true,
-        // Triage tries the code by itself, which shows a fault of this parser.
-        "e" => classad::Expr::parse(text, settings).is_ok(),
+        "e" => parse_expression(text.as_bytes()).map_or_else(|fault| fault.is_too_tall, |_| true),
         "at" => is_time("absTime"),
         "rt" => is_time("relTime"),
         _ => false,
@@ -127,13 +124,13 @@ pub fn plain(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// The most elements that are open at once.
-fn depth(text: &str) -> i32 {
-    let (mut open, mut most) = (0, 0);
+pub fn depth(text: &str) -> usize {
+    let (mut open, mut most) = (0_usize, 0);
     for tag in text.split('<').skip(1).filter_map(|rest| rest.split('>').next()) {
         match tag.bytes().next() {
-            Some(b'/') => open = (open - 1).max(0),
+            Some(b'/') => open = open.saturating_sub(1),
             Some(b'!' | b'?') => {}
-            _ => open += i32::from(!tag.ends_with('/')),
+            _ => open += usize::from(!tag.ends_with('/')),
         }
         most = most.max(open);
     }

@@ -5,13 +5,13 @@ use anyhow::Result;
 
 use super::Experiment;
 use super::holes::{binary_holes, hole, sort_at};
-use crate::compare::Class;
+use crate::checks::Class;
 use crate::model::Op;
+use crate::syntax::Prober;
 use crate::syntax::{
     ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Hole, Kind, Node, NodePath, Shape, are_related,
     construct, name_key, parse_expression, relatives,
 };
-use crate::triage::probe::Prober;
 
 /// Ways to compute values that differ from the same values written out. Equal encodings do not
 /// prove equal operands: `split("a")` and `{"a"}` are different kinds of list.

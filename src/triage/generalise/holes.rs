@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::Experiment;
-use crate::compare::{Class, Comparison, Verdict};
+use crate::checks::{Agreement, Class, Comparison};
+use crate::engines::value_at;
 use crate::model::canon::{self, Value};
 use crate::syntax::{
     Hole, Kind, Node, NodePath, SORTS, Sort, is_scope_word, name_key, string_value,
 };
-use crate::triage::reduce::value_at;
 
 /// Of the ten kinds, this many make an operand's value immaterial. `undefined` and `error` often
 /// end an evaluation before it reaches the fault.
@@ -62,7 +62,7 @@ pub fn hole(experiment: &mut Experiment<'_, '_>, path: &[usize]) -> Result<Hole>
     };
     let failing = found.iter().filter(|found| stays(found)).count();
     // An engine may lack some kinds, which then cannot be tried.
-    let tried = found.iter().filter(|found| found.verdict != Verdict::Skipped).count();
+    let tried = found.iter().filter(|found| found.agreement != Agreement::Skipped).count();
     if failing > SEVERAL_KINDS && failing * kinds.len() >= MOST_KINDS * tried {
         return Ok(Hole { any: true, ..hole });
     }

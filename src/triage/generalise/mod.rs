@@ -13,9 +13,10 @@ pub use grouping::Groupings;
 
 use super::Cause;
 use super::locate::spelling_matters;
-use crate::compare::{Class, Comparison, Stack, Tester};
+use crate::checks::{Class, Comparison, Stack};
 use crate::model::{Op, Program};
 use crate::syntax::{Compound, Kind, Node, Pattern, markup, meaning, text_features};
+use crate::triage::Tester;
 
 /// The operations that write expressions out as text, and so may share a fault.
 const WRITING: [Op; 5] = [Op::PrintNew, Op::PrintLong, Op::PrintJson, Op::PrintXml, Op::Flatten];
@@ -69,11 +70,6 @@ pub fn generalise(
         Class::Relation if program.settings.op.flattens() => Some(Compound::Computed),
         Class::Leak if program.settings.op != Op::Evaluate => Some(Compound::Computed),
         class if program.settings.cache && !class.is_failure() => Some(Compound::Written),
-        // The engines agree on the flattened text, or that would be the simpler setting. What is left
-        // to differ on is the scope of its parts, which no text shows.
-        Class::Value if matches!(program.settings.op, Op::EvaluateFlattened | Op::Negotiate) => {
-            Some(Compound::Nested)
-        }
         _ => None,
     };
     // Reduction would have taken it out if the difference did not need it.
@@ -111,7 +107,6 @@ pub fn generalise(
     let side = side::at_fault(tester, program, &pattern, respelled.as_ref())?;
     let (program, stack, lines) = (program.clone(), goal.stack.clone(), Vec::new());
     let (op, form) = (program.settings.op, program.settings.form);
-    let in_read_back = symptom.class.is_failure() && goal.results.printed.is_some();
     Ok(Some(Cause {
         program,
         op,
@@ -121,7 +116,7 @@ pub fn generalise(
         operations,
         pattern,
         on_cycle,
-        in_read_back,
+        is_corrected: goal.results.is_corrected,
         stack,
         lines,
     }))

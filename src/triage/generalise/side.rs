@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
-use crate::compare::{Class, Tester};
+use crate::checks::Class;
 use crate::model::{Op, Program};
 use crate::syntax::Pattern;
+use crate::triage::Tester;
 
 /// `respelled` means the same as the program, and has not got the pattern.
 pub fn at_fault(
@@ -17,6 +18,9 @@ pub fn at_fault(
     let Some(symptom) = &found.symptom else { return Ok(None) };
     if symptom.class.is_failure() {
         return Ok(symptom.failed_side());
+    }
+    if found.results.is_corrected {
+        return Ok(tester.pair.engines.iter().position(|engine| engine.is_adapter()));
     }
     let wrong = match (&found.results.printed, respelled) {
         _ if symptom.class == Class::Relation => return Ok(None),

@@ -1,16 +1,10 @@
 //! Replaces an expression by a literal.
 
-use std::time::Duration;
-
 use super::{Candidates, is_expression};
-use crate::engines::{Request, Rust};
+use crate::engines::value_at;
+use crate::model::Settings;
 use crate::model::canon::Value;
-use crate::model::{Op, Settings};
 use crate::syntax::{Kind, Node, parse_expression};
-use crate::triage::probe::Prober;
-
-/// Past this, an expression is on a cycle and has no value worth writing in its place.
-const TIME_TO_FOLD: Duration = Duration::from_micros(500);
 
 pub fn to_zero<'t>(tree: &'t Node, path: &'t [usize]) -> Candidates<'t> {
     Box::new(is_expression(tree, path).then(|| tree.replaced(path, Node::literal("0"))).into_iter())
@@ -63,16 +57,4 @@ fn simplest(value: &Value) -> &'static str {
         Value::AbsTime { .. } => "absTime(1)",
         _ => "1",
     }
-}
-
-/// What our engine makes of the expression at a path, in its own scope.
-pub fn value_at(tree: &Node, path: &[usize], settings: &Settings) -> Option<Value> {
-    let settings = settings
-        .with(if settings.op.has_two_ads() { Op::Match } else { Op::Evaluate }, settings.form);
-    let settings = Settings { cache: false, ..settings };
-    let probe = Prober::new(tree, &settings).in_place(path, tree.at(path).clone());
-    let program = probe.tree.written(&settings);
-    let answer =
-        Rust::default().answer(&Request { deadline: TIME_TO_FOLD, ..Request::new(&program) });
-    probe.pick(&answer.outcome.value()?, settings.op)
 }

@@ -15,7 +15,6 @@ mod tokens;
 use allowance::Allowance;
 use anyhow::Result;
 pub use chains::of_zeros as chain_of_zeros;
-pub use fold::value_at;
 pub use tokens::text;
 
 use crate::model::{Program, Settings};

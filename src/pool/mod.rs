@@ -1,0 +1,4 @@
+//! A user's own ads and configuration: what two engines, or two releases, make of them.
+
+pub mod check;
+pub mod upgrade;

@@ -1,0 +1,71 @@
+//! What an upgrade changes for a pool: in its configuration, its ads and its matches.
+//!
+//! The unit is the distinct expression, since that is what an administrator edits. Each is asked of
+//! both releases as text, so nothing here knows how any release reads the language.
+
+mod attributes;
+mod candidates;
+mod change;
+mod clauses;
+mod config;
+mod examine;
+mod knobs;
+mod matches;
+mod mending;
+mod pool;
+mod releases;
+mod rewrite;
+mod search;
+mod words;
+
+use anyhow::{Result, ensure};
+pub use change::{Change, Clock, NotChecked, Place, Report, Witness};
+pub use config::Configuration;
+use examine::Examiner;
+pub use examine::early_end;
+pub use pool::{Pool, Role};
+pub use releases::Releases;
+pub use search::equivalence;
+
+use crate::checks::Pair;
+use crate::model::{Form, Op, Settings};
+
+/// Where the clock comes from, unless the user gives it.
+fn clock(pool: &Pool, given: Option<i64>) -> Clock {
+    let (now, source) = match (given, pool.time) {
+        (Some(now), _) => (now, "given"),
+        (None, Some(now)) => (now, "ads"),
+        (None, None) => (jiff::Timestamp::now().as_second(), "present"),
+    };
+    Clock { now, source }
+}
+
+pub fn upgrade(
+    pair: Pair,
+    configuration: &Configuration,
+    mut pool: Pool,
+    now: Option<i64>,
+) -> Result<Report> {
+    let clock = clock(&pool, now);
+    let settings = Settings { now: clock.now, form: Form::Long, ..Settings::default() };
+    for (engine, label) in pair.engines.iter().zip(pair.labels()) {
+        let offers =
+            |op| engine.abilities().allow(&Settings { op, cache: true, ..settings.clone() });
+        ensure!(
+            [Op::Tree, Op::Assign, Op::Match, Op::Negotiate].into_iter().all(offers),
+            "{label} does not show how it parses or negotiates, which `upgrade` needs. Name a release \
+             that `engines list` shows; `check` compares values with any engine"
+        );
+    }
+    let mut report = Report::new(&pair, clock);
+    report
+        .not_checked
+        .extend(configuration.not_checked().into_iter().chain(pool.not_checked.clone()));
+    let mut examiner = Examiner::new(Releases::new(pair, settings), pool.values());
+    knobs::check(&mut examiner, configuration, &mut report)?;
+    let mut effects = attributes::check(&mut examiner, &mut pool, &mut report)?;
+    matches::check(&mut examiner, &pool, configuration.has_cache(), &mut effects, &mut report)?;
+    effects.report(&pool, &mut report);
+    report.finish();
+    Ok(report)
+}
