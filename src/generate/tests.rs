@@ -152,11 +152,15 @@ fn a_pool_gives_the_verdicts_of_single_matches() {
         let slots: Vec<_> = others.iter().enumerate().map(slot).collect();
         let pool = Pool::new(&slots);
         for job in jobs {
-            for (slot, verdict) in slots.iter().zip(pool.matches(job, &native)) {
-                // Either may run out of steps on a busy machine, since a slow `regexp` counts by time.
-                let alone = Match::new(job, slot, &native).is_symmetric();
-                if let (Ok(verdict), Ok(expected)) = (verdict, alone) {
-                    assert_eq!(verdict, expected, "{job} {slot} {settings:?}");
+            for (row, (slot, verdict)) in slots.iter().zip(pool.matches(job, &native)).enumerate() {
+                if let Ok(expected) = Match::new(job, slot, &native).is_symmetric() {
+                    // A slow `regexp` counts by time, so a busy machine may use up the steps once.
+                    let again = |_| pool.matches(job, &native).remove(row);
+                    assert_eq!(
+                        verdict.or_else(again).or_else(again),
+                        Ok(expected),
+                        "{job} {slot} {settings:?}"
+                    );
                     verdicts[usize::from(expected)] += 1;
                 }
             }
