@@ -17,13 +17,15 @@ extern "C" time_t time(time_t *out) noexcept {
     return frozen_now;
 }
 
-// libclassad reads the `tm` of a conversion that failed. It holds what earlier calls left on the
-// stack, so filling the stack once beforehand does not poison it. localtime_r and gmtime_r get
-// different patterns, since libclassad subtracts their results to find the zone's offset.
+// libclassad reads the `tm` of a conversion that failed. glibc has by then written some fields, and
+// the rest holds what earlier calls left on the stack, so all of it is poisoned afterwards.
+// localtime_r and gmtime_r get different patterns, since libclassad subtracts their results to find
+// the zone's offset.
 static tm *convert_time(void *function, int pattern, const time_t *seconds, tm *out) {
-    if (poison::memory == SHIM_POISONED) memset(out, pattern, sizeof *out);
     if (poison::memory == SHIM_ZEROED) *out = {};
-    return reinterpret_cast<tm *(*)(const time_t *, tm *)>(function)(seconds, out);
+    tm *result = reinterpret_cast<tm *(*)(const time_t *, tm *)>(function)(seconds, out);
+    if (!result && poison::memory == SHIM_POISONED) memset(out, pattern, sizeof *out);
+    return result;
 }
 
 extern "C" tm *localtime_r(const time_t *seconds, tm *out) noexcept {

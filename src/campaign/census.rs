@@ -46,6 +46,13 @@ pub fn outcome_word(results: Option<&Results>) -> &'static str {
     results.map_or("not-asked", |results| results.answers[1].outcome.word())
 }
 
+/// Why a run cannot pass, if too many of its programs differed only once.
+pub fn too_many_unrepeated(unrepeated: u64, programs: u64) -> Option<String> {
+    (unrepeated > 2 && unrepeated as f64 > programs as f64 * MOST_UNREPEATED).then(|| format!(
+        "{unrepeated} of {programs} programs differed, and did not when asked again; an engine crashes at random, or its answers depend on earlier ones"
+    ))
+}
+
 impl Census {
     pub fn count(&mut self, program: &Program, outcome: &'static str, event: Event) {
         let operation = match (program.settings.op, program.settings.form) {
@@ -91,22 +98,15 @@ impl Census {
 
     /// Why these programs are not enough for a pass, if they are not.
     pub fn shortfall(&self) -> Option<String> {
-        let (programs, compared, unrepeated) =
-            (self.programs, self.compared(), self.with_event(Event::Unrepeated));
-        let share = |count: u64| count as f64 / programs as f64;
+        let (programs, compared) = (self.programs, self.compared());
         if programs == 0 {
-            Some("no program was compared".into())
-        } else if unrepeated > 2 && share(unrepeated) > MOST_UNREPEATED {
-            Some(format!(
-                "{unrepeated} of {programs} programs differed, and did not when asked again; an engine crashes at random, or its answers depend on earlier ones"
-            ))
-        } else if share(compared) < LEAST_COMPARED {
-            Some(format!(
+            return Some("no program was compared".into());
+        }
+        too_many_unrepeated(self.with_event(Event::Unrepeated), programs).or_else(|| {
+            ((compared as f64) < programs as f64 * LEAST_COMPARED).then(|| format!(
                 "{compared} of {programs} programs were compared; an engine answers `unsupported` to the rest, or both give up"
             ))
-        } else {
-            None
-        }
+        })
     }
 
     pub fn shares(&mut self) -> Generated {

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::mem::take;
-use std::time::Instant;
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -13,7 +12,6 @@ use super::run::{Plan, Shared};
 use super::steering::MOST_DRAWS;
 use super::step::{Event, Reason, Step};
 use crate::checks::Results;
-use crate::engines::stop;
 use crate::generate::{self, FeatureSet, Size};
 use crate::model::{Form, Outcome, Program, Settings};
 use crate::syntax::Node;
@@ -180,7 +178,10 @@ impl<'j> Job<'j> {
 
     fn try_all(&mut self, programs: Vec<Program>, size: Size) -> Result<()> {
         let observed = self.step.observe(&programs)?;
-        for (program, results) in programs.into_iter().zip(observed) {
+        let shared = self.shared;
+        for (program, results) in
+            programs.into_iter().zip(observed).take_while(|_| !shared.is_over())
+        {
             let outcome = outcome_word(results.as_ref());
             let Some(results) = results else {
                 self.census.count(&program, outcome, Event::Skipped(Reason::Expensive));
@@ -219,11 +220,7 @@ impl<'j> Job<'j> {
         }
         // Triage can take seconds, and the progress line should not wait for it.
         self.shared.count(take(&mut self.census));
-        let start = Instant::now();
-        self.step.take(self.shared.recorder, program, results).inspect_err(|_| {
-            if stop::is_asked() {
-                self.shared.leave_unfinished(program, start.elapsed());
-            }
-        })
+        let shared = self.shared;
+        shared.judging(program, || self.step.take(shared.recorder, program, results))
     }
 }

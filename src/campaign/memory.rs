@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::census::too_many_unrepeated;
 use super::neighbourhood::Neighbourhood;
 use super::replay::{Presence, Replayer};
 use super::step::{Event, Reason, Step};
@@ -37,18 +38,19 @@ pub fn replay(
     let engines = &recorder.shelf.engines;
     let mut memory = recorder.with_ledger(|ledger| ledger.memory(engines))?;
     let programs = [&memory.programs(true), also].concat();
-    let (mut has_failed, mut refused) = (false, Vec::new());
+    let (mut has_failed, mut refused, mut unrepeated) = (false, Vec::new(), 0);
     for (done, program) in programs.iter().enumerate() {
         watcher.replayed(done, programs.len());
         match step.replay(recorder, program)? {
-            Event::Differed | Event::Skipped(Reason::Crowded) if recorder.counts().1 > 0 => {
+            Event::Differed if recorder.counts().1 > 0 => {
                 memory.set(program, false);
                 has_failed = true;
             }
             Event::Skipped(Reason::Unsupported) if step.own.triage.pair.takes(program) => {
                 refused.push(program);
             }
-            _ => {}
+            Event::Unrepeated => unrepeated += 1,
+            Event::Agreed | Event::Differed | Event::Skipped(_) => {}
         }
     }
     // The regression is an open bug from now on, and must not fail every later run.
@@ -63,13 +65,14 @@ pub fn replay(
             counted(unguarded, "known bug")
         ));
     }
-    Ok(refused.first().map(|first| {
+    let refusal = refused.first().map(|first| {
         format!(
             "an engine now answers `unsupported` to {} that passed before, such as {}; if that is intended, run `ledger recheck --update` with these engines",
             counted(refused.len(), "program"),
             pasteable(&first.to_bytes())
         )
-    }))
+    });
+    Ok(refusal.or_else(|| too_many_unrepeated(unrepeated, programs.len() as u64)))
 }
 
 fn fixed_bugs(recorder: &Recorder) -> Vec<Bug> {

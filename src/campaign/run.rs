@@ -33,10 +33,10 @@ const MOST_SAMPLES: usize = 240;
 /// A new bug is announced after this long, by when its other findings have mostly arrived.
 const SETTLING: Duration = Duration::from_secs(5);
 
-/// What a triage that is under way gets past the end of a run.
+/// What a request that is under way gets past the end of a run.
 const GRACE: Duration = Duration::from_secs(1);
-/// A run has not done its job if this share of it went to a triage that did not finish.
-const MOST_UNFINISHED: f64 = 0.5;
+/// What a difference gets, since the run cannot pass until that is judged.
+const GRACE_FOR_A_DIFFERENCE: Duration = Duration::from_secs(120);
 
 /// A run ends at whichever it reaches first.
 #[derive(Clone, Copy, Debug, Default)]
@@ -176,8 +176,8 @@ pub struct Shared<'s> {
     stop: Arc<AtomicBool>,
     end: Option<Instant>,
     census: Mutex<Census>,
-    /// Each with the time that its triage had taken.
-    unfinished: Mutex<Vec<(Program, Duration)>>,
+    /// The programs that differ, and that a job is judging or was stopped on.
+    unfinished: Mutex<Vec<Program>>,
     /// The side whose lines are reported.
     traced_side: usize,
     reached: Mutex<Option<Coverage>>,
@@ -202,8 +202,21 @@ impl Shared<'_> {
         locked(&self.census).add(more);
     }
 
-    pub fn leave_unfinished(&self, program: &Program, time: Duration) {
-        locked(&self.unfinished).push((program.clone(), time));
+    /// Holds the run open while a program that differs is judged.
+    pub fn judging<T>(&self, program: &Program, judge: impl FnOnce() -> Result<T>) -> Result<T> {
+        locked(&self.unfinished).push(program.clone());
+        let judged = judge()?;
+        let mut unfinished = locked(&self.unfinished);
+        if let Some(at) = unfinished.iter().position(|each| each == program) {
+            unfinished.swap_remove(at);
+        }
+        Ok(judged)
+    }
+
+    fn is_overdue(&self) -> bool {
+        let is_judging = !locked(&self.unfinished).is_empty();
+        let grace = if is_judging { GRACE_FOR_A_DIFFERENCE } else { GRACE };
+        self.end.is_some_and(|end| end.elapsed() >= grace)
     }
 
     /// Whether these answers have reached a line that no job had.
@@ -278,7 +291,7 @@ fn supervise(
     let (mut timeline, mut spacing, mut shown) = (vec![shared.sample(start)], 0.25, 0.0);
     while !is_done() {
         thread::sleep(Duration::from_millis(20));
-        if interrupt.load(Relaxed) || shared.end.is_some_and(|end| end.elapsed() >= GRACE) {
+        if interrupt.load(Relaxed) || shared.is_overdue() {
             shared.stop.store(true, Relaxed);
         }
         if start.elapsed().as_secs_f64() < shown + 0.25 {
@@ -387,11 +400,8 @@ fn summarise(
     let signatures =
         |which: fn(Novelty) -> bool| findings.values().filter(|tally| which(tally.novelty)).count();
     let (mut census, unfinished) = (locked(&shared.census), locked(&shared.unfinished));
-    let is_stuck = !interrupted
-        && unfinished.iter().any(|(_, time)| time.as_secs_f64() > seconds * MOST_UNFINISHED);
-    let stuck = is_stuck.then(|| {
-        "most of the run went to a difference whose triage did not finish; give it more time".into()
-    });
+    let stuck = (!interrupted && !unfinished.is_empty())
+        .then(|| "the run ended before a difference was triaged; give it more time".into());
     let lines = locked(&shared.reached);
     let names = |features: FeatureSet| features.names().map(Into::into).collect();
     Summary {
@@ -411,7 +421,7 @@ fn summarise(
             .map(|(name, count)| ((*name).into(), *count))
             .collect(),
         unrepeated: census.with_event(Event::Unrepeated),
-        unfinished: unfinished.iter().map(|(program, _)| pasteable(&program.to_bytes())).collect(),
+        unfinished: unfinished.iter().map(|program| pasteable(&program.to_bytes())).collect(),
         undefined: recorder.undefined(),
         shortfall: stuck.or_else(|| census.shortfall()),
         without: names(without),

@@ -16,8 +16,8 @@
 //! Too many programs that are not compared or not repeated also fail a run. The limits are in
 //! [census](super::census).
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -33,8 +33,6 @@ use crate::model::{Outcome, Program};
 use crate::triage::{Reduced, Sought, Triage, Whose};
 use crate::verdict::{Verdict, rests_on_undefined_behaviour};
 
-/// Differences that are looked into in one program, each behind the one before.
-const MOST_ROUNDS: usize = 12;
 /// For asking whether memory that a program left behind is a leak, and whose.
 const LEAKS: Budget = Budget::new(2, Duration::from_millis(20));
 /// The triage of a new leak is charged no more than this, so that it does not hold up the next.
@@ -72,17 +70,17 @@ pub enum Reason {
     Rounding,
     /// A build differs where C leaves the behaviour undefined, so the compiler may choose.
     UndefinedBehaviour,
-    /// It still differed after [`MOST_ROUNDS`] differences had been taken out of it.
-    Crowded,
 }
 
 /// What came of a program's first difference.
 enum Fate {
     /// The bug's id, and the program without that difference, which may show another.
     Bug(String, Option<Program>),
+    /// Why it is no bug, and again the program without it.
+    Excused(Reason, Option<Program>),
     /// What still differs once the patterns of known bugs are out of the program.
     Remainder(Program),
-    NoBug(Event),
+    Gone(Event),
 }
 
 /// What one fuzzing thread keeps from program to program.
@@ -184,24 +182,29 @@ impl Step {
         if !found.differs() {
             return Ok(without_a_difference(&found, Event::Agreed));
         }
-        let (mut current, check, mut event) = (program.clone(), found.results.check, None);
-        for _ in 0..MOST_ROUNDS {
+        let (mut current, check) = (program.clone(), found.results.check);
+        let (mut event, mut judged) = (None, HashSet::new());
+        while found.differs() && judged.insert(current.clone()) {
             let (failure, before) = (self.prefilter.cost_of_failure(&found.results), self.effort());
             let rest = match self.first_difference(recorder, &current, found, passed_before)? {
-                Fate::NoBug(first) => return Ok(event.unwrap_or(first)),
+                Fate::Gone(gone) => return Ok(event.unwrap_or(gone)),
                 Fate::Remainder(rest) => Some(rest),
+                Fate::Excused(reason, rest) => {
+                    event.get_or_insert(Event::Skipped(reason));
+                    rest
+                }
                 Fate::Bug(id, rest) => {
                     event = Some(Event::Differed);
                     recorder.count(&id);
                     let triage = self.effort() - before;
                     self.steering.charge(&id, failure, triage, || recorder.causes(&id));
-                    rest.filter(|rest| *rest != current)
+                    rest
                 }
             };
-            let Some(rest) = rest else { return Ok(Event::Differed) };
+            let Some(rest) = rest else { break };
             (found, current) = (self.own.triage.compare(&rest, check.into(), Mode::QUICK)?, rest);
         }
-        Ok(Event::Skipped(Reason::Crowded))
+        Ok(event.unwrap_or(Event::Unrepeated))
     }
 
     /// Asks with more and more care, until the difference has a bug or is gone. Poison may show bad
@@ -221,7 +224,7 @@ impl Step {
             }
             if !found.differs() {
                 let if_agreed = if was_only_slow { Event::Agreed } else { Event::Unrepeated };
-                return Ok(Fate::NoBug(without_a_difference(&found, if_agreed)));
+                return Ok(Fate::Gone(without_a_difference(&found, if_agreed)));
             }
             if let Some(fate) =
                 self.judge_and_group(recorder, program, &found, mode, passed_before)?
@@ -229,7 +232,7 @@ impl Step {
                 return Ok(fate);
             }
         }
-        Ok(Fate::NoBug(Event::Unrepeated))
+        Ok(Fate::Gone(Event::Unrepeated))
     }
 
     /// First whose difference it is, and then which of that party's bugs. `None` if it takes more care
@@ -245,7 +248,9 @@ impl Step {
         let Triage { referee, pair, .. } = &mut self.own.triage;
         let (grouper, found, passed_before) =
             match referee.judge(pair, program, found, mode, recorder.tolerance)? {
-                Verdict::NoRightAnswer => return Ok(Some(skipped(Reason::NoRightAnswer))),
+                Verdict::NoRightAnswer => {
+                    return Ok(Some(Fate::Excused(Reason::NoRightAnswer, None)));
+                }
                 Verdict::UnderTest(found) => (&mut self.own, found, passed_before),
                 // A release never changes, so a fault of its own is no regression.
                 Verdict::Libclassad(release, found) => {
@@ -286,10 +291,6 @@ impl Step {
     }
 }
 
-fn skipped(reason: Reason) -> Fate {
-    Fate::NoBug(Event::Skipped(reason))
-}
-
 fn without_a_difference(found: &Comparison, if_agreed: Event) -> Event {
     if found.results.has(&Outcome::Unsupported) {
         Event::Skipped(Reason::Unsupported)
@@ -300,6 +301,32 @@ fn without_a_difference(found: &Comparison, if_agreed: Event) -> Event {
     } else {
         Event::Skipped(Reason::Chance)
     }
+}
+
+/// The reasons that show only once a difference has been reduced.
+fn excuse(
+    grouper: &mut Grouper,
+    recorder: &Recorder,
+    reduced: &Reduced,
+    found: &Comparison,
+) -> Result<Option<Reason>> {
+    let is_under_test = grouper.sought(found.results.check).whose == Whose::UnderTest;
+    let Triage { referee, pair, .. } = &mut grouper.triage;
+    Ok(if reduced.is_rounding {
+        Some(Reason::Rounding)
+    } else if !is_under_test {
+        None
+    } else if !found.results.is_corrected && referee.needs_bad_memory(pair, &reduced.program)? {
+        Some(Reason::NoRightAnswer)
+    } else if found.class() == Some(Class::Value)
+        && recorder.allows_undefined_behaviour()
+        && rests_on_undefined_behaviour(&reduced.program)
+    {
+        recorder.note_undefined(&reduced.program);
+        Some(Reason::UndefinedBehaviour)
+    } else {
+        None
+    })
 }
 
 /// Reduces a difference and files it. `None` if that fails with the care that `mode` has.
@@ -315,27 +342,10 @@ fn triage_in_full(
     // At the full deadline, each step of reducing a hang would take a second.
     if mode != Mode::FULL || found.class() != Some(Class::Timeout) {
         let Some((located, reduced)) = grouper.triage.reduce(program, found, sought, mode)? else {
-            return Ok(Some(skipped(Reason::Chance)));
+            return Ok(Some(Fate::Excused(Reason::Chance, None)));
         };
-        if reduced.is_rounding {
-            return Ok(Some(skipped(Reason::Rounding)));
-        }
-        let triage = &mut grouper.triage;
-        if sought.whose == Whose::UnderTest
-            && !found.results.is_corrected
-            && triage.referee.needs_bad_memory(&mut triage.pair, &reduced.program)?
-        {
-            return Ok(Some(located.rest.map_or(skipped(Reason::NoRightAnswer), Fate::Remainder)));
-        }
-        if found.class() == Some(Class::Value)
-            && sought.whose == Whose::UnderTest
-            && recorder.allows_undefined_behaviour()
-            && rests_on_undefined_behaviour(&reduced.program)
-        {
-            recorder.note_undefined(&reduced.program);
-            return Ok(Some(
-                located.rest.map_or(skipped(Reason::UndefinedBehaviour), Fate::Remainder),
-            ));
+        if let Some(reason) = excuse(grouper, recorder, &reduced, found)? {
+            return Ok(Some(Fate::Excused(reason, located.rest)));
         }
         if let Some(id) = grouper.file(recorder, reduced, found, passed_before)? {
             return Ok(Some(Fate::Bug(id, located.rest)));

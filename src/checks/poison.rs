@@ -15,8 +15,7 @@ pub const UNINITIALISED: &str = "the answer depends on uninitialised memory";
 /// Poisoning slows an ordinary evaluation by no more than this.
 const ALLOWANCE: Duration = Duration::from_millis(100);
 
-/// Asks one side with its new memory zeroed, filled with a pattern, and as it comes. Two kinds of
-/// garbage alone may give one answer by chance, where that is only a sign or an hour.
+/// Asks one side with its new memory zeroed, and filled with a pattern.
 pub fn ask(pair: &mut Pair, side: usize, request: &Request<'_>) -> Result<Answer> {
     let mut ask_with = |memory, more| {
         let request = Request { deadline: request.deadline + more, memory, ..*request };
@@ -34,9 +33,7 @@ pub fn ask(pair: &mut Pair, side: usize, request: &Request<'_>) -> Result<Answer
     if poisoned.crash.is_some() || request.program.settings.op.printed_form().is_some() {
         return Ok(poisoned);
     }
-    let stock = ask_with(Memory::Stock, ALLOWANCE)?;
-    let is_steady = [zeroed, stock].iter().all(|other| {
-        pair.are_alike(request.program, [&other.outcome, &poisoned.outcome], Tolerance::Exact)
-    });
+    let is_steady =
+        pair.are_alike(request.program, [&zeroed.outcome, &poisoned.outcome], Tolerance::Exact);
     Ok(if is_steady { poisoned } else { Answer::crashed(Outcome::Unstable, UNINITIALISED) })
 }

@@ -51,7 +51,11 @@ fn shrink_tree(tester: &mut Tester<'_>, start: Node, program: &Program) -> Resul
     let settings = &program.settings;
     let (goal, own) = (tester.compare(&start.written(settings))?, constant_operands(&start));
     let mut keeps = |candidate: &Node| {
-        if !tester.compare(&candidate.written(settings))?.is_like(&goal) {
+        let found = tester.compare(&candidate.written(settings))?;
+        // A leak's stack is where the block was allocated. If the block is part of the tree, each
+        // smaller tree has another such stack, though the same code loses it.
+        let both_leak = [&found, &goal].iter().all(|each| each.class() == Some(Class::Leak));
+        if !found.is_like(&goal) && !both_leak {
             return Ok(false);
         }
         for new in constant_operands(candidate).into_iter().filter(|new| !own.contains(new)) {

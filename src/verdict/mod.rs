@@ -134,22 +134,17 @@ impl Referee {
             return Ok(None);
         }
         for side in 0..2 {
-            let is_sound = match self.roles[side].clone() {
-                Role::Stock(_) => true,
-                Role::Build(own) => {
-                    self.answers_as_release(case, side, own)?
-                        || is_same(&self.beside(case, side, Spec::Rust)?)
-                }
-                Role::Adapter => {
-                    let against_ours = self.beside(case, side, Spec::Rust)?;
-                    if is_confirmed && !is_same(&against_ours) {
-                        return Ok(Some(third_answer(side, &stock, against_ours)));
-                    }
-                    is_same(&against_ours)
-                }
+            let is_held_to_ours = match self.roles[side].clone() {
+                Role::Stock(_) => continue,
+                Role::Build(own) if self.answers_as_release(case, side, own.clone())? => continue,
+                // Where its release gives an answer, a build has changed that answer.
+                Role::Build(_) => fails(&stock.results.answers[1].outcome),
+                Role::Adapter => true,
             };
-            if !is_sound {
-                return Ok(None);
+            let against_ours = self.beside(case, side, Spec::Rust)?;
+            if !is_same(&against_ours) {
+                let is_third = is_confirmed && is_held_to_ours;
+                return Ok(is_third.then(|| third_answer(side, &stock, against_ours)));
             }
         }
         // The cache may cut short a program that has no end without it.
@@ -265,13 +260,14 @@ impl Referee {
 /// Two engines that break a relation alike give the same answers.
 fn is_same(found: &Comparison) -> bool {
     matches!(found.class(), None | Some(Class::Relation))
+        && !found.results.has(&Outcome::Unsupported)
 }
 
 fn fails(outcome: &Outcome) -> bool {
     matches!(outcome, Outcome::Crashed | Outcome::Timeout | Outcome::Unstable)
 }
 
-/// An adapter that gives neither the release's answer nor the confirmed one is judged against the
+/// An engine that gives neither the release's answer nor the confirmed one is judged against the
 /// confirmed one. But a parser may make what it likes of malformed text, short of crashing.
 fn third_answer(side: usize, stock: &Comparison, mut against_ours: Comparison) -> Verdict {
     let is_malformed = stock.results.answers[0].outcome == Outcome::Rejected

@@ -3,6 +3,8 @@
 //! Most wrong answers are confirmed by a *twin*: a program that means the same and avoids the fault.
 //! If the release itself gives our answer for the twin, it has contradicted itself.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::{malformed, respelling};
@@ -88,7 +90,10 @@ fn by_each_request(program: &Program, ask: Ask<'_>) -> Result<bool> {
 
 /// Whether the release gives our answer, or is confirmed to be at fault once more.
 fn is_settled(program: &Program, found: &Comparison, ask: Ask<'_>) -> Result<bool> {
-    Ok(!found.differs() || confirm(program, found, ask)?)
+    match found.differs() {
+        true => confirm(program, found, ask),
+        false => Ok(!found.results.has(&Outcome::Unsupported)),
+    }
 }
 
 /// The twin of a text that was printed and read back is the ad that was printed. Our text must read
@@ -111,14 +116,20 @@ fn by_the_original(program: &Program, found: &Comparison, ask: Ask<'_>) -> Resul
     if are_alike(&Program::new(&parenthesised, original.text), &ours[0], &ours[1]) {
         return Ok(true);
     }
-    // Where summer time is not one hour, both engines misread a time that is printed rightly. If the
-    // zone changes what our text is read as, the twin is the program in UTC.
-    let in_utc = |program: &Program| {
-        Program::new(&Settings { tz: "UTC".into(), ..program.settings.clone() }, &*program.text)
-    };
-    let (twin, read_in_utc) = (in_utc(program), ask(&in_utc(our_text))?);
-    Ok(!are_alike(our_text, &read_in_utc.results.answers[0].outcome, &ours[1])
+    // Where summer time is not one hour, a time may read back as another in both engines. If the
+    // release prints each of our times alike, all that is left in question is the same in any zone.
+    let times = times_in(our_text);
+    let twin = Program::new(&Settings { tz: "UTC".into(), ..settings.clone() }, &*program.text);
+    Ok(twin != *program
+        && !times.is_empty()
+        && times.is_subset(&times_in(their_text))
         && is_settled(&twin, &ask(&twin)?, ask)?)
+}
+
+/// The times in a printed text, such as `2000-01-01T00:00:00+11:00`.
+fn times_in(text: &Program) -> BTreeSet<&[u8]> {
+    let words = text.text.split(|byte| !matches!(byte, b'0'..=b'9' | b'T' | b':' | b'+' | b'-'));
+    words.filter(|word| word.contains(&b'T') && word.contains(&b':')).collect()
 }
 
 /// `evaluate-significant` has undefined where `evaluate` has a list or an ad.

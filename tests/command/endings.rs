@@ -51,6 +51,13 @@ fn the_end_of_a_run_does_not_wait_for_a_stuck_adapter() {
 }
 
 #[test]
+fn a_difference_that_is_met_as_the_time_ends_is_still_judged() {
+    let engine = Scripted::new(&json!({"seconds": 0.05, "swaps": {r"\bfloor\(": "ceiling("}}));
+    std::fs::write(engine.path("ad"), "[a=floor(1.5)]").unwrap();
+    engine.compare(&["run", "--time", "1s", "--jobs", "1", "--from", "ad"]).exits(1);
+}
+
+#[test]
 fn a_stuck_adapter_does_not_outlive_a_command() {
     for (words, ending) in [
         (&["run", "--time", "1h"][..], Signal::INT),

@@ -27,6 +27,9 @@ pub struct Options {
     /// Mutants with five bugs at once
     #[arg(long, default_value_t = 20)]
     sets: usize,
+    /// Runs only the mutants with these numbers, to look into them again
+    #[arg(long, value_delimiter = ',', value_name = "NUMBERS")]
+    only: Vec<usize>,
     /// For each mutant [default: 10, or 15 as a black box]
     #[arg(long)]
     seconds: Option<u64>,
@@ -243,14 +246,15 @@ pub fn run(options: &Options) -> Result<()> {
         ("single", first_half.chunks(1).take(options.singles), "One bug each"),
         ("set", second_half.chunks(AT_ONCE).take(options.sets), "Five bugs at once"),
     ];
-    let unreached = match options.singles {
-        0 => HashSet::new(),
-        _ => unreached_lines(scratch.path(), options.seed)?,
+    let unreached = match options.singles > 0 && options.only.is_empty() {
+        true => unreached_lines(scratch.path(), options.seed)?,
+        false => HashSet::new(),
     };
+    let is_wanted = |number: &usize| options.only.is_empty() || options.only.contains(number);
     println!("{} jumps, seed {}", jumps.len(), options.seed);
     for (name, mutants, heading) in parts.into_iter().filter(|(_, mutants, _)| mutants.len() > 0) {
         let mut score = Score::default();
-        for (number, jumps) in mutants.enumerate() {
+        for (number, jumps) in mutants.enumerate().filter(|(number, _)| is_wanted(number)) {
             let folder =
                 options.keep.as_deref().unwrap_or(scratch.path()).join(format!("{name}-{number}"));
             let bugs = fuzz(&stock, jumps, &folder, options)?;

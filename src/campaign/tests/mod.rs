@@ -207,3 +207,10 @@ fn a_read_of_freed_memory_is_no_new_bug_beside_a_cycle_that_is_slow_to_poison() 
     let summary = run(&plan, pair, &recorder, &(), &Default::default()).unwrap();
     assert_eq!((summary.new_bugs, summary.skipped), (0, 1), "{:?}", summary.bugs);
 }
+
+#[test]
+fn a_misprint_is_no_new_bug_beside_a_time_that_both_engines_misread() {
+    let text = "//! op=print-long tz=Australia/Lord_Howe\n\
+        [a=getMinutes(1?relTime(8900010)+absTime(\"9000\"):relTime(\"9000000000\"))]";
+    assert_eq!(new_against_the_reference(|rust, program| misread(rust, program, &[]), &[text]), 0);
+}

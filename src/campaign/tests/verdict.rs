@@ -166,6 +166,29 @@ fn a_build_may_overflow_on_a_shorter_chain_than_its_release_but_not_on_a_short_o
     assert_eq!(chains.map(|text| new_in_a_build(overflows, &text)), [0, 1]);
 }
 
+#[test]
+fn a_build_that_no_longer_crashes_is_held_to_the_confirmed_answer_unless_the_text_is_malformed() {
+    let answers = |_: &Program, answer: Answer| match answer.crash {
+        Some(_) => Outcome::Value("C1,1,aI7;".into()).into(),
+        None => answer,
+    };
+    let crashing = ["[a={a.b}]", "//! form=xml\n<c><a n=\"a><l><e>"];
+    assert_eq!(crashing.map(|text| new_in_a_build(answers, text)), [1, 0]);
+}
+
+#[test]
+fn a_new_bug_is_found_behind_any_number_of_known_ones() {
+    const WRONG: Fault = |rust, program| misread(rust, program, &[("floor(", "ceil(")]);
+    const BOTH: Fault =
+        |rust, program| misread(rust, program, &[("floor(", "ceil("), ("toUpper(", "toLower(")]);
+    let folder = tempdir().unwrap();
+    let many: String = (0..30).map(|at| format!("a{at:02}=floor({at}.5);")).collect();
+    let text = format!("[{many}z=toUpper(\"a\")]");
+    // In the run that finds a bug, its first hits are triaged one by one.
+    assert_eq!(investigate(folder.path(), against_rust(BOTH), &[&text]).counts().1, 2);
+    assert_eq!(investigate(folder.path(), against_rust(WRONG), &[&text]).counts().1, 0);
+}
+
 fn undefine(node: &mut Node) {
     *node = Node::literal("undefined");
 }

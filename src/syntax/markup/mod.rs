@@ -58,11 +58,12 @@ pub fn features(program: &Program) -> Vec<Feature> {
 pub fn embedded_code(program: &Program) -> Vec<Vec<u8>> {
     let (open, close, escapes): (_, _, &[_]) = match program.settings.form {
         Form::Json => ("\\/expr(", ")\\/", &[("\\\"", "\""), ("\\\\", "\\")]),
-        Form::Xml => ("<e>", "</e>", &[("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")]),
+        Form::Xml => ("<e>", "<", &[("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")]),
         Form::New | Form::Long => return Vec::new(),
     };
     let code_at = |start: usize| {
-        let code = program.text[start + open.len()..].split_once_str(close)?.0.to_vec();
+        // Lenient readers take code that is never closed.
+        let code = program.text[start + open.len()..].split_str(close).next()?.to_vec();
         Some(escapes.iter().fold(code, |code, (escape, plain)| code.replace(escape, plain)))
     };
     program.text.to_ascii_lowercase().find_iter(open).filter_map(code_at).collect()
