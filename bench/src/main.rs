@@ -34,6 +34,7 @@ enum Benchmark {
     Planted,
     Mutants,
     Hidden,
+    Review,
     KnownBug,
     EngineMutants,
     Upgrade,
@@ -66,6 +67,7 @@ fn main() -> Result<()> {
             }
             Benchmark::Mutants => mutants::run(&mutants)?,
             Benchmark::Hidden => hidden::run(&hidden, seed, keep)?,
+            Benchmark::Review => hidden::run_reviews(&hidden, seed, keep)?,
             Benchmark::EngineMutants => {
                 mutants::engine::run(mutants.engines, hidden.size(), seed, keep)?
             }

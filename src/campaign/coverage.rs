@@ -21,6 +21,15 @@ pub const CORE_FILES: [&str; 5] =
 /// For each file's name, its whole path.
 pub type SourcePaths = BTreeMap<String, PathBuf>;
 
+/// A source file in a checkout, which stands for some leading part of the path that the file was
+/// compiled under, such as `/build/htcondor`.
+pub fn within(checkout: &Path, compiled: &Path) -> Option<PathBuf> {
+    let parts: Vec<_> = compiled.iter().collect();
+    (usize::from(compiled.has_root())..parts.len())
+        .map(|skipped| checkout.join(parts[skipped..].iter().collect::<PathBuf>()))
+        .find(|path| path.is_file())
+}
+
 #[derive(Clone, Debug)]
 pub struct Coverage {
     table: Arc<LineTable>,
@@ -113,18 +122,13 @@ impl Coverage {
     pub fn source_paths(&self, checkout: Option<&Path>) -> anyhow::Result<SourcePaths> {
         let Some(checkout) = checkout else { return Ok(self.table.paths.clone()) };
         let locate = |(name, compiled): (&String, &PathBuf)| {
-            // The checkout stands for some leading part of the path, such as `/build/htcondor`.
-            let parts: Vec<_> = compiled.iter().collect();
-            let found = (1..parts.len())
-                .map(|skipped| checkout.join(parts[skipped..].iter().collect::<PathBuf>()))
-                .find(|path| path.is_file())
-                .with_context(|| {
-                    format!(
-                        "{} has no {name}, which was compiled as {}; name that release's sources",
-                        checkout.display(),
-                        compiled.display()
-                    )
-                })?;
+            let found = within(checkout, compiled).with_context(|| {
+                format!(
+                    "{} has no {name}, which was compiled as {}; name that release's sources",
+                    checkout.display(),
+                    compiled.display()
+                )
+            })?;
             Ok((name.clone(), std::path::absolute(found)?))
         };
         self.table.paths.iter().map(locate).collect()

@@ -14,7 +14,10 @@ pub mod nightly;
 pub mod recheck;
 mod recorder;
 pub mod replay;
+#[cfg(feature = "command")]
+pub mod review;
 mod run;
+mod source;
 mod steering;
 mod step;
 mod survey;

@@ -291,7 +291,7 @@ impl Step {
     }
 }
 
-fn without_a_difference(found: &Comparison, if_agreed: Event) -> Event {
+pub fn without_a_difference(found: &Comparison, if_agreed: Event) -> Event {
     if found.results.has(&Outcome::Unsupported) {
         Event::Skipped(Reason::Unsupported)
     } else if !found.results.has_answer() {

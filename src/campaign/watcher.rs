@@ -16,6 +16,8 @@ pub trait Watcher: Sync {
     fn replayed(&self, _done: usize, _all: usize) {}
     /// `new` counts the new bugs, and `left` is the time that the run still has.
     fn progress(&self, _sample: &Sample, _new: usize, _left: Option<Duration>) {}
+    /// How many programs a review has tried, and how many items it has.
+    fn reviewed(&self, _programs: u64, _items: usize) {}
     fn note(&self, _text: &str) {}
 }
 

@@ -23,7 +23,7 @@ pub use comparison::{Comparison, Mode, SHORT_DEADLINE};
 pub use differential::{Agreement, Class, judge};
 pub use pair::Pair;
 pub use poison::UNINITIALISED;
-pub use prefilter::{Forecast, Prefilter};
+pub use prefilter::{Forecast, Prefilter, brief_request};
 pub use results::Results;
 pub use stack::{Stack, StackKind};
 pub use symptom::Symptom;

@@ -41,6 +41,12 @@ fn request(program: &Program) -> Request<'_> {
     Request { deadline: deadline_for(program, DEADLINE), ..Request::new(program) }
 }
 
+/// An engine that counts steps answers this with a timeout if the program is expensive.
+pub fn brief_request(program: &Program) -> Request<'_> {
+    let deadline = ORDINARY_TIME * (1 + program.text.len() / ORDINARY_BYTES) as u32;
+    Request { deadline, ..Request::new(program) }
+}
+
 impl Prefilter {
     pub fn new(pair: Pair) -> Prefilter {
         Prefilter { pair, expensive: Budget::new(1, Duration::from_millis(40)) }
@@ -63,11 +69,7 @@ impl Prefilter {
             return Ok(programs.iter().map(|_| Forecast::Unknown).collect());
         };
         let engine = &mut self.pair.engines[side];
-        let brief = programs.iter().map(|program| {
-            let deadline = ORDINARY_TIME * (1 + program.text.len() / ORDINARY_BYTES) as u32;
-            Request { deadline, ..request(program) }
-        });
-        let answers = engine.ask(&brief.collect::<Vec<_>>())?;
+        let answers = engine.ask(&programs.iter().map(brief_request).collect::<Vec<_>>())?;
         let sample = |(program, answer): (&Program, Answer)| match answer.outcome {
             Outcome::Timeout if self.expensive.is_used_up() => Ok(Forecast::PassedOver),
             Outcome::Timeout => {

@@ -1,4 +1,4 @@
-//! What `run` and `nightly` share.
+//! What `run`, `review` and `nightly` share.
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -10,7 +10,11 @@ use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Exit;
+use super::options::Asking;
+use crate::campaign::{self, Limit, Plan, corpus};
+use crate::checks::Pair;
 use crate::generate::FeatureSet;
+use crate::model::Program;
 
 #[derive(clap::Args)]
 pub struct Fuzzing {
@@ -20,12 +24,16 @@ pub struct Fuzzing {
     /// How many cores to use [default: all]
     #[arg(long)]
     jobs: Option<NonZero<u16>>,
-    /// Where findings are looked up and recorded
-    #[arg(long, value_name = "DIR", default_value = "findings")]
-    pub ledger: PathBuf,
     /// Generate nothing that uses these, such as call:debug,kind:time,operator:>>>,syntax:comment
     #[arg(long, value_name = "FEATURE,…")]
     without: Vec<FeatureSet>,
+}
+
+#[derive(clap::Args)]
+pub struct Recording {
+    /// Where findings are looked up and recorded
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    pub ledger: PathBuf,
     /// Ignore the known faults of libclassad that are built into this program
     #[arg(long)]
     pub no_builtin: bool,
@@ -43,6 +51,35 @@ impl Fuzzing {
     pub fn jobs(&self) -> usize {
         let cores = std::thread::available_parallelism().ok();
         self.jobs.map(Into::into).or(cores).map_or(1, NonZero::get)
+    }
+
+    /// Fuzzes what `asking` names, from these programs.
+    pub fn plan(
+        &self,
+        asking: &Asking,
+        pair: &Pair,
+        limit: Limit,
+        programs: Vec<Program>,
+    ) -> Result<Plan> {
+        let settings = asking.for_fuzzing()?;
+        let operations: Vec<_> = match &*asking.op {
+            "all" => campaign::all_operations(&settings, pair),
+            word => settings.family(word).into_iter().filter(|each| pair.allows(each)).collect(),
+        };
+        if operations.is_empty() {
+            pair.require(&settings)?;
+        }
+        Ok(Plan {
+            corpus: corpus::fitted(programs, &operations),
+            passed: Vec::new(),
+            keep_in: None,
+            operations,
+            vary_settings: asking.op == "all",
+            limit,
+            seed: self.seed(),
+            jobs: self.jobs(),
+            without: self.without(),
+        })
     }
 }
 

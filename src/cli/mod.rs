@@ -15,6 +15,7 @@ mod recheck;
 mod reduce;
 mod replay;
 mod report;
+mod review;
 mod run;
 mod show;
 mod upgrade;
@@ -58,6 +59,7 @@ enum Command {
     Equiv(equiv::Equiv),
     Generate(generate::Generate),
     Run(run::Run),
+    Review(review::Review),
     Reduce(reduce::Reduce),
     Replay(replay::Replay),
     Ledger(ledger::LedgerCommand),
@@ -122,6 +124,7 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
         Command::Equiv(equiv) => equiv.run(json),
         Command::Generate(generate) => generate.run(json),
         Command::Run(run) => run.run(json),
+        Command::Review(review) => review.run(json),
         Command::Reduce(reduce) => reduce.run(json),
         Command::Replay(replay) => replay.run(json),
         Command::Ledger(ledger) => ledger.run(json),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::fuzzing::{Fuzzing, duration, interrupt_flag};
+use super::fuzzing::{Fuzzing, Recording, duration, interrupt_flag};
 use super::options::Sides;
 use super::{Exit, print_json, unless_closed};
 use crate::campaign::nightly::{Gain, Schedule, nightly};
@@ -28,6 +28,8 @@ pub struct Nightly {
     count: Option<u64>,
     #[command(flatten)]
     fuzzing: Fuzzing,
+    #[command(flatten)]
+    recording: Recording,
     /// Where the report, the logs and the working corpus go
     #[arg(long, value_name = "DIR", default_value = "nightly")]
     out: PathBuf,
@@ -45,10 +47,10 @@ impl Nightly {
             time: self.time,
             count: self.count,
             without: self.fuzzing.without(),
-            builtin: !self.fuzzing.no_builtin,
+            builtin: !self.recording.no_builtin,
             seed: self.fuzzing.seed(),
             jobs: self.fuzzing.jobs(),
-            ledger: self.fuzzing.ledger,
+            ledger: self.recording.ledger,
             out: self.out,
             libfuzzer: self.libfuzzer,
         };

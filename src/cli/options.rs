@@ -40,7 +40,7 @@ impl Sides {
 pub struct Asking {
     /// evaluate, long, json, xml, match, negotiate, edit, accessors, assign, stream, print, flatten,
     /// inline, references, tree, relations, or another operation of docs/operations.md.
-    /// `run` also takes `all`
+    /// `run` and `review` also take `all`
     #[arg(long, default_value = "evaluate")]
     pub op: String,
     /// HTCondor's default, or the language under STRICT_CLASSAD_EVALUATION

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::fuzzing::{Fuzzing, duration, interrupt_flag};
+use super::fuzzing::{Fuzzing, Recording, duration, interrupt_flag};
 use super::options::{Asking, Sides};
 use super::{Exit, complain, print_json, unless_closed};
 use crate::campaign::{self, Limit, Plan, Recorder, corpus};
@@ -29,6 +29,8 @@ pub struct Run {
     count: Option<u64>,
     #[command(flatten)]
     fuzzing: Fuzzing,
+    #[command(flatten)]
+    recording: Recording,
     /// Also start from the ads of this file, or the programs of this folder
     #[arg(long, value_name = "PATH")]
     from: Vec<PathBuf>,
@@ -45,13 +47,6 @@ pub struct Run {
 impl Run {
     pub fn run(self, json: bool) -> Result<Exit> {
         let (settings, pair) = (self.asking.for_fuzzing()?, self.sides.start()?);
-        let operations: Vec<_> = match &*self.asking.op {
-            "all" => campaign::all_operations(&settings, &pair),
-            word => settings.family(word).into_iter().filter(|each| pair.allows(each)).collect(),
-        };
-        if operations.is_empty() {
-            pair.require(&settings)?;
-        }
         let mut programs = Vec::new();
         for path in self.from.iter().chain(self.corpus.iter().filter(|folder| folder.exists())) {
             programs.extend(corpus::read(path, &settings)?);
@@ -59,18 +54,11 @@ impl Run {
         if !self.show_private {
             programs = programs.into_iter().map(without_secrets).collect();
         }
-        let plan = Plan {
-            corpus: corpus::fitted(programs, &operations),
-            passed: Vec::new(),
-            keep_in: self.corpus.clone(),
-            operations,
-            vary_settings: self.asking.op == "all",
-            limit: Limit { time: self.time, count: self.count },
-            seed: self.fuzzing.seed(),
-            jobs: self.fuzzing.jobs(),
-            without: self.fuzzing.without(),
-        };
-        let ledger = Ledger::create(&self.fuzzing.ledger)?.with_builtin(!self.fuzzing.no_builtin);
+        let limit = Limit { time: self.time, count: self.count };
+        let plan = self.fuzzing.plan(&self.asking, &pair, limit, programs)?;
+        let plan = Plan { keep_in: self.corpus.clone(), ..plan };
+        let Recording { ledger: folder, no_builtin } = &self.recording;
+        let ledger = Ledger::create(folder)?.with_builtin(!no_builtin);
         let recorder = Recorder::new(ledger, &pair, self.sides.tolerance())?;
         let summary =
             campaign::run(&plan, pair, &recorder, &Progress::default(), &interrupt_flag()?)?;
@@ -84,11 +72,10 @@ impl Run {
             }
             _ => Exit::of(summary.new_bugs > 0),
         };
-        let ledger = &self.fuzzing.ledger;
         unless_closed(if json {
             print_json(&summary)
         } else {
-            write_summary(&mut io::stdout(), &summary, ledger).map_err(Into::into)
+            write_summary(&mut io::stdout(), &summary, folder).map_err(Into::into)
         })?;
         Ok(exit)
     }

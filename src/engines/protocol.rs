@@ -59,6 +59,16 @@ fn known<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<
 }
 
 impl Abilities {
+    /// Each thing that it can be asked, in the words of a handshake.
+    pub fn offers(&self) -> Vec<String> {
+        let flags = [("clock", self.clock), ("zones", self.zones), ("cache", self.cache)];
+        (self.operations.iter().map(Op::to_string))
+            .chain(self.forms.iter().map(Form::to_string))
+            .chain(self.dialects.iter().map(Dialect::to_string))
+            .chain(flags.iter().filter(|(_, is_set)| *is_set).map(|(name, _)| (*name).into()))
+            .collect()
+    }
+
     pub fn all() -> Abilities {
         Abilities {
             operations: Op::VARIANTS.iter().copied().filter(|op| !op.is_relation()).collect(),

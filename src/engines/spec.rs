@@ -33,6 +33,11 @@ impl Spec {
         Spec::Release(if is_own { version } else { classad_oracle::REFERENCE }.into())
     }
 
+    /// Whether it names a release or a build of libclassad, and no command.
+    pub fn is_libclassad(&self) -> bool {
+        matches!(self, Spec::Reference | Spec::Release(_) | Spec::Prefix(_))
+    }
+
     pub fn start(&self) -> Result<Box<dyn Engine>> {
         let installation = match self {
             Spec::Rust => return Ok(Box::new(Rust::default())),

@@ -42,7 +42,7 @@ pub(super) fn whole_block(text: &str) -> String {
     format!("{fence}\n{text}\n{fence}")
 }
 
-fn block(text: &str) -> String {
+pub(super) fn block(text: &str) -> String {
     whole_block(&clipped(text.into(), LONGEST_BLOCK))
 }
 

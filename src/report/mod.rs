@@ -17,6 +17,10 @@ mod page;
 mod progress;
 #[cfg(feature = "command")]
 mod releases;
+#[cfg(feature = "command")]
+mod review;
+#[cfg(feature = "command")]
+mod sarif;
 mod summary;
 #[cfg(feature = "command")]
 mod upgrade;
@@ -32,6 +36,10 @@ pub use page::Page;
 pub use progress::Progress;
 #[cfg(feature = "command")]
 pub use releases::{write_bug_table, write_table};
+#[cfg(feature = "command")]
+pub use review::{review_json, review_markdown, write_review};
+#[cfg(feature = "command")]
+pub use sarif::review_sarif;
 pub use summary::write_summary;
 #[cfg(feature = "command")]
 pub use upgrade::{date, search_in_words, upgrade_markdown, write_upgrade};

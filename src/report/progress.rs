@@ -94,6 +94,10 @@ impl Watcher for Progress {
         self.show(format!("{done} of {} replayed{left}", counted(all, "program")));
     }
 
+    fn reviewed(&self, programs: u64, items: usize) {
+        self.show(format!("{} programs; {}", HumanCount(programs), counted(items, "difference")));
+    }
+
     fn progress(
         &self,
         &Sample { seconds, programs, lines, findings }: &Sample,

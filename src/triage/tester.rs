@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::checks::{Agreement, Check, Comparison, Mode, Pair, Results};
 use crate::model::Program;
 use crate::model::canon::Tolerance;
-use crate::verdict::{Referee, Verdict};
+use crate::verdict::{Referee, Ruling, Verdict};
 
 /// What one tester may take. An adapter that hangs costs half a second a request.
 const TIME_BUDGET: Duration = Duration::from_secs(20);
@@ -25,6 +25,8 @@ pub enum Whose {
     Anyones,
     UnderTest,
     Libclassads,
+    /// In a review: the differences whose ruling covers this one.
+    Ruled(Ruling),
 }
 
 /// What triage is to look for.
@@ -94,19 +96,23 @@ impl<'p> Tester<'p> {
     }
 
     fn if_sought(&mut self, program: &Program, found: Comparison) -> Result<Comparison> {
-        if !found.differs() || self.sought.whose == Whose::Anyones {
-            return Ok(found);
-        }
-        Ok(
-            match (
-                self.referee.judge(self.pair, program, &found, self.mode, self.tolerance)?,
-                self.sought.whose,
-            ) {
-                (Verdict::UnderTest(own), Whose::UnderTest) => own,
-                (Verdict::Libclassad(..), Whose::Libclassads) => found,
-                _ => Comparison::skipped(found.results),
-            },
-        )
+        let Tester { mode, tolerance, .. } = *self;
+        let is_sought = match self.sought.whose {
+            _ if !found.differs() => true,
+            Whose::Anyones => true,
+            Whose::Ruled(goal) => {
+                let ruling = self.referee.rule(self.pair, program, &found, mode, tolerance)?;
+                ruling.is_some_and(|ruling| ruling.covers(goal))
+            }
+            whose @ (Whose::UnderTest | Whose::Libclassads) => {
+                match self.referee.judge(self.pair, program, &found, mode, tolerance)? {
+                    Verdict::UnderTest(own) if whose == Whose::UnderTest => return Ok(own),
+                    Verdict::Libclassad(..) => whose == Whose::Libclassads,
+                    Verdict::UnderTest(_) | Verdict::NoRightAnswer => false,
+                }
+            }
+        };
+        Ok(if is_sought { found } else { Comparison::skipped(found.results) })
     }
 
     pub fn compare(&mut self, program: &Program) -> Result<Rc<Comparison>> {

@@ -69,7 +69,11 @@ impl Triage {
     pub fn witness(&mut self, cause: Cause, sought: Sought) -> Result<Option<Finding>> {
         let (found, _) = self.compare_in_full(&cause.program, sought)?;
         let cause = Cause { is_corrected: found.results.is_corrected, ..cause };
-        Ok(found.differs().then(|| finding(&mut self.pair, cause, &found.results, false)))
+        Ok(found.differs().then(|| self.finding(cause, &found.results)))
+    }
+
+    pub fn finding(&mut self, cause: Cause, results: &Results) -> Finding {
+        finding(&mut self.pair, cause, results, false)
     }
 }
 

@@ -9,12 +9,14 @@
 
 mod malformed;
 mod respelling;
+mod ruling;
 mod twins;
 mod undefined;
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
+pub use ruling::{Effect, Ruling, Standard};
 pub use undefined::rests_on_undefined_behaviour;
 
 use crate::checks::{Check, Class, Comparison, Mode, Pair, Results};
@@ -54,6 +56,8 @@ pub struct Referee {
     roles: [Role; 2],
     /// The releases that the pair's engines are or derive from.
     releases: Vec<Spec>,
+    /// What a review holds both engines to.
+    pub standard: Standard,
     /// Started when they are first needed.
     pairs: HashMap<[Seat; 2], Pair>,
 }
@@ -95,7 +99,7 @@ impl Referee {
         releases.dedup();
         // Our engine breaks the relations that the reference breaks, so it can stand in for that.
         releases.extend(releases.is_empty().then_some(Spec::Rust));
-        Referee { roles, releases, pairs: HashMap::new() }
+        Referee { roles, releases, standard: Standard::default(), pairs: HashMap::new() }
     }
 
     /// `found` must differ.
@@ -189,16 +193,11 @@ impl Referee {
             return Ok(true);
         }
         // So does the length at which a chain overflows the stack.
-        let (program, text) = (case.program, &case.program.text);
-        let mut chains = runs(text);
-        chains.retain(|run| run.count > NO_PARSER_LIMIT);
-        if !fails(build) || chains.len() != 1 {
+        let Some(longer) = overflowing(case.program).filter(|_| fails(build)) else {
             return Ok(false);
-        }
-        let longer = replaced(text, &chains, |run| run.piece(text).repeat(OVERFLOWING_CHAIN));
+        };
         let seats = [Spec::Rust, own].map(Seat::Stock);
-        let stretched = self.compare(case, &seats, &Program::new(&program.settings, longer))?;
-        Ok(fails(&stretched.results.answers[1].outcome))
+        Ok(fails(&self.compare(case, &seats, &longer)?.results.answers[1].outcome))
     }
 
     /// Compares one side with a stock engine, which takes the place of the other side.
@@ -225,12 +224,23 @@ impl Referee {
                 false => Ok(case.pair.compare(&[program], check, mode, case.tolerance)?.remove(0)),
             };
         }
+        self.compare_apart(case, seats, program, check)
+    }
+
+    /// Asks other instances of the engines than the pair's own.
+    fn compare_apart(
+        &mut self,
+        case: &mut Case<'_>,
+        seats: &[Seat; 2],
+        program: &Program,
+        check: Check,
+    ) -> Result<Comparison> {
         if !self.pairs.contains_key(seats) {
             let [left, right] = seats.each_ref().map(|seat| self.start(case.pair, seat));
             self.pairs.insert(seats.clone(), Pair::new([left?, right?]));
         }
         let pair = self.pairs.get_mut(seats).expect("it has just been started");
-        let found = pair.compare(&[program], check, mode, case.tolerance)?.remove(0);
+        let found = pair.compare(&[program], check, case.mode, case.tolerance)?.remove(0);
         case.pair.effort += std::mem::take(&mut pair.effort);
         Ok(found)
     }
@@ -255,6 +265,15 @@ impl Referee {
             }
         }
     }
+}
+
+/// For a program with one chain that is long enough to overflow some stacks: the same program with a
+/// chain that overflows any.
+fn overflowing(program: &Program) -> Option<Program> {
+    let (text, mut chains) = (&program.text, runs(&program.text));
+    chains.retain(|run| run.count > NO_PARSER_LIMIT);
+    let longer = || replaced(text, &chains, |run| run.piece(text).repeat(OVERFLOWING_CHAIN));
+    (chains.len() == 1).then(|| Program::new(&program.settings, longer()))
 }
 
 /// Two engines that break a relation alike give the same answers.

@@ -19,7 +19,7 @@ use crate::command::{classad_diff, copy_folder};
 use crate::mutants::library::Jump;
 
 /// How far the second change may be from the first, in source lines.
-const NEAR: u32 = 10;
+pub const NEAR: u32 = 10;
 /// Runs after the first, in which the ledger may get to know the first change.
 const MORE_RUNS: usize = 3;
 /// Second changes that are drawn for one first. More would only linger in code that never runs.

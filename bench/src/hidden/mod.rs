@@ -5,6 +5,7 @@ mod beside;
 mod builds;
 pub mod cases;
 pub mod recording;
+mod review;
 pub mod runs;
 pub mod score;
 pub mod truth;
@@ -26,7 +27,7 @@ const TOLERANCE: Tolerance = Tolerance::Rounding;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Options {
-    /// Second changes beside an open bug
+    /// Second changes beside an open bug, or for review
     #[arg(long, default_value_t = 40)]
     pairs: usize,
     /// Single changes in a build
@@ -81,26 +82,44 @@ fn sample(folder: &Path, size: Size, seed: u64) -> Result<Vec<Program>> {
     Ok(log.programs())
 }
 
+fn with_setup(
+    options: &Options,
+    seed: u64,
+    keep: Option<&Path>,
+    work: impl FnOnce(&Setup<'_>) -> Result<()>,
+) -> Result<()> {
+    let (scratch, size) = (tempfile::tempdir()?, options.size());
+    let folder = &std::path::absolute(keep.unwrap_or(scratch.path()))?;
+    fs::create_dir_all(folder)?;
+    let (stock, sample) = (Stock::open()?, sample(scratch.path(), size, seed)?);
+    let start = Instant::now();
+    work(&Setup { stock, seed, size, sample, folder, keeps: keep.is_some() })?;
+    println!("That took {} s.", start.elapsed().as_secs());
+    Ok(())
+}
+
 pub fn run(options: &Options, seed: u64, keep: Option<&Path>) -> Result<()> {
     if options.pairs + options.builds == 0 {
         return Ok(());
     }
-    let (scratch, size) = (tempfile::tempdir()?, options.size());
-    let folder = &std::path::absolute(keep.unwrap_or(scratch.path()))?;
-    fs::create_dir_all(folder)?;
-    println!("What a run of {} programs hides, seed {seed}", size.count);
-    let (stock, sample) = (Stock::open()?, sample(scratch.path(), size, seed)?);
-    let setup = Setup { stock, seed, size, sample, folder, keeps: keep.is_some() };
-    // Each part has its own jumps, so that the size of one does not change the other.
-    let jumps = setup.stock.draw(seed);
-    let (for_builds, for_pairs) = jumps.split_at(jumps.len() / 2);
-    let start = Instant::now();
-    if options.pairs > 0 {
-        beside::run(&setup, for_pairs, options.pairs)?;
-    }
-    if options.builds > 0 {
-        builds::run(&setup, for_builds, options.builds)?;
-    }
-    println!("That took {} s.", start.elapsed().as_secs());
-    Ok(())
+    println!("What a run of {} programs hides, seed {seed}", options.count);
+    with_setup(options, seed, keep, |setup| {
+        // Each part has its own jumps, so that the size of one does not change the other.
+        let jumps = setup.stock.draw(seed);
+        let (for_builds, for_pairs) = jumps.split_at(jumps.len() / 2);
+        if options.pairs > 0 {
+            beside::run(setup, for_pairs, options.pairs)?;
+        }
+        if options.builds > 0 {
+            builds::run(setup, for_builds, options.builds)?;
+        }
+        Ok(())
+    })
+}
+
+pub fn run_reviews(options: &Options, seed: u64, keep: Option<&Path>) -> Result<()> {
+    println!("What a review reports, seed {seed}");
+    with_setup(options, seed, keep, |setup| {
+        review::run(setup, &setup.stock.draw(seed), options.pairs)
+    })
 }
