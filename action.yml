@@ -1,21 +1,27 @@
 name: classad-diff
-description: Fuzz a ClassAd implementation against HTCondor's libclassad, and fail on a new bug.
+description: Review a change to a ClassAd implementation, or fuzz it against HTCondor's libclassad.
 
 inputs:
   engine:
     description: The engine under test, such as exec:./adapter
     required: true
+  base:
+    description: The engine before the change. With this the action is a review, and otherwise a nightly run
+    default: ""
   against:
-    description: The engine to compare it with
+    description: The engine that has the right answers
     default: libclassad
   time:
-    description: How long to run, such as 10m or 4h
-    default: 30m
+    description: How long to run, such as 10m or 4h. If empty, a nightly run takes 30m and a review 100,000 programs
+    default: ""
+  fail-on:
+    description: What fails a nightly run, new or regression
+    default: new
   ledger:
     description: The folder of the bugs that this repository knows of
     default: findings
   seed:
-    description: The seed; random if empty
+    description: The seed. If empty, that of a nightly run is random
     default: ""
   artifact:
     description: The name of the artifact that gets the report and the ledger
@@ -44,16 +50,31 @@ runs:
       with:
         micromamba-binary-path: ${{ runner.temp }}/classad-diff/bin/micromamba
         init-shell: none
+    - name: Restore the corpus
+      if: inputs.base == ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/classad-diff/corpus
+        key: classad-diff-${{ inputs.artifact }}-corpus-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: classad-diff-${{ inputs.artifact }}-corpus-
     - name: Fuzz
       id: fuzz
       shell: bash
       env:
         ENGINE: ${{ inputs.engine }}
+        BASE: ${{ inputs.base }}
+        FAIL_ON: ${{ inputs.fail-on }}
         AGAINST: ${{ inputs.against }}
         DURATION: ${{ inputs.time }}
         LEDGER: ${{ inputs.ledger }}
         SEED: ${{ inputs.seed }}
       run: bash "$GITHUB_ACTION_PATH/contrib/github/fuzz.sh"
+    - name: Save the corpus
+      if: always() && inputs.base == '' && steps.fuzz.outcome != 'skipped'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/classad-diff/corpus
+        key: classad-diff-${{ inputs.artifact }}-corpus-${{ github.run_id }}-${{ github.run_attempt }}
     - name: Upload the report and the ledger
       if: always() && steps.fuzz.outcome != 'skipped'
       uses: actions/upload-artifact@v7

@@ -41,3 +41,21 @@ jobs:
           path: |
             findings
             nightly/report.html
+
+  review:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: base
+      - name: Build the base
+        # Outside the checkout, whose workspace and .cargo/ would otherwise apply to it.
+        run: mv base "$RUNNER_TEMP/base" && cd "$RUNNER_TEMP/base" && cargo build --release --locked
+      - uses: ./
+        with:
+          base: exec:${{ runner.temp }}/base/target/release/classad-diff serve
+          engine: rust
+          artifact: review

@@ -11,6 +11,7 @@ use super::step::{Event, Reason, Step};
 use super::{Recorder, Watcher};
 use crate::checks::{Check, Mode, Pair};
 use crate::engines::{Identity, LIBCLASSAD};
+use crate::generate::FeatureSet;
 use crate::ledger::{Bug, Case, Ledger, Memory, Status};
 use crate::model::canon::Tolerance;
 use crate::model::{Outcome, Program};
@@ -169,19 +170,40 @@ pub fn extend(step: &mut Step, recorder: &Recorder, tries: usize, for_all: bool)
     let general = (0..bugs.len().div_ceil(BUGS_PER_GENERAL_SHARE) as u64)
         .map(|seed| Neighbourhood::anywhere(pair, missing, seed));
     let near = bugs.iter().map(|bug| Neighbourhood::of(bug, pair, missing));
-    let mut places: Vec<_> = near.chain(general).map(|place| (place, 0)).collect();
+    let places = near.chain(general).collect();
     edit(recorder, |memory| {
-        let end = Instant::now() + MOST_TIME;
-        for turn in (0..places.len()).cycle().take(tries).take_while(|_| Instant::now() < end) {
-            let (place, rank) = &mut places[turn];
-            if let Some(program) = place.next()
-                && passes(pair, &program)?
-            {
-                memory.add(&program, *rank);
-                *rank += 1;
-            }
-        }
         bugs.iter().for_each(|bug| memory.guard(bug));
-        Ok(())
+        fill(memory, pair, places, tries)
     })
+}
+
+/// Remembers programs of every kind, if nothing is remembered yet.
+pub fn start(pair: &mut Pair, recorder: &Recorder, without: FeatureSet) -> Result<()> {
+    pair.leave_out(without | pair.declared_missing());
+    let anywhere = vec![Neighbourhood::anywhere(pair, recorder.survey.missing(), 0)];
+    edit(recorder, |memory| match *memory == Memory::default() {
+        true => fill(memory, pair, anywhere, MOST_TRIED),
+        false => Ok(()),
+    })
+}
+
+/// Draws from each place in turn, and keeps what passes.
+fn fill(
+    memory: &mut Memory,
+    pair: &mut Pair,
+    places: Vec<Neighbourhood>,
+    tries: usize,
+) -> Result<()> {
+    let mut places: Vec<_> = places.into_iter().map(|place| (place, 0)).collect();
+    let end = Instant::now() + MOST_TIME;
+    for turn in (0..places.len()).cycle().take(tries).take_while(|_| Instant::now() < end) {
+        let (place, rank) = &mut places[turn];
+        if let Some(program) = place.next()
+            && passes(pair, &program)?
+        {
+            memory.add(&program, *rank);
+            *rank += 1;
+        }
+    }
+    Ok(())
 }

@@ -320,7 +320,8 @@ impl Recheck {
     }
 
     /// Asks a pair about the bugs of other pairs: those of other versions of its engines, or all
-    /// if it has none of its own.
+    /// if it has none of its own. A release or a build of libclassad is also asked about the built-in
+    /// faults.
     pub fn add_other_pairs(
         &mut self,
         ledger: &Ledger,
@@ -328,9 +329,12 @@ impl Recheck {
         watcher: &dyn Watcher,
     ) -> Result<()> {
         let wants_all = self.results.is_empty() && pair.labels()[0] != pair.labels()[1];
+        let own = lineage(&pair.identities());
         let (mut replayer, mut results) = (Replayer::new(pair), Vec::new());
         let mut bugs = ledger.of_pair(None);
         bugs.retain(|bug| wants_all || replayer.is_relative_of(bug));
+        let is_asked = |bug: &&Bug| bug.lineage() == own || replayer.is_relative_of(bug);
+        bugs.extend(ledger.builtin_bugs().filter(is_asked));
         let total = bugs.iter().map(|bug| bug.cases.len()).sum();
         for (bug, case) in bugs.iter().flat_map(|bug| bug.cases.iter().map(move |case| (bug, case)))
         {

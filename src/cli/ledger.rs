@@ -8,7 +8,7 @@ use serde_json::json;
 use super::recheck::Recheck;
 use super::show::{Show, document};
 use super::{Exit, print_json};
-use crate::conformance::export;
+use crate::conformance::{Table, export};
 use crate::engines::Spec;
 use crate::ledger::{Entry, Ledger, Mark, Status};
 use crate::report::{bug_json, entry_json, write_bug_table, write_bugs, write_list, write_table};
@@ -93,11 +93,16 @@ enum Action {
     #[command(after_help = "Example:\n  classad-diff ledger join 0109bd9b ead83be0")]
     Join(Which),
     Recheck(Recheck),
-    /// Write the reproducers with the reference's answers, as a corpus for `conformance run --corpus`
-    #[command(after_help = "Example:\n  classad-diff ledger export tests/classad")]
+    /// Write the reproducers with the reference's answers, as one test file or as a corpus for `conformance run --corpus`
+    #[command(
+        after_help = "Example:\n  classad-diff ledger export --as go classad/findings_test.go\n  classad-diff ledger export tests/classad"
+    )]
     Export {
-        /// The corpus's folder. Entries that are there stay as they are
+        /// The test file, which is replaced; or the corpus's folder, whose entries stay as they are
         out: PathBuf,
+        /// Write one table test, instead of a corpus
+        #[arg(long = "as", value_name = "KIND")]
+        table: Option<Table>,
         /// The engine whose answers are recorded
         #[arg(long, default_value = "libclassad")]
         engine: Spec,
@@ -113,6 +118,11 @@ enum Action {
         #[arg(required = true)]
         from: Vec<PathBuf>,
     },
+    /// After a git merge: settle the ledger's conflicts, and join the bugs that both branches found
+    #[command(
+        after_help = "Example:\n  git merge main; classad-diff ledger mend; git add findings"
+    )]
+    Mend,
 }
 
 fn list(entries: &[Entry<'_>], markdown: bool, json: bool) -> Result<()> {
@@ -153,6 +163,17 @@ fn merge(into: &Path, from: &[PathBuf], json: bool) -> Result<()> {
         writeln!(out, "{novelty} {}: {}", bug.id, bug.title())?;
     }
     Ok(writeln!(out, "{}, {} new", counted(ledger.bugs().count(), "bug"), gained.len())?)
+}
+
+fn mend(folder: &Path, json: bool) -> Result<()> {
+    let mended = Ledger::mend(folder)?;
+    if json {
+        return print_json(&mended);
+    }
+    let [conflicts, joined, bugs] =
+        [(mended.conflicts, "conflict"), (mended.joined, "duplicate"), (mended.bugs, "bug")]
+            .map(|(count, noun)| counted(count, noun));
+    Ok(writeln!(io::stdout(), "{conflicts} mended, {joined} joined; the ledger has {bugs}")?)
 }
 
 fn ensure_pair_is_known(pair: Option<&str>, count: usize) -> Result<()> {
@@ -208,13 +229,17 @@ impl LedgerCommand {
                 let joined = ledger.join(&names, pair.as_deref())?;
                 report_change(&ledger, &[joined], json)?;
             }
-            Action::Recheck(recheck) => return recheck.run(open()?, json),
-            Action::Export { out, engine, pair } => {
-                let ledger = open()?;
-                let exported =
-                    export(&ledger.of_pair(pair.as_deref()), engine.start()?.as_mut(), &out)?;
+            Action::Recheck(recheck) => return recheck.run(&self.ledger, json),
+            Action::Export { out, table, engine, pair } => {
+                let (ledger, mut reference) = (open()?, engine.start()?);
+                let bugs = ledger.of_pair(pair.as_deref());
+                let exported = match table {
+                    Some(table) => table.export(&bugs, reference.as_mut(), &out)?,
+                    None => export(&bugs, reference.as_mut(), &out)?,
+                };
                 if json { print_json(&exported)? } else { write!(io::stdout(), "{exported}")? }
             }
+            Action::Mend => mend(&self.ledger, json)?,
             Action::Merge { from } => merge(&self.ledger, &from, json)?,
         }
         Ok(Exit::Agreement)

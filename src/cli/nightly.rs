@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::fuzzing::{Fuzzing, Recording, duration, interrupt_flag};
 use super::options::Sides;
 use super::{Exit, print_json, unless_closed};
-use crate::campaign::nightly::{Gain, Schedule, nightly};
+use crate::campaign::nightly::{FailOn, Gain, NightlyRun, Schedule, nightly};
 use crate::files::write_atomically;
 use crate::report::{Page, Progress};
 
@@ -36,6 +36,18 @@ pub struct Nightly {
     /// Give half the time to the libFuzzer targets; needs a checkout and cargo-fuzz
     #[arg(long)]
     libfuzzer: bool,
+    /// What makes the exit status 1
+    #[arg(long, value_name = "WHAT", value_enum, default_value_t)]
+    fail_on: FailOn,
+}
+
+/// The status of nightly runs that have brought these bugs.
+pub fn exit_of(runs: &[NightlyRun], gains: &[Gain], fail_on: FailOn) -> Exit {
+    if runs.iter().any(NightlyRun::failed) {
+        return Exit::Failure;
+    }
+    let has_failing_bug = gains.iter().any(|gain| fail_on.includes(gain.novelty));
+    Exit::of(has_failing_bug || runs.iter().any(NightlyRun::has_regressed))
 }
 
 impl Nightly {
@@ -53,6 +65,7 @@ impl Nightly {
             ledger: self.recording.ledger,
             out: self.out,
             libfuzzer: self.libfuzzer,
+            fail_on: self.fail_on,
         };
         let (out, mut headline) = (&schedule.out, String::new());
         let run = nightly(&schedule, &Progress::default(), &interrupt_flag()?, |run, ledger| {
@@ -69,11 +82,7 @@ impl Nightly {
             }
             Ok(writeln!(stdout, "{headline}: {}", out.join("report.html").display())?)
         };
-        let exit = if run.failed() {
-            Exit::Failure
-        } else {
-            Exit::of(!run.gains.is_empty() || run.has_regressed())
-        };
+        let exit = exit_of(std::slice::from_ref(&run), &run.gains, self.fail_on);
         unless_closed(if json { print_json(&run) } else { write() })?;
         Ok(exit)
     }

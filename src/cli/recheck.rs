@@ -1,4 +1,5 @@
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -16,7 +17,7 @@ use crate::text::counted;
 ///
 /// If only some of a bug's findings are gone, they become a bug of their own. Findings that earlier
 /// versions stored are grouped into bugs, and keep their marks. With --left or --right, it also says of
-/// the bugs of other releases and builds: still there, fixed, or cannot tell. Those stay unchanged.
+/// the built-in faults, and of the bugs of other releases and builds: still there, fixed, or cannot tell. Those stay unchanged.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  classad-diff ledger recheck --update --left exec:./adapter\n  classad-diff ledger recheck --right libclassad@24.0"
@@ -40,8 +41,14 @@ pub struct Recheck {
 }
 
 impl Recheck {
-    pub fn run(self, mut ledger: Ledger, json: bool) -> Result<Exit> {
+    pub fn run(self, folder: &Path, json: bool) -> Result<Exit> {
         let Recheck { update, shrink, releases, left, right } = self;
+        // The built-in faults need no ledger. A folder that the user has named may be misspelt.
+        let has_libclassad = [&left, &right].into_iter().flatten().any(Spec::is_libclassad);
+        let mut ledger = match has_libclassad && folder == Path::new("findings") {
+            true => Ledger::open(folder)?,
+            false => Ledger::open_existing(folder)?,
+        };
         let named = (left.is_some() || right.is_some())
             .then(|| Pair::start(&left.unwrap_or(Spec::Rust), &right.unwrap_or(Spec::Reference)));
         let (named, progress) = (named.transpose()?, Progress::default());
@@ -49,6 +56,7 @@ impl Recheck {
         let when_gone = if update { WhenGone::MarkFixed } else { WhenGone::Split };
         let mut done = recheck(&mut ledger, named, shrink, when_gone, &progress)?;
         if let Some(pair) = again {
+            ledger = ledger.with_builtin(true);
             done.add_other_pairs(&ledger, pair, &progress)?;
         }
         drop(progress);

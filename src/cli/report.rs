@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use super::nightly::exit_of;
 use super::{Exit, print_json, unless_closed};
-use crate::campaign::nightly::{NightlyRun, gains_since};
+use crate::campaign::nightly::{FailOn, NightlyRun, gains_since};
 use crate::files::write_atomically;
 use crate::ledger::Ledger;
 use crate::report::Page;
@@ -33,6 +34,9 @@ pub struct Report {
     /// The night.json of nightly runs, for their stages, coverage and plots
     #[arg(long, value_name = "FILE", num_args = 1..)]
     night: Vec<PathBuf>,
+    /// What makes the exit status 1
+    #[arg(long, value_name = "WHAT", value_enum, default_value_t)]
+    fail_on: FailOn,
 }
 
 fn read_nightly_run(path: &Path) -> Result<NightlyRun> {
@@ -57,11 +61,7 @@ impl Report {
         if let Some(path) = &self.markdown {
             write_atomically(path, page.markdown()?.as_bytes())?;
         }
-        let exit = if runs.iter().any(NightlyRun::failed) {
-            Exit::Failure
-        } else {
-            Exit::of(!gains.is_empty() || runs.iter().any(NightlyRun::has_regressed))
-        };
+        let exit = exit_of(&runs, &gains, self.fail_on);
         unless_closed(match json {
             true => print_json(
                 &json!({"entries": ledger.entries(None).len(), "new_bugs": gains.len(), "news": gains}),

@@ -17,7 +17,7 @@ use crate::report::{Progress, review_json, review_markdown, review_sarif, write_
 use crate::syntax::without_secrets;
 use crate::verdict::Standard;
 
-const DEFAULT_LIMIT: Limit = Limit { time: Some(Duration::from_secs(600)), count: Some(200_000) };
+const DEFAULT_LIMIT: Limit = Limit { time: Some(Duration::from_secs(600)), count: Some(100_000) };
 
 /// Say what a change to an engine does: its regressions, its fixes and its other changes
 ///
@@ -43,7 +43,7 @@ pub struct Review {
     /// How long to run, such as 60s or 10m [default: 10m, unless --count is given]
     #[arg(long, value_parser = duration)]
     time: Option<Duration>,
-    /// How many programs to try [default: 200000, unless --time is given]
+    /// How many programs to try [default: 100000, unless --time is given]
     #[arg(long)]
     count: Option<u64>,
     #[command(flatten)]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::{fmt, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
@@ -45,17 +45,11 @@ pub struct LeftOut {
 
 type Files = Vec<(&'static str, Vec<u8>)>;
 /// The outer error ends the export. The inner one is why a finding is left out.
-type Attempt<T> = Result<Result<T, String>>;
+pub(super) type Attempt<T> = Result<Result<T, String>>;
 
 /// Writes an entry for each finding of these bugs that the reference has a sound answer for.
 pub fn export(bugs: &[&Bug], reference: &mut dyn Engine, out: &Path) -> Result<Exported> {
-    let mut exported = Exported {
-        corpus: printable(out.as_os_str().as_encoded_bytes()),
-        reference: reference.identity().label(),
-        ..Exported::default()
-    };
-    // An answer that holds an address changes only from one process to another.
-    let mut twins = Pair::new([reference.fresh()?, reference.fresh()?]);
+    let (mut exported, mut twins) = Exported::start(reference, out)?;
     let (present, mut done) = (folders_of(out)?, HashSet::new());
     for (bug, case) in bugs.iter().flat_map(|bug| bug.cases.iter().map(move |case| (*bug, case))) {
         // A signature may change when triage improves, so an entry is known by this ending.
@@ -76,21 +70,42 @@ pub fn export(bugs: &[&Bug], reference: &mut dyn Engine, out: &Path) -> Result<E
                 exported.written.push(name);
                 done.insert(ending);
             }
-            Err(reason) => exported.left_out.push(LeftOut {
-                bug: bug.id.clone(),
-                signature: case.signature.to_string(),
-                reproducer: String::from_utf8_lossy(&case.reproducer).into(),
-                reason,
-            }),
+            Err(reason) => exported.leave_out(bug, case, reason),
         }
     }
-    if done.is_empty() {
-        let reasons: String = exported.left_out.iter().map(|left| format!("\n  {left}")).collect();
-        bail!("there is nothing to export{}", if bugs.is_empty() { ": no bugs" } else { &reasons });
-    }
+    exported.ensure_some()?;
     exported.warning =
         Corpus::load(Origin::Folder(out.into())).err().map(|error| format!("{error:#}"));
     Ok(exported)
+}
+
+impl Exported {
+    /// With two instances of the reference, since an answer that holds an address changes only from
+    /// one process to another.
+    pub(super) fn start(reference: &dyn Engine, out: &Path) -> Result<(Exported, Pair)> {
+        let exported = Exported {
+            corpus: printable(out.as_os_str().as_encoded_bytes()),
+            reference: reference.identity().label(),
+            ..Exported::default()
+        };
+        Ok((exported, Pair::new([reference.fresh()?, reference.fresh()?])))
+    }
+
+    pub(super) fn leave_out(&mut self, bug: &Bug, case: &Case, reason: String) {
+        let (bug, signature) = (bug.id.clone(), case.signature.to_string());
+        let reproducer = String::from_utf8_lossy(&case.reproducer).into();
+        self.left_out.push(LeftOut { bug, signature, reproducer, reason });
+    }
+
+    pub(super) fn ensure_some(&self) -> Result<()> {
+        let reasons: String = self.left_out.iter().map(|left| format!("\n  {left}")).collect();
+        ensure!(
+            !self.written.is_empty() || !self.kept.is_empty(),
+            "there is nothing to export{}",
+            if reasons.is_empty() { ": no bugs" } else { &reasons }
+        );
+        Ok(())
+    }
 }
 
 fn folders_of(out: &Path) -> Result<Vec<String>> {
@@ -113,7 +128,8 @@ fn write_entry(out: &Path, name: &str, files: &Files) -> std::io::Result<()> {
     fs::rename(folder, out.join(name))
 }
 
-fn entry_for(bug: &Bug, case: &Case, twins: &mut Pair) -> Attempt<Files> {
+/// The program that tests for a finding, and the answer that it should get.
+pub(super) fn test_for(bug: &Bug, case: &Case, twins: &mut Pair) -> Attempt<(Program, Outcome)> {
     let [label, _] = twins.labels();
     let at_fault = bug.side().or(case.current_cause().and_then(|cause| cause.side));
     if at_fault.is_some_and(|side| bug.pair[side] == label) {
@@ -130,6 +146,15 @@ fn entry_for(bug: &Bug, case: &Case, twins: &mut Pair) -> Attempt<Files> {
     {
         return Ok(Err("the reference answers as the side at fault does".into()));
     }
+    Ok(Ok((program, outcome)))
+}
+
+fn entry_for(bug: &Bug, case: &Case, twins: &mut Pair) -> Attempt<Files> {
+    let [label, _] = twins.labels();
+    let (program, outcome) = match test_for(bug, case, twins)? {
+        Ok(test) => test,
+        Err(reason) => return Ok(Err(reason)),
+    };
     let expected = match outcome.value() {
         Some(Value::Ad(attributes)) if attributes.is_empty() => {
             return Ok(Err("an entry cannot expect an ad with no attributes".into()));

@@ -16,6 +16,8 @@ mod pack;
 mod report;
 mod run;
 mod score;
+#[cfg(feature = "command")]
+mod table;
 mod tree;
 
 pub use add::add;
@@ -29,4 +31,6 @@ pub use load::Corpus;
 pub use pack::pack;
 pub use report::{contradictions, text};
 pub use score::{Conclusion, Report};
+#[cfg(feature = "command")]
+pub use table::Table;
 pub use tree::{CHECKOUT_CORPUS, Origin};

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteVec;
 
 use super::store::file_name;
-use super::{Bug, Ledger};
+use super::{Bug, Ledger, conflict};
 use crate::engines::{Identity, subject};
 use crate::files::{is_hidden, write_atomically};
 use crate::model::{Program, Settings};
@@ -101,6 +101,13 @@ impl Memory {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Memory::default()),
             text => text.with_context(|| format!("cannot read {}", path.display()))?,
         };
+        if conflict::sides(text.as_bytes()).is_some() {
+            return Err(conflict::error(path, path.ancestors().nth(2).unwrap_or(path)));
+        }
+        Memory::parse(&text, path)
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Memory> {
         let mut memory = Memory::default();
         for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
             memory.read_line(line).with_context(|| {
@@ -183,6 +190,18 @@ impl Ledger {
             let own = self.root().join(FOLDER).join(file.file_name().unwrap_or_default());
             self.add_memory(&own, Memory::read(file)?)
         })
+    }
+
+    /// Returns how many files had a conflict.
+    pub(super) fn mend_memories(&self) -> Result<usize> {
+        let (_lock, mut mended) = (self.store.lock()?, 0);
+        for file in self.memory_files() {
+            let Some(sides) = conflict::sides(&fs::read(&file)?) else { continue };
+            let memory = Memory::parse(&String::from_utf8_lossy(&sides.concat()), &file)?;
+            write_atomically(&file, memory.to_string().as_bytes())?;
+            mended += 1;
+        }
+        Ok(mended)
     }
 
     fn add_memory(&self, file: &Path, more: Memory) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod bug;
 mod builtin;
+mod conflict;
 mod entry;
 mod grouping;
 mod index;
@@ -34,6 +35,15 @@ pub struct Ledger {
     builtin: &'static [Bug],
 }
 
+#[derive(serde::Serialize)]
+pub struct Mended {
+    /// Files.
+    pub conflicts: usize,
+    /// Bugs that were duplicates of others.
+    pub joined: usize,
+    pub bugs: usize,
+}
+
 /// A kill while a record of format 1 is being replaced leaves two records of one bug.
 fn bugs_of(records: &[Record]) -> Vec<Bug> {
     let mut bugs: Vec<_> = records.iter().flat_map(|record| record.bugs.clone()).collect();
@@ -46,7 +56,7 @@ fn bugs_of(records: &[Record]) -> Vec<Bug> {
 impl Ledger {
     /// A folder that does not exist is an empty ledger, and is made by the first finding.
     pub fn open(root: impl Into<PathBuf>) -> Result<Ledger> {
-        let store = Store { root: root.into() };
+        let store = Store { root: root.into(), is_mending: false };
         let _readers = store.lock_for_reading()?;
         let records = store.load_all()?;
         for warning in records.iter().flat_map(|record| &record.warnings) {
@@ -66,7 +76,7 @@ impl Ledger {
 
     /// A ledger of just the known faults of libclassad, to look at.
     pub fn of_builtin() -> Ledger {
-        let store = Store { root: "the built-in faults".into() };
+        let store = Store { root: "the built-in faults".into(), is_mending: false };
         Ledger { store, bugs: builtin::FAULTS.clone(), builtin: &[] }
     }
 
@@ -105,7 +115,7 @@ impl Ledger {
     }
 
     /// The built-in bugs that the ledger has no copy of.
-    fn builtin_bugs(&self) -> impl Iterator<Item = &Bug> {
+    pub fn builtin_bugs(&self) -> impl Iterator<Item = &Bug> {
         self.builtin.iter().filter(|fault| self.bugs().all(|bug| bug.id != fault.id))
     }
 
@@ -155,9 +165,9 @@ impl Ledger {
         let result = change(self)?;
         self.bugs
             .sort_by(|first, second| (&first.pair, &first.id).cmp(&(&second.pair, &second.id)));
-        let (kept, outdated): (Vec<_>, Vec<_>) = records
-            .iter()
-            .partition(|record| record.bugs.iter().all(|bug| self.bugs.contains(bug)));
+        let (kept, outdated): (Vec<_>, Vec<_>) = records.iter().partition(|record| {
+            !record.is_conflicted && record.bugs.iter().all(|bug| self.bugs.contains(bug))
+        });
         for bug in
             self.bugs.iter().filter(|bug| !kept.iter().any(|record| record.bugs.contains(bug)))
         {
@@ -207,6 +217,22 @@ impl Ledger {
             grouping::join_copies(&mut ledger.bugs);
             grouping::join_unmarked(&mut ledger.bugs);
             others.iter().try_for_each(|other| ledger.merge_memories(other))
+        })
+    }
+
+    /// Finishes a git merge of two branches' ledgers, as `merge` would have merged them.
+    pub fn mend(root: &Path) -> Result<Mended> {
+        ensure!(root.is_dir(), "there is no ledger at {}; --ledger names another", root.display());
+        let store = Store { root: root.into(), is_mending: true };
+        let records = store.load_all()?;
+        let (mut ledger, before) = (Ledger { store, ..Ledger::none() }, bugs_of(&records).len());
+        let conflicts = records.iter().filter(|record| record.is_conflicted).count();
+        let conflicts = conflicts + ledger.mend_memories()?;
+        ledger.merge(&[])?;
+        Ok(Mended {
+            conflicts,
+            joined: before.saturating_sub(ledger.bugs.len()),
+            bugs: ledger.bugs.len(),
         })
     }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::bug::{Bug, FORMAT, reproducer_file};
-use super::migration;
+use super::{conflict, migration};
 use crate::files::{self, write_atomically};
 use crate::text::{printable, short_hash};
 
@@ -25,10 +25,14 @@ pub struct Record {
     pub bugs: Vec<Bug>,
     /// What is wrong with its reproducers.
     pub warnings: Vec<String>,
+    /// A git merge has left it so that it must be written anew. `bugs` then has both sides.
+    pub is_conflicted: bool,
 }
 
 pub struct Store {
     pub root: PathBuf,
+    /// Whether to read what a git merge has left in conflict, instead of refusing it.
+    pub is_mending: bool,
 }
 
 /// A readable file name that no text can steer. The hash keeps different texts apart.
@@ -92,7 +96,20 @@ impl Store {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             record => record.with_context(|| format!("cannot read {}", path.display()))?,
         };
-        let record = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&record);
+        let Some(sides) = conflict::sides(&record) else {
+            return self.read(folder, &record).map(Some);
+        };
+        if !self.is_mending {
+            return Err(conflict::error(&path, &self.root));
+        }
+        let [ours, theirs] = sides.map(|side| self.read(folder, &side));
+        let (ours, theirs) = (ours?, theirs?);
+        Ok(Some(Record { bugs: [ours.bugs, theirs.bugs].concat(), is_conflicted: true, ..ours }))
+    }
+
+    fn read(&self, folder: &Path, record: &[u8]) -> Result<Record> {
+        let path = folder.join(RECORD);
+        let record = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record);
         #[derive(serde::Deserialize)]
         struct Version {
             format: u64,
@@ -105,7 +122,7 @@ impl Store {
             );
         }
         let record = self.parse(folder, record, format == Some(1));
-        record.map(Some).with_context(|| {
+        record.with_context(|| {
             format!("{} is damaged; restore it, or delete its folder", path.display())
         })
     }
@@ -126,9 +143,25 @@ impl Store {
                 vec![bug]
             }
         };
-        let mut warnings = Vec::new();
+        let (mut warnings, mut is_conflicted) = (Vec::new(), false);
         for bug in &mut bugs {
-            let changed = read_reproducers(bug, |name| Ok(fs::read(folder.join(name))?))?;
+            // One branch may have moved or replaced a reproducer that the other's record still lists.
+            let mut homes = vec![folder.to_owned()];
+            let has = |homes: &[PathBuf], name: &str| {
+                homes.iter().map(|home| home.join(name)).find(|file| file.exists())
+            };
+            if self.is_mending && bug.cases.iter().any(|case| has(&homes, &case.file).is_none()) {
+                is_conflicted = true;
+                homes.extend(folders(folder.parent().unwrap_or(folder))?);
+                if bug.cases.iter().any(|case| has(&homes, &case.file).is_some()) {
+                    bug.cases.retain(|case| has(&homes, &case.file).is_some());
+                }
+            }
+            let changed = read_reproducers(bug, |name| {
+                let file = has(&homes, name)
+                    .context("it is missing; after a git merge, `ledger mend` mends that")?;
+                Ok(fs::read(file)?)
+            })?;
             warnings.extend(changed.iter().map(|name| {
                 format!(
                     "{} has been changed, if only in its line ends, and is replayed as it is now",
@@ -136,7 +169,7 @@ impl Store {
                 )
             }));
         }
-        Ok(Record { folder: folder.into(), bugs, warnings })
+        Ok(Record { folder: folder.into(), bugs, warnings, is_conflicted })
     }
 
     /// For a folder with no bugs in it: fails if it looks like something else than an empty ledger.

@@ -96,3 +96,15 @@ fn raw_bytes_are_shown_as_a_command_that_writes_them() {
     assert!(written.contains('\r'));
     assert_eq!(written, run(&["ledger", "show", "--json", "1588d0de"]).json()["reproducer"]);
 }
+
+#[test]
+fn recheck_asks_a_release_about_the_built_in_faults_in_any_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let words = ["ledger", "recheck", "--json", "--right", "libclassad@23.0.3"];
+    let done = crate::harness::run_in(&folder, &words).exits(0).json();
+    let verdicts: Vec<_> =
+        done["bugs"].as_array().unwrap().iter().map(|bug| &bug["verdict"]).collect();
+    assert!(["still-there", "fixed"].iter().all(|word| verdicts.iter().any(|own| own == word)));
+    assert!(verdicts.len() > 60 && folder.path().read_dir().unwrap().next().is_none());
+    crate::harness::run_in(&folder, &[&words[..], &["--ledger", "fndings"]].concat()).exits(2);
+}

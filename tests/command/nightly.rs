@@ -236,3 +236,27 @@ fn the_dags_merge_misses_a_shard_that_did_not_finish() {
     finish(merge.current_dir(folder).arg("3")).exits(2);
     assert!(read(folder, "result/summary.md").contains("Only 0 of 3 shards finished"));
 }
+
+#[test]
+fn with_fail_on_regression_only_what_passed_before_fails_a_night() {
+    let all = serde_json::json!({
+        "operations": ["evaluate", "match"],
+        "forms": ["new", "long", "json", "xml"],
+        "dialects": ["compatible", "strict"],
+        "zones": true,
+    });
+    let script = |swaps| serde_json::json!({"handshake": all, "swaps": swaps});
+    let night = |engine: &crate::scripted::Scripted, count| {
+        let words = ["nightly", "--json", "--fail-on", "regression", "--time", "1h", "--jobs", "1"];
+        engine.compare(&[&words[..], &["--seed", "1", "--count", count]].concat())
+    };
+    let buggy =
+        crate::scripted::Scripted::new(&script(serde_json::json!({r"\bfloor\(": "ceiling("})));
+    assert_eq!(night(&buggy, "3000").exits(0).json()["news"][0]["standing"], "new");
+    // Even an engine with no bugs has something that passed before.
+    let sound = crate::scripted::Scripted::new(&script(serde_json::json!({})));
+    night(&sound, "1").exits(0);
+    std::fs::remove_dir_all(sound.path("nightly")).unwrap();
+    sound.change(&script(serde_json::json!({r"\bfloor\(": "ceiling("})));
+    assert_eq!(night(&sound, "1").exits(1).json()["news"][0]["standing"], "regression");
+}

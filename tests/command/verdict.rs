@@ -53,7 +53,7 @@ fn a_ledger_that_remembers_nothing_says_so_until_it_is_rechecked() {
     assert!(!engine.fuzz("1", &[]).exits(0).err.contains("remembers nothing"));
     let memory = engine.path("findings/passed").read_dir().unwrap().next().unwrap().unwrap();
     assert!((10_000..500_000).contains(&memory.metadata().unwrap().len()));
-    fs::write(memory.path(), "<<<<<<< HEAD\n").unwrap();
+    fs::write(memory.path(), "no program\n").unwrap();
     assert!(engine.fuzz("1", &[]).exits(2).err.contains(".tsv:1 is damaged"));
 }
 

@@ -77,15 +77,18 @@ impl Job {
         run_in(&self.0, &["check", "--ledger", "findings", "--right", &engine, "-e", ad]).exits(1);
     }
 
-    fn fuzz_with_action(&self, engine: &str) -> Ran {
+    /// The inputs that are `given` go before the usual ones.
+    fn fuzz_with_action(&self, engine: &str, given: &[(&str, &str)]) -> Ran {
         let inputs = [
             ("inputs.engine", engine),
             ("inputs.against", "rust"),
             ("inputs.time", "1s"),
             ("inputs.ledger", "findings"),
             ("inputs.seed", ""),
+            ("inputs.base", ""),
+            ("inputs.fail-on", "new"),
         ];
-        self.step(ACTION, "Fuzz", &inputs)
+        self.step(ACTION, "Fuzz", &[given, &inputs].concat())
     }
 }
 
@@ -142,26 +145,48 @@ fn the_nightly_merge_counts_its_shards() {
 #[test]
 fn the_action_reports_and_exits_as_a_nightly_run() {
     let job = Job::new();
-    job.fuzz_with_action("rust").exits(0);
+    job.fuzz_with_action("rust", &[]).exits(0);
     assert!(job.read("GITHUB_STEP_SUMMARY").starts_with("# Nothing new"));
 
     job.find_a_bug();
     let bugs = run_in(&job.0, &["ledger", "bugs", "--json"]).json();
     run_in(&job.0, &["ledger", "mark", bugs[0]["id"].as_str().unwrap(), "fixed"]).exits(0);
-    let inputs = [("inputs.time", "1s"), ("inputs.ledger", "findings"), ("inputs.seed", "1")];
-    let engines = [("inputs.engine", "rust"), ("inputs.against", &faulty("lie"))];
-    let ran = job.step(ACTION, "Fuzz", &[&inputs[..], &engines].concat());
+    let ran =
+        job.fuzz_with_action("rust", &[("inputs.seed", "1"), ("inputs.against", &faulty("lie"))]);
     assert!(job.read("GITHUB_STEP_SUMMARY").contains("regression"), "{ran:?}");
-    let (_, uploaded) = ACTION.split_once("  path: ${{ runner.temp }}").unwrap();
+    let (_, uploaded) = ACTION.rsplit_once("  path: ${{ runner.temp }}").unwrap();
     let uploaded = job.path(&format!("RUNNER_TEMP{}", uploaded.trim_end()));
     assert!(uploaded.join("report.html").exists());
     let kept = run_in(&uploaded, &["ledger", "bugs", "--json"]).exits(0).json();
     assert_eq!(kept[0]["pair"], bugs[0]["pair"]);
 
-    job.fuzz_with_action("$(touch ran); touch ran").exits(2);
+    job.fuzz_with_action("$(touch ran); touch ran", &[]).exits(2);
     assert!(!job.path("ran").exists());
     assert!(job.read("GITHUB_STEP_SUMMARY").contains("# classad-diff could not run"));
     assert_eq!(job.read("GITHUB_OUTPUT"), "status=0\nstatus=1\nstatus=2\n");
+}
+
+#[test]
+fn the_action_carries_the_corpus_over_in_the_folder_that_it_caches() {
+    let job = Job::new();
+    let (_, cached) = ACTION.split_once("  path: ${{ runner.temp }}").unwrap();
+    let cached = job.path(&format!("RUNNER_TEMP{}/run", cached.lines().next().unwrap()));
+    fs::create_dir_all(&cached).unwrap();
+    fs::write(cached.join("yesterday.ad"), "[a=1]").unwrap();
+    job.fuzz_with_action("rust", &[]).exits(0);
+    assert!(job.read("GITHUB_STEP_SUMMARY").contains("corpus: 1 carried over"));
+    assert!(cached.exists() && !job.path("RUNNER_TEMP/classad-diff/result/corpus").exists());
+}
+
+#[test]
+fn with_a_base_the_action_is_a_review() {
+    let (job, lying) = (Job::new(), faulty("lie"));
+    job.fuzz_with_action(&lying, &[("inputs.base", &lying)]).exits(0);
+    let honest = faulty("none");
+    job.fuzz_with_action(&lying, &[("inputs.base", &honest), ("inputs.time", "5s")]).exits(1);
+    assert!(job.read("GITHUB_STEP_SUMMARY").contains("### regression: "));
+    assert!(job.path("RUNNER_TEMP/classad-diff/result/review.sarif").exists());
+    assert!(!job.path("findings").exists());
 }
 
 #[test]

@@ -51,6 +51,17 @@ struct Trial {
     /// The items whose reproducer the second change does not alter.
     of_the_first: usize,
     backwards: Reviewed,
+    /// Each regression of `backwards` is a real one: a fault of the first change, which the second hid.
+    uncovers_the_first: bool,
+}
+
+/// Whether a change alters an item's reproducer. That cannot be told of a failed self-check, nor of a
+/// text with bytes that JSON has replaced, and then it is taken to.
+fn alters(change: &mut Change, item: &Value) -> Result<bool> {
+    let text = item["reproducer"].as_str().context("an item has no reproducer")?;
+    Ok(text.contains(char::REPLACEMENT_CHARACTER)
+        || item["class"] == "self-check"
+        || change.alters(&Program::from_bytes(text.as_bytes(), &Settings::default())?)?)
 }
 
 fn review(base: &str, head: &str, setup: &Setup<'_>, seed: u32) -> Result<Reviewed> {
@@ -80,11 +91,7 @@ fn trial(
     let forwards = review(&first, &logged, setup, seed)?;
     let mut of_the_first = 0;
     for item in KINDS.iter().flat_map(|kind| forwards.items(kind)) {
-        let text = item["reproducer"].as_str().context("an item has no reproducer")?;
-        // JSON cannot hold every byte, and neither can `alters` see a failed self-check.
-        let is_told = !text.contains(char::REPLACEMENT_CHARACTER) && item["class"] != "self-check";
-        let program = Program::from_bytes(text.as_bytes(), &Settings::default())?;
-        of_the_first += usize::from(is_told && !change.alters(&program)?);
+        of_the_first += usize::from(!alters(change, item)?);
     }
     if forwards.count() == 0 {
         let programs = Log::of_adapter(log.path())?.programs();
@@ -93,7 +100,14 @@ fn trial(
         };
         println!("    MISSED {}", shown(&program));
     }
-    Ok(Some(Trial { forwards, of_the_first, backwards: review(&both, &first, setup, seed)? }))
+    let backwards = review(&both, &first, setup, seed)?;
+    let mut alone =
+        Change::start(&Spec::Reference, &Spec::Prefix(folder.join("first")), TOLERANCE)?;
+    let mut uncovers_the_first = backwards.status == Some(1);
+    for item in backwards.items("regressions") {
+        uncovers_the_first &= alters(&mut alone, item)?;
+    }
+    Ok(Some(Trial { forwards, of_the_first, backwards, uncovers_the_first }))
 }
 
 /// Every other second change is within a few lines of the first.
@@ -151,5 +165,6 @@ pub fn run(setup: &Setup<'_>, firsts: &[Jump], wanted: usize) -> Result<()> {
     println!("The other way round");
     println!("  exit status 0          {}", count(|trial| trial.backwards.status == Some(0)));
     println!("  and lists the fix      {lists_the_fix}");
+    println!("  uncovers the first     {}", count(|trial| trial.uncovers_the_first));
     Ok(())
 }

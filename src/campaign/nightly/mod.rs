@@ -23,11 +23,11 @@ use conformance::Conformed;
 use serde::{Deserialize, Serialize};
 
 use super::recheck::{WhenGone, recheck};
-use super::{Limit, Plan, Recorder, Summary, Watcher, all_operations, corpus};
+use super::{Limit, Plan, Recorder, Summary, Watcher, all_operations, corpus, memory};
 use crate::checks::Pair;
 use crate::engines::{Spec, stop};
 use crate::generate::FeatureSet;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Novelty};
 use crate::model::Settings;
 use crate::model::canon::Tolerance;
 use crate::text::counted;
@@ -49,6 +49,23 @@ pub struct Schedule {
     /// Holds the corpora, the logs and the report.
     pub out: PathBuf,
     pub libfuzzer: bool,
+    pub fail_on: FailOn,
+}
+
+/// What fails a nightly run. A regression always does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum FailOn {
+    /// Any bug that the ledger lacked
+    #[default]
+    New,
+    /// Only a program that passed before. Other new bugs are reported, and fail nothing
+    Regression,
+}
+
+impl FailOn {
+    pub fn includes(self, novelty: Novelty) -> bool {
+        novelty == Novelty::Regression || self == FailOn::New && novelty == Novelty::New
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -192,6 +209,10 @@ impl Runner<'_> {
             *tolerance,
         )?;
         let summary = super::run(&plan, pair, &recorder, self.watcher, self.interrupt)?;
+        // With no bugs there would be nothing that passed before, and so nothing that could fail.
+        if self.schedule.fail_on == FailOn::Regression && !self.is_interrupted() {
+            memory::start(&mut self.pair()?, &recorder, self.schedule.without)?;
+        }
         let mut detail = format!(
             "{} in {:.0} s, {} not compared in full; corpus: {inherited} carried over",
             counted(summary.programs as usize, "program"),
@@ -245,7 +266,8 @@ pub fn nightly(
         // However long the other stages took, this one gets at least a quarter of the time.
         let time = schedule.time.saturating_sub(start.elapsed()).max(schedule.time / 4);
         let (summary, detail) = runner.fuzz(time, conformed.as_ref())?;
-        let shortfall = summary.shortfall.clone().filter(|_| summary.new_bugs == 0);
+        let fails = summary.bugs.iter().any(|bug| schedule.fail_on.includes(bug.tally.novelty));
+        let shortfall = summary.shortfall.clone().filter(|_| !fails);
         let advice = summary.advice_on_missing();
         run = Some(summary);
         ensure!(shortfall.is_none(), "{detail}\n{}", shortfall.unwrap_or_default());

@@ -11,8 +11,8 @@ use super::steadiness::{self, Steadiness};
 use crate::campaign::step::{Event, Reason, without_a_difference};
 use crate::checks::{Class, Comparison, Mode, Pair};
 use crate::ledger::{Bug, Case};
-use crate::model::Program;
 use crate::model::canon::Tolerance;
+use crate::model::{Op, Program};
 use crate::syntax::{Pattern, are_related};
 use crate::triage::{Cause, Recognition, Reduced, Sought, Triage, Whose, by_removal};
 use crate::verdict::{Effect, Ruling, Standard};
@@ -226,8 +226,9 @@ impl Item {
     }
 }
 
-/// One change touches little code, so whatever shows in the same construct is taken for one cause. And
-/// a reduced program needs all that it holds, so one that holds another's pattern has that cause too.
+/// One change touches little code. So what shows in the same construct is taken for one cause, and so
+/// is what goes wrong alike in an operation that has code of its own. And a reduced program needs all
+/// that it holds, so one that holds another's pattern has that cause too.
 fn are_alike(first: &Cause, second: &Cause) -> bool {
     let has_same_construct = match (&first.pattern, &second.pattern) {
         (Pattern::Expression(first), Pattern::Expression(second)) => {
@@ -238,5 +239,7 @@ fn are_alike(first: &Cause, second: &Cause) -> bool {
     let takes_in = |wide: &Cause, narrow: &Cause| {
         narrow.meets(&wide.keys()) || wide.may_be_in(&narrow.program)
     };
-    has_same_construct || takes_in(first, second) || takes_in(second, first)
+    let has_same_operation =
+        first.op == second.op && first.op != Op::Evaluate && first.symptom.is_like(&second.symptom);
+    has_same_construct || has_same_operation || takes_in(first, second) || takes_in(second, first)
 }
