@@ -162,21 +162,15 @@ impl Referee {
     /// Whether a reduced program has a part in which a release reads bad memory. Poison misses that in
     /// the whole where it is too slow, as beside a cycle, and the garbage then passes for a wrong answer.
     pub fn needs_bad_memory(&mut self, pair: &mut Pair, program: &Program) -> Result<bool> {
-        let Some(tree) = meaning(program).filter(|tree| tree.size() <= MOST_PARTS) else {
-            return Ok(false);
-        };
-        let (found, prober) =
-            (&Comparison::skipped(Results::nothing()), Prober::new(&tree, &program.settings));
+        let (found, parts) = (&Comparison::skipped(Results::nothing()), parts(program));
         let case =
             &mut Case { pair, program, found, mode: Mode::CAREFUL, tolerance: Tolerance::Exact };
         for release in
             Vec::from_iter(self.releases.iter().filter(|each| **each != Spec::Rust).cloned())
         {
             let seats = [Spec::Rust, release].map(Seat::Stock);
-            for path in tree.expressions() {
-                let part =
-                    prober.in_place(&path, tree.at(&path).clone()).tree.written(&program.settings);
-                if self.compare(case, &seats, &part)?.results.has(&Outcome::Unstable) {
+            for part in &parts {
+                if self.compare(case, &seats, part)?.results.has(&Outcome::Unstable) {
                     return Ok(true);
                 }
             }
@@ -265,6 +259,16 @@ impl Referee {
             }
         }
     }
+}
+
+/// Each expression of a small program as a program of its own, with the attributes that it uses.
+fn parts(program: &Program) -> Vec<Program> {
+    let Some(tree) = meaning(program).filter(|tree| tree.size() <= MOST_PARTS) else {
+        return Vec::new();
+    };
+    let prober = Prober::new(&tree, &program.settings);
+    let part = |path: Vec<usize>| prober.in_place(&path, tree.at(&path).clone()).tree;
+    tree.expressions().into_iter().map(|path| part(path).written(&program.settings)).collect()
 }
 
 /// For a program with one chain that is long enough to overflow some stacks: the same program with a

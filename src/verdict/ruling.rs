@@ -7,7 +7,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Case, Referee, Role, Seat, fails, is_same, overflowing, twins};
+use super::{Case, Referee, Role, Seat, fails, is_same, overflowing, parts, twins};
 use crate::checks::{Check, Class, Comparison, Mode, Pair, Results};
 use crate::engines::{LIBCLASSAD, Spec};
 use crate::model::canon::{Path, Tolerance};
@@ -90,8 +90,11 @@ impl Referee {
             return Ok(None);
         }
         let seat = authority.seat.as_ref();
-        let effect = if head_fails {
-            self.of_a_new_failure(case, seat)?
+        let failing = head_fails.then_some(HEAD).or(base_fails.then_some(BASE));
+        let effect = if self.only_reaches_a_known_fault(case, failing, seat)? {
+            Effect::Change
+        } else if head_fails {
+            Effect::Regression
         } else if base_fails {
             let is_right = found.results.check != Check::Answers
                 || self.wrong_parts(case, HEAD, seat)?.is_some_and(|parts| parts.is_empty());
@@ -180,22 +183,41 @@ impl Referee {
         if found.results.has(&Outcome::Unsupported) {
             return Ok(None);
         }
-        let parts = case.pair.differences(program, &found.results, case.tolerance);
-        Ok(Some(match (is_same(&found), parts.is_empty()) {
+        let wrong = case.pair.differences(program, &found.results, case.tolerance);
+        Ok(Some(match (is_same(&found), wrong.is_empty()) {
             (true, _) => Vec::new(),
             (false, true) => vec![Path::default()],
-            (false, false) => parts.into_iter().map(|part| part.path).collect(),
+            (false, false) => wrong.into_iter().map(|part| part.path).collect(),
         }))
     }
 
-    /// A build that mends a wrong answer may then get as far as a fault that its release has.
-    fn of_a_new_failure(&mut self, case: &mut Case<'_>, seat: Option<&Seat>) -> Result<Effect> {
-        let Role::Build(release) = self.roles[HEAD].clone() else { return Ok(Effect::Regression) };
-        let seats = [Spec::Rust, release].map(Seat::Stock);
-        let stock = self.compare_apart(case, &seats, case.program, case.found.results.check)?;
-        let is_old = has_failed(&stock.results.answers[1].outcome)
-            && self.wrong_parts(case, BASE, seat)?.is_none_or(|parts| !parts.is_empty());
-        Ok(if is_old { Effect::Change } else { Effect::Regression })
+    /// Whether the side that fails is libclassad, which fails here in its stock release too, and the
+    /// other side merely does not get that far: it fails on a part of the program, or it is a base that
+    /// goes wrong first.
+    fn only_reaches_a_known_fault(
+        &mut self,
+        case: &mut Case<'_>,
+        failing: Option<usize>,
+        authority: Option<&Seat>,
+    ) -> Result<bool> {
+        let (release, is_a_built_head) = match failing.map(|side| self.roles[side].clone()) {
+            None | Some(Role::Adapter | Role::Stock(Spec::Rust)) => return Ok(false),
+            Some(Role::Stock(release)) => (release, false),
+            Some(Role::Build(release)) => (release, failing == Some(HEAD)),
+        };
+        let (seats, check) = ([Spec::Rust, release].map(Seat::Stock), case.found.results.check);
+        let stock = self.compare_apart(case, &seats, case.program, check)?;
+        if !has_failed(&stock.results.answers[1].outcome) {
+            return Ok(false);
+        }
+        for part in parts(case.program) {
+            let found = case.pair.compare(&[&part], check, case.mode, case.tolerance)?;
+            if found[0].results.answers.iter().all(|answer| has_failed(&answer.outcome)) {
+                return Ok(true);
+            }
+        }
+        let is_wrong = |parts: Vec<Path>| !parts.is_empty();
+        Ok(is_a_built_head && self.wrong_parts(case, BASE, authority)?.is_none_or(is_wrong))
     }
 
     /// The length at which a chain overflows the stack depends on the compiler.

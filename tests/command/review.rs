@@ -173,6 +173,9 @@ fn between_builds_a_changed_answer_fails_unless_the_bases_came_from_a_fault() {
         counts(&on("libclassad@23.0.3", "libclassad", "[a=0?:1>0]").exits(1).json()),
         [0, 1, 0]
     );
+    // The mutant gives up before the argument, whose leak it has too.
+    let leaks = r#"[a=size(regexps("","","\\1"))]"#;
+    assert_eq!(counts(&on("libclassad", &changed, leaks).json())[1], 0);
     fs::create_dir_all(folder.path().join("src/classad")).unwrap();
     fs::write(folder.path().join("src/classad/fnCall.cpp"), "").unwrap();
     assert_eq!(counts(&on("libclassad", &changed, "[a=size()]").exits(1).json()), [1, 0, 0]);
