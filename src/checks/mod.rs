@@ -21,7 +21,7 @@ mod volatile;
 pub use budget::Budget;
 pub use comparison::{Comparison, Mode, SHORT_DEADLINE};
 pub use differential::{Agreement, Class, judge};
-pub use pair::Pair;
+pub use pair::{Pair, can_answer};
 pub use poison::UNINITIALISED;
 pub use prefilter::{Forecast, Prefilter, brief_request};
 pub use results::Results;

@@ -33,6 +33,9 @@ pub struct Pair {
     remembered: Option<[HashMap<Program, Answer>; 2]>,
     /// What fuzzing leaves out. A probe of triage that used it would bring in another difference.
     pub without: FeatureSet,
+    /// Whether it is a difference that only the left side answers `unsupported`. In a review, that is
+    /// where the head has new code.
+    pub compares_new_support: bool,
 }
 
 /// Puts some requests to one side.
@@ -40,7 +43,8 @@ pub(super) type AskSide<'a> = &'a dyn Fn(&mut Pair, usize, &[Request<'_>]) -> Re
 
 impl Pair {
     pub fn new(engines: [Box<dyn Engine>; 2]) -> Pair {
-        Pair { engines, effort: Duration::ZERO, remembered: None, without: FeatureSet::default() }
+        let (effort, remembered, without, compares_new_support) = Default::default();
+        Pair { engines, effort, remembered, without, compares_new_support }
     }
 
     pub fn start(left: &Spec, right: &Spec) -> Result<Pair> {
@@ -49,7 +53,8 @@ impl Pair {
 
     pub fn fresh(&self) -> Result<Pair> {
         let engines = [self.engines[0].fresh()?, self.engines[1].fresh()?];
-        Ok(Pair { without: self.without, ..Pair::new(engines) })
+        let Pair { without, compares_new_support, .. } = *self;
+        Ok(Pair { without, compares_new_support, ..Pair::new(engines) })
     }
 
     /// The features that either engine says that it lacks.
@@ -209,6 +214,14 @@ impl Pair {
     pub fn judge(&self, program: &Program, results: &Results, tolerance: Tolerance) -> Agreement {
         let agreement = match results.answers.each_ref().map(|answer| &answer.outcome) {
             [left @ Outcome::Value(_), right] if left == right => Agreement::Agree,
+            [Outcome::Unsupported, right] if self.compares_new_support => {
+                match judge(program, [&Outcome::Rejected, right], tolerance, true) {
+                    Agreement::Agree | Agreement::Differ(Class::Acceptance) => {
+                        Agreement::Differ(Class::Value)
+                    }
+                    as_if_rejected => as_if_rejected,
+                }
+            }
             outcomes => judge(program, outcomes, tolerance, self.clock_is_set()),
         };
         match agreement.class() {
@@ -267,7 +280,7 @@ fn recall_or_ask(
 }
 
 /// A print is compared by reading it back, so that has to be on offer too.
-fn can_answer(engine: &dyn Engine, settings: &Settings) -> bool {
+pub fn can_answer(engine: &dyn Engine, settings: &Settings) -> bool {
     let reads = |form| engine.abilities().allow(&settings.with(Op::Evaluate, form));
     let offers = |op| engine.abilities().allow(&settings.with(op, settings.form));
     offers(settings.op.asked())

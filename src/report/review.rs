@@ -79,7 +79,12 @@ fn engines(review: &Review) -> [(&'static str, String); 3] {
 
 pub fn write_review(out: &mut impl Write, review: &Review) -> io::Result<()> {
     writeln!(out, "{}", headline(review))?;
-    write_rows(out, &[&engines(review)[..], &[("seed", review.seed.to_string())]].concat())?;
+    let left_out = match review.unrepeated as usize {
+        0 => String::new(),
+        count => format!("{} that differed only once", counted(count, "program")),
+    };
+    let more = [("seed", review.seed.to_string()), ("left out", left_out)];
+    write_rows(out, &[&engines(review)[..], &more].concat())?;
     for item in &review.items {
         writeln!(out, "\n{}: {}", kind(item), item.bug.title())?;
         let program = [("program", pasteable(&item.case().reproducer))];
@@ -112,6 +117,7 @@ pub fn review_json(review: &Review) -> Value {
         "seed": review.seed,
         "programs": review.programs,
         "compared": review.compared,
+        "unrepeated": review.unrepeated,
         "shortfall": review.shortfall,
         "regressions": all(Effect::Regression),
         "fixes": all(Effect::Fix),

@@ -16,7 +16,7 @@ mod undefined;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-pub use ruling::{Effect, Ruling, Standard};
+pub use ruling::{BASE, Effect, HEAD, Ruling, Standard};
 pub use undefined::rests_on_undefined_behaviour;
 
 use crate::checks::{Check, Class, Comparison, Mode, Pair, Results};

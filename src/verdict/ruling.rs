@@ -9,12 +9,12 @@ use serde::Serialize;
 
 use super::{Case, Referee, Role, Seat, fails, is_same, overflowing, parts, twins};
 use crate::checks::{Check, Class, Comparison, Mode, Pair, Results};
-use crate::engines::{LIBCLASSAD, Spec};
+use crate::engines::{Answer, LIBCLASSAD, Spec};
 use crate::model::canon::{Path, Tolerance};
 use crate::model::{Outcome, Program};
 
-const BASE: usize = 0;
-const HEAD: usize = 1;
+pub const BASE: usize = 0;
+pub const HEAD: usize = 1;
 
 /// The least important comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
@@ -77,7 +77,8 @@ impl Referee {
     ) -> Result<Option<Ruling>> {
         let case = &mut Case { pair, program, found, mode, tolerance };
         let [base, head] = found.results.answers.each_ref().map(|answer| &answer.outcome);
-        let (base_fails, head_fails) = (fails_alone(base, head), fails_alone(head, base));
+        let head_fails = fails_alone(head, base);
+        let base_fails = fails_alone(base, head) || *base == Outcome::Unsupported;
         let is_shared = match found.class() {
             Some(class) if class.is_failure() => !base_fails && !head_fails,
             class => class == Some(Class::Relation),
@@ -103,6 +104,10 @@ impl Referee {
             match (self.wrong_parts(case, BASE, seat)?, self.wrong_parts(case, HEAD, seat)?) {
                 (Some(base), Some(head)) if has_more(&head, &base) => Effect::Regression,
                 (Some(base), Some(head)) if has_more(&base, &head) => Effect::Fix,
+                // Both are right when they are asked again, so one is right only sometimes.
+                (Some(base), Some(head)) if base.is_empty() && head.is_empty() => {
+                    self.by_first_answers(case, &authority)
+                }
                 _ => Effect::Change,
             }
         };
@@ -123,6 +128,19 @@ impl Referee {
             Some(_) => format!("{witnessed}, by a second opinion; itself it gives {given}"),
             None => format!("{given}, which settles nothing"),
         })
+    }
+
+    fn by_first_answers(&self, case: &Case<'_>, authority: &Authority) -> Effect {
+        let is_reference = authority.seat == Some(self.reference());
+        let right = &authority.answers.results.answers[usize::from(is_reference)].outcome;
+        let is_right = |first: &Answer| {
+            case.pair.are_alike(case.program, [&first.outcome, right], case.tolerance)
+        };
+        match case.found.results.answers.each_ref().map(is_right) {
+            [true, false] => Effect::Regression,
+            [false, true] => Effect::Fix,
+            _ => Effect::Change,
+        }
     }
 
     fn reference(&self) -> Seat {

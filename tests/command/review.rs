@@ -74,7 +74,7 @@ fn a_second_bug_is_one_regression_and_the_other_way_round_one_fix() {
     let forwards = change.review(&words).exits(1);
     assert_eq!(counts(&forwards.json()), [1, 0, 0], "{}", forwards.out);
     assert!(reproducers(&forwards.json())[0][0].starts_with("[a=toUpper("));
-    assert_eq!(change.review(&words).out, forwards.out);
+    assert_eq!(change.review(&words).json()["regressions"], forwards.json()["regressions"]);
     assert!(!change.0.path().join("findings").exists());
     assert_eq!(counts(&Change::new(&both, &old).review(&words).exits(0).json()), [0, 1, 0]);
     assert_eq!(counts(&Change::new(&both, &both).review(&words).exits(0).json()), [0, 0, 0]);
@@ -90,7 +90,10 @@ fn the_reference_decides_what_a_difference_is() {
     let unchecked = json!({"replies": {r"\bfloor\(": {"outcome": "rejected"}}});
     let mut checked = unchecked.clone();
     checked["replies"][r"\bfloor\("]["failed_checks"] = json!(["a copy differs"]);
+    let lacks = json!({"replies": {r"\bfloor\(": {"outcome": "unsupported"}}});
     let table = [
+        (&lacks, &dies, "[a=floor(1.5)]", [1, 0, 0]),
+        (&lacks, &sound, "[a=floor(1.5)]", [0, 1, 0]),
         (&seven, &eight, "[a=floor(1.5)]", [0, 0, 1]),
         (&old, &dies, "[a=floor(1.5)]", [1, 0, 0]),
         (&dies_on_one, &seven, "[a=floor(1.5)]", [0, 0, 1]),
@@ -122,6 +125,29 @@ fn a_review_that_could_not_compare_is_no_pass() {
     let words = ["review", "--base", "rust", "--head", "rust", "--count"];
     run(&[&words[..], &["0"]].concat()).exits(2);
     run(&[&words[..], &["9", "--reference", "exec:false"]].concat()).exits(2);
+}
+
+#[test]
+fn a_head_that_goes_wrong_only_after_many_requests_is_no_pass() {
+    let aged = json!({"swaps": {r"\btrue\b": "false"}, "swaps_after": 400});
+    let ran = Change::new(&json!({}), &aged).review(&["--count", "3000"]).exits(2);
+    assert!(ran.err.contains("the head's answers depend on earlier requests"), "{ran:?}");
+}
+
+#[test]
+fn a_reference_that_lacks_the_operation_passes_no_change() {
+    let matches = json!({"handshake": {"operations": ["evaluate", "match"]}});
+    let mut wrong = matches.clone();
+    wrong["swaps"] = json!({"true": "false"});
+    wrong["swaps_under"] = json!("match");
+    let change = Change::new(&matches, &wrong);
+    fs::write(change.0.path().join("reference"), "{}").unwrap();
+    let reference = python(&format!(
+        "'{CHECKOUT}/tests/fixtures/scripted_adapter.py' reference '{PROGRAM}' serve"
+    ));
+    let words = ["--op", "match", "--count", "200", "--reference", &reference];
+    let ran = change.review(&words).exits(2);
+    assert!(ran.err.contains("the reference does not offer"), "{ran:?}");
 }
 
 #[test]

@@ -12,10 +12,10 @@ use crate::campaign::step::{Event, Reason, without_a_difference};
 use crate::checks::{Class, Comparison, Mode, Pair};
 use crate::ledger::{Bug, Case};
 use crate::model::canon::Tolerance;
-use crate::model::{Op, Program};
+use crate::model::{Op, Outcome, Program};
 use crate::syntax::{Pattern, are_related};
 use crate::triage::{Cause, Recognition, Reduced, Sought, Triage, Whose, by_removal};
-use crate::verdict::{Effect, Ruling, Standard};
+use crate::verdict::{BASE, Effect, HEAD, Ruling, Standard};
 
 /// What the two sides are called. Their own labels are often the same.
 pub const SIDES: [&str; 2] = ["base", "head"];
@@ -79,7 +79,11 @@ impl Items {
             first.get_or_insert(event);
             next = rest;
         }
-        Ok(first.unwrap_or(Event::Differed))
+        Ok(match first {
+            // It was only slow, and agrees within the full deadline.
+            Some(Event::Unrepeated) if found.results.has(&Outcome::Timeout) => Event::Agreed,
+            first => first.unwrap_or(Event::Differed),
+        })
     }
 
     fn recognise(
@@ -157,15 +161,15 @@ impl Items {
             (item.ruling.covers(ruling) || ruling.covers(item.ruling))
                 && item.causes.iter().any(|known| are_alike(known, &cause))
         };
-        let lead = self.all.iter().filter(|item| is_alike(item)).map(Item::rank).max();
+        let best_rank = self.all.iter().filter(|item| is_alike(item)).map(Item::rank).max();
         let mut item = None;
-        if lead.is_none_or(|lead| lead < rank(ruling, &cause)) {
+        if best_rank.is_none_or(|best| best < rank(ruling, &cause)) {
             match self.confirmed(cause.clone(), &difference)? {
                 Ok(confirmed) => item = Some(confirmed),
                 Err(event) => return Ok(event),
             }
         }
-        self.spare += if lead.is_none() { SPARE_FOR_AN_ITEM } else { 0 };
+        self.spare += if best_rank.is_none() { SPARE_FOR_AN_ITEM } else { 0 };
         let mut alike: Vec<_> =
             self.all.extract_if(.., |item| is_alike(item)).chain(item).collect();
         alike.sort_by_key(Item::rank);
@@ -189,7 +193,8 @@ impl Items {
     ) -> Result<Result<Item, Event>> {
         let (program, triage) = (cause.program.clone(), &mut self.triage);
         let failing = found.symptom.as_ref().and_then(|symptom| symptom.failed_side());
-        let steady = failing.map_or(usize::from(ruling.effect == Effect::Fix), |side| 1 - side);
+        let is_base_wrong = failing.map_or(ruling.effect == Effect::Fix, |side| side == BASE);
+        let steady = if is_base_wrong { HEAD } else { BASE };
         match steadiness::test(&triage.pair, &program, found, steady, triage.tolerance)? {
             Steadiness::Repeated => {}
             Steadiness::Varies => return Ok(Err(Event::Skipped(Reason::NoRightAnswer))),

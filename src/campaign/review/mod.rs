@@ -3,13 +3,15 @@
 //!
 //! A review goes in rounds. The [course] chooses a round's programs, the [inspectors](inspector) share
 //! them and have each difference [ruled on](crate::verdict), and the differences are sorted into
-//! [items]. It fails if an item does. No step looks at the clock, so a seed and a count repeat it.
+//! [items]. It fails if an item does, and is no pass if the head [strays]. No choice depends on the
+//! clock, so a seed and a count repeat it.
 
 mod aim;
 mod course;
 mod inspector;
 mod items;
 mod steadiness;
+mod strays;
 
 use std::collections::HashMap;
 use std::thread;
@@ -21,11 +23,14 @@ use course::Course;
 use inspector::{Inspected, Inspector};
 use items::Items;
 pub use items::{Item, SIDES};
+use strays::Strays;
 
 use super::census::Census;
 use super::coverage::SourcePaths;
+use super::step::Event;
 use super::{Plan, Watcher};
-use crate::checks::Pair;
+use crate::checks::{Pair, can_answer};
+use crate::engines::Engine;
 use crate::generate::FeatureSet;
 use crate::model::Program;
 use crate::model::canon::Tolerance;
@@ -47,6 +52,8 @@ pub struct Review {
     pub seed: u64,
     pub programs: u64,
     pub compared: u64,
+    /// How many differed, and did not when they were asked again.
+    pub unrepeated: u64,
     /// The most important first.
     pub items: Vec<Item>,
     /// Why it is no pass, although no item may fail.
@@ -105,22 +112,42 @@ fn inspect_in_parallel(
     })
 }
 
-/// The smallest programs come first, since their patterns are the widest. A difference is passed over
-/// only if some item already covers its ruling.
-fn file_all(items: &mut Items, round: &mut [Inspected], is_over: impl Fn() -> bool) -> Result<()> {
+/// The smallest programs come first, since their patterns are the widest. A difference that could fail
+/// the review is passed over only if some item already covers its ruling, or the head is unsteady.
+fn file_all(
+    items: &mut Items,
+    strays: &mut Strays,
+    round: &mut [Inspected],
+    is_over: impl Fn() -> bool,
+) -> Result<()> {
     round.sort_by_key(|each| each.program.text.len());
     items.earn_a_reduction();
     let mut filed = HashMap::<Ruling, usize>::new();
     for each in round {
         for difference in &each.differences {
-            let count = filed.entry(difference.ruling).or_default();
+            let (ruling, count) = (difference.ruling, filed.entry(difference.ruling).or_default());
             *count += 1;
-            if *count <= MOST_FILED && !is_over() || !items.any_covers(difference.ruling) {
+            if *count <= MOST_FILED && !is_over() || ruling.fails && !items.any_covers(ruling) {
                 each.event = items.file(&each.program, difference)?;
             }
         }
+        strays.look_at(each, &items.triage.pair, items.triage.tolerance)?;
+        if strays.is_head_unsteady() {
+            break;
+        }
     }
     Ok(())
+}
+
+/// A change that the reference was not asked about may be a regression.
+fn unjudged(items: &[Item], reference: &dyn Engine) -> Option<String> {
+    let passing = items.iter().filter(|item| !item.ruling.fails);
+    let mut programs = passing.flat_map(|item| &item.causes).map(|cause| &cause.program);
+    let program = programs.find(|program| !can_answer(reference, &program.settings))?;
+    Some(format!(
+        "the base and the head differ where the reference does not offer{}; name another --reference",
+        program.settings.header()[3..].trim_end()
+    ))
 }
 
 /// `pair` has the base on the left, and the head on the right.
@@ -132,23 +159,25 @@ pub fn review(
     watcher: &dyn Watcher,
 ) -> Result<Review> {
     watcher.stage("starting the engines");
-    let reference = standard.reference.start()?.identity().label();
+    let reference = standard.reference.start()?;
+    pair.compares_new_support = true;
     pair.leave_out(plan.without | lacked_by_both(&pair));
     let aim = Aim::new(&pair)?;
     let inspector = |_| Ok(Inspector::new(pair.fresh()?, standard, tolerance, aim.fresh()?));
     let mut inspectors: Vec<_> = (0..plan.jobs).map(inspector).collect::<Result<_>>()?;
     let (mut course, mut census) = (Course::new(plan, &pair), Census::default());
     let (mut items, mut refused) = (Items::new(pair, standard, tolerance), Vec::new());
+    let mut strays = Strays::default();
 
     watcher.stage("reviewing");
     let (start, total, mut size) =
         (Instant::now(), plan.limit.count.unwrap_or(u64::MAX), SMALLEST_ROUND);
     let is_over = || plan.limit.time.is_some_and(|time| start.elapsed() >= time);
-    while census.programs < total && !is_over() {
+    while census.programs < total && !is_over() && !strays.is_head_unsteady() {
         let count = (total - census.programs).min(size as u64) as usize;
         let programs = course.programs(count, &items.triage.pair);
         let mut round = inspect_in_parallel(&mut inspectors, &programs, plan, &is_over)?;
-        file_all(&mut items, &mut round, is_over)?;
+        file_all(&mut items, &mut strays, &mut round, is_over)?;
         course.adjust(&round, &items.all, &items.triage.pair)?;
         let failures = round.iter().filter(|each| each.failures() > 0).count();
         size = if failures > MOST_FAILURES_IN_A_ROUND + size / 32 { size / 2 } else { size * 2 };
@@ -178,13 +207,17 @@ pub fn review(
     let [base, head] = triage.pair.labels();
     let has_place = items.iter().any(|item| item.bug.place().is_some());
     let table = has_place.then(|| triage.pair.engines[1].fresh()?.trace_lines());
+    let shortfall = (withdrawn(&triage.pair).or(refusal).or(strays.shortfall()))
+        .or(unjudged(&items, reference.as_ref()))
+        .or(census.shortfall());
     Ok(Review {
-        engines: [base, head, reference],
+        engines: [base, head, reference.identity().label()],
         seed: plan.seed,
         programs: census.programs,
         compared: census.compared(),
+        unrepeated: census.with_event(Event::Unrepeated),
         items,
-        shortfall: withdrawn(&triage.pair).or(refusal).or_else(|| census.shortfall()),
+        shortfall,
         sources: table
             .and_then(Result::ok)
             .flatten()
