@@ -78,6 +78,11 @@ impl<'a> Evaluator<'a> {
         Ok(self.arena.alloc(List::Written(Site { tree, ..site }, tree.ids(ids))))
     }
 
+    /// A copy of an ad that still has the ads around it. What is in it is repaired.
+    pub fn copy_in_place(&mut self, ad: &Scope<'a>) -> Result<&'a Scope<'a>, Stop> {
+        self.scope(Scope { anchor: Anchor::Repaired, ..*ad })
+    }
+
     fn scope_of(
         &mut self,
         home: &'a Home,

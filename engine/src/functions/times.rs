@@ -146,6 +146,7 @@ fn typed_ad<'a>(evaluator: &mut Evaluator<'a>, kind: &str, fields: &[(&str, Node
 
 /// Reads an ad like `splitTime`'s. A field that is no integer is zero, as C counts it.
 fn civil_from<'a>(evaluator: &mut Evaluator<'a>, ad: &'a Scope<'a>) -> Result<Civil, Stop> {
+    let ad = evaluator.copy_in_place(ad)?;
     let mut field = |name: &str, default: i32| {
         // The fields are sought in the ads around it too.
         let found = evaluator.find(ad, Key::new(name.as_bytes()), Word::Plain);
