@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -37,6 +37,8 @@ const SETTLING: Duration = Duration::from_secs(5);
 const GRACE: Duration = Duration::from_secs(1);
 /// What a difference gets, since the run cannot pass until that is judged.
 const GRACE_FOR_A_DIFFERENCE: Duration = Duration::from_secs(120);
+/// What it gets after an interrupt, which is enough to find that it is known.
+const GRACE_AFTER_AN_INTERRUPT: Duration = Duration::from_secs(3);
 
 /// A run ends at whichever it reaches first.
 #[derive(Clone, Copy, Debug, Default)]
@@ -175,6 +177,7 @@ pub struct Shared<'s> {
     /// Makes the jobs give up whatever they are doing.
     stop: Arc<AtomicBool>,
     end: Option<Instant>,
+    interrupted_at: OnceLock<Instant>,
     census: Mutex<Census>,
     /// The programs that differ, and that a job is judging or was stopped on.
     unfinished: Mutex<Vec<Program>>,
@@ -189,7 +192,9 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Shared<'_> {
     pub fn is_over(&self) -> bool {
-        self.stop.load(Relaxed) || self.end.is_some_and(|end| Instant::now() >= end)
+        self.stop.load(Relaxed)
+            || self.interrupted_at.get().is_some()
+            || self.end.is_some_and(|end| Instant::now() >= end)
     }
 
     fn announce(&self, age: Duration) {
@@ -215,8 +220,12 @@ impl Shared<'_> {
 
     fn is_overdue(&self) -> bool {
         let is_judging = !locked(&self.unfinished).is_empty();
-        let grace = if is_judging { GRACE_FOR_A_DIFFERENCE } else { GRACE };
-        self.end.is_some_and(|end| end.elapsed() >= grace)
+        let graces = match is_judging {
+            true => [GRACE_FOR_A_DIFFERENCE, GRACE_AFTER_AN_INTERRUPT],
+            false => [GRACE, Duration::ZERO],
+        };
+        let mut ends = [self.end, self.interrupted_at.get().copied()].into_iter().zip(graces);
+        ends.any(|(end, grace)| end.is_some_and(|end| end.elapsed() >= grace))
     }
 
     /// Whether these answers have reached a line that no job had.
@@ -291,7 +300,10 @@ fn supervise(
     let (mut timeline, mut spacing, mut shown) = (vec![shared.sample(start)], 0.25, 0.0);
     while !is_done() {
         thread::sleep(Duration::from_millis(20));
-        if interrupt.load(Relaxed) || shared.is_overdue() {
+        if interrupt.load(Relaxed) {
+            shared.interrupted_at.get_or_init(Instant::now);
+        }
+        if shared.is_overdue() {
             shared.stop.store(true, Relaxed);
         }
         if start.elapsed().as_secs_f64() < shown + 0.25 {
@@ -344,9 +356,19 @@ pub fn run(
     watcher.stage("fuzzing");
     let start = Instant::now();
     let end = plan.limit.time.and_then(|time| start.checked_add(time));
-    let (stop, census, unfinished) = Default::default();
+    let (stop, interrupted_at, census, unfinished) = Default::default();
     let reached = Mutex::new(coverage);
-    let shared = Shared { recorder, watcher, stop, end, census, unfinished, traced_side, reached };
+    let shared = Shared {
+        recorder,
+        watcher,
+        stop,
+        end,
+        interrupted_at,
+        census,
+        unfinished,
+        traced_side,
+        reached,
+    };
     let (timeline, worked) = thread::scope(|scope| {
         let shared = &shared;
         let spawn = |(number, step)| {
@@ -400,7 +422,7 @@ fn summarise(
     let signatures =
         |which: fn(Novelty) -> bool| findings.values().filter(|tally| which(tally.novelty)).count();
     let (mut census, unfinished) = (locked(&shared.census), locked(&shared.unfinished));
-    let stuck = (!interrupted && !unfinished.is_empty())
+    let stuck = (!unfinished.is_empty())
         .then(|| "the run ended before a difference was triaged; give it more time".into());
     let lines = locked(&shared.reached);
     let names = |features: FeatureSet| features.names().map(Into::into).collect();

@@ -58,6 +58,16 @@ fn a_difference_that_is_met_as_the_time_ends_is_still_judged() {
 }
 
 #[test]
+fn an_interrupt_while_a_difference_is_judged_is_no_pass() {
+    let engine = Scripted::new(&json!({"seconds": 0.5, "swaps": {r"\bfloor\(": "ceiling("}}));
+    std::fs::write(engine.path("ad"), "[a=floor(1.5)]").unwrap();
+    let mut running = start(&engine, &["run", "--time", "1h", "--jobs", "1", "--from", "ad"]);
+    wait_until(|| engine.requests().matches("floor").count() > 1);
+    signal(running.id(), Signal::INT);
+    assert_eq!(running.wait().unwrap().code(), Some(2));
+}
+
+#[test]
 fn a_stuck_adapter_does_not_outlive_a_command() {
     for (words, ending) in [
         (&["run", "--time", "1h"][..], Signal::INT),
