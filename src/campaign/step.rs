@@ -31,7 +31,7 @@ use crate::engines::Spec;
 use crate::generate::FeatureSet;
 use crate::model::{Outcome, Program};
 use crate::triage::{Reduced, Sought, Triage, Whose};
-use crate::verdict::{Verdict, rests_on_undefined_behaviour};
+use crate::verdict::{Case, Verdict, rests_on_undefined_behaviour};
 
 /// For asking whether memory that a program left behind is a leak, and whose.
 const LEAKS: Budget = Budget::new(2, Duration::from_millis(20));
@@ -246,17 +246,17 @@ impl Step {
         passed_before: Option<&Program>,
     ) -> Result<Option<Fate>> {
         let Triage { referee, pair, .. } = &mut self.own.triage;
-        let (grouper, found, passed_before) =
-            match referee.judge(pair, program, found, mode, recorder.tolerance)? {
-                Verdict::NoRightAnswer => {
-                    return Ok(Some(Fate::Excused(Reason::NoRightAnswer, None)));
-                }
-                Verdict::UnderTest(found) => (&mut self.own, found, passed_before),
-                // A release never changes, so a fault of its own is no regression.
-                Verdict::Libclassad(release, found) => {
-                    (self.faults_of(release, recorder)?, found, None)
-                }
-            };
+        let case = &mut Case { pair, program, found, mode, tolerance: recorder.tolerance };
+        let (grouper, found, passed_before) = match referee.judge(case)? {
+            Verdict::NoRightAnswer => {
+                return Ok(Some(Fate::Excused(Reason::NoRightAnswer, None)));
+            }
+            Verdict::UnderTest(found) => (&mut self.own, found, passed_before),
+            // A release never changes, so a fault of its own is no regression.
+            Verdict::Libclassad(release, found) => {
+                (self.faults_of(release, recorder)?, found, None)
+            }
+        };
         match grouper.guess(recorder, program, &found, mode, passed_before.is_some())? {
             Guess::Known(id) => Ok(Some(Fate::Bug(id, None))),
             Guess::Remainder(rest) => Ok(Some(Fate::Remainder(rest))),

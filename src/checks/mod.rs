@@ -18,12 +18,12 @@ mod stack;
 mod symptom;
 mod volatile;
 
-pub use budget::Budget;
+pub use budget::{Budget, deadline_for};
 pub use comparison::{Comparison, Mode, SHORT_DEADLINE};
 pub use differential::{Agreement, Class, judge};
 pub use pair::{Pair, can_answer};
 pub use poison::UNINITIALISED;
-pub use prefilter::{Forecast, Prefilter, brief_request};
+pub use prefilter::{Forecast, Prefilter};
 pub use results::Results;
 pub use stack::{Stack, StackKind};
 pub use symptom::Symptom;

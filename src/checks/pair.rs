@@ -95,12 +95,8 @@ impl Pair {
 
     pub fn require(&self, settings: &Settings) -> Result<()> {
         for engine in &self.engines {
-            let (label, asked) = (engine.identity().label(), settings.header());
-            ensure!(
-                can_answer(engine.as_ref(), settings),
-                "{label} does not offer{}",
-                asked[3..].trim_end()
-            );
+            let (label, asked) = (engine.identity().label(), settings.words());
+            ensure!(can_answer(engine.as_ref(), settings), "{label} does not offer {asked}");
         }
         Ok(())
     }

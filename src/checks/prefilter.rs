@@ -42,7 +42,7 @@ fn request(program: &Program) -> Request<'_> {
 }
 
 /// An engine that counts steps answers this with a timeout if the program is expensive.
-pub fn brief_request(program: &Program) -> Request<'_> {
+fn brief_request(program: &Program) -> Request<'_> {
     let deadline = ORDINARY_TIME * (1 + program.text.len() / ORDINARY_BYTES) as u32;
     Request { deadline, ..Request::new(program) }
 }

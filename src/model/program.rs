@@ -202,9 +202,14 @@ impl Settings {
             .collect()
     }
 
+    /// Those that are not the default, such as `op=match cache=on`.
+    pub fn words(&self) -> String {
+        let each = self.changed().into_iter().map(|(key, value)| format!("{key}={value}"));
+        each.collect::<Vec<_>>().join(" ")
+    }
+
     pub fn header(&self) -> String {
-        let settings = self.changed().into_iter().map(|(key, value)| format!(" {key}={value}"));
-        format!("//!{}\n", settings.collect::<String>())
+        format!("//! {}", self.words()).trim_end().to_owned() + "\n"
     }
 
     pub fn with(&self, op: Op, form: Form) -> Settings {

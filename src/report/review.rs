@@ -77,13 +77,16 @@ fn engines(review: &Review) -> [(&'static str, String); 3] {
     [(SIDES[0], base), (SIDES[1], head), ("reference", reference)]
 }
 
+/// Says how many programs differed and did not when they were asked again, if any did.
+pub(super) fn left_out(review: &Review) -> Option<String> {
+    let count = review.unrepeated as usize;
+    (count > 0).then(|| format!("{} that differed only once", counted(count, "program")))
+}
+
 pub fn write_review(out: &mut impl Write, review: &Review) -> io::Result<()> {
     writeln!(out, "{}", headline(review))?;
-    let left_out = match review.unrepeated as usize {
-        0 => String::new(),
-        count => format!("{} that differed only once", counted(count, "program")),
-    };
-    let more = [("seed", review.seed.to_string()), ("left out", left_out)];
+    let more =
+        [("seed", review.seed.to_string()), ("left out", left_out(review).unwrap_or_default())];
     write_rows(out, &[&engines(review)[..], &more].concat())?;
     for item in &review.items {
         writeln!(out, "\n{}: {}", kind(item), item.bug.title())?;
@@ -142,6 +145,7 @@ pub fn review_markdown(review: &Review) -> String {
     if let more @ 1.. = review.items.len().saturating_sub(MOST_IN_A_COMMENT) {
         text += &format!("\nThe log has {more} more.\n");
     }
+    text.extend(left_out(review).map(|programs| format!("\nLeft out: {programs}.\n")));
     let names = engines(review).map(|(name, label)| format!("{name} {}", code(&label)));
     text + &format!("\nclassad-diff review: {}; seed {}.\n", names.join(", "), review.seed)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::review::{answers, headline};
+use super::review::{answers, headline, left_out};
 use crate::campaign::coverage::within;
 use crate::campaign::review::{Item, Review};
 use crate::text::pasteable;
@@ -55,13 +55,16 @@ pub fn review_sarif(review: &Review) -> Value {
     };
     let rules = [Effect::Regression, Effect::Fix, Effect::Change].map(rule);
     let outcome = review.shortfall.clone().unwrap_or_else(|| headline(review));
+    let left_out = left_out(review).map(|programs| format!("Left out: {programs}."));
+    let note = |text: String| json!({"level": "note", "message": message(&text)});
+    let notes: Vec<_> = [outcome].into_iter().chain(left_out).map(note).collect();
     json!({
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "classad-diff", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "invocations": [{
                 "executionSuccessful": review.shortfall.is_none(),
-                "toolExecutionNotifications": [{"level": "note", "message": message(&outcome)}],
+                "toolExecutionNotifications": notes,
             }],
             "results": review.items.iter().map(result).collect::<Vec<_>>(),
         }],

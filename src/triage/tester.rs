@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::checks::{Agreement, Check, Comparison, Mode, Pair, Results};
 use crate::model::Program;
 use crate::model::canon::Tolerance;
-use crate::verdict::{Referee, Ruling, Verdict};
+use crate::verdict::{Case, Referee, Ruling, Verdict};
 
 /// What one tester may take. An adapter that hangs costs half a second a request.
 const TIME_BUDGET: Duration = Duration::from_secs(20);
@@ -97,20 +97,16 @@ impl<'p> Tester<'p> {
 
     fn if_sought(&mut self, program: &Program, found: Comparison) -> Result<Comparison> {
         let Tester { mode, tolerance, .. } = *self;
+        let case = &mut Case { pair: self.pair, program, found: &found, mode, tolerance };
         let is_sought = match self.sought.whose {
             _ if !found.differs() => true,
             Whose::Anyones => true,
-            Whose::Ruled(goal) => {
-                let ruling = self.referee.rule(self.pair, program, &found, mode, tolerance)?;
-                ruling.is_some_and(|ruling| ruling.covers(goal))
-            }
-            whose @ (Whose::UnderTest | Whose::Libclassads) => {
-                match self.referee.judge(self.pair, program, &found, mode, tolerance)? {
-                    Verdict::UnderTest(own) if whose == Whose::UnderTest => return Ok(own),
-                    Verdict::Libclassad(..) => whose == Whose::Libclassads,
-                    Verdict::UnderTest(_) | Verdict::NoRightAnswer => false,
-                }
-            }
+            Whose::Ruled(goal) => self.referee.rule(case)?.is_some_and(|own| own.covers(goal)),
+            whose @ (Whose::UnderTest | Whose::Libclassads) => match self.referee.judge(case)? {
+                Verdict::UnderTest(own) if whose == Whose::UnderTest => return Ok(own),
+                Verdict::Libclassad(..) => whose == Whose::Libclassads,
+                Verdict::UnderTest(_) | Verdict::NoRightAnswer => false,
+            },
         };
         Ok(if is_sought { found } else { Comparison::skipped(found.results) })
     }

@@ -69,12 +69,12 @@ enum Seat {
 }
 
 /// The program that is being judged, and how it was asked about.
-struct Case<'c> {
-    pair: &'c mut Pair,
-    program: &'c Program,
-    found: &'c Comparison,
-    mode: Mode,
-    tolerance: Tolerance,
+pub struct Case<'c> {
+    pub pair: &'c mut Pair,
+    pub program: &'c Program,
+    pub found: &'c Comparison,
+    pub mode: Mode,
+    pub tolerance: Tolerance,
 }
 
 impl Role {
@@ -102,16 +102,9 @@ impl Referee {
         Referee { roles, releases, standard: Standard::default(), pairs: HashMap::new() }
     }
 
-    /// `found` must differ.
-    pub fn judge(
-        &mut self,
-        pair: &mut Pair,
-        program: &Program,
-        found: &Comparison,
-        mode: Mode,
-        tolerance: Tolerance,
-    ) -> Result<Verdict> {
-        let case = &mut Case { pair, program, found, mode, tolerance };
+    /// The case's engines must differ.
+    pub fn judge(&mut self, case: &mut Case<'_>) -> Result<Verdict> {
+        let found = case.found;
         // Between two releases any other difference is a change, even from a fault to a sound answer.
         let may_be_excused = self.releases.len() == 1
             || matches!(

@@ -33,13 +33,17 @@ pub struct Ruling {
     /// Whether it fails the review.
     pub fails: bool,
     pub effect: Effect,
+    /// Whether the head is wrong, and no bug that the base has too can be the reason.
+    pub blames_head: bool,
 }
 
 impl Ruling {
     /// Whether a report with this ruling does justice to a program with the other. A mere change is
-    /// often a regression or a fix beside an old bug, so any report will do for it.
+    /// often a regression or a fix beside an old bug, so the report may be of either.
     pub fn covers(self, other: Ruling) -> bool {
-        (self.fails || !other.fails) && [self.effect, Effect::Change].contains(&other.effect)
+        self.fails >= other.fails
+            && self.blames_head >= other.blames_head
+            && [self.effect, Effect::Change].contains(&other.effect)
     }
 }
 
@@ -66,16 +70,9 @@ struct Authority {
 }
 
 impl Referee {
-    /// `None` if both have the same fault, which shows otherwise in each. `found` must differ.
-    pub fn rule(
-        &mut self,
-        pair: &mut Pair,
-        program: &Program,
-        found: &Comparison,
-        mode: Mode,
-        tolerance: Tolerance,
-    ) -> Result<Option<Ruling>> {
-        let case = &mut Case { pair, program, found, mode, tolerance };
+    /// `None` if both have the same fault, which shows otherwise in each. The two must differ.
+    pub fn rule(&mut self, case: &mut Case<'_>) -> Result<Option<Ruling>> {
+        let found = case.found;
         let [base, head] = found.results.answers.each_ref().map(|answer| &answer.outcome);
         let head_fails = fails_alone(head, base);
         let base_fails = fails_alone(base, head) || *base == Outcome::Unsupported;
@@ -113,7 +110,37 @@ impl Referee {
         };
         let fails = effect == Effect::Regression
             || self.standard.is_between_builds && !base_fails && !self.is_base_at_fault(case)?;
-        Ok(Some(Ruling { fails, effect }))
+        let blames_head = match effect {
+            Effect::Regression => true,
+            Effect::Fix => false,
+            Effect::Change => self.is_head_wrong_by_itself(case, seat)?,
+        };
+        Ok(Some(Ruling { fails, effect, blames_head }))
+    }
+
+    /// Whether the head is wrong, although it is right in each part that the base answers alike. That
+    /// tells a fix which falls short from a whole fix beside an old bug.
+    fn is_head_wrong_by_itself(
+        &mut self,
+        case: &mut Case<'_>,
+        authority: Option<&Seat>,
+    ) -> Result<bool> {
+        let parts = parts(case.program);
+        if parts.is_empty() || !self.is_wrong(case, HEAD, authority)? {
+            return Ok(false);
+        }
+        for part in parts.iter().rev() {
+            let both = case.pair.compare(&[part], Check::Answers, case.mode, case.tolerance)?;
+            let own = &mut Case { program: part, pair: case.pair, ..*case };
+            if both[0].agrees() && self.is_wrong(own, HEAD, authority)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn is_wrong(&mut self, case: &mut Case<'_>, side: usize, by: Option<&Seat>) -> Result<bool> {
+        Ok(self.wrong_parts(case, side, by)?.is_some_and(|parts| !parts.is_empty()))
     }
 
     /// In words, for a report.
@@ -252,11 +279,14 @@ fn has_failed(outcome: &Outcome) -> bool {
         || matches!(outcome, Outcome::Panicked | Outcome::Leaked | Outcome::Inconsistent(_))
 }
 
+/// Bad memory may end in any failure, so beside that no failure is a side's own.
 fn fails_alone(own: &Outcome, other: &Outcome) -> bool {
     match (own, other) {
         (Outcome::Inconsistent(own), Outcome::Inconsistent(other)) => {
             own.iter().any(|check| !other.contains(check))
         }
+        (Outcome::Timeout, Outcome::Crashed | Outcome::Panicked)
+        | (Outcome::Crashed | Outcome::Panicked, Outcome::Timeout) => true,
         _ => has_failed(own) && !has_failed(other),
     }
 }

@@ -91,7 +91,10 @@ fn the_reference_decides_what_a_difference_is() {
     let mut checked = unchecked.clone();
     checked["replies"][r"\bfloor\("]["failed_checks"] = json!(["a copy differs"]);
     let lacks = json!({"replies": {r"\bfloor\(": {"outcome": "unsupported"}}});
+    let hangs = json!({"hangs": [r"floor\(1\.5\)"]});
     let table = [
+        (&dies_on_one, &hangs, "[a=floor(1.5)]", [1, 0, 0]),
+        (&hangs, &dies_on_one, "[a=floor(1.5)]", [1, 0, 0]),
         (&lacks, &dies, "[a=floor(1.5)]", [1, 0, 0]),
         (&lacks, &sound, "[a=floor(1.5)]", [0, 1, 0]),
         (&seven, &eight, "[a=floor(1.5)]", [0, 0, 1]),
@@ -132,6 +135,37 @@ fn a_head_that_goes_wrong_only_after_many_requests_is_no_pass() {
     let aged = json!({"swaps": {r"\btrue\b": "false"}, "swaps_after": 400});
     let ran = Change::new(&json!({}), &aged).review(&["--count", "3000"]).exits(2);
     assert!(ran.err.contains("the head's answers depend on earlier requests"), "{ran:?}");
+}
+
+#[test]
+fn one_stray_answer_is_no_pass_beside_a_steady_base() {
+    let once = json!({"swaps": {"^": "("}, "swaps_after": 40, "swaps_until": 41});
+    let change = Change::new(&json!({}), &once);
+    let ran = change.review(&["--count", "200", "--markdown", "page", "--sarif", "sarif"]).exits(2);
+    assert!(ran.err.contains("the head's answers depend on earlier requests"), "{ran:?}");
+    assert!(["page", "sarif"].iter().all(|name| change.read(name).contains("differed only once")));
+}
+
+#[test]
+fn a_head_that_hangs_only_after_many_requests_is_no_pass() {
+    let aged = json!({"hangs": [""], "hangs_after": 100});
+    let ran = Change::new(&json!({}), &aged).review(&["--count", "450"]).exits(2);
+    assert!(ran.err.contains("the head's answers depend on earlier requests"), "{ran:?}");
+}
+
+#[test]
+fn a_fix_that_falls_short_is_listed_beside_the_fix_and_an_old_bug_is_not() {
+    let lacks = json!({"replies": {r"\bfloor\(": {"outcome": "unsupported"}}, "swaps": swaps(&[NEW_BUG])["swaps"]});
+    let review = |head: &Value| {
+        let change = Change::new(&lacks, head);
+        let ads = "[a=floor(1.5)]\n[a=floor(-1.5)]\n[a=floor(2.5);b=toUpper(\"x\")]";
+        fs::write(change.0.path().join("ads"), ads).unwrap();
+        change.review(&["--json", "--count", "3", "--from", "ads"]).exits(0).json()
+    };
+    assert_eq!(counts(&review(&swaps(&[NEW_BUG]))), [0, 1, 0]);
+    let short = review(&swaps(&[NEW_BUG, (r"floor\(-", "ceiling(-")]));
+    assert_eq!(counts(&short), [0, 1, 1]);
+    assert!(reproducers(&short)[2][0].starts_with("[a=floor(-"), "{short}");
 }
 
 #[test]

@@ -99,7 +99,7 @@ mod tests {
             let aim = Aim::new(&pair).unwrap();
             let mut inspector = Inspector::new(pair, &Default::default(), Tolerance::Exact, aim);
             let twice = [(); 2].map(|()| program("[a=splitTime(0).Year]"));
-            let all = inspector.inspect(&twice, &[]).unwrap();
+            let all = inspector.inspect(&twice, &[], crate::checks::SHORT_DEADLINE).unwrap();
             all.iter().map(|each| each.reaches_changed_code).collect::<Vec<_>>()
         };
         assert_eq!(["23.0.3", "25.7.2"].map(favoured), [[true, false], [false, false]]);

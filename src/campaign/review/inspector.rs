@@ -1,19 +1,23 @@
 //! One thread of a review. It puts programs to the base and the head, and has each difference ruled on.
 //! A program that it hands on with no difference cannot fail the review.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::aim::Aim;
 use crate::campaign::step::{Event, Reason, without_a_difference};
-use crate::checks::{Check, Comparison, Mode, Pair, Results, SHORT_DEADLINE, brief_request};
-use crate::engines::{Engine, Rust};
+use crate::checks::{Check, Comparison, Mode, Pair, Results, deadline_for};
+use crate::engines::{Engine, Request, Rust};
 use crate::model::canon::Tolerance;
 use crate::model::{Outcome, Program};
-use crate::verdict::{Effect, Referee, Ruling, Standard};
+use crate::verdict::{Case, Effect, Referee, Ruling, Standard};
 
-/// Nearly every program that is expensive for our engine is endless in both sides, and costs as much
+/// A program that our engine cannot finish is nearly always endless in both sides, and costs as much
 /// as a thousand others. One in this many is asked about.
-const EXPENSIVE_SAMPLE: u64 = 64;
+const ENDLESS_SAMPLE: u64 = 64;
+/// What our engine gets, in its own reckoning. A program that needs more misses the sides' deadline.
+const SCOUTING: Duration = Duration::from_millis(2);
 
 pub struct Difference {
     pub found: Comparison,
@@ -37,29 +41,38 @@ pub struct Inspector {
     tolerance: Tolerance,
     aim: Aim,
     scout: Rust,
-    expensive: u64,
+    endless: u64,
 }
 
 impl Inspector {
     pub fn new(pair: Pair, standard: &Standard, tolerance: Tolerance, aim: Aim) -> Inspector {
         let mut referee = Referee::new(&pair);
         referee.standard = standard.clone();
-        Inspector { pair, referee, tolerance, aim, scout: Rust::default(), expensive: 0 }
+        Inspector { pair, referee, tolerance, aim, scout: Rust::default(), endless: 0 }
     }
 
     /// `given` are the user's own programs, which are never passed over.
-    pub fn inspect(&mut self, programs: &[Program], given: &[Program]) -> Result<Vec<Inspected>> {
-        let scouted = self.scout.ask(&programs.iter().map(brief_request).collect::<Vec<_>>())?;
+    pub fn inspect(
+        &mut self,
+        programs: &[Program],
+        given: &[Program],
+        deadline: Duration,
+    ) -> Result<Vec<Inspected>> {
+        let request = |program| Request {
+            deadline: deadline_for(program, SCOUTING),
+            ..Request::new(program)
+        };
+        let scouted = self.scout.ask(&programs.iter().map(request).collect::<Vec<_>>())?;
         let (mut asked, mut all) = (Vec::new(), Vec::new());
         for (program, answer) in programs.iter().cloned().zip(scouted) {
-            let is_expensive = answer.outcome == Outcome::Timeout && !given.contains(&program);
-            self.expensive += u64::from(is_expensive);
-            match is_expensive && !self.expensive.is_multiple_of(EXPENSIVE_SAMPLE) {
+            let is_endless = answer.outcome == Outcome::Timeout && !given.contains(&program);
+            self.endless += u64::from(is_endless);
+            match is_endless && !self.endless.is_multiple_of(ENDLESS_SAMPLE) {
                 true => all.push(Inspected::new(program, Event::Skipped(Reason::Expensive))),
                 false => asked.push(program),
             }
         }
-        let observed = self.pair.observe(&asked, SHORT_DEADLINE)?;
+        let observed = self.pair.observe(&asked, deadline)?;
         for (program, results) in asked.into_iter().zip(observed) {
             all.push(self.judge(program, results)?);
         }
@@ -130,7 +143,9 @@ impl Inspector {
         if !found.differs() {
             return Ok(None);
         }
-        let ruling = self.referee.rule(&mut self.pair, program, &found, mode, self.tolerance)?;
+        let (pair, tolerance) = (&mut self.pair, self.tolerance);
+        let ruling =
+            self.referee.rule(&mut Case { pair, program, found: &found, mode, tolerance })?;
         Ok(ruling.map(|ruling| Difference { found, ruling }))
     }
 }

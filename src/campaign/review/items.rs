@@ -15,7 +15,7 @@ use crate::model::canon::Tolerance;
 use crate::model::{Op, Outcome, Program};
 use crate::syntax::{Pattern, are_related};
 use crate::triage::{Cause, Recognition, Reduced, Sought, Triage, Whose, by_removal};
-use crate::verdict::{BASE, Effect, HEAD, Ruling, Standard};
+use crate::verdict::{self, BASE, Effect, HEAD, Ruling, Standard};
 
 /// What the two sides are called. Their own labels are often the same.
 pub const SIDES: [&str; 2] = ["base", "head"];
@@ -115,7 +115,13 @@ impl Items {
             return Ok(Err(without_a_difference(&found, Event::Unrepeated)));
         }
         let Triage { referee, pair, tolerance, .. } = &mut self.triage;
-        let ruling = referee.rule(pair, program, &found, mode, *tolerance)?;
+        let ruling = referee.rule(&mut verdict::Case {
+            pair,
+            program,
+            found: &found,
+            mode,
+            tolerance: *tolerance,
+        })?;
         let difference =
             ruling.map(|ruling| (Difference { found: (*found).clone(), ruling }, mode));
         Ok(difference.ok_or(Event::Skipped(Reason::NoRightAnswer)))

@@ -92,6 +92,7 @@ fn inspect_in_parallel(
     inspectors: &mut [Inspector],
     programs: &[Program],
     plan: &Plan,
+    deadline: Duration,
     is_over: &(impl Fn() -> bool + Sync),
 ) -> Result<Vec<Inspected>> {
     // Few enough for the threads to get alike shares, and for the clock to be read now and then.
@@ -100,7 +101,9 @@ fn inspect_in_parallel(
     thread::scope(|scope| {
         let threads = inspectors.iter_mut().enumerate().map(|(number, inspector)| {
             let own = chunks.iter().skip(number).step_by(jobs).take_while(|_| !is_over());
-            scope.spawn(|| own.map(|chunk| inspector.inspect(chunk, &plan.corpus)).collect())
+            scope.spawn(|| {
+                own.map(|chunk| inspector.inspect(chunk, &plan.corpus, deadline)).collect()
+            })
         });
         let mut all = Vec::new();
         for thread in threads.collect::<Vec<_>>() {
@@ -145,8 +148,8 @@ fn unjudged(items: &[Item], reference: &dyn Engine) -> Option<String> {
     let mut programs = passing.flat_map(|item| &item.causes).map(|cause| &cause.program);
     let program = programs.find(|program| !can_answer(reference, &program.settings))?;
     Some(format!(
-        "the base and the head differ where the reference does not offer{}; name another --reference",
-        program.settings.header()[3..].trim_end()
+        "the base and the head differ where the reference does not offer {}; name another --reference",
+        program.settings.words()
     ))
 }
 
@@ -176,7 +179,13 @@ pub fn review(
     while census.programs < total && !is_over() && !strays.is_head_unsteady() {
         let count = (total - census.programs).min(size as u64) as usize;
         let programs = course.programs(count, &items.triage.pair);
-        let mut round = inspect_in_parallel(&mut inspectors, &programs, plan, &is_over)?;
+        let mut round = inspect_in_parallel(
+            &mut inspectors,
+            &programs,
+            plan,
+            strays.next_deadline(),
+            &is_over,
+        )?;
         file_all(&mut items, &mut strays, &mut round, is_over)?;
         course.adjust(&round, &items.all, &items.triage.pair)?;
         let failures = round.iter().filter(|each| each.failures() > 0).count();

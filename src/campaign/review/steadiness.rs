@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use crate::checks::{Class, Comparison, Mode, Pair};
+use crate::checks::{Comparison, Mode, Pair};
 use crate::generate;
 use crate::model::canon::Tolerance;
 use crate::model::{Op, Outcome, Program};
@@ -33,7 +33,8 @@ pub fn test(
     tolerance: Tolerance,
 ) -> Result<Steadiness> {
     let (check, first) = (found.results.check, &found.results.answers[steady].outcome);
-    let is_hang = found.class() == Some(Class::Timeout);
+    let late = found.results.answers.iter().position(|own| own.outcome == Outcome::Timeout);
+    let is_hang = late.is_some();
     let (mut missing, mut random) =
         (if is_hang { ENOUGH_HANGS } else { ENOUGH }, fastrand::Rng::with_seed(0));
     for tried in 0..MOST_TRIES {
@@ -52,7 +53,9 @@ pub fn test(
         let mut ask =
             |mode| anyhow::Ok(fresh.compare(&[program], check, mode, tolerance)?.remove(0));
         // A program that takes both sides about the whole deadline times out in either by chance.
-        if is_hang && ask(Mode::PLAIN)?.results.answers[steady].outcome == Outcome::Timeout {
+        if let Some(late) = late
+            && ask(Mode::PLAIN)?.results.answers[1 - late].outcome == Outcome::Timeout
+        {
             return Ok(Steadiness::Varies);
         }
         let again = ask(Mode::FULL)?;
