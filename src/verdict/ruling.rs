@@ -126,7 +126,9 @@ impl Referee {
         authority: Option<&Seat>,
     ) -> Result<bool> {
         let parts = parts(case.program);
-        if parts.is_empty() || !self.is_wrong(case, HEAD, authority)? {
+        // Where the reference is at fault itself, an engine that follows it is not to blame.
+        let is_plain = !parts.is_empty() && authority == Some(&self.reference());
+        if !is_plain || !self.is_wrong(case, HEAD, authority)? {
             return Ok(false);
         }
         for part in parts.iter().rev() {
