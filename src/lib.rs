@@ -50,12 +50,13 @@ pub mod internals {
     pub use crate::campaign::{Limit, Plan, Recorder, all_operations, run};
     pub use crate::checks::{Check, Mode, Pair};
     pub use crate::engines::{
-        Abilities, Answer, Engine, Identity, Request, Rust, Spec, be_own_worker, serve,
+        Abilities, Answer, Engine, Identity, Names, Request, Rust, Spec, be_own_worker, serve,
     };
     pub use crate::generate::program as generate;
     pub use crate::ledger::Ledger;
     pub use crate::model::canon::{Tolerance, Value, attribute, encode};
     pub use crate::model::{Form, Op, Outcome, Program, Settings};
+    pub use crate::pool::upgrade::Configuration;
     pub use crate::syntax::{Kind, Node, Prober, name_key, parse_expression};
     pub use crate::triage::{Sought, Triage};
 }

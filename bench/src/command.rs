@@ -4,10 +4,24 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use classad_oracle::cache_directory;
 
-/// `./dev bench` builds it beside this program.
+/// `./dev bench` builds it beside this program, and `./dev test` one folder above the tests.
 pub fn classad_diff() -> Result<PathBuf> {
-    Ok(std::env::current_exe()?.with_file_name("classad-diff"))
+    Ok(std::env::current_exe()?.with_file_name(if cfg!(test) {
+        "../classad-diff"
+    } else {
+        "classad-diff"
+    }))
+}
+
+/// One of a release's own tools, which reads nothing of this machine's configuration.
+pub fn htcondor_tool(folder: &Path, release: &str, name: &str) -> Result<Command> {
+    let mut tool =
+        Command::new(cache_directory()?.join(format!("htcondor-utils-{release}/bin/{name}")));
+    tool.current_dir(folder).env_clear().env("CONDOR_CONFIG", "ONLY_ENV");
+    tool.env("_CONDOR_NETWORK_INTERFACE", "127.0.0.1");
+    Ok(tool)
 }
 
 pub fn checkout() -> PathBuf {

@@ -1,6 +1,7 @@
 //! Benchmarks. Every speed is a ratio of two things measured in the same run.
 
 mod command;
+mod configuration;
 mod hidden;
 mod mutants;
 mod planted;
@@ -22,6 +23,11 @@ struct Arguments {
     mutants: mutants::Options,
     #[command(flatten, next_help_heading = "For hidden, which mutants ends with")]
     hidden: hidden::Options,
+    /// Submit files, transforms and planted changes. It tries five times as many configurations
+    #[arg(long, default_value_t = 1000, help_heading = "For configuration")]
+    files: usize,
+    #[command(flatten, next_help_heading = "For pool")]
+    pool: upgrade::scale::Options,
     #[command(subcommand)]
     errand: Option<mutants::engine::inside::Errand>,
 }
@@ -38,11 +44,13 @@ enum Benchmark {
     KnownBug,
     EngineMutants,
     Upgrade,
+    Configuration,
+    Pool,
 }
 
 fn main() -> Result<()> {
     be_own_worker();
-    let Arguments { benchmarks: named, mutants, hidden, errand } = Arguments::parse();
+    let Arguments { benchmarks: named, mutants, hidden, files, pool, errand } = Arguments::parse();
     if let Some(errand) = errand {
         return errand.run();
     }
@@ -72,6 +80,8 @@ fn main() -> Result<()> {
                 mutants::engine::run(mutants.engines, hidden.size(), seed, keep)?
             }
             Benchmark::Upgrade => upgrade::run(seed)?,
+            Benchmark::Configuration => configuration::run(files, seed)?,
+            Benchmark::Pool => upgrade::scale::run(&pool, seed)?,
             Benchmark::KnownBug => mutants::known::run(seed)?,
         }
     }

@@ -1,7 +1,10 @@
 // Two ads against each other.
 #pragma once
 
+#include <span>
+
 #include "match_checks.h"
+#include "withheld.h"
 
 // Lends two ads to a MatchClassAd, which would otherwise delete them.
 struct Pairing {
@@ -58,6 +61,9 @@ static double rank_of(const ClassAd &ad) {
     return ad.EvaluateAttrNumber("Rank", rank) ? rank : 0.0;
 }
 
+// The first two texts name what is withheld from the ad, and from its partners.
+constexpr size_t FIRST_PARTNER = 2;
+
 // The partners are kept from one request to the next, which usually has the same ones.
 static const std::vector<Ad> &parsed_partners(const shim_request &request) {
     static std::string key;
@@ -71,8 +77,14 @@ static const std::vector<Ad> &parsed_partners(const shim_request &request) {
         partners.clear();
         for (size_t start = 0, end; (end = texts.find('\0', start)) != texts.npos;
              start = end + 1) {
+            if (partners.size() < FIRST_PARTNER) {
+                std::string names = texts.substr(start, end - start);
+                partners.push_back(withheld::stand_ins('0' + partners.size(), names));
+                continue;
+            }
             shim_text text{request.partner.text.bytes + start, end - start};
             Ad partner = parse({request.partner.form, text});
+            if (partner && partners[1]->size()) partner->ChainToAd(partners[1].get());
             if (partner && request.operation == SHIM_NEGOTIATE_MANY) {
                 take_negotiators_requirements(*partner);
                 optimise(*partner, true);
@@ -88,13 +100,14 @@ static const std::vector<Ad> &parsed_partners(const shim_request &request) {
 // ranks.
 static void encode_verdicts(Encoder &out, ClassAd &ad, const shim_request &request) {
     const std::vector<Ad> &partners = parsed_partners(request);
+    if (partners.at(0)->size()) ad.ChainToAd(partners[0].get());
     if (request.operation == SHIM_NEGOTIATE_MANY) {
         take_negotiators_requirements(ad);
         optimise(ad, false);
     }
     MatchClassAd match;
-    out.header('L', partners.size());
-    for (const Ad &partner : partners) {
+    out.header('L', partners.size() - FIRST_PARTNER);
+    for (const Ad &partner : std::span(partners).subspan(FIRST_PARTNER)) {
         if (!partner) {
             out.error();
             continue;

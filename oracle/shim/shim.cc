@@ -2,6 +2,7 @@
 #include "shim.h"
 
 #include "attributes.h"
+#include "built_in.h"
 #include "edit.h"
 #include "match.h"
 #include "print.h"
@@ -83,13 +84,18 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
         encode_script(out, steps);
         return SHIM_VALUE;
     }
+    if (request.operation == SHIM_BUILT_IN) {
+        encode_built_in(out, text_of(request.ad.text));
+        return SHIM_VALUE;
+    }
     *phase = SHIM_PARSING;
     ClassAd later;
     Ad ad = request.operation == SHIM_ASSIGN ? parse_lines(request.ad.text, assign_line)
                                              : parse_among_others(request.ad, later);
     if (!ad) return SHIM_REJECTED;
     switch (static_cast<shim_operation>(request.operation)) {
-        case SHIM_EDIT: break;  // It has no ad, and is answered above.
+        case SHIM_BUILT_IN:
+        case SHIM_EDIT: break;  // These have no ad, and are answered above.
         case SHIM_COPY: ad.reset(static_cast<ClassAd *>(ad->Copy())); [[fallthrough]];
         case SHIM_ASSIGN:
         case SHIM_EVALUATE: out.whole_ad(*ad, SHIM_EVALUATING); break;
@@ -97,7 +103,12 @@ shim_status answer_into(std::string &answer, const shim_request &request) {
         case SHIM_NEGOTIATE:
         case SHIM_STREAM: return answer_of_two(out, request, *ad);
         case SHIM_MATCH_MANY:
-        case SHIM_NEGOTIATE_MANY: encode_verdicts(out, *ad, request); break;
+        case SHIM_NEGOTIATE_MANY:
+            encode_verdicts(out, *ad, request);
+            if (withheld::read.empty()) break;
+            answer.clear();
+            out.string(withheld::take_read());
+            break;
         case SHIM_FLATTEN: encode_each(out, *ad, encode_flattened<&ClassAd::Flatten>); break;
         case SHIM_INLINE:
             encode_each(out, *ad, encode_flattened<&ClassAd::FlattenAndInline>);

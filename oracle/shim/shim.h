@@ -30,7 +30,8 @@ enum shim_operation {
     SHIM_COPY,
     SHIM_FLATTENED_VALUE,
     SHIM_SIGNIFICANT,
-    SHIM_NEGOTIATE_MANY
+    SHIM_NEGOTIATE_MANY,
+    SHIM_BUILT_IN
 };
 
 enum shim_form { SHIM_NEW, SHIM_LONG, SHIM_JSON, SHIM_XML };

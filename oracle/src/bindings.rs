@@ -19,6 +19,7 @@ pub const SHIM_COPY: shim_operation = 16;
 pub const SHIM_FLATTENED_VALUE: shim_operation = 17;
 pub const SHIM_SIGNIFICANT: shim_operation = 18;
 pub const SHIM_NEGOTIATE_MANY: shim_operation = 19;
+pub const SHIM_BUILT_IN: shim_operation = 20;
 pub type shim_operation = ::std::os::raw::c_uint;
 pub const SHIM_NEW: shim_form = 0;
 pub const SHIM_LONG: shim_form = 1;

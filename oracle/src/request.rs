@@ -29,6 +29,8 @@ pub enum Operation {
     FlattenedValue = c::SHIM_FLATTENED_VALUE,
     Significant = c::SHIM_SIGNIFICANT,
     NegotiateMany = c::SHIM_NEGOTIATE_MANY,
+    /// The "ad" names a knob or a template of configuration.
+    BuiltIn = c::SHIM_BUILT_IN,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +107,7 @@ pub struct Request<'a> {
     pub form: Form,
     pub ad: &'a [u8],
     /// The second ad of a match. For `MatchMany` and `NegotiateMany`, any number, each ended by a zero byte.
+    /// Before those come two texts with a name on each line: what is withheld from `ad`, and from them.
     pub partner: &'a [u8],
     pub partner_form: Form,
 }

@@ -12,13 +12,15 @@ use walkdir::WalkDir;
 use crate::install::lock;
 use crate::{Error, Installation, cache_directory};
 
-const SOURCES: [(&str, &str); 15] = [
+const SOURCES: [(&str, &str); 17] = [
     ("leaks.h", include_str!("../shim/leaks.h")),
     ("match_checks.h", include_str!("../shim/match_checks.h")),
     ("self_checks.h", include_str!("../shim/self_checks.h")),
     ("twins.h", include_str!("../shim/twins.h")),
     ("attributes.h", include_str!("../shim/attributes.h")),
     ("edit.h", include_str!("../shim/edit.h")),
+    ("built_in.h", include_str!("../shim/built_in.h")),
+    ("withheld.h", include_str!("../shim/withheld.h")),
     ("match.h", include_str!("../shim/match.h")),
     ("print.h", include_str!("../shim/print.h")),
     ("read.h", include_str!("../shim/read.h")),

@@ -1,15 +1,18 @@
-use std::io;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Exit, complain, print_json, unless_closed};
 use crate::checks::Pair;
 use crate::engines::Spec;
+use crate::files::write_atomically;
 use crate::input::{Reading, Source};
 use crate::model::Settings;
-use crate::pool::upgrade::{Configuration, NotChecked, Pool, Role, upgrade};
-use crate::report::{upgrade_markdown, write_upgrade};
+use crate::pool::upgrade::{Configuration, NotChecked, Patch, Pool, Role, is_queue_log, upgrade};
+use crate::report::{Progress, upgrade_markdown, write_upgrade};
+use crate::text::{printable, shell_word};
 
 /// Say what an upgrade of HTCondor changes for your pool, and what to edit
 ///
@@ -23,7 +26,7 @@ Example:
   condor_q -allusers -long > jobs.long
   classad-diff upgrade --from 23.0 --to 25.0 slots.long --against jobs.long --config config.txt
 
-Exit status: 0 nothing changes, 1 something does, 2 could not check.")]
+Exit status: 0 nothing changes, 1 something does, 2 a part that may hold a change could not be checked.")]
 pub struct Upgrade {
     /// The release that you run, such as 23.0.3, or 23.0 for the newest of that series
     #[arg(long, value_name = "VERSION", value_parser = release)]
@@ -34,7 +37,7 @@ pub struct Upgrade {
     /// The output of `condor_status -long`, or other ads
     #[arg(value_name = "SLOTS")]
     slots: Vec<PathBuf>,
-    /// The output of `condor_q -long`, to match against the slots
+    /// The output of `condor_q -long`, or a `job_queue.log`, to match against the slots
     #[arg(long, value_name = "JOBS")]
     against: Vec<PathBuf>,
     /// Configuration files or folders, the output of `condor_config_val -dump`, or submit files
@@ -46,6 +49,9 @@ pub struct Upgrade {
     /// Also write the report to this file, as Markdown
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
+    /// Also write the rewrites of the --config files to this file, as a diff for `patch -p0`
+    #[arg(long, value_name = "FILE", requires = "config")]
+    patch: Option<PathBuf>,
 }
 
 fn release(text: &str) -> Result<Spec> {
@@ -65,44 +71,89 @@ impl Upgrade {
         );
         let mut given = Settings::default();
         let now = self.now.map(|now| given.set("now", &now).map(|()| given.now)).transpose()?;
-        let (mut configuration, mut pool, mut has_failed) =
-            (Configuration::default(), Pool::default(), false);
-        for path in self.config {
-            // `--config` takes every file that follows it.
-            if !configuration.read(&path)? {
-                self.slots.push(path);
+        let pair = Pair::start(&self.from, &self.to)?;
+        let configuration = Configuration::read(&self.config, &pair)?;
+        // `--config` takes every file that follows it.
+        self.slots.extend(configuration.ads.iter().cloned());
+        for output in
+            self.markdown.iter().chain(&self.patch).filter_map(|path| path.canonicalize().ok())
+        {
+            let mut ads =
+                self.slots.iter().chain(&self.against).filter_map(|path| path.canonicalize().ok());
+            let is_input =
+                configuration.files.0.contains_key(&output) || ads.any(|path| path == output);
+            ensure!(
+                !is_input,
+                "{} is one of the files to check; name another to write to",
+                output.display()
+            );
+        }
+        let (mut pool, mut has_failed, progress) = (Pool::default(), false, Progress::default());
+        for (paths, role) in [(&self.slots, Role::Slot), (&self.against, Role::Job)] {
+            for path in paths {
+                has_failed |= !read_ads(&mut pool, path, role, &progress)?;
             }
         }
-        let files = self.slots.into_iter().map(|path| (path, Role::Slot));
-        for (path, role) in files.chain(self.against.into_iter().map(|path| (path, Role::Job))) {
-            Source::File(path).read(&Reading::default(), &mut |item| {
-                match item {
-                    Ok(item) => pool.add(item, role),
-                    Err(error) => {
-                        complain(&format!("{error:#}"));
-                        pool.not_checked.push(NotChecked::anywhere(format!(
-                            "What could not be read: `{error:#}`"
-                        )));
-                        has_failed = true;
-                    }
-                }
-                Ok(())
-            })?;
-        }
-        let report = upgrade(Pair::start(&self.from, &self.to)?, &configuration, pool, now)?;
+        let watch =
+            |stage: &str, done, all, noun: &str| progress.counted(stage, done, Some(all), noun);
+        let (report, patch) = upgrade(pair, &configuration, pool, now, &watch)?;
+        drop(progress);
         unless_closed(if json {
             print_json(&report)
         } else {
             write_upgrade(&mut io::stdout(), &report).map_err(Into::into)
         })?;
         if let Some(file) = &self.markdown {
-            let written = std::fs::write(file, upgrade_markdown(&report));
-            written.with_context(|| format!("cannot write {}", file.display()))?;
+            write_atomically(file, upgrade_markdown(&report).as_bytes())?;
         }
+        self.patch.as_deref().map(|file| write_patch(&patch, file)).transpose()?;
         ensure!(
             report.has_compared(),
             "nothing was checked: the input has no expression and no ad"
         );
-        Ok(if has_failed { Exit::Failure } else { Exit::of(!report.changes.is_empty()) })
+        let is_open = report.changes.is_empty() && report.open_questions() > 0;
+        Ok(if has_failed || is_open { Exit::Failure } else { Exit::of(!report.changes.is_empty()) })
     }
+}
+
+/// Says whether all of the file could be read.
+fn read_ads(pool: &mut Pool, path: &Path, role: Role, progress: &Progress) -> Result<bool> {
+    let name = printable(path.as_os_str().as_encoded_bytes());
+    // What is peeked at in a pipe would be lost to the reader of ads.
+    if let Some(file) = path
+        .is_file()
+        .then(|| File::open(path).and_then(|file| classad::decode(Box::new(file))).ok())
+        .flatten()
+    {
+        let mut log = BufReader::new(file);
+        if log.fill_buf().is_ok_and(|start| is_queue_log(&String::from_utf8_lossy(start))) {
+            return pool.add_queue_log(&name, log).context(name).map(|()| true);
+        }
+    }
+    let (before, mut errors, mut items) = (pool.ads.len(), Vec::new(), 0);
+    Source::File(path.into()).read(&Reading::default(), &mut |item| {
+        items += 1;
+        item.map_or_else(|error| errors.push(format!("{error:#}")), |item| pool.add(item, role));
+        progress.counted("loading", pool.ads.len(), None, "ad");
+        Ok(())
+    })?;
+    if errors.is_empty() && items > 0 && pool.ads.len() == before {
+        errors.push(format!("{name}: this is no {}", if role == Role::Job { "job" } else { "ad" }));
+    }
+    for error in &errors {
+        complain(error);
+        pool.not_checked.push(NotChecked::anywhere(format!("What could not be read: `{error}`")));
+    }
+    Ok(errors.is_empty())
+}
+
+fn write_patch(patch: &Patch, file: &Path) -> Result<()> {
+    let (diff, folder) = patch.unified()?;
+    write_atomically(file, &diff)?;
+    let [file, folder] = [file, &folder].map(|path| shell_word(&path.to_string_lossy()));
+    match patch.is_empty() {
+        true => eprintln!("No file has a rewrite, so {file} is empty."),
+        false => eprintln!("To put the rewrites in: patch -d {folder} -p0 < {file}"),
+    }
+    Ok(())
 }

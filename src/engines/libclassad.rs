@@ -1,16 +1,20 @@
 //! HTCondor's C++ library, in a worker process.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use classad_oracle::{
     self as oracle, FunctionNames, Installation, LineTable, Operation, Oracle, Status,
 };
 
 use super::answer::signal_name;
 use super::worker_program::worker_program;
-use super::{Abilities, Answer, Crash, Engine, Identity, LIBCLASSAD, Request, stop};
+use super::{
+    Abilities, Answer, Crash, DEADLINE, Engine, Identity, LIBCLASSAD, Names, Request, stop,
+};
 use crate::generate::FeatureSet;
+use crate::model::canon::Value;
 use crate::model::script::{Step, Verb, steps};
 use crate::model::{Dialect, Form, Op, Outcome, Program};
 
@@ -249,10 +253,34 @@ impl Engine for Libclassad {
         self.installation.describe_stack(stack)
     }
 
+    fn built_in(&mut self, name: &str) -> Result<Option<String>> {
+        let request = oracle::Request {
+            operation: Operation::BuiltIn,
+            ..oracle::Request::new(name.as_bytes())
+        };
+        let answer = self.worker.ask(&[request])?.remove(0);
+        let value = self.translate(answer).outcome.value();
+        Ok(value.with_context(|| format!("no answer about `{name}`"))?.as_str().map(Into::into))
+    }
+
     fn match_many(&mut self, op: Op, ad: &Program, partners: &[Program]) -> Result<Outcome> {
+        let whole = self.match_slices(op, ad, partners, &Default::default(), DEADLINE)?;
+        Ok(whole.expect("nothing was withheld"))
+    }
+
+    fn match_slices(
+        &mut self,
+        op: Op,
+        ad: &Program,
+        partners: &[Program],
+        withheld: &[Names; 2],
+        deadline: Duration,
+    ) -> Result<Result<Outcome, [Names; 2]>> {
+        let lists = withheld.each_ref().map(|names| bstr::join("\n", names));
         // A zero byte ends each partner, as it ends a text for the library's own parser.
         let texts =
             partners.iter().filter_map(|partner| partner.text.split(|&byte| byte == 0).next());
+        let texts = lists.iter().map(Vec::as_slice).chain(texts);
         let joined: Vec<u8> = texts.flat_map(|text| [text, b"\0"]).collect::<Vec<_>>().concat();
         let request = oracle::Request {
             operation: if op == Op::Negotiate {
@@ -261,10 +289,22 @@ impl Engine for Libclassad {
                 Operation::MatchMany
             },
             partner: &joined,
+            deadline,
             partner_form: form(partners.first().map_or(Form::New, |partner| partner.settings.form)),
             ..for_oracle(&Request::new(ad))
         };
         let answer = self.worker.ask(&[request])?.remove(0);
-        Ok(self.translate(answer).outcome)
+        let outcome = self.translate(answer).outcome;
+        let is_string = matches!(&outcome, Outcome::Value(bytes) if bytes.starts_with(b"S"));
+        let Some(Value::String(read)) = is_string.then(|| outcome.value()).flatten() else {
+            return Ok(Ok(outcome));
+        };
+        let read = String::from_utf8_lossy(&read);
+        let read: Vec<_> = read.lines().collect();
+        let is_read = |party: usize, name: &String| read.contains(&&*format!("{party}{name}"));
+        let needed: [Names; 2] = [0, 1].map(|party| {
+            withheld[party].iter().filter(|name| is_read(party, name)).cloned().collect()
+        });
+        Ok(if needed.iter().all(Names::is_empty) { Ok(outcome) } else { Err(needed) })
     }
 }

@@ -34,6 +34,9 @@ pub use worker_program::be_own_worker;
 use crate::model::canon::{self, Value};
 use crate::model::{Op, Outcome, Program};
 
+/// Of attributes, in lower case.
+pub type Names = std::collections::BTreeSet<String>;
+
 /// The name of HTCondor's library, in whichever release or build.
 pub const LIBCLASSAD: &str = "libclassad";
 
@@ -129,6 +132,27 @@ pub trait Engine: Send {
             verdicts.push(own.unwrap_or(Value::Error));
         }
         Ok(Outcome::Value(canon::encode(&Value::List(verdicts))))
+    }
+
+    /// The same for ads from which these attributes were cut, the ad's and then the partners'. `Err` has
+    /// those of them that the matches may read.
+    fn match_slices(
+        &mut self,
+        op: Op,
+        ad: &Program,
+        partners: &[Program],
+        withheld: &[Names; 2],
+        _deadline: Duration,
+    ) -> Result<Result<Outcome, [Names; 2]>> {
+        match withheld.iter().all(Names::is_empty) {
+            true => self.match_many(op, ad, partners).map(Ok),
+            false => Ok(Err(withheld.clone())),
+        }
+    }
+
+    /// The default of `KNOB`, or the text of the template `CATEGORY:NAME`, in HTCondor's configuration.
+    fn built_in(&mut self, _name: &str) -> Result<Option<String>> {
+        Ok(None)
     }
 
     fn ask_one(&mut self, program: &Program) -> Result<Outcome> {

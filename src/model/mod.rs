@@ -11,4 +11,4 @@ pub use classad_oracle::Phase;
 pub use op::Op;
 pub use outcome::Outcome;
 pub use program::{Dialect, FUZZING_NOW, Form, Program, Settings};
-pub use token::{Token, TokenKind, first_ad_length, tokens};
+pub use token::{Token, TokenKind, tokens};

@@ -53,6 +53,22 @@ impl Progress {
         });
     }
 
+    /// For work on a number of like things, which may not be known yet.
+    pub fn counted(&self, stage: &str, done: usize, all: Option<usize>, noun: &str) {
+        if self.current().as_ref().is_none_or(|current| current.name != stage) {
+            self.stage(stage);
+        }
+        self.show(all.map_or_else(|| counted(done, noun), |all| self.share(done, all, noun)));
+    }
+
+    fn share(&self, done: usize, all: usize, noun: &str) -> String {
+        let elapsed =
+            self.current().as_ref().map(|stage| stage.line.elapsed()).filter(|_| done > 0);
+        let left = elapsed.map(|time| time_left(time.mul_f64((all - done) as f64 / done as f64)));
+        let left = left.map(|left| format!(", about {left}")).unwrap_or_default();
+        format!("{done} of {} done{left}", counted(all, noun))
+    }
+
     fn show(&self, text: String) {
         let Some(stage) = &mut *self.current() else { return };
         if stage.line.is_hidden() && stage.last_logged.elapsed() >= LOG_INTERVAL {
@@ -87,11 +103,7 @@ impl Watcher for Progress {
     }
 
     fn replayed(&self, done: usize, all: usize) {
-        let elapsed =
-            self.current().as_ref().map(|stage| stage.line.elapsed()).filter(|_| done > 0);
-        let left = elapsed.map(|time| time_left(time.mul_f64((all - done) as f64 / done as f64)));
-        let left = left.map(|left| format!(", about {left}")).unwrap_or_default();
-        self.show(format!("{done} of {} replayed{left}", counted(all, "program")));
+        self.show(self.share(done, all, "program"));
     }
 
     fn reviewed(&self, programs: u64, items: usize) {

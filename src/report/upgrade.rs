@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::finding::write_rows;
 use super::markdown::{prose, whole_block};
-use crate::pool::upgrade::{Change, Place, Report};
+use crate::pool::upgrade::{Change, Harm, Place, Report};
 use crate::text::{clipped, counted, printable};
 
 /// An attribute of every partitionable slot that comes from no knob.
@@ -42,6 +42,8 @@ fn verdict(report: &Report) -> Vec<String> {
         matches_gained,
         ..
     } = report;
+    let (unparsable, changes): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| change.harm == Harm::Unparsable);
     let (effective, versions) = (
         changes.iter().filter(|change| change.has_effect()).count(),
         format!("from {from} to {to}"),
@@ -61,6 +63,20 @@ fn verdict(report: &Report) -> Vec<String> {
             counted(effective, "expression")
         ),
     }];
+    let stopping = changes.iter().filter(|change| change.harm == Harm::Stops).count();
+    let (broken, open) = (unparsable.len(), report.open_questions());
+    lines.extend((stopping > 0).then(|| {
+        format!(
+            "{to} cannot parse {}, which may stop a daemon or a tool.",
+            counted(stopping, "expression")
+        )
+    }));
+    if broken > 0 {
+        lines.insert(0, format!("{} cannot be parsed today.", counted(broken, "expression")));
+    }
+    lines.extend((open > 0).then(|| {
+        format!("{} could not be checked, and may hold a change.", counted(open, "part"))
+    }));
     lines.extend((report.pairs > 0).then(|| {
         format!(
             "Matches among {} of a slot and a job: {matches_before} before and {matches_after} after, with {matches_lost} lost, {matches_gained} gained and {} ranked otherwise.",
@@ -105,10 +121,11 @@ fn place_in_words(place: &Place) -> String {
     let ad = place.ad.as_ref().map(|ad| format!(" of {}", code(ad))).unwrap_or_default();
     let users = first_few(place.used_by.iter().map(|name| code(name)).collect(), MOST_OWNERS);
     let users = if users.is_empty() { users } else { format!(", used by {users}") };
+    let column = place.column.map(|column| format!(":{column}")).unwrap_or_default();
     format!(
         "{}{ad} at {}{users}",
         code(&place.name),
-        code(&format!("{}:{}", place.file, place.line))
+        code(&format!("{}:{}{column}", place.file, place.line))
     )
 }
 
@@ -178,6 +195,9 @@ fn parts(change: &Change) -> Vec<(&'static str, Vec<String>, bool)> {
         ("touches", vec![if touches.ads > 0 { effects.join("; ") } else { String::new() }], false),
     ];
     parts.retain(|(_, lines, _)| lines.iter().any(|line| !line.is_empty()));
+    parts.retain(|(label, ..)| {
+        change.harm != Harm::Unparsable || !["example", "rewrite"].contains(label)
+    });
     parts
 }
 
@@ -193,7 +213,8 @@ fn heading(change: &Change) -> String {
 }
 
 const ADVICE: &str = "A rewrite means in both releases what the expression means today, so it can go in before the upgrade. \
-    A slot's attribute comes from the knob of that name, and a job's from its submit file or a transform; `condor_qedit` changes a queued job.";
+    A slot's attribute comes from the knob of that name, and a job's from its submit file or a transform; `condor_qedit` changes a queued job. \
+    `--patch FILE` writes the rewrites of your files as a diff.";
 
 /// A line for each reason, with its places.
 fn not_checked(report: &Report) -> Vec<String> {

@@ -1,9 +1,9 @@
 //! An ad cut into its attributes, each as it was written. Unlike a tree, an outline keeps the ad's
 //! form and spelling, and one attribute that does not parse costs only that attribute.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
@@ -24,7 +24,7 @@ pub struct Written {
     value: Range<usize>,
     /// It is one number, string or keyword.
     pub is_literal: bool,
-    mentions: OnceCell<Mentions>,
+    mentions: OnceLock<Mentions>,
 }
 
 /// An attribute's name, and its text before its value, of its value, and after that.
@@ -164,7 +164,7 @@ impl Outline {
         let (mut attributes, mut positions) = (Vec::<Written>::new(), HashMap::new());
         for (name, parts @ [before, value, _]) in pieces? {
             let position = *positions.entry(name.to_ascii_lowercase()).or_insert(attributes.len());
-            let (mut text, mentions) = (parts.concat(), OnceCell::new());
+            let (mut text, mentions) = (parts.concat(), OnceLock::new());
             let place = |offset| offset + before.len()..offset + before.len() + value.len();
             if let Some(earlier) = attributes.get_mut(position) {
                 earlier.text.extend(punctuation(form)[1]);

@@ -8,7 +8,8 @@ use std::{fs, io};
 
 use anyhow::Result;
 use classad_diff::internals::{
-    Abilities, Answer, Engine, Identity, Op, Outcome, Program, Request, Rust, Settings, serve,
+    Abilities, Answer, Engine, Identity, Names, Op, Outcome, Program, Request, Rust, Settings,
+    serve,
 };
 use classad_oracle::LineTable;
 
@@ -130,6 +131,21 @@ impl Engine for Recording {
 
     fn match_many(&mut self, op: Op, ad: &Program, partners: &[Program]) -> Result<Outcome> {
         self.engine.match_many(op, ad, partners)
+    }
+
+    fn match_slices(
+        &mut self,
+        op: Op,
+        ad: &Program,
+        partners: &[Program],
+        withheld: &[Names; 2],
+        deadline: Duration,
+    ) -> Result<Result<Outcome, [Names; 2]>> {
+        self.engine.match_slices(op, ad, partners, withheld, deadline)
+    }
+
+    fn built_in(&mut self, name: &str) -> Result<Option<String>> {
+        self.engine.built_in(name)
     }
 }
 

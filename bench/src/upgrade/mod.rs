@@ -2,7 +2,7 @@
 
 mod policy;
 mod rewrites;
-mod scale;
+pub mod scale;
 mod verdicts;
 
 use std::path::Path;
@@ -12,9 +12,9 @@ use anyhow::{Context, Result};
 
 use crate::command::classad_diff;
 
-const RELEASES: [&str; 2] = ["23.0.3", "25.7.2"];
+pub const RELEASES: [&str; 2] = ["23.0.3", "25.7.2"];
 
-fn command(folder: &Path, words: &[&str]) -> Result<Command> {
+pub fn command(folder: &Path, words: &[&str]) -> Result<Command> {
     let mut command = Command::new(classad_diff()?);
     command.current_dir(folder).env_remove("LD_LIBRARY_PATH");
     command.args(["upgrade", "--json", "--from", RELEASES[0], "--to", RELEASES[1]]).args(words);
@@ -30,6 +30,5 @@ fn report(folder: &Path, words: &[&str]) -> Result<serde_json::Value> {
 pub fn run(seed: u64) -> Result<()> {
     let folder = tempfile::tempdir()?;
     verdicts::run(folder.path(), seed)?;
-    rewrites::run(folder.path(), seed)?;
-    scale::run(folder.path())
+    rewrites::run(folder.path(), seed)
 }

@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use classad_oracle::cache_directory;
 
 use super::policy::Policies;
 use super::{RELEASES, report};
-use crate::command::classad_diff;
+use crate::command::{classad_diff, htcondor_tool};
 
 const PAIRS: usize = 600;
 const AS_A_DAEMON: &str = "void ClassAdReconfig(); static int once = (ClassAdReconfig(), 0);";
@@ -28,12 +27,8 @@ fn preload(folder: &Path) -> Result<PathBuf> {
 }
 
 fn their_verdict(folder: &Path, release: &str, preload: Option<&Path>) -> Result<bool> {
-    let prefix = cache_directory()?.join(format!("htcondor-utils-{release}"));
-    let mut command = Command::new(prefix.join("bin/condor_test_match"));
-    command.current_dir(folder).env_clear().env("CONDOR_CONFIG", "ONLY_ENV");
-    command
-        .env("_CONDOR_NETWORK_INTERFACE", "127.0.0.1")
-        .envs(preload.map(|file| ("LD_PRELOAD", file)));
+    let mut command = htcondor_tool(folder, release, "condor_test_match")?;
+    command.envs(preload.map(|file| ("LD_PRELOAD", file)));
     // Without both constraints, that of 25.7.2 prints nothing.
     let output = command
         .args(

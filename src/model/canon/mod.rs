@@ -10,7 +10,7 @@ mod tests;
 
 pub use classad::Value;
 pub use compare::{Difference, Path, Step, Tolerance, differences};
-pub use decode::decode;
+pub use decode::{decode, decode_to_depth};
 pub use describe::{describe, kind};
 pub use encode::{encode, write_event, write_value};
 

@@ -148,13 +148,13 @@ impl Checked {
     }
 
     /// Counts a pair by whether it matches in each engine.
-    pub(super) fn count_pair(&mut self, [left, right]: [bool; 2]) {
-        self.pairs += 1;
-        self.compared += 1;
-        self.matches_before += usize::from(left);
-        self.matches_after += usize::from(right);
-        self.matches_lost += usize::from(left && !right);
-        self.matches_gained += usize::from(right && !left);
+    pub(super) fn count_pairs(&mut self, count: usize, [left, right]: [bool; 2]) {
+        self.pairs += count;
+        self.compared += count;
+        self.matches_before += count * usize::from(left);
+        self.matches_after += count * usize::from(right);
+        self.matches_lost += count * usize::from(left && !right);
+        self.matches_gained += count * usize::from(right && !left);
     }
 }
 

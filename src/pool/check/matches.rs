@@ -1,6 +1,6 @@
 //! Compares how ads match and rank one another.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
@@ -9,46 +9,32 @@ use super::explain::Subject;
 use super::pairs::{Meeting, policy};
 use super::{Checker, Effect, Reason};
 use crate::checks::Check;
-use crate::engines::pairing;
+use crate::engines::{Names, pairing};
 use crate::input::Item;
+use crate::model::Program;
 use crate::model::canon::{self, Path, Step, Value};
-use crate::model::{Outcome, Program};
-use crate::syntax::Outline;
+use crate::pool::matching::{self, Matching, REQUIREMENTS, Verdict, Verdicts, matched};
+use crate::syntax::{Outline, Written};
 
 /// An ad that at least one engine reads.
 pub struct Party {
     pub item: Item,
     pub rejections: Rejections,
-    outline: OnceCell<Option<Outline>>,
-    policy: OnceCell<u64>,
+    outline: OnceLock<Option<Outline>>,
+    policy: OnceLock<u64>,
 }
 
 /// The ads of one form to match against.
 #[derive(Default)]
 pub struct Partners {
-    /// Those that are asked about in one request, and their programs.
-    together: Vec<Party>,
-    programs: Vec<Program>,
-    /// Those that have cost the answers for all before.
-    singly: Vec<Party>,
+    all: Vec<Party>,
+    /// What the matches with them have read so far.
+    read: [Names; 2],
 }
 
-/// What each engine's `match_many` says of one pair: whether each ad accepts the other, and each
-/// one's rank. `None` where it gave no answer.
-pub type Verdicts<'v> = [Option<&'v [Value]>; 2];
-
-pub fn verdicts(answers: &[Option<Value>; 2], partner: usize) -> Verdicts<'_> {
-    answers.each_ref().map(|answer| match answer {
-        Some(Value::List(pairs)) => match pairs.get(partner) {
-            Some(Value::List(fields)) if fields.len() == 4 => Some(&fields[..]),
-            _ => None,
-        },
-        _ => None,
-    })
-}
-
-pub fn matched(verdicts: Verdicts<'_>) -> [bool; 2] {
-    verdicts.map(|side| side.is_some_and(|fields| fields[..2] == [true.into(), true.into()]))
+/// The fields of a verdict: whether each ad accepts the other, and each one's rank.
+fn field_of(verdict: Verdict, field: usize) -> Value {
+    if field < 2 { verdict.accepts[field].into() } else { Value::Real(verdict.ranks[field - 2]) }
 }
 
 /// The attribute that decides a field of the verdicts.
@@ -58,7 +44,7 @@ pub fn field_name(field: usize) -> &'static str {
 
 /// The same, after the attribute that the negotiator takes in its place.
 pub fn deciding_names(field: usize) -> &'static [&'static str] {
-    if field < 2 { &["NegotiatorRequirements", "Requirements"] } else { &["Rank"] }
+    if field < 2 { &REQUIREMENTS } else { &["Rank"] }
 }
 
 pub fn field_path(field: usize) -> Path {
@@ -72,8 +58,8 @@ impl Party {
         let party = |(item, rejections)| Party {
             item,
             rejections,
-            outline: OnceCell::new(),
-            policy: OnceCell::new(),
+            outline: OnceLock::new(),
+            policy: OnceLock::new(),
         };
         items.into_iter().zip(rejections).map(party).filter(|party| party.rejections != [true; 2])
     }
@@ -87,65 +73,93 @@ impl Party {
     }
 }
 
+fn name_of(written: &Written) -> String {
+    String::from_utf8_lossy(&written.name).to_ascii_lowercase()
+}
+
+impl matching::Party for Vec<Party> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn names(&self) -> Names {
+        self.iter().flat_map(Party::outline).flat_map(|ad| &ad.attributes).map(name_of).collect()
+    }
+
+    fn slices(&self, ads: &[usize], read: &Names, side: usize) -> Vec<Program> {
+        let slice = |party: &Party| {
+            let outline = party.outline().filter(|_| !party.rejections[side])?;
+            let all = 0..outline.attributes.len();
+            let kept: Vec<_> =
+                all.filter(|at| read.contains(&name_of(&outline.attributes[*at]))).collect();
+            (kept.len() < outline.attributes.len()).then(|| outline.with_only(kept))
+        };
+        ads.iter()
+            .map(|at| slice(&self[*at]).unwrap_or_else(|| self[*at].item.program.clone()))
+            .collect()
+    }
+}
+
 impl Partners {
     pub fn grouped(parties: impl Iterator<Item = Party>) -> Vec<Partners> {
         let mut groups = Vec::<Partners>::new();
         for party in parties {
             let settings = &party.item.program.settings;
-            if groups.last().is_none_or(|group| group.programs[0].settings != *settings) {
+            if groups.last().is_none_or(|group| group.all[0].item.program.settings != *settings) {
                 groups.push(Partners::default());
             }
-            let group = groups.last_mut().expect("one was just added");
-            group.programs.push(party.item.program.clone());
-            group.together.push(party);
+            groups.last_mut().expect("one was just added").all.push(party);
         }
         groups
     }
 }
 
 impl Checker<'_> {
-    /// Asks both engines at once.
-    pub(super) fn match_many(
+    pub(super) fn compare_matches(
         &mut self,
-        ad: &Program,
-        partners: &[Program],
-    ) -> Result<[Outcome; 2]> {
-        let op = self.matching;
-        self.hot.on_both(|_, engine| engine.match_many(op, ad, partners))
-    }
-
-    pub(super) fn compare_matches(&mut self, ours: &Party, partners: &mut Partners) -> Result<()> {
-        for theirs in &partners.singly {
-            self.compare_pair(&Meeting { ours, theirs })?;
-        }
-        let answers = self.match_many(&ours.item.program, &partners.programs)?;
-        let answers = answers.each_ref().map(Outcome::value);
-        let mut troublesome = Vec::new();
-        for (index, theirs) in partners.together.iter().enumerate() {
-            let (meeting, verdicts) = (Meeting { ours, theirs }, verdicts(&answers, index));
-            let is_known = |side: usize| verdicts[side].is_some() || meeting.is_rejected_by(side);
-            if is_known(0) && is_known(1) {
-                self.compare_verdicts(&meeting, verdicts, &[0, 1, 2, 3])?;
-                self.poison_pair(&meeting)?;
-            } else if !self.compare_pair(&meeting)? {
-                troublesome.push(index);
+        ads: Vec<Party>,
+        groups: &mut [Partners],
+    ) -> Result<()> {
+        for Partners { all: partners, read } in groups {
+            let mut matching = Matching::new(self.matching, [&ads, partners], std::mem::take(read));
+            while let rows @ [_, ..] = &matching.next_rows(&mut self.hot)?[..] {
+                for (ours, row) in rows {
+                    for (theirs, verdicts) in matching.kinds_of_partner().iter().zip(row) {
+                        let meet = |own: usize, other: usize| Meeting {
+                            ours: &ads[own],
+                            theirs: &partners[other],
+                        };
+                        if verdicts[0].is_some() && verdicts[0] == verdicts[1] {
+                            self.checked.count_pairs(ours.len() * theirs.len(), matched(*verdicts));
+                            self.poison_pair(&meet(ours[0], theirs[0]))?;
+                            continue;
+                        }
+                        for own in ours {
+                            theirs.iter().try_for_each(|other| {
+                                self.compare_meeting(&meet(*own, *other), *verdicts)
+                            })?;
+                        }
+                    }
+                }
             }
-        }
-        // If it fails with every partner, the fault is this ad's own.
-        if troublesome.len() < partners.together.len() {
-            for index in troublesome.into_iter().rev() {
-                partners.programs.remove(index);
-                partners.singly.push(partners.together.remove(index));
-            }
+            *read = matching.read;
         }
         Ok(())
+    }
+
+    fn compare_meeting(&mut self, meeting: &Meeting<'_>, verdicts: Verdicts) -> Result<()> {
+        if !meeting.is_answered_by(verdicts) {
+            return self.compare_pair(meeting);
+        }
+        self.compare_verdicts(meeting, verdicts, &[0, 1, 2, 3])?;
+        self.poison_pair(meeting)
     }
 
     /// Compares these fields of a pair's verdicts. With the first, the pair is counted.
     pub(super) fn compare_verdicts(
         &mut self,
         meeting: &Meeting<'_>,
-        verdicts: Verdicts<'_>,
+        verdicts: Verdicts,
         fields: &[usize],
     ) -> Result<()> {
         let matched = matched(verdicts);
@@ -158,7 +172,8 @@ impl Checker<'_> {
                     0 | 1 => Effect::Verdict,
                     _ => Effect::Rank,
                 };
-                for difference in canon::differences(&left[field], &right[field], self.tolerance) {
+                let [left, right] = [left, right].map(|verdict| field_of(verdict, field));
+                for difference in canon::differences(&left, &right, self.tolerance) {
                     let difference = canon::Difference { path: field_path(field), ..difference };
                     let is_counted = self.report_verdict(meeting, effect, field, difference)?;
                     is_changed |= is_counted && effect == Effect::Match;
@@ -166,7 +181,7 @@ impl Checker<'_> {
             }
         }
         if fields.contains(&0) {
-            self.checked.count_pair(if is_changed { matched } else { [matched[0]; 2] });
+            self.checked.count_pairs(1, if is_changed { matched } else { [matched[0]; 2] });
         }
         Ok(())
     }

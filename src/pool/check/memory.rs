@@ -12,6 +12,7 @@ use super::Checker;
 use super::slices::{Ads, Place, Places};
 use crate::engines::DEADLINE;
 use crate::model::{Outcome, Program};
+use crate::pool::matching::hash_of;
 
 /// A program up to this size is poisoned whole.
 pub const SMALL_BYTES: usize = 1 << 11;
@@ -20,12 +21,6 @@ pub const SMALL_BYTES: usize = 1 << 11;
 const SAMPLES: usize = 8;
 /// The most entries of `Checker::sound`.
 const REMEMBERED: usize = 1 << 18;
-
-pub fn hash_of(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
 
 /// A literal's punctuation and escapes. A reader treats all letters and digits alike.
 fn spelling(literal: &[u8]) -> u128 {

@@ -17,17 +17,17 @@ mod visit;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use super::matching::{Verdicts, hash_of};
 use anyhow::Result;
 pub use causes::{Change, Checked, Effect};
 use explain::Explanation;
 pub use left_out::{LeftOut, Reason};
 use matches::{Partners, Party};
-use memory::hash_of;
 pub use reduce::{Reduction, reduce};
 
 use crate::checks::{Check, Pair, Results};
 use crate::input::{Item, own_time};
-use crate::model::canon::{Tolerance, Value};
+use crate::model::canon::Tolerance;
 use crate::model::{Op, Outcome, Program};
 use crate::triage::Triage;
 
@@ -62,7 +62,7 @@ pub struct Checker<'c> {
     slow: HashMap<u64, Results>,
     sound: HashMap<u64, Vec<u64>>,
     /// By hash: the verdicts on pairs of slices, and the pairs of policies that were poisoned.
-    matched: HashMap<u64, [Option<Value>; 2]>,
+    matched: HashMap<u64, Verdicts>,
     poisoned: HashSet<[u64; 2]>,
     /// The last ad with a change, and what it calls itself.
     last_named: (Program, Option<String>),
@@ -149,9 +149,8 @@ impl<'c> Checker<'c> {
             items.iter().try_for_each(|item| self.look_inside(item, Check::Leaks))?;
         }
         let mut groups = self.partners.take();
-        let parties: Vec<_> = Party::all(items, rejections).collect();
-        for partners in groups.iter_mut().flatten() {
-            parties.iter().try_for_each(|party| self.compare_matches(party, partners))?;
+        if let Some(groups) = &mut groups {
+            self.compare_matches(Party::all(items, rejections).collect(), groups)?;
         }
         self.partners = groups;
         Ok(())

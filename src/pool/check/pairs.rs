@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::explain::Subject;
-use super::matches::{Party, deciding_names, field_name, field_path, matched, verdicts};
-use super::memory::hash_of;
+use super::matches::{Party, deciding_names, field_name, field_path};
 use super::slices::Ads;
 use super::{Checker, Effect, REMEMBERED, Reason};
 use crate::checks::{Check, Results};
 use crate::engines::{DEADLINE, is_slot, pairing};
-use crate::model::canon::{Path, Step, Value};
+use crate::model::canon::{Path, Step};
 use crate::model::{Op, Outcome, Program};
+use crate::pool::matching::{Verdict, Verdicts, hash_of, matched};
 use crate::syntax::Written;
 
 /// The fields of the verdicts that are asked about together: the match, and each rank.
@@ -28,8 +28,13 @@ impl Meeting<'_> {
         format!("{} against {}", self.ours.item.place(), self.theirs.item.place())
     }
 
-    pub fn is_rejected_by(&self, side: usize) -> bool {
+    fn is_rejected_by(&self, side: usize) -> bool {
         self.ours.rejections[side] || self.theirs.rejections[side]
+    }
+
+    /// An engine that rejects one of the ads has no verdict to give.
+    pub fn is_answered_by(&self, verdicts: Verdicts) -> bool {
+        (0..2).all(|side| verdicts[side].is_some() || self.is_rejected_by(side))
     }
 
     /// The attribute that decides a field of the verdicts.
@@ -70,49 +75,47 @@ pub fn policy(party: &Party) -> u64 {
 }
 
 impl Checker<'_> {
-    /// Asks for the match and each rank separately, so that none hides another. Says whether all
-    /// were answered.
-    pub(super) fn compare_pair(&mut self, meeting: &Meeting<'_>) -> Result<bool> {
-        let mut is_answered = true;
+    /// Asks for the match and each rank separately, so that none hides another.
+    pub(super) fn compare_pair(&mut self, meeting: &Meeting<'_>) -> Result<()> {
         for fields in QUESTIONS {
             let slices = meeting.slices(fields);
-            let mut answers = self.match_one(&slices)?;
+            let mut verdicts = self.match_one(&slices)?;
             for side in (0..2).filter(|&side| meeting.is_rejected_by(side)) {
-                answers[side] = None;
+                verdicts[side] = None;
             }
-            let verdicts = verdicts(&answers, 0);
-            if (0..2).all(|side| verdicts[side].is_some() || meeting.is_rejected_by(side)) {
+            if meeting.is_answered_by(verdicts) {
                 self.compare_verdicts(meeting, verdicts, fields)?;
                 continue;
             }
-            is_answered = false;
             // Only a single match says how an engine failed.
             let program = pairing(self.matching, &slices[0], &slices[1]).unwrap_or_default();
             let results = self.ask_carefully(&program, DEADLINE)?;
             if self.differs(&program, &results) {
                 self.report_pair(meeting, fields[0], &program, &results)?;
                 if fields[0] == 0 {
-                    self.checked.count_pair(matched(verdicts));
+                    self.checked.count_pairs(1, matched(verdicts));
                 }
             } else {
                 let reason = self.reason(&program, &results).unwrap_or(Reason::GaveUp);
                 self.checked.leave(&question_path(fields[0]), reason, || meeting.place());
             }
         }
-        Ok(is_answered)
+        Ok(())
     }
 
     /// A pool repeats its slices, and one that is slow takes a second each time.
-    fn match_one(&mut self, slices: &[Program; 2]) -> Result<[Option<Value>; 2]> {
+    fn match_one(&mut self, slices: &[Program; 2]) -> Result<Verdicts> {
         let key = hash_of(slices);
         if !self.matched.contains_key(&key) {
             if self.matched.len() >= REMEMBERED {
                 self.matched.clear();
             }
-            let answers = self.match_many(&slices[0], &slices[1..])?;
-            self.matched.insert(key, answers.each_ref().map(Outcome::value));
+            let op = self.matching;
+            let answers =
+                self.hot.on_both(|_, engine| engine.match_many(op, &slices[0], &slices[1..]))?;
+            self.matched.insert(key, answers.map(|outcome| *Verdict::all(&outcome)?.first()?));
         }
-        Ok(self.matched[&key].clone())
+        Ok(self.matched[&key])
     }
 
     /// Matches a pair under poison, unless two ads with the same policies have been.

@@ -1,18 +1,18 @@
 //! The expressions in a pool's ads: each by itself, and then its value in each ad, with libclassad's
 //! expression cache off and on.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::change::Touches;
+use super::change::{Harm, Touches};
 use super::examine::{Examined, Examiner, Finding, Source};
 use super::pool::{Ad, LineId, Pool};
 use super::releases::{NEW, OLD, Reading, requests};
 use super::search::Equivalence;
-use super::{NotChecked, Report, Witness};
+use super::{NotChecked, Report, Watch, Witness};
 use crate::checks::SHORT_DEADLINE;
 use crate::engines::DEADLINE;
 use crate::model::canon::{self, Tolerance, Value};
@@ -40,23 +40,31 @@ enum Compared {
 }
 
 impl Effects {
-    /// For a change that shows in the user's own ads, but that no search has found.
-    pub fn add_seen(&mut self, id: LineId, what: String, witness: Option<Witness>) {
-        let search = Equivalence { witness, ..Equivalence::default() };
-        self.findings.entry(id).or_insert_with(|| Rc::new(Finding { what, search, rewrite: None }));
-    }
-
-    pub fn report(&self, pool: &Pool, report: &mut Report) {
-        let mut holders = BTreeMap::<LineId, Vec<_>>::new();
+    pub fn report(&self, examiner: &mut Examiner, pool: &Pool, report: &mut Report) -> Result<()> {
+        let (mut holders, mut queued) = (BTreeMap::<LineId, Vec<_>>::new(), HashSet::new());
         for ad in &pool.ads {
             for &(_, id, offset) in
                 ad.lines.iter().filter(|(_, id, _)| self.findings.contains_key(id))
             {
                 holders.entry(id).or_default().push(pool.place(ad, id, offset));
+                queued.extend(pool.is_queued(ad).then_some(id));
             }
         }
+        examiner.read_as(Source::Configuration, examiner.releases.settings.dialect);
         for (id, places) in holders {
-            let change = report.change(&pool.line(id).value, &self.findings[&id]);
+            let (expression, finding) = (&pool.line(id).value, &self.findings[&id]);
+            let rewrite = finding.rewrite.as_ref().map(|edits| edits.applied_to(expression));
+            let change = report.change(expression, finding, rewrite);
+            if queued.contains(&id)
+                && let Examined::Changed(whole) = examiner.examine(expression)?
+                && whole.harm == Harm::Stops
+            {
+                change.what = format!(
+                    "The upgraded schedd may not start while its queue has this. {}",
+                    whole.what
+                );
+                (change.harm, change.witness) = (Harm::Stops, whole.search.witness.clone());
+            }
             let (all, own) =
                 (&mut change.touches, self.touches.get(&id).copied().unwrap_or_default());
             all.ads += places.len();
@@ -66,29 +74,36 @@ impl Effects {
             all.ranks_changed += own.ranks_changed;
             change.places.extend(places);
         }
+        Ok(())
     }
 }
 
+const CHANCE: &str = "It depends on chance or on the machine. Only its reading was compared.";
+
 fn leave(report: &mut Report, pool: &Pool, ad: &Ad, id: LineId, why: &str) {
     let offset = ad.lines.iter().find(|(_, own, _)| *own == id).map_or(0, |(.., offset)| *offset);
-    report.not_checked.push(NotChecked::of(&pool.place(ad, id, offset), why));
+    let note = NotChecked::of(&pool.place(ad, id, offset), why);
+    report.not_checked.push(if why == CHANCE { note.harmless() } else { note });
 }
 
-pub fn check(examiner: &mut Examiner, pool: &mut Pool, report: &mut Report) -> Result<Effects> {
+pub fn check(
+    examiner: &mut Examiner,
+    pool: &mut Pool,
+    report: &mut Report,
+    watch: Watch<'_>,
+) -> Result<Effects> {
     let (mut effects, mut reasons) = (Effects::default(), HashMap::new());
-    for (id, line) in (0..).zip(&mut pool.lines).filter(|(_, line)| !line.is_plain) {
-        match examiner.examine(&line.value, Source::Ad)? {
+    let expressions: Vec<_> =
+        (0..).zip(&mut pool.lines).filter(|(_, line)| !line.is_plain).collect();
+    let count = expressions.len();
+    for (done, (id, line)) in expressions.into_iter().enumerate() {
+        watch("reading", done, count, "expression");
+        match examiner.examine(&line.value)? {
             Examined::Same if examiner.releases.depends_on_chance(&line.value) => {
-                reasons.insert(
-                    id,
-                    "It depends on chance or on the machine. Only its reading was compared.",
-                );
+                _ = reasons.insert(id, CHANCE)
             }
             Examined::Same => {}
-            Examined::Unknown => {
-                _ = reasons
-                    .insert(id, "It is too large to compare its reading. Its value was compared.")
-            }
+            Examined::Unknown => _ = reasons.insert(id, "A release crashes on it, or gives up."),
             Examined::NoExpression => {
                 line.is_rejected = [true; 2];
                 reasons.insert(
@@ -99,7 +114,7 @@ pub fn check(examiner: &mut Examiner, pool: &mut Pool, report: &mut Report) -> R
             Examined::Changed(finding) => {
                 for side in [OLD, NEW] {
                     line.is_rejected[side] =
-                        examiner.reading(side, &line.value, Source::Ad)? == Reading::Rejected;
+                        examiner.reading(side, &line.value)? == Reading::Rejected;
                 }
                 effects.findings.insert(id, finding);
             }
@@ -107,7 +122,8 @@ pub fn check(examiner: &mut Examiner, pool: &mut Pool, report: &mut Report) -> R
     }
     report.expressions = examiner.count();
     let mut values = Values { examiner, pool, known: HashMap::new(), are_same: HashMap::new() };
-    for ads in pool.ads.chunks(BATCH) {
+    for (number, ads) in pool.ads.chunks(BATCH).enumerate() {
+        watch("evaluating", number * BATCH, pool.ads.len(), "ad");
         for (ad, is_same) in ads.iter().zip(values.screen(ads)?) {
             ad.line_ids()
                 .filter_map(|id| Some((id, reasons.get(&id)?)))
@@ -200,7 +216,7 @@ impl Values<'_> {
             };
             if !is_same && !is_chance() {
                 let words = both.map(|outcome| {
-                    value(outcome).map_or(outcome.word().into(), |value| value.to_string())
+                    value(outcome).map_or(outcome.word().into(), |value| without_text(&value))
                 });
                 return Compared::Differs(words, cache == 1);
             }
@@ -260,7 +276,12 @@ impl Values<'_> {
                         let what = format!(
                             "The releases read it alike, but compute another value{cache}."
                         );
-                        effects.add_seen(*id, what, Some(witness(pool, *id, slice, words)));
+                        let witness = Some(Witness::in_its_ad(words.clone()));
+                        let search = Equivalence { witness, ..Equivalence::default() };
+                        effects
+                            .findings
+                            .entry(*id)
+                            .or_insert(Finding { search, ..Finding::of(what) }.into());
                     }
                     effects.touches.entry(*id).or_default().ads_changed += 1;
                 }
@@ -270,10 +291,12 @@ impl Values<'_> {
     }
 }
 
-/// The ad's own attributes, which the expression uses.
-fn witness(pool: &Pool, id: LineId, slice: &[LineId], words: &[String; 2]) -> Witness {
-    const MOST_SHOWN: usize = 12;
-    let used = slice.iter().filter(|other| **other != id).take(MOST_SHOWN).map(|&id| pool.line(id));
-    let attributes = used.map(|line| (line.name.clone(), line.value.clone())).collect();
-    Witness::new([attributes, BTreeMap::new()], words.clone())
+/// A value that may hold the user's text is shown as its kind.
+fn without_text(value: &Value) -> String {
+    match value {
+        Value::String(_) => "a string".into(),
+        Value::List(_) => "a list".into(),
+        Value::Ad(_) => "an ad".into(),
+        other => other.to_string(),
+    }
 }

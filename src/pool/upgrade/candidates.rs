@@ -1,12 +1,8 @@
 //! The attributes that an expression reads, and the values that are worth giving each.
 
-use std::collections::HashMap;
-
+use super::inside::codes;
 use super::words::{Word, names, words};
 use crate::model::TokenKind;
-
-/// The values that attributes have in the pool, by name in lower case.
-pub type PoolValues = HashMap<String, Vec<String>>;
 
 /// How many words away a constant still says what an attribute is compared with.
 const NEAR: usize = 4;
@@ -36,6 +32,10 @@ impl Variable {
     }
 }
 
+fn is_truth(word: &Word<'_>) -> bool {
+    word.is("true") || word.is("false")
+}
+
 /// A constant, and the values on either side of it.
 fn around(constant: &Word<'_>) -> Vec<String> {
     if constant.kind == TokenKind::String {
@@ -49,6 +49,9 @@ fn around(constant: &Word<'_>) -> Vec<String> {
             .chain(parts)
             .chain(["\"other\"".into()])
             .collect();
+    }
+    if is_truth(constant) {
+        return vec!["true".into(), "false".into()];
     }
     let digits = constant.text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
     match (digits.strip_suffix(".0").unwrap_or(digits).parse::<i64>(), digits.parse::<f64>()) {
@@ -65,12 +68,14 @@ fn constants_near<'w, 't>(words: &'w [Word<'t>], at: usize) -> impl Iterator<Ite
     let is_joined = |word: &&Word<'_>| !matches!(word.text, "&&" | "||");
     let after = words[at + 1..].iter().take(NEAR).take_while(is_joined);
     let before = words[..at].iter().rev().take(NEAR).take_while(is_joined);
-    after.chain(before).filter(|word| word.is_constant())
+    after.chain(before).filter(|word| word.is_constant() || is_truth(word))
 }
 
 /// `texts` are the spellings of one expression, or two expressions that are to be compared.
-pub fn variables(texts: &[&str], pool: &PoolValues, now: i64) -> Vec<Variable> {
-    let all: Vec<_> = texts.iter().map(|text| words(text)).collect();
+pub fn variables(texts: &[&str], now: i64) -> Vec<Variable> {
+    let codes: Vec<_> = texts.iter().flat_map(|text| codes(text)).collect();
+    let all: Vec<_> =
+        texts.iter().copied().chain(codes.iter().map(|code| &*code.text)).map(words).collect();
     let mut found: Vec<(Variable, Vec<String>, Vec<&str>)> = Vec::new();
     for words in &all {
         for at in names(words).into_iter().filter(|&at| !words[at].is("currenttime")) {
@@ -99,7 +104,6 @@ pub fn variables(texts: &[&str], pool: &PoolValues, now: i64) -> Vec<Variable> {
     let constants = all.iter().flatten().filter(|word| word.is_constant()).take(MOST_CONSTANTS);
     let constants: Vec<_> = constants.flat_map(around).collect();
     let fill = |(mut variable, near, fields): (Variable, Vec<String>, Vec<&str>)| {
-        variable.add(pool.get(&variable.name.to_ascii_lowercase()).cloned().unwrap_or_default());
         variable.add(near.iter().take(MOST_NEAR).cloned());
         let is_text = near.first().is_some_and(|value| value.starts_with('"'));
         let plain: &[&str] =

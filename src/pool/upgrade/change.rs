@@ -10,10 +10,16 @@ use super::{releases, words};
 use crate::checks::Pair;
 use crate::text::{clipped, printable};
 
+const ONLY_THE_LANGUAGE: &str = "Anything but the ClassAd language. For knobs that are removed or have new \
+    defaults, run HTCondor's `condor_upgrade_check`.";
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Place {
     pub file: String,
     pub line: u64,
+    /// Of a syntax error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<u64>,
     /// A knob, a command of a submit file, or an attribute.
     pub name: String,
     /// The knobs that take it in as a macro.
@@ -50,6 +56,22 @@ impl Witness {
         let text = printable(format!("with {given}: was {was}, becomes {becomes}"));
         Witness { attributes, target, before, after, text }
     }
+
+    /// For a change that shows in one of the user's ads, whose values are not to be shown.
+    pub(super) fn in_its_ad([before, after]: [String; 2]) -> Witness {
+        let text = format!("in its own ad: was {before}, becomes {after}");
+        Witness { attributes: BTreeMap::new(), target: BTreeMap::new(), before, after, text }
+    }
+
+    pub(super) fn respelled(self, respell: impl Fn(&str) -> String) -> Witness {
+        let each = |ad: BTreeMap<String, String>| {
+            ad.iter().map(|(name, value)| (respell(name), respell(value))).collect()
+        };
+        Witness::new(
+            [self.attributes, self.target].map(each),
+            [self.before, self.after].map(|value| respell(&value)),
+        )
+    }
 }
 
 /// What one expression does to the user's own ads.
@@ -63,8 +85,21 @@ pub struct Touches {
     pub ranks_changed: usize,
 }
 
+/// The worst comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Harm {
+    /// The new release cannot parse it, and a daemon or a tool that reads it stops.
+    Stops,
+    /// The old release cannot parse it either.
+    Unparsable,
+    LosesMatches,
+    Other,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Change {
+    pub harm: Harm,
     pub expression: String,
     pub places: Vec<Place>,
     /// In plain words, with code between backquotes.
@@ -86,11 +121,13 @@ pub struct NotChecked {
     pub name: Option<String>,
     /// With code between backquotes.
     pub what: String,
+    /// If so, a report without changes is no pass.
+    pub may_hold_a_change: bool,
 }
 
 impl NotChecked {
     pub fn at(file: &str, line: u64, what: impl Into<String>) -> NotChecked {
-        NotChecked { place: Some(format!("{file}:{line}")), name: None, what: what.into() }
+        NotChecked { place: Some(format!("{file}:{line}")), ..NotChecked::anywhere(what) }
     }
 
     pub fn of(place: &Place, what: impl Into<String>) -> NotChecked {
@@ -101,7 +138,12 @@ impl NotChecked {
     }
 
     pub fn anywhere(what: impl Into<String>) -> NotChecked {
-        NotChecked { place: None, name: None, what: what.into() }
+        NotChecked { place: None, name: None, what: what.into(), may_hold_a_change: true }
+    }
+
+    /// It tells of a limit of the check, and of nothing that was given.
+    pub fn harmless(self) -> NotChecked {
+        NotChecked { may_hold_a_change: false, ..self }
     }
 }
 
@@ -135,14 +177,16 @@ pub struct Report {
     pub changes: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
     #[serde(skip)]
-    positions: HashMap<String, usize>,
+    positions: HashMap<(String, Option<String>), usize>,
 }
 
 impl Change {
     /// Whether it is known to have an effect, and is not only read otherwise.
     pub fn has_effect(&self) -> bool {
         let Touches { ads_changed, matches_lost, matches_gained, ranks_changed, .. } = self.touches;
-        self.witness.is_some() || ads_changed + matches_lost + matches_gained + ranks_changed > 0
+        self.harm != Harm::Other
+            || self.witness.is_some()
+            || ads_changed + matches_lost + matches_gained + ranks_changed > 0
     }
 }
 
@@ -171,17 +215,25 @@ impl Report {
     }
 
     /// The item for an expression, which `finding` starts if there is none yet.
-    pub(super) fn change(&mut self, expression: &str, finding: &Finding) -> &mut Change {
-        let position = *self.positions.entry(words::key(expression)).or_insert(self.changes.len());
+    pub(super) fn change(
+        &mut self,
+        expression: &str,
+        finding: &Finding,
+        rewrite: Option<String>,
+    ) -> &mut Change {
+        let key = (words::key(expression), rewrite.as_deref().map(words::key));
+        let position = *self.positions.entry(key).or_insert(self.changes.len());
+        let shown = |text: &str| words::on_one_line(text).trim_end().to_owned();
         if position == self.changes.len() {
             self.changes.push(Change {
-                expression: expression.into(),
+                harm: finding.harm,
+                expression: shown(expression),
                 places: Vec::new(),
-                what: finding.what.clone(),
+                what: finding.what.replace('\n', " "),
                 witness: finding.search.witness.clone(),
                 tried: finding.search.tried,
                 exhaustive: finding.search.is_exhaustive,
-                rewrite: finding.rewrite.as_ref().map(|edits| edits.applied_to(expression)),
+                rewrite: rewrite.as_deref().map(shown),
                 touches: Touches::default(),
             });
         }
@@ -191,6 +243,13 @@ impl Report {
     pub(super) fn finish(&mut self) {
         for change in &mut self.changes {
             change.places.sort_by_cached_key(|place| (place.file.clone(), place.line));
+            change.places.dedup_by(|one, other| {
+                (&one.file, one.line, &one.name, &one.ad)
+                    == (&other.file, other.line, &other.name, &other.ad)
+            });
+            if change.touches.matches_lost > 0 {
+                change.harm = change.harm.min(Harm::LosesMatches);
+            }
         }
         self.changes.sort_by_cached_key(|change| {
             change.places.first().map(|place| (place.file.clone(), place.line))
@@ -198,20 +257,26 @@ impl Report {
         self.changes.sort_by_key(|change| {
             let Touches { ads, ads_changed, matches_lost, matches_gained, ranks_changed } =
                 change.touches;
-            Reverse((
-                matches_lost + matches_gained,
-                ranks_changed,
-                ads_changed,
-                change.has_effect(),
-                ads,
-            ))
+            (
+                change.harm,
+                Reverse((
+                    matches_lost,
+                    matches_gained,
+                    ranks_changed,
+                    ads_changed,
+                    change.has_effect(),
+                    ads,
+                )),
+            )
         });
-        if self.pairs == 0 {
-            self.not_checked.push(NotChecked::anywhere(
-                "Matches, which take slots and jobs: `upgrade SLOTS --against JOBS`. The negotiator \
-                 simplifies `Requirements` first, and releases differ in that too.",
-            ));
-        }
+        let matches = "Matches, which take slots and jobs: `upgrade SLOTS --against JOBS`.";
+        let limits = [matches].into_iter().filter(|_| self.pairs == 0).chain([ONLY_THE_LANGUAGE]);
+        self.not_checked.extend(limits.map(|what| NotChecked::anywhere(what).harmless()));
+    }
+
+    /// How many of the things that were not checked may hold a change.
+    pub fn open_questions(&self) -> usize {
+        self.not_checked.iter().filter(|each| each.may_hold_a_change).count()
     }
 
     /// A report of no change counts only if something was compared.

@@ -6,26 +6,34 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::candidates::PoolValues;
-use super::releases::{NEW, OLD, Reading, Releases};
+use super::change::Harm;
+use super::inside::{clauses, codes};
+use super::negotiator::{Attribute, lines_of};
+use super::releases::{HOLDER, NEW, OLD, Reading, Releases};
 use super::rewrite::{Edits, read_as_in, respelled};
 use super::search::{Effort, Equivalence, Question, Search, Version};
-use super::words::{shape, words};
+use super::words::{on_one_line, words};
+use crate::checks::SHORT_DEADLINE;
+use crate::model::canon;
+use crate::model::{Dialect, Form, Op, Program};
 use crate::text::clipped;
 
 /// The characters of an expression that a sentence quotes.
 const LONGEST_QUOTE: usize = 120;
 /// How far into a text its early end is sought.
 const LONGEST_PREFIX: usize = 2000;
-/// Expressions that differ only in their constants share a search for a witness, but for the first few.
-const SEARCHES_OF_A_SHAPE: usize = 3;
+/// The operators between clauses, which are searched apart from those.
+const JOINTS: [&str; 2] = ["A && B", "A || B"];
 
 /// How a text reaches the parser.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
     /// As a line of an ad, where whatever follows a whole expression is ignored.
     Ad,
+    /// Whole, with the long form's escapes. So does a job's attribute reach the schedd.
     Configuration,
+    /// In the new syntax, as in the older form of a transform.
+    Brackets,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +41,13 @@ pub struct Finding {
     pub what: String,
     pub search: Equivalence,
     pub rewrite: Option<Edits>,
+    pub harm: Harm,
+}
+
+impl Finding {
+    pub fn of(what: String) -> Finding {
+        Finding { what, search: Equivalence::default(), rewrite: None, harm: Harm::Other }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -40,16 +55,17 @@ pub enum Examined {
     /// Neither release takes it.
     NoExpression,
     Same,
-    /// It is too large for its tree to be compared.
+    /// A release crashes on it, or gives up.
     Unknown,
     Changed(Rc<Finding>),
 }
 
 pub struct Examiner {
     pub releases: Releases,
-    values: PoolValues,
-    known: HashMap<(String, Source), Examined>,
-    searches: HashMap<String, usize>,
+    source: Source,
+    known: HashMap<(String, Source, Dialect), Examined>,
+    /// Whether a clause that both releases read alike has another value.
+    computes_otherwise: HashMap<(String, Form, Dialect), bool>,
 }
 
 fn quoted(text: &str) -> String {
@@ -91,35 +107,95 @@ pub fn early_end<'t>(
 }
 
 impl Examiner {
-    pub fn new(releases: Releases, values: PoolValues) -> Examiner {
-        Examiner { releases, values, known: HashMap::new(), searches: HashMap::new() }
+    pub fn new(releases: Releases) -> Examiner {
+        Examiner {
+            releases,
+            source: Source::Ad,
+            known: HashMap::new(),
+            computes_otherwise: HashMap::new(),
+        }
+    }
+
+    /// Says how the texts that follow reach the parser.
+    pub fn read_as(&mut self, source: Source, dialect: Dialect) {
+        let settings = &mut self.releases.settings;
+        let form = if source == Source::Brackets { Form::New } else { Form::Long };
+        (self.source, settings.form, settings.dialect) = (source, form, dialect);
+    }
+
+    fn as_asked(&self, text: &str) -> String {
+        if self.source != Source::Brackets { on_one_line(text) } else { text.into() }
     }
 
     /// The distinct expressions so far.
     pub fn count(&self) -> usize {
         let expressions =
             self.known.iter().filter(|(_, found)| !matches!(found, Examined::NoExpression));
-        expressions.map(|((text, _), _)| text).collect::<HashSet<_>>().len()
+        expressions.map(|((text, ..), _)| text).collect::<HashSet<_>>().len()
     }
 
-    pub fn examine(&mut self, text: &str, source: Source) -> Result<Examined> {
-        let key = (text.to_owned(), source);
+    pub fn examine(&mut self, text: &str) -> Result<Examined> {
+        let key = (self.as_asked(text), self.source, self.releases.settings.dialect);
         if !self.known.contains_key(&key) {
-            let examined = self.examine_anew(text, source)?;
+            let examined = self.examine_anew(&key.0)?;
             self.known.insert(key.clone(), examined);
         }
         Ok(self.known[&key].clone())
     }
 
-    pub fn reading(&mut self, side: usize, text: &str, source: Source) -> Result<Reading> {
-        match source == Source::Configuration && !self.releases.takes_whole(side, text)? {
+    /// Whether `examine` would find a change. This does not look for its witness.
+    pub fn has_changed(&mut self, text: &str) -> Result<bool> {
+        let text = &self.as_asked(text);
+        let readings = [self.reading(OLD, text)?, self.reading(NEW, text)?];
+        Ok(match readings {
+            [Reading::Tree(_), Reading::Tree(_)] if self.is_read_otherwise(text, &readings)? => {
+                true
+            }
+            _ => matches!(self.examine(text)?, Examined::Changed(_)),
+        })
+    }
+
+    /// Whether `new` is to both releases what `old` is to the old one.
+    pub fn is_rewrite_of(&mut self, old: &str, new: &str) -> Result<bool> {
+        let (old, new) = (&self.as_asked(old), &self.as_asked(new));
+        let meaning = respelled(&mut self.releases, OLD, old)?.applied_to(old);
+        let meaning = self.reading(OLD, &meaning)?;
+        Ok(matches!(meaning, Reading::Tree(_))
+            && self.reading(OLD, new)? == meaning
+            && matches!(self.examine(new)?, Examined::Same))
+    }
+
+    /// After them, both releases read the text as the old one does now.
+    pub fn edits_of(&mut self, text: &str) -> Result<Option<Edits>> {
+        let text = self.as_asked(text);
+        read_as_in(&mut self.releases, OLD, &text)
+    }
+
+    pub fn reading(&mut self, side: usize, text: &str) -> Result<Reading> {
+        match self.source != Source::Ad && !self.releases.takes_whole(side, text)? {
             true => Ok(Reading::Rejected),
             false => self.releases.reading(side, text),
         }
     }
 
-    fn examine_anew(&mut self, text: &str, source: Source) -> Result<Examined> {
-        let readings = [self.reading(OLD, text, source)?, self.reading(NEW, text, source)?];
+    fn is_read_otherwise(&mut self, text: &str, [old, new]: &[Reading; 2]) -> Result<bool> {
+        if old != new || !respelled(&mut self.releases, OLD, text)?.0.is_empty() {
+            return Ok(true);
+        }
+        for code in codes(text) {
+            let is_code = self.releases.takes_whole(OLD, &code.text)?;
+            if is_code
+                && self.releases.reading(OLD, &code.text)?
+                    != self.releases.reading(NEW, &code.text)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn examine_anew(&mut self, text: &str) -> Result<Examined> {
+        let readings = [self.reading(OLD, text)?, self.reading(NEW, text)?];
         let is_rejected = readings.each_ref().map(|reading| *reading == Reading::Rejected);
         if is_rejected == [true; 2] {
             return Ok(Examined::NoExpression);
@@ -129,9 +205,9 @@ impl Examiner {
         }
         let versions =
             [OLD, NEW].map(|side| Version { side, text, is_rejected: is_rejected[side] });
-        let finding = match readings[OLD] == readings[NEW] {
-            true => self.computed_otherwise(versions)?,
-            false => Some(self.read_otherwise(versions)?),
+        let finding = match self.is_read_otherwise(text, &readings)? {
+            true => Some(self.read_otherwise(versions)?),
+            false => self.computed_otherwise(text)?,
         };
         Ok(finding.map_or(Examined::Same, |finding| Examined::Changed(Rc::new(finding))))
     }
@@ -146,28 +222,37 @@ impl Examiner {
         if self.releases.depends_on_chance(hint) {
             return Ok(Equivalence::default());
         }
-        Search::new(&mut self.releases, versions, question, &self.values, hint).run(effort)
+        Search::new(&mut self.releases, versions, question, hint).run(effort)
     }
 
-    fn computed_otherwise(&mut self, versions: [Version<'_>; 2]) -> Result<Option<Finding>> {
-        let text = versions[OLD].text;
-        let searches = self.searches.entry(shape(text)).or_default();
-        *searches += 1;
-        if *searches > SEARCHES_OF_A_SHAPE {
+    /// Each clause is searched by itself, where no other can hide it. Most are shared by many policies.
+    fn computed_otherwise(&mut self, text: &str) -> Result<Option<Finding>> {
+        let (mut all, mut has_changed) = (clauses(text), false);
+        all.extend(JOINTS.iter().take(if all.len() > 1 { JOINTS.len() } else { 0 }));
+        for clause in all {
+            let key =
+                (clause.to_owned(), self.releases.settings.form, self.releases.settings.dialect);
+            if !self.computes_otherwise.contains_key(&key) {
+                let search =
+                    self.search(in_both(clause), Question::Value, clause, Effort::Quick)?;
+                self.computes_otherwise.insert(key.clone(), search.witness.is_some());
+            }
+            has_changed |= self.computes_otherwise[&key];
+        }
+        if !has_changed {
             return Ok(None);
         }
-        let search = self.search(versions, Question::Value, text, Effort::Quick)?;
-        // The others of this shape have it too, and each needs its own witness.
-        self.searches.extend(search.witness.is_some().then(|| (shape(text), 0)));
+        let search = self.search(in_both(text), Question::Value, text, Effort::Thorough)?;
+        let is_guarded = search.witness.is_none() && search.is_exhaustive;
         let what = "The releases read it alike, but compute another value.".into();
-        Ok(search.witness.is_some().then_some(Finding { what, search, rewrite: None }))
+        Ok((!is_guarded).then_some(Finding { search, ..Finding::of(what) }))
     }
 
     fn read_otherwise(&mut self, versions: [Version<'_>; 2]) -> Result<Finding> {
         let text = versions[OLD].text;
         let edits = match versions[OLD].is_rejected {
             true => None,
-            false => read_as_in(&mut self.releases, OLD, text)?,
+            false => read_as_in(&mut self.releases, OLD, text)?.filter(|edits| !edits.0.is_empty()),
         };
         let rewritten = edits.as_ref().map(|edits| edits.applied_to(text));
         let hint = rewritten.as_deref().unwrap_or(text);
@@ -181,13 +266,15 @@ impl Examiner {
                 && self.releases.takes_whole(side, hint)?
                 && self.search(both, Question::Value, hint, Effort::Brief)?.witness.is_none();
         }
-        Ok(Finding { what, search, rewrite: edits.filter(|_| is_kept) })
+        let harm = if versions[NEW].is_rejected { Harm::Stops } else { Harm::Other };
+        Ok(Finding { what, search, rewrite: edits.filter(|_| is_kept), harm })
     }
 
     fn in_words(&mut self, versions: [Version<'_>; 2], edits: Option<&Edits>) -> Result<String> {
         let (text, [old, new]) = (versions[OLD].text, self.releases.names.clone());
         let mut sentences = Vec::new();
-        let constants = respelled(&mut self.releases, OLD, text)?;
+        let mut constants = respelled(&mut self.releases, OLD, text)?;
+        constants.0.retain(|edit| !edit.range.is_empty());
         if let Some(first) = constants.0.first().filter(|_| !versions[OLD].is_rejected) {
             let (written, value) = (quoted(&text[first.range.clone()]), quoted(&first.with));
             sentences.push(format!("{old} reads {written} as {value}, and {new} does not."));
@@ -219,14 +306,47 @@ impl Examiner {
         Ok(sentences.join(" "))
     }
 
-    /// For an expression that is read alike, and that a changed match depends on.
-    pub fn negotiated_otherwise(&mut self, text: &str) -> Result<Option<Finding>> {
-        let versions = [OLD, NEW].map(|side| Version { side, text, is_rejected: false });
-        let search = self.search(versions, Question::Verdict, text, Effort::Brief)?;
+    /// With a witness if there is one, in which the expression's own ad is made up too.
+    pub fn negotiation_of(&mut self, text: &str) -> Result<Finding> {
+        let text = &self.as_asked(text);
+        let search = self.search(in_both(text), Question::Verdict, text, Effort::Brief)?;
         let [old, new] = &self.releases.names;
         let what = format!(
             "The negotiator simplifies it before it matches, and gets another result in {new} than in {old}."
         );
-        Ok(search.witness.is_some().then_some(Finding { what, search, rewrite: None }))
+        Ok(Finding { search, ..Finding::of(what) })
     }
+
+    pub fn negotiated_otherwise(&mut self, text: &str) -> Result<Option<Finding>> {
+        Ok(Some(self.negotiation_of(text)?).filter(|finding| finding.search.witness.is_some()))
+    }
+
+    /// In an ad that has just these attributes.
+    pub fn is_negotiated_otherwise_beside(
+        &mut self,
+        text: &str,
+        given: &[Attribute<'_>],
+    ) -> Result<bool> {
+        let text = &self.as_asked(text);
+        let ad = format!("{}{HOLDER} = {text}", lines_of(given));
+        let program = [Program::new(&self.releases.settings.with(Op::Inline, Form::Long), ad)];
+        let mut simplified = |side| {
+            let answer = self.releases.ask(side, &program, SHORT_DEADLINE)?.remove(0).value();
+            anyhow::Ok(
+                answer
+                    .and_then(|ad| Some(canon::encode(canon::attribute(&ad, HOLDER.as_bytes())?))),
+            )
+        };
+        let all = given.iter().map(|(_, text)| *text).chain([&**text]);
+        let hint = all.map(|text| format!("({text})")).collect::<Vec<_>>().join(" && ");
+        if simplified(OLD)? == simplified(NEW)? || self.releases.depends_on_chance(&hint) {
+            return Ok(false);
+        }
+        let search = Search::new(&mut self.releases, in_both(text), Question::Verdict, &hint);
+        Ok(search.beside(given).run(Effort::Brief)?.witness.is_some())
+    }
+}
+
+fn in_both(text: &str) -> [Version<'_>; 2] {
+    [OLD, NEW].map(|side| Version { side, text, is_rejected: false })
 }

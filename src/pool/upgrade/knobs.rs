@@ -1,177 +1,159 @@
-//! The expressions in configuration. A macro is put in as text, so one that is mended by itself may
-//! still change the knob that uses it.
+//! The report's items for a configuration. It is meant to be sent round, so a macro is shown expanded
+//! only where the change is in its value.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::config::{Configuration, Expanded, MOST_WAYS, Origin, Replaced, Statement};
-use super::examine::{Examined, Examiner, Finding, Source};
-use super::mending::{Mended, mend};
-use super::words::words;
-use super::{NotChecked, Report};
-use crate::model::TokenKind;
-
-/// The knobs that daemons surely read as expressions, and parts of the names of others.
-const POLICIES: [&str; 8] =
-    ["START", "SUSPEND", "CONTINUE", "PREEMPT", "KILL", "RANK", "WANT_HOLD", "WANT_SUSPEND"];
-const PARTS_OF_POLICIES: [&str; 7] = [
-    "REQUIREMENTS",
-    "JOB_RANK",
-    "SLOT_WEIGHT",
-    "PERIODIC_HOLD",
-    "PERIODIC_RE",
-    "ON_EXIT_",
-    "_EXPR",
-];
-
-fn is_policy(statement: &Statement) -> bool {
-    let name = statement.place.name.to_ascii_uppercase();
-    statement.is_attribute
-        || POLICIES.contains(&&*name)
-        || PARTS_OF_POLICIES.iter().any(|part| name.contains(part))
-            && !name.ends_with("_NAMES")
-            && !name.ends_with("_EXPRS")
-}
-
-/// A size such as `10G` is read by the knob's own code, and not as an expression.
-fn is_size(text: &str) -> bool {
-    matches!(&words(text)[..], [number] if number.kind == TokenKind::Number && number.text.ends_with(char::is_alphabetic))
-}
-
-/// Such as `job-4G.err`, which happens to be an expression too.
-fn is_like_a_path(text: &str) -> bool {
-    text.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter))
-}
-
-fn listed(items: impl IntoIterator<Item = String>) -> String {
-    items.into_iter().collect::<Vec<_>>().join(", ")
-}
-
-struct Knobs<'k> {
-    examiner: &'k mut Examiner,
-    configuration: &'k Configuration,
-    all: &'k [Statement],
-    /// The definitions that have an item in the report, and the rewrites of those that have one.
-    changed: HashSet<Origin>,
-    rewritten: Replaced,
-}
+use super::accounts::{Accounts, Standing, listed};
+use super::change::Harm;
+use super::config::{Configuration, Expanded, Options, Statement};
+use super::examine::{Examined, Examiner, Finding};
+use super::mending::{Mended, rewrites};
+use super::patch::Patch;
+use super::{Place, Report, together};
 
 pub fn check(
     examiner: &mut Examiner,
     configuration: &Configuration,
     report: &mut Report,
-) -> Result<()> {
-    let mut all = configuration.statements();
-    // A macro comes before whatever uses it.
-    all.sort_by_key(|statement| statement.values.iter().map(|value| value.depth).max());
-    let (changed, rewritten) = Default::default();
-    let mut knobs = Knobs { examiner, configuration, all: &all, changed, rewritten };
-    all.iter().try_for_each(|statement| knobs.check(statement, report))
+) -> Result<Patch> {
+    let (all, accounts) = (&configuration.statements, Accounts::of(examiner, configuration)?);
+    let (rewrites, patch) = rewrites(examiner, configuration, &accounts)?;
+    let is_changed = |position| matches!(accounts.standings[position], Standing::Changed(_));
+    let mut together = together::changes(examiner, configuration, &is_changed)?;
+    for (position, (statement, standing)) in all.iter().zip(&accounts.standings).enumerate() {
+        *if *standing == Standing::Text { &mut report.passed_over } else { &mut report.knobs } += 1;
+        examiner.read_as(statement.source, configuration.dialect(Some(statement)));
+        let (mended, mut place) = (rewrites.get(&position), statement.place.clone());
+        let finding = match (*standing, together.remove(&position)) {
+            // The rewrites of its macros mend it too.
+            _ if mended.is_some_and(|mended| mended.text == statement.written.text) => continue,
+            (Standing::Changed(value), _) => {
+                let changed = all.iter().enumerate().filter(|(at, _)| is_changed(*at));
+                let takes_in =
+                    |(_, other): &(usize, &Statement)| accounts.users_of(other).contains(&position);
+                let changed_macro =
+                    changed.rev().find(takes_in).map(|(_, other)| &*other.place.name);
+                change_of(examiner, statement, &statement.values[value], mended, changed_macro)?
+            }
+            (Standing::Unparsable, _) => unparsable(statement, &mut place),
+            (_, Some(finding)) => without_macros(examiner, statement, finding)?,
+            (Standing::Text | Standing::Same, None) => continue,
+        };
+        let users = accounts.users_of(statement).iter().map(|at| all[*at].place.name.clone());
+        let used_by =
+            users.filter(|name| *name != place.name).collect::<BTreeSet<_>>().into_iter().collect();
+        let change =
+            report.change(&statement.written.text, &finding, mended.map(|own| own.text.clone()));
+        change.places.push(Place { used_by, ..place });
+    }
+    report.not_checked.extend(accounts.not_checked);
+    Ok(patch)
 }
 
-impl Knobs<'_> {
-    fn check(&mut self, statement: &Statement, report: &mut Report) -> Result<()> {
-        let Statement { place, values, .. } = statement;
-        let is_in_ad = statement.is_attribute || self.configuration.is_advertised(&place.name);
-        let is_text = |value: &Expanded| value.text.is_empty() || is_size(&value.text) && !is_in_ad;
-        let examine = |value: &Expanded| match is_text(value) {
-            true => Ok(Examined::NoExpression),
-            false => self.examiner.examine(&value.text, Source::Configuration),
-        };
-        let examined = values.iter().map(examine).collect::<Result<Vec<_>>>()?;
-        let is_expression = examined.iter().any(|own| !matches!(own, Examined::NoExpression));
-        *if is_expression { &mut report.knobs } else { &mut report.passed_over } += 1;
+fn hiding(statement: &Statement, value: &Expanded, hidden: &BTreeSet<usize>) -> Expanded {
+    statement.expand_as(
+        value,
+        &statement.written.text,
+        Options { hidden: Some(hidden), ..Options::default() },
+    )
+}
 
-        let (mut left_out, mut first_change) = (BTreeSet::new(), None);
-        let unknown: BTreeSet<_> = values.iter().flat_map(|value| &value.unknown).collect();
-        if is_expression || is_policy(statement) {
-            let names = listed(unknown.iter().map(|name| format!("`{name}`")));
-            let rest = match is_expression {
-                true => "It was checked with one attribute in the place of each.",
-                false => "It was not checked.",
-            };
-            left_out.extend(
-                (!unknown.is_empty())
-                    .then(|| format!("It uses {names}, which could not be expanded. {rest}")),
-            );
-            left_out.extend((!statement.has_all_values).then(|| {
-                format!("The definitions of its macros combine in more than the {MOST_WAYS} ways that were checked.")
-            }));
+/// A changed value, with a stand-in for each macro that the change does not need.
+fn with_fewest_macros(
+    examiner: &mut Examiner,
+    statement: &Statement,
+    value: &Expanded,
+) -> Result<Expanded> {
+    let mut hidden = value.definitions.clone();
+    if !examiner.has_changed(&hiding(statement, value, &hidden).text)? {
+        hidden.clear();
+        for position in &value.definitions {
+            hidden.insert(*position);
+            if !examiner.has_changed(&hiding(statement, value, &hidden).text)? {
+                hidden.remove(position);
+            }
         }
-        for (value, examined) in values.iter().zip(&examined) {
-            let why = match examined {
-                Examined::NoExpression
-                    if is_policy(statement) && !is_text(value) && unknown.is_empty() =>
-                {
-                    "Neither release reads it as an expression."
-                }
-                Examined::Unknown => "It is too large to compare.",
-                Examined::Changed(_)
-                    if is_like_a_path(&value.text) && !is_in_ad && !is_policy(statement) =>
-                {
-                    "It was taken for a name or a path. If it is an expression, it changes."
-                }
-                Examined::Changed(finding) => {
-                    first_change.get_or_insert((value, finding));
-                    continue;
-                }
-                _ => continue,
-            };
-            left_out.insert(why.into());
-        }
-        report.not_checked.extend(left_out.into_iter().map(|why| NotChecked::of(place, why)));
-        let Some((value, finding)) = first_change else { return Ok(()) };
-        let mended = mend(self.examiner, statement, &examined, &self.rewritten)?;
-        // Otherwise the rewrites of its macros mend it too.
-        if mended.as_ref().is_none_or(|mended| mended.text != statement.written) {
-            self.report(statement, value, finding, mended, report);
-        }
-        Ok(())
     }
+    Ok(hiding(statement, value, &hidden))
+}
 
-    fn report(
-        &mut self,
-        statement: &Statement,
-        value: &Expanded,
-        finding: &Finding,
-        mended: Option<Mended>,
-        report: &mut Report,
-    ) {
-        let Statement { place, origin, .. } = statement;
-        let mut what = finding.what.clone();
-        if statement.values.len() > 1 && !value.chosen.is_empty() {
-            let each =
-                |Origin { file, line, name }: &Origin| format!("`{name}` as in {file}:{line}");
-            what += &format!(" That is with {}.", listed(value.chosen.iter().map(each)));
-        }
-        if let Some(used) = value.definitions.iter().find(|used| self.changed.contains(used)) {
-            what +=
-                &format!(" It takes in `{}` as text, so mending that is not enough.", used.name);
-        }
-        match (&mended, &finding.rewrite) {
-            (Some(Mended { spelled_out: Some(name), .. }), _) => {
-                what += &format!(" The rewrite has today's value of `{name}` in its place.");
-            }
-            (None, Some(edits)) => {
-                what += " No rewrite of this line alone suits every value of its macros.";
-                if value.unknown.is_empty() {
-                    what += &format!(" This value would take `{}`.", edits.applied_to(&value.text));
-                }
-            }
-            _ => {}
-        }
-        let change =
-            report.change(&statement.written, &Finding { what, rewrite: None, ..finding.clone() });
-        let rewrite = mended.map(|mended| mended.text);
-        change.rewrite = change.rewrite.take().or(rewrite.clone());
-        let uses_it = |other: &&Statement| {
-            other.values.iter().any(|value| value.definitions.contains(origin))
-                && other.place.name != place.name
-        };
-        let used_by = self.all.iter().filter(uses_it).map(|other| other.place.name.clone());
-        change.places.push(super::Place { used_by: used_by.collect(), ..place.clone() });
-        self.changed.insert(origin.clone());
-        self.rewritten.extend(rewrite.map(|text| (origin.clone(), text)));
+/// `real` says whether the change has an effect, and `shown` has the words and the witness.
+fn shown_as(real: &Finding, mut shown: Finding, value: &Expanded) -> Finding {
+    let witness = shown.search.witness.take().filter(|_| real.search.witness.is_some());
+    shown.search = real.search.clone();
+    shown.search.witness =
+        witness.map(|witness| witness.respelled(|text| value.with_macros_back(text)));
+    Finding { what: value.with_macros_back(&shown.what), harm: real.harm, ..shown }
+}
+
+fn change_of(
+    examiner: &mut Examiner,
+    statement: &Statement,
+    value: &Expanded,
+    mended: Option<&Mended>,
+    changed_macro: Option<&str>,
+) -> Result<Finding> {
+    let shown = with_fewest_macros(examiner, statement, value)?;
+    let [Examined::Changed(real), Examined::Changed(finding)] =
+        [examiner.examine(&value.text)?, examiner.examine(&shown.text)?]
+    else {
+        unreachable!("both have changed");
+    };
+    let mut finding = shown_as(&real, (*finding).clone(), &shown);
+    if statement.values.len() > 1 && !value.chosen.is_empty() {
+        let chosen = value.chosen.iter().map(|position| &statement.macros.definitions[*position]);
+        let each = chosen.map(|own| format!("`{}` as in {}:{}", own.name, own.file.name, own.line));
+        finding.what += &format!(" That is with {}.", each.collect::<Vec<_>>().join(", "));
     }
+    finding.what.extend(changed_macro.map(|name| format!(" It takes in `{name}` as text.")));
+    match (mended, &finding.rewrite) {
+        (Some(Mended { spelled_out: Some(name), .. }), _) => {
+            finding.what += &format!(" The rewrite has today's value of `{name}` in its place.");
+        }
+        (None, Some(_)) => {
+            finding.what += " No edit of this line suits all its values and all that use it."
+        }
+        _ => {}
+    }
+    Ok(finding)
+}
+
+/// For a change that comes of other attributes, whose witness would quote the macros' values.
+fn without_macros(
+    examiner: &mut Examiner,
+    statement: &Statement,
+    finding: Finding,
+) -> Result<Finding> {
+    let value = &statement.values[0];
+    if statement.used().next().is_none() {
+        return Ok(finding);
+    }
+    let shown = hiding(statement, value, &value.definitions);
+    let search = examiner.negotiation_of(&shown.text)?.search;
+    Ok(shown_as(&finding, Finding { search, ..finding.clone() }, &shown))
+}
+
+/// It gives the place the line and the column at which our own parser stops.
+fn unparsable(statement: &Statement, place: &mut Place) -> Finding {
+    let value = statement
+        .values
+        .iter()
+        .find(|value| !value.text.is_empty())
+        .unwrap_or(&statement.values[0]);
+    // The escapes of strings and the ends of lines do not matter here.
+    let text = value.text.replace("\\\"", "__").replace(['\\', '\n'], " ");
+    let error = classad::Expr::parse(&text, &classad::Settings::new()).err();
+    let at = error.map_or(0, |error| {
+        text.char_indices().nth(error.column() as usize - 1).map_or(text.len(), |(at, _)| at)
+    });
+    let (line, column) =
+        statement.file.position(statement.written.offset(value.position_as_written(at)));
+    (place.line, place.column) = (line, Some(column));
+    let mut what = format!("It is a syntax error to both releases, at column {column}.");
+    if !value.empty.is_empty() {
+        what += &format!(" Nothing defines {}, so that is empty.", listed(&value.empty));
+    }
+    Finding { harm: Harm::Unparsable, ..Finding::of(what) }
 }

@@ -1,171 +1,126 @@
-//! Matches every slot against every job, as each release's negotiator does. Ads that agree in all
-//! that matching uses are one kind, and are asked about once.
+//! Matches every slot against every job, as each release's negotiator does, and finds the lines that each
+//! changed match comes of.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::attributes::Effects;
 use super::change::Touches;
-use super::examine::Examiner;
-use super::pool::{Ad, LineId, NameId, Pool, Role};
+use super::examine::{Examiner, Finding};
+use super::negotiator::Negotiator;
+use super::pool::{Ad, LineId, Pool, Role};
 use super::releases::{NEW, OLD};
-use super::{NotChecked, Report};
-use crate::checks::SHORT_DEADLINE;
-use crate::engines::{Engine, Request, pairing, verdicts_of};
-use crate::model::canon::Value;
+use super::{NotChecked, Report, Watch};
+use crate::engines::Names;
 use crate::model::{Op, Program, Settings};
+use crate::pool::matching::{
+    ADS, Matching, PARTNERS, Party, REQUIREMENTS, Verdict, Verdicts, hash_of, matched,
+};
 
-/// Kinds of job in one request, which has one deadline for all.
-const JOBS_AT_ONCE: usize = 100;
-/// Kinds of slot that the two releases work on side by side, before their answers are compared.
-const SLOTS_AT_ONCE: usize = 200;
-/// About ten seconds of matching.
-const MOST_WHOLE_PAIRS: usize = 300_000;
-const REQUIREMENTS: [&str; 2] = ["Requirements", "NegotiatorRequirements"];
+/// The slots, or the jobs.
+struct Side<'p> {
+    pool: &'p Pool,
+    ads: Vec<&'p Ad>,
+    settings: &'p Settings,
+}
 
-struct Kind<'p> {
-    example: &'p Ad,
-    lines: Vec<LineId>,
+impl Party for Side<'_> {
+    fn count(&self) -> usize {
+        self.ads.len()
+    }
+
+    fn names(&self) -> Names {
+        let mut lines = HashMap::new();
+        lines.extend(self.ads.iter().flat_map(|ad| &ad.lines).map(|(name, id, _)| (*name, *id)));
+        lines.into_values().map(|id| self.pool.line(id).name.to_ascii_lowercase()).collect()
+    }
+
+    fn slices(&self, ads: &[usize], read: &Names, side: usize) -> Vec<Program> {
+        let names: Vec<_> = read.iter().filter_map(|name| self.pool.known_name(name)).collect();
+        let slice = |at: &usize| {
+            let lines: Vec<_> =
+                names.iter().filter_map(|name| self.ads[*at].named(*name)).collect();
+            self.pool.program(&lines, side, self.settings)
+        };
+        ads.iter().map(slice).collect()
+    }
+}
+
+/// One ad that stands for a kind.
+struct Example<'p> {
+    ad: &'p Ad,
     count: usize,
+    /// The expressions of it that matching reads, and their hash.
+    policy: (Vec<LineId>, u64),
 }
 
-/// The slot's, and then the job's.
-#[derive(Clone, Copy, PartialEq)]
-struct Verdict {
-    accepts: [bool; 2],
-    ranks: [f64; 2],
-}
-
-impl Verdict {
-    fn of(value: &Value) -> Option<Verdict> {
-        let Value::List(fields) = value else { return None };
-        let [slot, job, slot_rank, job_rank] = &fields[..] else { return None };
-        Some(Verdict {
-            accepts: [slot.as_bool()?, job.as_bool()?],
-            ranks: [slot_rank.as_f64()?, job_rank.as_f64()?],
-        })
+impl<'p> Side<'p> {
+    fn example(&self, kind: &[usize], read: &Names) -> Example<'p> {
+        let (ad, names) =
+            (self.ads[kind[0]], read.iter().filter_map(|name| self.pool.known_name(name)));
+        let lines: Vec<_> = names
+            .filter_map(|name| ad.named(name))
+            .filter(|id| !self.pool.line(*id).is_plain)
+            .collect();
+        let hash = hash_of(&lines);
+        Example { ad, count: kind.len(), policy: (lines, hash) }
     }
 }
 
-/// The attributes that some match names, and whether one also computes a name. If so, the words of
-/// its strings are taken for names too.
-fn relevant_names(pool: &Pool) -> (HashSet<NameId>, bool) {
-    let mut names: HashSet<_> =
-        REQUIREMENTS.iter().chain(&["Rank"]).filter_map(|name| pool.known_name(name)).collect();
-    let mut computes = false;
-    loop {
-        let before = (names.len(), computes);
-        for line in &pool.lines {
-            if names.contains(&line.name_id) {
-                computes |= line.uses_anything;
-                names.extend(&line.mentions);
-                let words = line
-                    .value
-                    .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-                names.extend(
-                    words.take_while(|_| computes).filter_map(|word| pool.known_name(word)),
-                );
-            }
-        }
-        if (names.len(), computes) == before {
-            return (names, computes);
-        }
-    }
-}
-
-/// With `None`, ads are of one kind only if they are the same.
-fn kinds<'p>(pool: &'p Pool, role: Role, relevant: Option<&HashSet<NameId>>) -> Vec<Kind<'p>> {
-    let (mut kinds, mut positions) = (Vec::new(), HashMap::new());
-    for example in pool.ads.iter().filter(|ad| ad.role == role) {
-        let is_relevant =
-            |id: &LineId| relevant.is_none_or(|names| names.contains(&pool.line(*id).name_id));
-        let lines: Vec<_> = example.line_ids().filter(is_relevant).collect();
-        let position = *positions.entry(lines.clone()).or_insert(kinds.len());
-        kinds.extend((position == kinds.len()).then_some(Kind { example, lines, count: 0 }));
-        kinds[position].count += 1;
-    }
-    kinds
-}
-
-/// The kinds of slot and of job.
-fn all_kinds<'p>(pool: &'p Pool, report: &mut Report) -> [Vec<Kind<'p>>; 2] {
-    let (names, computes) = relevant_names(pool);
-    let by = |names| [Role::Slot, Role::Job].map(|role| kinds(pool, role, names));
-    if !computes {
-        return by(Some(&names));
-    }
-    let whole = by(None);
-    if whole[0].len() * whole[1].len() <= MOST_WHOLE_PAIRS {
-        return whole;
-    }
-    report.not_checked.push(NotChecked::anywhere(
-        "A policy computes the name of an attribute. Ads that differ only in attributes which no \
-         policy or string names were taken to match alike.",
-    ));
-    let mut rough = by(Some(&names));
-    rough.iter_mut().flatten().for_each(|kind| kind.lines = kind.example.line_ids().collect());
-    rough
-}
-
-/// `None` for a pair on which the release crashes or gives up.
-fn negotiate(
-    engine: &mut dyn Engine,
-    slot: &Program,
-    jobs: &[Program],
-) -> Result<Vec<Option<Verdict>>> {
-    if let Some(Value::List(all)) = engine.match_many(Op::Negotiate, slot, jobs)?.value() {
-        return Ok(all.iter().map(Verdict::of).collect());
-    }
-    let programs: Vec<_> =
-        jobs.iter().map(|job| pairing(Op::Negotiate, slot, job).unwrap_or_default()).collect();
-    let request = |program| Request { deadline: SHORT_DEADLINE, ..Request::new(program) };
-    let answers = engine.ask(&programs.iter().map(request).collect::<Vec<_>>())?;
-    let verdict = |(answer, job): (&crate::engines::Answer, &Program)| {
-        Verdict::of(&verdicts_of(Op::Negotiate, &answer.outcome.value()?, job)?)
-    };
-    Ok(answers.iter().zip(jobs).map(verdict).collect())
-}
+/// `None` if it came by chance.
+type Causes = Option<Rc<[LineId]>>;
 
 struct Tally<'t> {
     examiner: &'t mut Examiner,
     pool: &'t Pool,
     effects: &'t mut Effects,
     report: &'t mut Report,
+    /// By the two policies, and the lines whose results differ.
+    causes: HashMap<([u64; 2], [Option<LineId>; 2]), Causes>,
     /// The lines that are known to be negotiated alike.
     cleared: HashSet<LineId>,
     /// The file and line of each slot that neither release could match against some job.
     failed: BTreeSet<(&'t str, u64)>,
 }
 
+fn deciding(pool: &Pool, ad: &Ad, names: &[&str]) -> Option<LineId> {
+    names.iter().find_map(|name| ad.named(pool.known_name(name)?))
+}
+
 pub fn check(
     examiner: &mut Examiner,
     pool: &Pool,
-    cache: bool,
     effects: &mut Effects,
     report: &mut Report,
+    watch: Watch<'_>,
 ) -> Result<()> {
-    let [slots, jobs] = all_kinds(pool, report);
-    let settings = Settings { cache, ..examiner.releases.settings.clone() };
-    report.cache_in_matches = cache;
-    let mut tally =
-        Tally { examiner, pool, effects, report, cleared: HashSet::new(), failed: BTreeSet::new() };
-    for jobs in jobs.chunks(JOBS_AT_ONCE) {
-        for slots in slots.chunks(SLOTS_AT_ONCE) {
-            let [before, after] = tally.examiner.releases.pair.on_both(|side, engine| {
-                let program = |kind: &Kind<'_>| pool.program(&kind.lines, side, &settings);
-                let jobs: Vec<_> = jobs.iter().map(program).collect();
-                slots
-                    .iter()
-                    .map(|slot| negotiate(engine, &program(slot), &jobs))
-                    .collect::<Result<Vec<_>>>()
-            })?;
-            for (slot, (before, after)) in slots.iter().zip(before.into_iter().zip(after)) {
-                for (job, verdicts) in jobs.iter().zip(before.into_iter().zip(after)) {
-                    tally.count([slot, job], verdicts.into())?;
-                }
-            }
+    let settings =
+        &Settings { cache: report.cache_in_matches, ..examiner.releases.settings.clone() };
+    let [slots, jobs] = [Role::Slot, Role::Job].map(|role| Side {
+        pool,
+        ads: pool.ads.iter().filter(|ad| ad.role == role).collect(),
+        settings,
+    });
+    if slots.ads.is_empty() || jobs.ads.is_empty() {
+        return check_alone(examiner, pool, effects, watch);
+    }
+    let (causes, cleared, failed) = Default::default();
+    let mut tally = Tally { examiner, pool, effects, report, causes, cleared, failed };
+    let (mut matching, mut done) =
+        (Matching::new(Op::Negotiate, [&slots, &jobs], Default::default()), 0);
+    while let rows @ [_, ..] = &matching.next_rows(&mut tally.examiner.releases.pair)?[..] {
+        let kinds = matching.kinds_of_partner().iter();
+        let jobs: Vec<_> = kinds.map(|kind| jobs.example(kind, &matching.read[PARTNERS])).collect();
+        for (kind, row) in rows {
+            let slot = slots.example(kind, &matching.read[ADS]);
+            jobs.iter()
+                .zip(row)
+                .try_for_each(|(job, verdicts)| tally.count([&slot, job], *verdicts))?;
+            done += kind.len();
         }
+        watch("matching", done, slots.ads.len(), "slot");
     }
     for (file, line) in std::mem::take(&mut tally.failed) {
         let what = "Some matches of this slot, on which both releases crash or give up.";
@@ -174,29 +129,50 @@ pub fn check(
     Ok(())
 }
 
+/// Without the other party, each ad is negotiated against made-up ones.
+fn check_alone(
+    examiner: &mut Examiner,
+    pool: &Pool,
+    effects: &mut Effects,
+    watch: Watch<'_>,
+) -> Result<()> {
+    let mut negotiator = Negotiator::default();
+    for (done, ad) in pool.ads.iter().enumerate() {
+        watch("negotiating", done, pool.ads.len(), "ad");
+        let Some(policy) = deciding(pool, ad, &REQUIREMENTS) else { continue };
+        let id_of = |name: &str| ad.named(pool.known_name(name)?);
+        let attribute = |id| (&*pool.line(id).name, &*pool.line(id).value);
+        let own = |name: &str| {
+            id_of(name).filter(|id| pool.line(*id).is_rejected == [false; 2]).map(attribute)
+        };
+        let is_changed =
+            |name: &str| id_of(name).is_some_and(|id| effects.findings.contains_key(&id));
+        if let Some(((name, _), finding)) =
+            negotiator.check(examiner, attribute(policy), &own, &is_changed)?
+        {
+            effects.findings.extend(id_of(name).map(|id| (id, finding.into())));
+        }
+    }
+    Ok(())
+}
+
 impl<'t> Tally<'t> {
-    fn count(&mut self, kinds: [&Kind<'t>; 2], verdicts: [Option<Verdict>; 2]) -> Result<()> {
-        let (pairs, ads) = (kinds[0].count * kinds[1].count, kinds.map(|kind| kind.example));
+    fn count(&mut self, pair: [&Example<'t>; 2], verdicts: Verdicts) -> Result<()> {
+        let (pairs, mut matched) = (pair[0].count * pair[1].count, matched(verdicts));
         if verdicts == [None; 2] {
-            self.failed.insert((&ads[0].file, ads[0].start));
+            self.failed.insert((&pair[0].ad.file, pair[0].ad.start));
             return Ok(());
         }
-        let mut matched =
-            verdicts.map(|verdict| verdict.is_some_and(|verdict| verdict.accepts == [true; 2]));
         let differs = |test: &dyn Fn(Verdict, Verdict) -> bool| {
             verdicts[OLD].zip(verdicts[NEW]).is_none_or(|(before, after)| test(before, after))
         };
-        let mut start = Vec::new();
-        for (side, ad) in ads.iter().enumerate() {
+        let start = [0, 1].map(|side| {
+            let ranks_otherwise = |before: Verdict, after: Verdict| {
+                let (before, after) = (before.ranks[side], after.ranks[side]);
+                before != after && !(before.is_nan() && after.is_nan())
+            };
             let names: &[&str] = match matched {
-                [true, true]
-                    if differs(&|before, after| {
-                        before.ranks[side].total_cmp(&after.ranks[side]).is_ne()
-                            && before.ranks[side] != after.ranks[side]
-                    }) =>
-                {
-                    &["Rank"]
-                }
+                [true, true] if differs(&ranks_otherwise) => &["Rank"],
                 [true, false] | [false, true]
                     if differs(&|before, after| before.accepts[side] != after.accepts[side]) =>
                 {
@@ -204,17 +180,23 @@ impl<'t> Tally<'t> {
                 }
                 _ => &[],
             };
-            start.extend(names.iter().rev().find_map(|name| ad.named(self.pool.known_name(name)?)));
+            deciding(self.pool, pair[side].ad, names)
+        });
+        let mut causes = None;
+        if start != [None; 2] {
+            let key = (pair.map(|own| own.policy.1), start);
+            if !self.causes.contains_key(&key) {
+                let found = self.find_causes(
+                    pair,
+                    start.into_iter().flatten().collect(),
+                    matched[OLD] != matched[NEW],
+                )?;
+                self.causes.insert(key, found);
+            }
+            causes = self.causes[&key].clone();
+            matched[NEW] = matched[if causes.is_none() { OLD } else { NEW }];
         }
-        let causes = if start.is_empty() {
-            Some(start)
-        } else {
-            self.causes(ads, start, matched[OLD] != matched[NEW])?
-        };
-        if causes.is_none() {
-            matched[NEW] = matched[OLD];
-        }
-        self.add(pairs, matched, &causes.unwrap_or_default());
+        self.add(pairs, matched, causes.as_deref().unwrap_or_default());
         Ok(())
     }
 
@@ -237,23 +219,23 @@ impl<'t> Tally<'t> {
         }
     }
 
-    /// The changed lines that these use, or else these themselves. `None` if it came by chance.
-    fn causes(
+    /// The changed lines that these use, or else these themselves.
+    fn find_causes(
         &mut self,
-        ads: [&Ad; 2],
+        pair: [&Example<'_>; 2],
         start: Vec<LineId>,
         is_verdict: bool,
-    ) -> Result<Option<Vec<LineId>>> {
-        let pool = self.pool;
+    ) -> Result<Causes> {
+        let (pool, ads) = (self.pool, pair.map(|own| own.ad));
         let mut used = pool.used_by(&ads, start.clone());
-        used.retain(|&id| !pool.line(id).is_plain);
+        used.retain(|id| pair.iter().any(|own| own.policy.0.contains(id)));
         for &id in used.iter().filter(|_| is_verdict) {
             if !self.effects.findings.contains_key(&id) && self.cleared.insert(id) {
                 let finding = self.examiner.negotiated_otherwise(&pool.line(id).value)?;
                 self.effects.findings.extend(finding.map(|finding| (id, finding.into())));
             }
         }
-        let changed: Vec<_> =
+        let changed: Rc<[_]> =
             used.iter().copied().filter(|id| self.effects.findings.contains_key(id)).collect();
         if !changed.is_empty() {
             return Ok(Some(changed));
@@ -266,8 +248,8 @@ impl<'t> Tally<'t> {
             let what = format!(
                 "The releases read it alike, but it has another result between the ads at {slot} and {job}."
             );
-            self.effects.add_seen(id, what, None);
+            self.effects.findings.entry(id).or_insert_with(|| Finding::of(what).into());
         }
-        Ok(Some(start))
+        Ok(Some(start.into()))
     }
 }

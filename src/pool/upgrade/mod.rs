@@ -3,32 +3,43 @@
 //! The unit is the distinct expression, since that is what an administrator edits. Each is asked of
 //! both releases as text, so nothing here knows how any release reads the language.
 
+mod accounts;
 mod attributes;
 mod candidates;
 mod change;
 mod clauses;
 mod config;
 mod examine;
+mod inside;
 mod knobs;
 mod matches;
 mod mending;
+mod negotiator;
+mod patch;
 mod pool;
+mod queue_log;
 mod releases;
 mod rewrite;
 mod search;
+mod together;
 mod words;
 
 use anyhow::{Result, ensure};
-pub use change::{Change, Clock, NotChecked, Place, Report, Witness};
+pub use change::{Change, Clock, Harm, NotChecked, Place, Report, Witness};
 pub use config::Configuration;
-use examine::Examiner;
 pub use examine::early_end;
+use examine::{Examiner, Source};
+pub use patch::Patch;
 pub use pool::{Pool, Role};
+pub use queue_log::is_queue_log;
 pub use releases::Releases;
 pub use search::equivalence;
 
 use crate::checks::Pair;
 use crate::model::{Form, Op, Settings};
+
+/// Is told what is being done, and how many of how many of what are done.
+pub type Watch<'w> = &'w dyn Fn(&str, usize, usize, &str);
 
 /// Where the clock comes from, unless the user gives it.
 fn clock(pool: &Pool, given: Option<i64>) -> Clock {
@@ -45,7 +56,8 @@ pub fn upgrade(
     configuration: &Configuration,
     mut pool: Pool,
     now: Option<i64>,
-) -> Result<Report> {
+    watch: Watch<'_>,
+) -> Result<(Report, Patch)> {
     let clock = clock(&pool, now);
     let settings = Settings { now: clock.now, form: Form::Long, ..Settings::default() };
     for (engine, label) in pair.engines.iter().zip(pair.labels()) {
@@ -58,14 +70,14 @@ pub fn upgrade(
         );
     }
     let mut report = Report::new(&pair, clock);
-    report
-        .not_checked
-        .extend(configuration.not_checked().into_iter().chain(pool.not_checked.clone()));
-    let mut examiner = Examiner::new(Releases::new(pair, settings), pool.values());
-    knobs::check(&mut examiner, configuration, &mut report)?;
-    let mut effects = attributes::check(&mut examiner, &mut pool, &mut report)?;
-    matches::check(&mut examiner, &pool, configuration.has_cache(), &mut effects, &mut report)?;
-    effects.report(&pool, &mut report);
+    report.cache_in_matches = configuration.has_cache();
+    report.not_checked.extend(configuration.not_checked.iter().chain(&pool.not_checked).cloned());
+    let mut examiner = Examiner::new(Releases::new(pair, settings));
+    let patch = knobs::check(&mut examiner, configuration, &mut report)?;
+    examiner.read_as(Source::Ad, configuration.dialect(None));
+    let mut effects = attributes::check(&mut examiner, &mut pool, &mut report, watch)?;
+    matches::check(&mut examiner, &pool, &mut effects, &mut report, watch)?;
+    effects.report(&mut examiner, &pool, &mut report)?;
     report.finish();
-    Ok(report)
+    Ok((report, patch))
 }

@@ -5,24 +5,23 @@ use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
 
-use super::candidates::PoolValues;
 use super::words::{is_plain_value, names, words};
 use super::{NotChecked, Place};
 use crate::input::{Item, own_time};
 use crate::model::{Form, Op, Program, Settings, TokenKind};
 use crate::syntax::{Outline, has_secrets, markup, names_a_secret, string_value, without_secrets};
 
-/// The values of one attribute that a search starts from.
-const MOST_VALUES: usize = 4;
-const LONGEST_VALUE: usize = 60;
-
 pub type LineId = u32;
 pub type NameId = u32;
+/// A line of an ad, with its distance from the ad's start.
+pub type Held = (NameId, LineId, u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Slot,
     Job,
+    /// What the queue's log holds beside its jobs. It is never matched.
+    Record,
 }
 
 pub struct Line {
@@ -42,8 +41,8 @@ pub struct Ad {
     pub role: Role,
     pub file: String,
     pub start: u64,
-    /// By name, each with its distance from the ad's first line.
-    pub lines: Vec<(NameId, LineId, u32)>,
+    /// By name.
+    pub lines: Vec<Held>,
 }
 
 #[derive(Default)]
@@ -99,7 +98,7 @@ fn expression_of(outline: &Outline, position: usize) -> Option<String> {
 
 impl Pool {
     pub fn add(&mut self, mut item: Item, role: Role) {
-        // A witness shows values of the pool, so none may be a secret.
+        // An item shows its expression, so none may be a secret.
         if names_a_secret(&item.program.text) && has_secrets(&item.program) {
             item.program = without_secrets(std::mem::take(&mut item.program));
         }
@@ -107,7 +106,7 @@ impl Pool {
         self.time = self.time.max(own_time(text));
         if item.program.settings.form == Form::Long {
             for (offset, line) in (0..).zip(text.lines()) {
-                lines.extend(self.intern(line.to_str_lossy().trim(), &item, offset));
+                lines.extend(self.intern_or_leave(line.to_str_lossy().trim(), &item, offset));
             }
         } else if let Some(outline) = Outline::of(&item.program) {
             let (mut searched, mut offset) = (0, 0);
@@ -123,7 +122,7 @@ impl Pool {
                         "An expression that has lost its backslashes, and so is read as a string.",
                     );
                 }
-                lines.extend(self.intern(
+                lines.extend(self.intern_or_leave(
                     &format!("{} = {value}", written.name.to_str_lossy()),
                     &item,
                     offset,
@@ -136,11 +135,16 @@ impl Pool {
                 "An ad that cannot be cut into its attributes; save it with `-long`.",
             );
         }
+        self.push(role, &item.file, item.line, lines);
+    }
+
+    pub(super) fn push(&mut self, role: Role, file: &str, start: u64, mut lines: Vec<Held>) {
         // Of two lines with one name, the later counts.
         lines.reverse();
         lines.sort_by_key(|(name, ..)| *name);
         lines.dedup_by_key(|(name, ..)| *name);
-        self.ads.push(Ad { role, file: item.file, start: item.line, lines });
+        lines.shrink_to_fit();
+        self.ads.extend((!lines.is_empty()).then(|| Ad { role, file: file.into(), start, lines }));
     }
 
     fn leave(&mut self, item: &Item, offset: u32, what: &str) {
@@ -156,23 +160,21 @@ impl Pool {
         self.name_ids.get(&name.to_ascii_lowercase()).copied()
     }
 
-    fn intern(&mut self, text: &str, item: &Item, offset: u32) -> Option<(NameId, LineId, u32)> {
+    fn intern_or_leave(&mut self, text: &str, item: &Item, offset: u32) -> Option<Held> {
+        let held = self.intern(text, offset);
+        if held.is_none() && !text.is_empty() && !text.starts_with('#') {
+            self.leave(item, offset, "A line that is no attribute of an ad.");
+        }
+        held
+    }
+
+    pub(super) fn intern(&mut self, text: &str, offset: u32) -> Option<Held> {
         if let Some(&id) = self.line_ids.get(text) {
             return Some((self.lines[id as usize].name_id, id, offset));
         }
-        let Some((name, value)) = text
+        let (name, value) = text
             .split_once('=')
-            .filter(|(name, _)| !name.is_empty() && !name.starts_with(['#', '\'']))
-        else {
-            if !text.is_empty() && !text.starts_with('#') {
-                self.leave(
-                    item,
-                    offset,
-                    "A line that is no attribute. The rest of its ad was checked.",
-                );
-            }
-            return None;
-        };
+            .filter(|(name, _)| !name.is_empty() && !name.starts_with(['#', '\'']))?;
         let (name, value, id) = (name.trim_end(), value.trim(), self.lines.len() as LineId);
         let (name_id, is_plain) = (self.name_id(name), is_plain_value(value));
         let (mentions, uses_anything) =
@@ -211,21 +213,6 @@ impl Pool {
         &self.lines[id as usize]
     }
 
-    pub fn values(&self) -> PoolValues {
-        let mut values = PoolValues::new();
-        let is_fit = |line: &&Line| {
-            line.is_plain
-                && line.value.len() <= LONGEST_VALUE
-                && !line.value.contains('\\')
-                && !line.value.eq_ignore_ascii_case("undefined")
-        };
-        for line in self.lines.iter().filter(is_fit) {
-            let own = values.entry(line.name.to_ascii_lowercase()).or_default();
-            own.extend((own.len() < MOST_VALUES).then(|| line.value.clone()));
-        }
-        values
-    }
-
     /// These lines of some ads, and all that they may use, in order.
     pub fn used_by(&self, ads: &[&Ad], start: impl IntoIterator<Item = LineId>) -> Vec<LineId> {
         let (mut reached, mut waiting) = (HashSet::new(), Vec::from_iter(start));
@@ -258,6 +245,11 @@ impl Pool {
         )
     }
 
+    /// Whether a schedd holds the ad in its queue, in whichever file it was given.
+    pub fn is_queued(&self, ad: &Ad) -> bool {
+        ad.role != Role::Slot || self.known_name("ProcId").and_then(|name| ad.named(name)).is_some()
+    }
+
     pub fn place(&self, ad: &Ad, id: LineId, offset: u32) -> Place {
         let plain = |name| {
             let line = self.line(ad.named(self.known_name(name)?)?);
@@ -269,9 +261,9 @@ impl Pool {
             file: ad.file.clone(),
             line: ad.start + u64::from(offset),
             name: self.line(id).name.clone(),
-            used_by: Vec::new(),
             ad: plain("Name").or_else(job),
             owner: ["Owner", "User", "Machine"].into_iter().find_map(plain),
+            ..Place::default()
         }
     }
 }

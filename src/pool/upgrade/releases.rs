@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::checks::Pair;
-use crate::engines::{LIBCLASSAD, Memory, Request};
+use crate::engines::{DEADLINE, LIBCLASSAD, Memory, Request};
 use crate::model::canon::{self, Value};
 use crate::model::{Form, Op, Outcome, Program, Settings};
 
@@ -50,23 +50,40 @@ impl Releases {
     }
 
     fn ask_each(&mut self, side: usize, op: Op, texts: &[impl AsRef<str>]) -> Result<Vec<Outcome>> {
-        let settings = self.settings.with(op, Form::Long);
-        let program = |text: &_| {
-            Program::new(&settings, format!("{HOLDER} = {}", AsRef::<str>::as_ref(text)))
+        let settings = self.settings.with(op, self.settings.form);
+        let program = |text: &str| match settings.form {
+            Form::Long => Program::new(&settings, format!("{HOLDER} = {text}")),
+            _ => Program::new(&settings, format!("[{HOLDER} = {text}\n]")),
         };
-        self.ask(side, &texts.iter().map(program).collect::<Vec<_>>(), crate::engines::DEADLINE)
+        self.ask(
+            side,
+            &texts.iter().map(|text| program(text.as_ref())).collect::<Vec<_>>(),
+            DEADLINE,
+        )
     }
 
-    /// How a release reads each text as a line of an ad.
-    pub fn readings(&mut self, side: usize, texts: &[impl AsRef<str>]) -> Result<Vec<Reading>> {
-        let reading = |outcome: Outcome| match (outcome.value(), outcome) {
-            (Some(Value::Ad(mut attributes)), _) if attributes.len() == 1 => {
-                Reading::Tree(attributes.remove(0).1)
-            }
-            (_, Outcome::Rejected) => Reading::Rejected,
+    fn held_values(
+        &mut self,
+        side: usize,
+        op: Op,
+        texts: &[impl AsRef<str>],
+    ) -> Result<Vec<Reading>> {
+        let reading = |outcome| match outcome {
+            Outcome::Value(bytes) if bytes.starts_with(b"C1,") => Reading::Tree(bytes),
+            Outcome::Rejected => Reading::Rejected,
             _ => Reading::Unknown,
         };
-        Ok(self.ask_each(side, Op::Tree, texts)?.into_iter().map(reading).collect())
+        Ok(self.ask_each(side, op, texts)?.into_iter().map(reading).collect())
+    }
+
+    /// How a release reads each text as an attribute of an ad.
+    pub fn readings(&mut self, side: usize, texts: &[impl AsRef<str>]) -> Result<Vec<Reading>> {
+        self.held_values(side, Op::Tree, texts)
+    }
+
+    /// The value of each text by itself, in the place of its tree.
+    pub fn values(&mut self, side: usize, texts: &[impl AsRef<str>]) -> Result<Vec<Reading>> {
+        self.held_values(side, Op::Evaluate, texts)
     }
 
     pub fn reading(&mut self, side: usize, text: &str) -> Result<Reading> {
@@ -76,7 +93,8 @@ impl Releases {
     /// Whether a release takes all of a text as one expression, as it must in configuration. In a
     /// line of an ad, it ignores whatever follows a whole expression.
     pub fn takes_whole(&mut self, side: usize, text: &str) -> Result<bool> {
-        if self.pair.engines[side].abilities().operations.contains(&Op::Assign) {
+        let can_assign = self.pair.engines[side].abilities().operations.contains(&Op::Assign);
+        if can_assign && self.settings.form == Form::Long {
             return Ok(self.ask_each(side, Op::Assign, &[text])?[0] != Outcome::Rejected);
         }
         let ad = Program::new(
@@ -87,22 +105,24 @@ impl Releases {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Reading {
-    /// A list of a label and the operands, or a constant. It has no parentheses.
-    Tree(Value),
+    /// In its encoding, so that a tree of any depth can be compared.
+    Tree(Vec<u8>),
     Rejected,
-    /// The tree is too large to be shown.
+    /// The release crashes on it, or gives up.
     Unknown,
 }
 
-impl PartialEq for Reading {
-    fn eq(&self, other: &Reading) -> bool {
-        match (self, other) {
-            (Reading::Tree(ours), Reading::Tree(theirs)) => {
-                canon::encode(ours) == canon::encode(theirs)
-            }
-            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
-        }
+impl Reading {
+    /// A list of a label and the operands, or a constant. It has no parentheses.
+    pub fn tree(&self) -> Option<Value> {
+        /// Each level takes some of the stack, and each clause of a policy is a level.
+        const DEEPEST: u32 = 2048;
+        let Reading::Tree(bytes) = self else { return None };
+        let Value::Ad(mut attributes) = canon::decode_to_depth(bytes, DEEPEST)? else {
+            return None;
+        };
+        Some(attributes.pop()?.1)
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::inside::{Code, codes};
 use super::releases::{Reading, Releases};
 use super::words::{Word, words};
 use crate::model::TokenKind;
@@ -13,6 +14,10 @@ use crate::model::canon::{self, Value};
 
 /// Pairs of parentheses that are tried for one expression. Each takes a request of each release.
 const MOST_TRIED: usize = 20_000;
+/// Those that are tried at once, unless the rarest operator has more.
+const ENOUGH_AT_ONCE: usize = 2000;
+/// These read a number from a string.
+const CONVERSIONS: [&str; 5] = ["int", "real", "floor", "ceiling", "round"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
@@ -61,17 +66,41 @@ fn constants(words: &[Word<'_>]) -> Vec<Range<usize>> {
 }
 
 /// Spells out the constants that the releases read differently, with the values that `kept` gives them.
+/// The code in the strings of `eval` is edited as any expression is.
 pub fn respelled(releases: &mut Releases, kept: usize, text: &str) -> Result<Edits> {
-    let ranges = constants(&words(text));
-    let texts: Vec<_> = ranges.iter().map(|range| &text[range.clone()]).collect();
-    let (ours, theirs) = (releases.readings(kept, &texts)?, releases.readings(1 - kept, &texts)?);
-    let edit = |(range, (ours, theirs)): (Range<usize>, (Reading, Reading))| match &ours {
-        Reading::Tree(value) if ours != theirs && !matches!(value, Value::List(_)) => {
-            Some(Edit { range, with: value.to_string() })
-        }
-        _ => None,
+    let is_conversion = |range: &Range<usize>| {
+        CONVERSIONS.iter().any(|name| words(&text[range.clone()])[0].is(name))
     };
-    Ok(Edits(ranges.into_iter().zip(ours.into_iter().zip(theirs)).filter_map(edit).collect()))
+    let (conversions, others): (Vec<_>, Vec<_>) =
+        constants(&words(text)).into_iter().partition(is_conversion);
+    let mut edits = Vec::new();
+    for (ranges, is_conversion) in [(others, false), (conversions, true)] {
+        let texts: Vec<_> = ranges.iter().map(|range| &text[range.clone()]).collect();
+        let mut ask = |side| {
+            if is_conversion {
+                releases.values(side, &texts)
+            } else {
+                releases.readings(side, &texts)
+            }
+        };
+        for (range, (ours, theirs)) in ranges.iter().zip(ask(kept)?.into_iter().zip(ask(1 - kept)?))
+        {
+            let value =
+                ours.tree().filter(|value| ours != theirs && !matches!(value, Value::List(_)));
+            edits.extend(value.map(|value| Edit { range: range.clone(), with: value.to_string() }));
+        }
+    }
+    for Code { text, offsets } in codes(text) {
+        if releases.takes_whole(kept, &text)? {
+            let inner = read_as_in(releases, kept, &text)?.unwrap_or_default().0.into_iter();
+            edits.extend(inner.map(|Edit { range, with }| Edit {
+                range: offsets[range.start]..offsets[range.end],
+                with,
+            }));
+        }
+    }
+    edits.sort_by_key(|edit| edit.range.start);
+    Ok(Edits(edits))
 }
 
 /// An operator, with the numbers of the first leaf under it and of the one after the last.
@@ -94,8 +123,8 @@ fn spans(tree: &Value, leaves: &mut usize, all: &mut HashSet<Span>) {
 
 fn spans_of(reading: &Reading) -> HashSet<Span> {
     let mut all = HashSet::new();
-    if let Reading::Tree(tree) = reading {
-        spans(tree, &mut 0, &mut all);
+    if let Some(tree) = reading.tree() {
+        spans(&tree, &mut 0, &mut all);
     }
     all
 }
@@ -153,10 +182,20 @@ pub fn read_as_in(releases: &mut Releases, kept: usize, text: &str) -> Result<Op
             };
             word.is_operator() && misplaced.contains(label.to_ascii_lowercase().as_bytes())
         };
-        let mut candidates: Vec<_> = (0..words.len())
-            .filter(|&at| is_misplaced(&words[at]))
-            .flat_map(|at| operands_of(&words, at))
-            .collect();
+        // In a long policy it is the rare operator that is grouped otherwise, and not the many `&&`.
+        let mut operators: Vec<_> =
+            (0..words.len()).filter(|&at| is_misplaced(&words[at])).collect();
+        operators.sort_by_cached_key(|&at| {
+            (words.iter().filter(|word| word.text == words[at].text).count(), words[at].text)
+        });
+        let mut candidates = Vec::new();
+        for alike in operators.chunk_by(|one, other| words[*one].text == words[*other].text) {
+            let more: Vec<_> =
+                alike.iter().flat_map(|at| operands_of(&words, *at)).take(MOST_TRIED + 1).collect();
+            if candidates.is_empty() || candidates.len() + more.len() <= ENOUGH_AT_ONCE {
+                candidates.extend(more);
+            }
+        }
         candidates.sort_by_key(|range| (range.len(), range.start));
         candidates.dedup();
         tried += candidates.len();

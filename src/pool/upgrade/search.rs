@@ -8,8 +8,9 @@ use fastrand::Rng;
 use serde::Serialize;
 
 use super::Witness;
-use super::candidates::{PoolValues, Variable, variables};
+use super::candidates::{Variable, variables};
 use super::clauses::Clauses;
+use super::negotiator::{Attribute, lines_of};
 use super::releases::{HOLDER, Releases};
 use crate::checks::SHORT_DEADLINE;
 use crate::model::canon::{self, Tolerance, Value};
@@ -24,6 +25,8 @@ const PATIENCE: usize = 6;
 const FEW: usize = 192;
 /// A thorough search tries every combination if there are no more than this, and else this many.
 const MANY: usize = 6000;
+/// An expression with more bytes than this gets fewer tries, in proportion.
+const USUAL_LENGTH: usize = 1000;
 /// Making a witness smaller stops after this many more.
 const MOST_TO_SHRINK: usize = 3000;
 
@@ -78,6 +81,8 @@ pub struct Search<'s> {
     versions: [Version<'s>; 2],
     question: Question,
     variables: Vec<Variable>,
+    /// Lines that the expression's own ad always has.
+    given: String,
     clauses: Clauses,
     random: Rng,
     asked: HashSet<Choice>,
@@ -97,11 +102,10 @@ impl<'s> Search<'s> {
         releases: &'s mut Releases,
         versions: [Version<'s>; 2],
         question: Question,
-        pool: &PoolValues,
         hint: &str,
     ) -> Search<'s> {
         let mut variables =
-            variables(&[hint, versions[0].text, versions[1].text], pool, releases.settings.now);
+            variables(&[hint, versions[0].text, versions[1].text], releases.settings.now);
         variables.retain(|each| {
             each.is_target
                 || !each.name.eq_ignore_ascii_case("requirements")
@@ -114,6 +118,7 @@ impl<'s> Search<'s> {
             versions,
             question,
             variables,
+            given: String::new(),
             clauses,
             random,
             asked,
@@ -122,11 +127,22 @@ impl<'s> Search<'s> {
         }
     }
 
+    /// Makes these the whole of the expression's own ad, so that only the other ad varies.
+    pub fn beside(mut self, given: &[Attribute<'_>]) -> Self {
+        let is_given =
+            |own: &Variable| given.iter().any(|(name, _)| name.eq_ignore_ascii_case(&own.name));
+        self.variables.retain(|own| own.is_target || !is_given(own));
+        self.variables.iter_mut().for_each(|own| own.is_target = true);
+        self.given = lines_of(given);
+        self
+    }
+
     pub fn run(mut self, effort: Effort) -> Result<Equivalence> {
         let (usual, all): (Vec<_>, Vec<_>) =
             self.variables.iter().map(|each| (each.usual, each.values.len())).unzip();
         let mut is_exhaustive = false;
-        let stages = [(&usual, FEW), (&all, FEW), (&usual, MANY), (&all, MANY)];
+        let many = (MANY * USUAL_LENGTH / self.versions[0].text.len().max(USUAL_LENGTH)).max(FEW);
+        let stages = [(&usual, FEW), (&all, FEW), (&usual, many), (&all, many)];
         for (counts, most) in &stages[..[1, 2, 4][effort as usize]] {
             if self.best.is_none() {
                 is_exhaustive |= self.explore(counts, *most)?;
@@ -232,7 +248,9 @@ impl<'s> Search<'s> {
     /// The expression's own ad and the other one, in the long form.
     fn ads(&self, choice: &Choice) -> [String; 2] {
         let line = |(name, value): (&String, &String)| format!("{name} = {value}\n");
-        self.attributes(choice).map(|ad| ad.iter().map(line).collect())
+        let [own, other] =
+            self.attributes(choice).map(|ad| ad.iter().map(line).collect::<String>());
+        [own + &self.given, other]
     }
 
     fn program(&self, choice: &Choice, text: &str) -> Program {
@@ -344,7 +362,7 @@ pub fn equivalence(releases: &mut Releases, texts: [&str; 2]) -> Result<Equivale
     // The clauses of each guide the search in turn.
     for hint in texts {
         if found.witness.is_none() && !found.is_exhaustive {
-            let search = Search::new(releases, versions, Question::Value, &PoolValues::new(), hint);
+            let search = Search::new(releases, versions, Question::Value, hint);
             let more = search.run(Effort::Thorough)?;
             found = Equivalence { tried: found.tried + more.tried, ..more };
         }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::model::{TokenKind, tokens};
+use bstr::ByteSlice;
+
+use crate::model::{Token, TokenKind, tokens};
 use crate::syntax::{is_plain_name, is_scope_word};
 
 #[derive(Clone, Debug)]
@@ -56,21 +58,24 @@ pub fn names(words: &[Word<'_>]) -> Vec<usize> {
     (0..words.len()).filter(is_name).collect()
 }
 
+/// A block of configuration may have several lines, and comments at their ends. Each byte keeps its place.
+pub fn on_one_line(text: &str) -> String {
+    if !text.contains('\n') {
+        return text.into();
+    }
+    let blank = |token: Token<'_>| match token.kind {
+        TokenKind::Comment => vec![b' '; token.text.len()],
+        _ => token.text.replace("\n", " ").replace("\r", " "),
+    };
+    String::from_utf8_lossy(&tokens(text.as_bytes()).flat_map(blank).collect::<Vec<_>>())
+        .into_owned()
+}
+
 /// What two spellings of one expression share: daemons print it with other spaces than it was written.
 pub fn key(text: &str) -> String {
     let part = |word: &Word<'_>| match word.kind {
         TokenKind::Word => word.text.to_ascii_lowercase(),
         _ => word.text.into(),
-    };
-    words(text).iter().map(part).collect::<Vec<_>>().join(" ")
-}
-
-/// The same without its strings and its digits, which vary from job to job.
-pub fn shape(text: &str) -> String {
-    let part = |word: &Word<'_>| match word.kind {
-        TokenKind::String => "\"\"".into(),
-        TokenKind::Number => word.text.replace(|letter: char| letter.is_ascii_digit(), "0"),
-        _ => word.text.to_owned(),
     };
     words(text).iter().map(part).collect::<Vec<_>>().join(" ")
 }

@@ -1,104 +1,140 @@
-//! Cuts configuration into entries: it joins continued lines and `@=` blocks, and drops comments.
+//! Cuts configuration, a submit file or a transform into entries, as HTCondor does.
+
+use super::text::Text;
 
 #[derive(Debug)]
 pub enum Entry {
     Definition {
         name: String,
-        value: String,
+        value: Text,
         is_block: bool,
     },
-    If,
+    If(String),
+    ElseIf(String),
     EndIf,
-    Queue,
-    /// `else`, a message, and the like.
-    Harmless,
+    /// With the lines of its items, if they follow it.
+    Queue(String),
     Include(String),
     Command,
     /// `use ROLE : Execute`
-    Template,
+    Template {
+        category: String,
+        names: String,
+    },
+    /// A message, or a `[section]`.
+    Harmless,
     Unended,
     /// Such as a statement of a transform.
-    Other(String),
+    Other(Text),
 }
 
-impl Entry {
-    /// How many `if` are open after it.
-    pub fn conditions_after(&self, before: usize) -> usize {
-        match self {
-            Entry::If => before + 1,
-            Entry::EndIf => before.saturating_sub(1),
-            _ => before,
+/// Joins continued lines, and drops comments and blank lines.
+fn whole_lines(text: &Text) -> Vec<Text> {
+    let (mut lines, mut all) = (text.lines().map(|line| line.trimmed()), Vec::new());
+    while let Some(mut whole) =
+        lines.find(|line| !line.text.is_empty() && !line.text.starts_with('#'))
+    {
+        while whole.text.ends_with('\\') {
+            whole = whole.slice(0..whole.text.len() - 1);
+            let Some(next) = lines.next() else { break };
+            // Of a comment HTCondor keeps the last character, so that a backslash there goes on too.
+            let last = next.text.char_indices().last().filter(|_| next.text.starts_with('#'));
+            whole.push(&next.from(last.map_or(0, |(at, _)| at)));
+            if next.text.is_empty() {
+                break;
+            }
         }
+        all.push(whole);
     }
+    all
 }
 
-fn is_comment(line: &str) -> bool {
-    line.trim_start().starts_with('#')
+pub fn is_name_character(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "_./".contains(letter)
 }
 
+/// A macro may be part of a name.
 fn is_name(name: &str) -> bool {
-    let plain = name.strip_prefix('+').unwrap_or(name);
-    !plain.is_empty()
-        && plain.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(&byte))
+    let plain = super::expansion::masked(name.strip_prefix('+').unwrap_or(name));
+    !plain.is_empty() && plain.chars().all(is_name_character)
 }
 
-fn entry(line: &str) -> Entry {
-    let (word, rest) = line.split_at(line.find([' ', '\t', ':', '=']).unwrap_or(line.len()));
-    let definition = |value: &str| Entry::Definition {
+fn entry(line: &Text) -> Entry {
+    let text = &line.text;
+    let end = super::expansion::masked(text).find([' ', '\t', ':', '=']).unwrap_or(text.len());
+    let (word, rest) = (&text[..end], text[end..].trim_start());
+    let definition = || Entry::Definition {
         name: word.into(),
-        value: value.trim().into(),
+        // Spaces stay at the end of a line that was continued by an empty one.
+        value: line.from(text.len() - rest[1..].trim_ascii_start().len()),
         is_block: false,
     };
-    match (&*word.to_ascii_lowercase(), rest.trim_start()) {
-        (_, rest) if is_name(word) && rest.starts_with('=') => definition(&rest[1..]),
-        ("if", _) => Entry::If,
+    match (&*word.to_ascii_lowercase(), rest.split_once(':')) {
+        _ if is_name(word) && rest.starts_with('=') => definition(),
+        ("if", _) => Entry::If(rest.into()),
+        ("elif", _) => Entry::ElseIf(rest.into()),
+        ("else", _) => Entry::ElseIf(rest.strip_prefix("if ").unwrap_or("true").into()),
         ("endif", _) => Entry::EndIf,
-        ("queue", _) => Entry::Queue,
-        ("else" | "elif" | "error" | "warning", _) => Entry::Harmless,
-        ("use", _) => Entry::Template,
-        ("include" | "@include", rest) => match rest.split_once(':') {
-            Some((how, file)) if !how.contains("command") && !file.ends_with('|') => {
-                Entry::Include(file.trim().into())
+        ("queue", _) => Entry::Queue(rest.into()),
+        ("error" | "warning", _) => Entry::Harmless,
+        ("use", Some((category, names))) => {
+            Entry::Template { category: category.trim().into(), names: names.trim().into() }
+        }
+        ("include" | "@include", Some((how, file))) => {
+            match how.to_ascii_lowercase().contains("command") || file.ends_with('|') {
+                true => Entry::Command,
+                false => Entry::Include(file.trim().into()),
             }
-            _ => Entry::Command,
-        },
+        }
         // An old spelling of a definition.
-        (_, rest) if is_name(word) && rest.starts_with(':') => definition(&rest[1..]),
-        _ => Entry::Other(line.into()),
+        _ if is_name(word) && rest.starts_with(':') => definition(),
+        _ if text.starts_with('[') && text.ends_with(']') && !text.contains('=') => Entry::Harmless,
+        _ => Entry::Other(line.clone()),
     }
 }
 
-/// Each entry with the number of its first line, of which the text's own is `first`.
-pub fn entries(text: &str, first: u64) -> Vec<(u64, Entry)> {
-    let unix = text.replace("\r\n", "\n").replace('\r', "\n");
-    let (mut lines, mut found) = ((first..).zip(unix.lines()), Vec::new());
-    while let Some((number, line)) =
-        lines.find(|(_, line)| !line.trim().is_empty() && !is_comment(line))
-    {
-        let mut whole = line.trim().to_owned();
-        while whole.ends_with('\\') {
-            whole.pop();
-            whole += lines.find(|(_, line)| !is_comment(line)).map_or("", |(_, line)| line.trim());
-        }
-        let block = whole.split_once("@=").filter(|(name, _)| is_name(name.trim_end()));
-        let own = match block {
-            Some((name, tag)) => {
-                let end = format!("@{}", tag.trim());
-                let is_ended = lines.clone().any(|(_, line)| line.trim() == end);
-                let inside =
-                    lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != end);
-                let body: Vec<_> = inside.collect();
-                let (name, value) = (name.trim_end().into(), body.join("\n"));
-                found.extend((!is_ended).then_some((number, Entry::Unended)));
-                Entry::Definition { name, value, is_block: true }
-            }
-            None => entry(whole.trim_end()),
+/// Each entry with its offset in the file. A dump has no continued lines, and its values may end in
+/// backslashes.
+pub fn entries(text: &Text, is_dump: bool) -> Vec<(usize, Entry)> {
+    let is_kept = |line: &Text| !line.text.is_empty() && !line.text.starts_with('#');
+    let lines = match is_dump {
+        true => text.lines().map(|line| line.trimmed()).filter(is_kept).collect(),
+        false => whole_lines(text),
+    };
+    let (mut rest, mut found) = (&lines[..], Vec::new());
+    while let Some(line) = rest.split_off_first() {
+        let mut until = |end: &dyn Fn(&Text) -> bool| {
+            let length = rest.iter().position(end);
+            found.extend(length.is_none().then_some((line.offset(0), Entry::Unended)));
+            let inside = &rest[..length.unwrap_or(rest.len())];
+            rest = rest.get(inside.len() + 1..).unwrap_or_default();
+            inside
         };
-        // The items of `queue … from (` follow on lines of their own.
-        if matches!(own, Entry::Queue) && whole.trim_end().ends_with('(') {
-            lines.find(|(_, line)| line.trim() == ")");
-        }
-        found.push((number, own));
+        let block = line.text.split_once("@=").filter(|(name, _)| is_name(name.trim_end()));
+        let own = match (block, entry(line)) {
+            (Some((name, tag)), _) => {
+                let inside = until(&|line| line.text.strip_prefix('@') == Some(tag.trim()));
+                let value = joined(inside).unwrap_or_else(|| line.from(line.text.len()));
+                Entry::Definition { name: name.trim_end().into(), value, is_block: true }
+            }
+            (None, Entry::Queue(start)) if start.contains('(') && !start.contains(')') => {
+                let items = joined(until(&|line| line.text.starts_with(')')));
+                Entry::Queue(format!(
+                    "{start}\n{})",
+                    items.map(|items| items.text).unwrap_or_default()
+                ))
+            }
+            (None, own) => own,
+        };
+        found.push((line.offset(0), own));
     }
     found
+}
+
+fn joined(lines: &[Text]) -> Option<Text> {
+    lines.iter().cloned().reduce(|mut all, line| {
+        all.push(&Text::made_at(all.offset(all.text.len()), "\n"));
+        all.push(&line);
+        all
+    })
 }

@@ -1,183 +1,225 @@
-//! HTCondor's configuration files, the output of `condor_config_val -dump`, and submit files.
+//! HTCondor's configuration files, the output of `condor_config_val -dump`, submit files and transforms.
+//!
+//! They are read as HTCondor reads them, which `./dev bench configuration` holds to its own tools. The
+//! files of configuration together are one scope of macros. Each dump, submit file and transform is another.
 
+mod built_in;
+mod conditions;
+mod expansion;
+mod files;
 mod lines;
 mod macros;
+mod purpose;
+mod queue;
+mod reader;
 mod statements;
+mod templates;
+mod text;
+mod transform;
 
-use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use lines::{Entry, entries};
-use macros::{Definition, Macros};
-pub use macros::{Expanded, MOST_WAYS, Origin, Replaced};
+use built_in::BuiltIn;
+pub use expansion::{Expanded, MOST_WAYS, Options, Replaced};
+pub use files::Files;
+use files::{Content, DUMP_HEADING, content_of, in_folder};
+pub use macros::{Author, Origin};
+use macros::{Kind, Macros, Standpoint, Way, key};
+pub use purpose::{Purpose, plain_name};
+use reader::Reader;
+use statements::Found;
 pub use statements::Statement;
+pub use text::{File, Text};
 
 use super::NotChecked;
-use crate::text::printable;
+use crate::checks::Pair;
+use crate::model::Dialect;
 
-/// What editors and package managers leave in a folder of configuration, and HTCondor passes over.
-const LEFT_BEHIND: [&str; 6] = ["~", ".rpmsave", ".rpmnew", ".dpkg-old", ".dpkg-dist", ".cfsaved"];
-/// The knobs that name more configuration. Their paths are those of the pool's machine, which may not be this one.
-const LOCAL: [&str; 2] = ["LOCAL_CONFIG_FILE", "LOCAL_CONFIG_DIR"];
+const WHAT_A_DUMP_LACKS: &str = "A dump lacks what is set only for one daemon, under `if $(IsStartd)` and the like, \
+    and the transforms in other files. Give those files too, or the output of `condor_config_val -subsystem STARTD -dump`, \
+    and so for SCHEDD and NEGOTIATOR.";
 
-#[derive(Default)]
 pub struct Configuration {
-    knobs: Macros,
-    /// Each has macros of its own.
-    submit_files: Vec<Macros>,
-    /// The files that are being read, so that one which includes itself ends.
-    open: HashSet<PathBuf>,
-    /// The files and folders that were read.
-    done: HashSet<PathBuf>,
-    /// A dump has what every file of its machine sets.
-    has_dump: bool,
-    not_checked: Vec<NotChecked>,
-}
-
-fn text_of(path: &Path) -> io::Result<String> {
-    let stream: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes = Vec::new();
-    classad::decode(stream)?.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Knobs are in capitals and submit commands in lower case, but an ad's attributes are in neither.
-fn holds_ads(text: &str) -> bool {
-    let starts_ad = |line: &str| {
-        ["MyType = \"", "Name = \"", "ClusterId = "].iter().any(|start| line.starts_with(start))
-    };
-    text.trim_start().starts_with(['[', '{', '<'])
-        || text.lines().any(starts_ad) && !text.contains("@=")
+    given: Vec<PathBuf>,
+    built_in: Rc<BuiltIn>,
+    pub files: Files,
+    /// Every value that may be an expression, with its macros expanded.
+    pub statements: Vec<Statement>,
+    pub not_checked: Vec<NotChecked>,
+    /// The files that turned out to hold ads.
+    pub ads: Vec<PathBuf>,
+    /// Those of configuration, and no submit file's.
+    machines: Vec<Macros>,
 }
 
 impl Configuration {
-    /// Reads a file, or a folder such as `config.d`. False for a file of ads, which it leaves alone.
-    pub fn read(&mut self, path: &Path) -> Result<bool> {
-        let name = printable(path.as_os_str().as_encoded_bytes());
-        let own = path.canonicalize().unwrap_or(path.into());
-        self.done.insert(own.clone());
-        if path.is_dir() {
-            let list =
-                fs::read_dir(path).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
-            let mut files: Vec<PathBuf> = list.context(name)?;
-            files.sort();
-            files.retain(|file| {
-                let name = file.file_name().unwrap_or_default().to_string_lossy();
-                file.is_file()
-                    && !name.starts_with(['.', '#'])
-                    && !LEFT_BEHIND.iter().any(|end| name.ends_with(end))
-            });
-            return files.iter().try_for_each(|file| self.read(file).map(drop)).map(|()| true);
-        }
-        let text = text_of(path).with_context(|| name.clone())?;
-        if path.is_file() && holds_ads(&text) {
-            return Ok(false);
-        }
-        let entries = entries(&text, 1);
-        let is_submit_file = entries.iter().any(|(_, entry)| matches!(entry, Entry::Queue));
-        let knobs = is_submit_file.then(|| std::mem::take(&mut self.knobs));
-        self.open.insert(own.clone());
-        self.take(entries, path, &name, is_submit_file);
-        self.open.remove(&own);
-        self.has_dump |= text.starts_with("# Configuration from machine:");
-        self.submit_files.extend(knobs.map(|knobs| std::mem::replace(&mut self.knobs, knobs)));
-        Ok(true)
+    /// Reads files, and folders such as `config.d`, as the left engine's release does.
+    pub fn read(given: &[PathBuf], pair: &Pair) -> Result<Configuration> {
+        Configuration::read_from(Files::default(), given, Rc::new(BuiltIn::new(pair)?))
     }
 
-    fn take(&mut self, entries: Vec<(u64, Entry)>, path: &Path, file: &str, is_submit_file: bool) {
-        let mut conditions = 0;
-        for (line, entry) in entries {
-            conditions = entry.conditions_after(conditions);
-            let why = match entry {
-                Entry::Definition { name, value, is_block } => {
-                    // Which branch holds is not known, and a submit file may queue jobs with each value.
-                    let may_be_skipped = conditions > 0 || is_submit_file;
-                    self.knobs.define(Definition {
-                        name,
-                        value,
-                        is_block,
-                        file: file.into(),
-                        line,
-                        may_be_skipped,
-                    });
-                    continue;
-                }
-                Entry::If | Entry::EndIf | Entry::Queue | Entry::Harmless => continue,
-                Entry::Include(other) => {
-                    let other = path.with_file_name("").join(self.knobs.expand(&other).text);
-                    let is_open =
-                        other.canonicalize().is_ok_and(|other| self.open.contains(&other));
-                    if other.is_file() && !is_open && self.read(&other).is_ok_and(|is_read| is_read)
-                    {
-                        continue;
-                    }
-                    &format!("It includes `{}`, which could not be read.", other.display())
-                }
-                Entry::Command => "Configuration from a command, which is never run.",
-                Entry::Template => {
-                    "A template of HTCondor's own. `condor_config_val -dump` shows what it sets."
-                }
-                Entry::Unended => "A block that never ends.",
-                Entry::Other(_) => "A line that is no definition.",
+    /// The same, if the files held other texts.
+    pub fn read_again(&self, files: Files) -> Result<Configuration> {
+        Configuration::read_from(files, &self.given, self.built_in.clone())
+    }
+
+    fn read_from(
+        mut files: Files,
+        given: &[PathBuf],
+        built_in: Rc<BuiltIn>,
+    ) -> Result<Configuration> {
+        let scope = |kind| Reader::new(Macros::new(kind, built_in.clone()));
+        let (mut shared, mut own, mut transforms) = (scope(Kind::Files), Vec::new(), Vec::new());
+        let (mut found, mut ads) = (Found::default(), Vec::new());
+        for path in each_file(given, &built_in)? {
+            let file = files.open(&path).with_context(|| path.display().to_string())?;
+            let mut read_apart = |kind, text: &Text| {
+                let mut reader = scope(kind);
+                reader.read(&mut files, &file, text, Author::User);
+                own.push(reader);
             };
-            self.not_checked.push(NotChecked::at(file, line, why));
-        }
-    }
-
-    /// What could not be read, and the files that HTCondor would read next but that were not given.
-    pub fn not_checked(&self) -> Vec<NotChecked> {
-        let mut all = self.not_checked.clone();
-        for definition in self.knobs.live().into_iter().map(|at| &self.knobs.definitions[at]) {
-            if self.has_dump || !LOCAL.iter().any(|name| definition.name.eq_ignore_ascii_case(name))
-            {
-                continue;
+            match content_of(&file) {
+                Content::Ads if path.is_file() => ads.push(path),
+                Content::Configuration | Content::Ads => {
+                    shared.read(&mut files, &file, &file.whole(), Author::User);
+                }
+                Content::Submit => read_apart(Kind::Submit, &file.whole()),
+                Content::Dump => dumps_in(&file).for_each(|dump| read_apart(Kind::Dump, &dump)),
+                Content::Brackets(attributes) => {
+                    let none = Rc::new(scope(Kind::Files).macros);
+                    found.add_attributes(
+                        &none,
+                        Standpoint::LAST,
+                        "",
+                        &file,
+                        attributes,
+                        Author::User,
+                    );
+                }
+                Content::Transform => transforms.push(file),
+                Content::Script => {
+                    let why =
+                        "A script, which is never run. Give the configuration that it writes.";
+                    found.not_checked.push(NotChecked::at(&file.name, 1, why));
+                }
             }
-            let paths = self.knobs.expand(&definition.value).with_unknown_as_written();
-            let is_left = |path: &&str| {
-                let own = Path::new(&definition.file).with_file_name("").join(path).canonicalize();
-                !path.is_empty() && !own.is_ok_and(|own| self.done.contains(&own))
-            };
-            all.extend(paths.split([',', ' ', '\t']).filter(is_left).map(|path| {
-                let why = format!(
-                    "HTCondor also reads `{path}`. Give it with `--config`, unless you have."
-                );
-                NotChecked::at(&definition.file, definition.line, why)
-            }));
         }
-        all
+        found.not_checked.extend(further_files(&shared.macros, given));
+        if own.iter().any(|reader| reader.macros.kind == Kind::Dump) {
+            found.not_checked.push(NotChecked::anywhere(WHAT_A_DUMP_LACKS).harmless());
+        }
+        for file in transforms {
+            found.add_transform(
+                &mut files,
+                shared.macros.clone(),
+                "",
+                &file,
+                &file.whole(),
+                Author::User,
+            );
+        }
+        let mut machines = Vec::new();
+        for reader in [shared].into_iter().chain(own) {
+            machines.extend((reader.macros.kind != Kind::Submit).then(|| reader.macros.clone()));
+            found.add_scope(&mut files, reader);
+        }
+        built_in.check()?;
+        let Found { statements, not_checked } = found;
+        Ok(Configuration {
+            given: given.into(),
+            built_in,
+            files,
+            statements,
+            not_checked,
+            ads,
+            machines,
+        })
     }
 
-    /// Every value that may be an expression, with its macros expanded.
-    pub fn statements(&self) -> Vec<Statement> {
-        [&self.knobs].into_iter().chain(&self.submit_files).flat_map(statements::of).collect()
+    fn sets(macros: &Macros, subsystem: &str, knob: &str, wanted: bool) -> bool {
+        let way = Way { subsystem: Some(subsystem.into()), ..Way::default() };
+        let value =
+            macros.expand(&format!("$({knob})"), Standpoint::LAST, &way, Options::default());
+        !value.text.is_empty() && conditions::truth(&value.text) == Some(wanted)
     }
 
     /// Whether the negotiator has the expression cache on, as it does by default.
     pub fn has_cache(&self) -> bool {
-        let setting = self
-            .knobs
-            .expand("$(NEGOTIATOR.ENABLE_CLASSAD_CACHING:$(ENABLE_CLASSAD_CACHING:true))");
-        !setting.text.eq_ignore_ascii_case("false")
+        !self
+            .machines
+            .iter()
+            .any(|macros| Self::sets(macros, "NEGOTIATOR", "ENABLE_CLASSAD_CACHING", false))
     }
 
-    /// Whether a list such as `STARTD_ATTRS` puts this knob into an ad. `STARTD.NAME` and `SLOT1_NAME` go in as `NAME`.
-    pub fn is_advertised(&self, name: &str) -> bool {
-        let name = name.rsplit('.').next().unwrap_or(name).to_ascii_uppercase();
-        let of_slot = name.strip_prefix("SLOT").map(|rest| {
-            let rest = rest.trim_start_matches("_TYPE_");
-            rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == '_')
-        });
-        let is_it = |each: &str| {
-            [Some(&*name), of_slot].into_iter().flatten().any(|own| each.eq_ignore_ascii_case(own))
+    /// That of a statement's own machine. Ads and submit files are in that of any machine which is strict.
+    pub fn dialect(&self, statement: Option<&Statement>) -> Dialect {
+        let is_strict =
+            |macros: &Macros| Self::sets(macros, "TOOL", "STRICT_CLASSAD_EVALUATION", true);
+        let is_strict = match statement.filter(|own| !own.is_of_a_submit_file()) {
+            Some(own) => is_strict(&own.macros),
+            None => self.machines.iter().any(is_strict),
         };
-        let is_list = |list: &&Definition| {
-            ["_ATTRS", "_EXPRS"].iter().any(|end| list.name.to_ascii_uppercase().ends_with(end))
-        };
-        let has_it = |list: &Definition| list.value.split([',', ' ', '\t']).any(is_it);
-        self.knobs.definitions.iter().filter(is_list).any(has_it)
+        if is_strict { Dialect::Strict } else { Dialect::Compatible }
     }
+
+    /// What the tools of the left engine's release expand the value of a knob or an attribute to.
+    #[cfg(feature = "internals")]
+    pub fn as_htcondor_expands(&self, name: &str) -> Option<String> {
+        let own = self
+            .statements
+            .iter()
+            .find(|own| own.place.name.rsplit(['+', ' ']).next() == Some(name))?;
+        Some(own.macros.expand_as_htcondor(&own.written.text))
+    }
+}
+
+fn each_file(given: &[PathBuf], built_in: &BuiltIn) -> Result<Vec<PathBuf>> {
+    let each = given.iter().map(|path| match path.is_dir() {
+        true => in_folder(path, built_in).with_context(|| path.display().to_string()),
+        false => Ok(vec![path.clone()]),
+    });
+    Ok(each.collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// One file may hold the dumps of several machines.
+fn dumps_in(file: &File) -> impl Iterator<Item = Text> {
+    let (whole, starts) = (file.whole(), file.text.match_indices(DUMP_HEADING).skip(1));
+    let cuts: Vec<_> =
+        [0].into_iter().chain(starts.map(|(at, _)| at)).chain([file.text.len()]).collect();
+    Vec::from_iter(cuts.windows(2).map(|cut| whole.slice(cut[0]..cut[1]))).into_iter()
+}
+
+/// What HTCondor would read next, and was not given. Those paths are another machine's, so a file or
+/// folder of the same name counts as given.
+fn further_files(macros: &Macros, given: &[PathBuf]) -> Vec<NotChecked> {
+    let is_given = |path: &str| {
+        let name = Path::new(path).file_name();
+        given
+            .iter()
+            .any(|own| own.file_name() == name || own.parent().and_then(Path::file_name) == name)
+    };
+    let mut all = Vec::new();
+    for position in macros.last_words() {
+        let definition = &macros.definitions[position];
+        if !["LOCAL_CONFIG_FILE", "LOCAL_CONFIG_DIR"].contains(&&*key(&definition.name)) {
+            continue;
+        }
+        let from = Standpoint { own: Some(position), ..Standpoint::LAST };
+        let paths =
+            macros.expand(&definition.value.text, from, &Way::default(), Options::default()).text;
+        let why = if paths.trim_end().ends_with('|') {
+            "Configuration from a command, which is never run.".into()
+        } else if paths.split([',', ' ', '\t']).any(|path| !path.is_empty() && !is_given(path)) {
+            format!(
+                "HTCondor also reads what `{}` names. Give that too, or the output of `condor_config_val -dump`.",
+                definition.name
+            )
+        } else {
+            continue;
+        };
+        all.push(NotChecked::at(&definition.file.name, definition.line, why));
+    }
+    all
 }

@@ -1,190 +1,253 @@
-//! Finds the values that may be expressions: those of knobs, of the statements of transforms and
-//! routes, and of the attributes of ads that a knob holds.
+//! Finds the values that may be expressions: those of knobs and of submit commands, and those inside
+//! transforms, routes and functions.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use bstr::ByteSlice;
-
-use super::lines::{Entry, entries};
-use super::macros::{Definition, Expanded, Macros, Origin, Replaced, joined, masked};
-use crate::model::{Program, Settings, first_ad_length};
-use crate::pool::upgrade::Place;
-use crate::pool::upgrade::pool::as_one_line;
-use crate::syntax::Outline;
-
-/// The statements of a transform that have a name and then an expression.
-const SETTING: [&str; 4] = ["SET", "DEFAULT", "EVALSET", "EVALMACRO"];
-const OTHERS: [&str; 6] = ["REQUIREMENTS", "COPY", "RENAME", "DELETE", "NAME", "UNIVERSE"];
+use super::expansion::{Expanded, Options, next_call};
+use super::files::Files;
+use super::lines::{Entry, entries, is_name_character};
+use super::macros::{Author, Definition, Kind, Macros, Origin, Standpoint};
+use super::purpose::{Purpose, advertised, purpose_of};
+use super::reader::{Other, Reader};
+use super::text::{File, Text};
+use super::transform;
+use crate::pool::upgrade::examine::Source;
+use crate::pool::upgrade::{NotChecked, Place};
 
 pub struct Statement {
     pub place: Place,
     pub origin: Origin,
-    pub written: String,
+    pub file: Rc<File>,
+    pub written: Text,
     /// One for each text that its macros may give it, and at least one.
     pub values: Vec<Expanded>,
     pub has_all_values: bool,
-    /// It goes into an ad as it is, and so is surely meant as an expression.
-    pub is_attribute: bool,
-    scope: Scope,
-}
-
-/// The macros that a text sees, and the position among them of the definition that it is in.
-#[derive(Clone)]
-struct Scope {
-    macros: Rc<Macros>,
-    own: Option<usize>,
-}
-
-impl Scope {
-    /// `part` names the statement or attribute inside the definition, and has its line.
-    fn statement(
-        &self,
-        definition: &Definition,
-        part: Option<(&str, u64)>,
-        written: String,
-        is_attribute: bool,
-    ) -> Statement {
-        let (mut origin, mut name) = (definition.origin(), definition.name.clone());
-        if let Some((part, line)) = part {
-            (origin.name, origin.line) = (part.into(), line);
-            name += &format!(": {part}");
-        }
-        let place =
-            Place { file: origin.file.clone(), line: origin.line, name, ..Place::default() };
-        let (values, has_all_values) = self.macros.expand_every_way(&written, self.own);
-        Statement {
-            place,
-            origin,
-            written,
-            values,
-            has_all_values,
-            is_attribute,
-            scope: self.clone(),
-        }
-    }
+    pub purpose: Purpose,
+    pub source: Source,
+    pub author: Author,
+    pub macros: Rc<Macros>,
+    from: Standpoint,
 }
 
 impl Statement {
-    /// What another text would become in its place, with the definitions that gave `value`.
-    pub fn expand_as(&self, value: &Expanded, text: &str, replaced: &Replaced) -> Expanded {
-        self.scope.macros.expand_in(&value.way, text, self.scope.own, replaced)
+    /// What a text would become in its place, with the definitions that gave `value`.
+    pub fn expand_as(&self, value: &Expanded, text: &str, options: Options<'_>) -> Expanded {
+        self.macros.expand(text, self.from, &value.way, options)
+    }
+
+    /// The definitions that one of its values takes in.
+    pub fn used(&self) -> impl Iterator<Item = &Definition> {
+        let positions = self.values.iter().flat_map(|value| &value.definitions);
+        positions.map(|position| &self.macros.definitions[*position])
+    }
+
+    pub fn is_of_a_dump(&self) -> bool {
+        self.macros.kind == Kind::Dump
+    }
+
+    pub fn is_of_a_submit_file(&self) -> bool {
+        self.macros.kind == Kind::Submit
     }
 }
 
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once([' ', '\t']).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+/// A text that is to become a statement.
+struct Part<'p> {
+    /// The knob that it is in, and its own name there if it is not the whole value.
+    names: (&'p str, Option<&'p str>),
+    file: &'p Rc<File>,
+    line: u64,
+    written: Text,
+    purpose: Purpose,
+    source: Source,
+    author: Author,
 }
 
-fn is_one_of(words: &[&str], word: &str) -> bool {
-    words.iter().any(|own| word.eq_ignore_ascii_case(own))
+#[derive(Default)]
+pub struct Found {
+    pub statements: Vec<Statement>,
+    pub not_checked: Vec<NotChecked>,
 }
 
-/// `None` unless it has a statement of a transform or a route.
-fn of_transform(macros: &Rc<Macros>, definition: &Definition) -> Option<Vec<Statement>> {
-    let entries = entries(&definition.value, definition.line + u64::from(definition.is_block));
-    let is_statement = |(_, entry): &(u64, Entry)| match entry {
-        Entry::Other(line) => {
-            let (word, rest) = first_word(line);
-            rest.starts_with(|letter: char| letter.is_alphanumeric() || "_$(!\"/".contains(letter))
-                && (is_one_of(&SETTING, word) || is_one_of(&OTHERS, word))
+impl Found {
+    /// Of the definitions that may be a last word, and of the earlier ones that those build on.
+    pub fn add_scope(&mut self, files: &mut Files, reader: Reader) {
+        self.not_checked.extend(reader.not_checked);
+        for Other { file, text, .. } in reader.others {
+            let why = "A line that is no definition.";
+            self.not_checked.push(NotChecked::at(&file.name, file.position(text.offset(0)).0, why));
         }
-        _ => false,
-    };
-    if !entries.iter().any(is_statement) {
-        return None;
-    }
-    let (mut scope, mut found) = (Scope { macros: macros.clone(), own: None }, Vec::new());
-    let mut conditions = 0;
-    for (line, entry) in entries {
-        conditions = entry.conditions_after(conditions);
-        let (part, text, is_attribute) = match &entry {
-            Entry::Definition { name, value, .. } => (name.clone(), joined(value), false),
-            Entry::Other(text) => match first_word(text) {
-                (word, rest) if word.eq_ignore_ascii_case("REQUIREMENTS") => {
-                    (word.into(), rest.into(), true)
-                }
-                (word, rest) if is_one_of(&SETTING, word) => {
-                    let (name, rest) =
-                        rest.split_at(rest.find([' ', '\t', '=']).unwrap_or(rest.len()));
-                    let rest = rest.trim_start();
-                    (
-                        format!("{word} {name}"),
-                        rest.strip_prefix('=').unwrap_or(rest).trim_start().into(),
-                        true,
-                    )
-                }
-                _ => continue,
-            },
-            _ => continue,
-        };
-        found.push(scope.statement(definition, Some((&part, line)), text, is_attribute));
-        if let Entry::Definition { name, value, is_block } = entry {
-            let (file, may_be_skipped) = (definition.file.clone(), conditions > 0);
-            let local = Definition { name, value, is_block, file, line, may_be_skipped };
-            Rc::make_mut(&mut scope.macros).define(local);
-        }
-    }
-    Some(found)
-}
-
-/// `None` unless it is a row of ads, as the older routes and transforms are.
-fn of_ads(scope: &Scope, definition: &Definition, text: &str) -> Option<Vec<Statement>> {
-    let masked = masked(text);
-    let (mut rest, mut found, mut end) = (masked.as_bytes().trim_ascii_start(), Vec::new(), 0);
-    while !rest.is_empty() {
-        let ad = rest.split_off(..first_ad_length(rest))?;
-        for written in Outline::of(&Program::new(&Settings::default(), ad))?.attributes {
-            let start = end + masked.as_bytes()[end..].find(&*written.text)?;
-            let value = start + written.text.rfind(written.value())?;
-            end = value + written.value().len();
-            let line = definition.line
-                + u64::from(definition.is_block)
-                + text[..start].matches('\n').count() as u64;
-            let (name, value) = (written.name.to_str_lossy(), as_one_line(text.get(value..end)?));
-            found.push(scope.statement(definition, Some((&name, line)), value, true));
-        }
-        rest = rest.trim_ascii_start();
-    }
-    Some(found).filter(|found| !found.is_empty())
-}
-
-/// The same where macros bring in whole attributes or ads.
-fn of_expanded_ads(scope: &Scope, definition: &Definition, text: &str) -> Option<Vec<Statement>> {
-    let mut found = Vec::new();
-    let (values, has_all_values) = scope.macros.expand_every_way(text, scope.own);
-    for value in values {
-        for statement in of_ads(scope, definition, &value.with_unknown_as_written())? {
-            let is_it = |other: &Statement| {
-                (&other.origin, &other.written) == (&statement.origin, &statement.written)
+        let (advertised, macros) = (advertised(&reader.macros), Rc::new(reader.macros));
+        let last_words = macros.last_words();
+        let (mut waiting, mut done) = (last_words.clone(), HashSet::new());
+        while let Some(position) = waiting.pop_last() {
+            if !done.insert(position) {
+                continue;
+            }
+            let (definition, before) = (&macros.definitions[position], self.statements.len());
+            let purpose = match purpose_of(&definition.name, &macros, &advertised) {
+                // A later definition only builds on it.
+                own if own != Purpose::Text && !last_words.contains(&position) => Purpose::Other,
+                own => own,
             };
-            if !found.iter().any(is_it) {
-                found.push(Statement { has_all_values, ..statement });
+            self.add_definition(files, &macros, position, purpose);
+            let used = self.statements[before..]
+                .iter()
+                .flat_map(|own| &own.values)
+                .flat_map(|own| &own.definitions);
+            waiting.extend(used.filter(|position| **position < macros.definitions.len()));
+        }
+    }
+
+    fn add_definition(
+        &mut self,
+        files: &mut Files,
+        macros: &Rc<Macros>,
+        position: usize,
+        purpose: Purpose,
+    ) {
+        let Definition { name, value, is_block, file, line, author, .. } =
+            &macros.definitions[position];
+        let from = Standpoint { own: Some(position), ..Standpoint::LAST };
+        let is_plain =
+            matches!(purpose, Purpose::Knob | Purpose::Other) && macros.kind != Kind::Submit;
+        let is_statement = |(_, entry): &(usize, Entry)| matches!(entry, Entry::Other(line) if transform::is_statement(&line.text));
+        let may_transform =
+            is_plain && (*is_block || name.to_ascii_uppercase().starts_with("JOB_"));
+        if let Some(attributes) = transform::attributes_of(value).filter(|_| is_plain) {
+            self.add_attributes(macros, from, name, file, attributes, *author);
+        } else if may_transform && entries(value, false).iter().any(is_statement) {
+            self.add_transform(files, (**macros).clone(), name, file, value, *author);
+        } else if *author != Author::Computed {
+            let (names, written, source) = ((&**name, None), value.clone(), Source::Configuration);
+            self.add(
+                macros,
+                from,
+                Part { names, file, line: *line, written, purpose, source, author: *author },
+            );
+        }
+    }
+
+    /// Those of ads in brackets, which stand in a knob or are a whole file.
+    pub fn add_attributes(
+        &mut self,
+        macros: &Rc<Macros>,
+        from: Standpoint,
+        knob: &str,
+        file: &Rc<File>,
+        attributes: Vec<(String, Text)>,
+        author: Author,
+    ) {
+        for (own, written) in attributes {
+            let (names, line) = ((knob, Some(&*own)), file.position(written.offset(0)).0);
+            let (purpose, source) = (Purpose::Attribute, Source::Brackets);
+            self.add(macros, from, Part { names, file, line, written, purpose, source, author });
+        }
+    }
+
+    /// A transform sees the configuration's macros, and has its own.
+    pub fn add_transform(
+        &mut self,
+        files: &mut Files,
+        outer: Macros,
+        knob: &str,
+        file: &Rc<File>,
+        text: &Text,
+        author: Author,
+    ) {
+        let (inherited, mut reader) = (outer.definitions.len(), Reader::new(outer));
+        reader.read(files, file, text, author);
+        self.not_checked.extend(reader.not_checked);
+        let (macros, source) = (Rc::new(reader.macros), Source::Configuration);
+        for (position, local) in macros.definitions.iter().enumerate().skip(inherited) {
+            let Definition { name, value, file, line, author, .. } = local;
+            let (from, names) =
+                (Standpoint { own: Some(position), ..Standpoint::LAST }, (knob, Some(&**name)));
+            let (written, purpose) = (value.clone(), Purpose::Other);
+            self.add(
+                &macros,
+                from,
+                Part { names, file, line: *line, written, purpose, source, author: *author },
+            );
+        }
+        for Other { file, text, visible } in &reader.others {
+            let line = file.position(text.offset(0)).0;
+            if let Some((own, written)) = transform::expression_of(text) {
+                let (names, purpose) = ((knob, Some(&*own)), Purpose::Attribute);
+                let from = Standpoint { own: None, visible: *visible };
+                self.add(
+                    &macros,
+                    from,
+                    Part { names, file, line, written, purpose, source, author },
+                );
+            } else if !transform::is_statement(&text.text) {
+                self.not_checked.push(NotChecked::at(
+                    &file.name,
+                    line,
+                    "A line that is no statement of a transform.",
+                ));
             }
         }
     }
-    Some(found)
+
+    fn add(&mut self, macros: &Rc<Macros>, from: Standpoint, part: Part<'_>) {
+        let Part { names: (knob, own), file, line, written, purpose, source, author } = part;
+        let name = match own {
+            Some(own) if !knob.is_empty() => format!("{knob}: {own}"),
+            own => own.unwrap_or(knob).into(),
+        };
+        for (number, (function, written)) in (1..).zip(expressions_in_functions(&written)) {
+            let (own, source) = (format!("${function}() {number}"), Source::Configuration);
+            let (names, purpose) = ((&*name, Some(&*own)), Purpose::Knob);
+            self.add(macros, from, Part { names, file, line, written, purpose, source, author });
+        }
+        // A part's origin must differ from that of a knob with its name, but a macro of a transform is
+        // known by its own.
+        let is_macro = from.own.is_some_and(|at| Some(&*macros.definitions[at].name) == own);
+        let known_as = if is_macro { own.unwrap_or_default() } else { &name };
+        let origin = Origin { file: file.name.clone(), line, name: known_as.into() };
+        let place = Place { file: file.name.clone(), line, name, ..Place::default() };
+        let (values, has_all_values) = macros.expand_every_way(&written.text, from);
+        let (file, macros) = (file.clone(), macros.clone());
+        self.statements.push(Statement {
+            place,
+            origin,
+            file,
+            written,
+            values,
+            has_all_values,
+            purpose,
+            source,
+            author,
+            macros,
+            from,
+        });
+    }
 }
 
-pub fn of(macros: &Macros) -> Vec<Statement> {
-    let macros = Rc::new(macros.clone());
-    let of_one = |position: usize| {
-        let definition = &macros.definitions[position];
-        let scope = Scope { macros: macros.clone(), own: Some(position) };
-        let is_attribute = definition.name.starts_with('+')
-            || definition.name.to_ascii_uppercase().starts_with("MY.");
-        let ads = || {
-            let lines = definition
-                .value
-                .lines()
-                .map(|line| if line.trim_start().starts_with('#') { "" } else { line });
-            let text = lines.collect::<Vec<_>>().join("\n");
-            of_ads(&scope, definition, &text).or_else(|| of_expanded_ads(&scope, definition, &text))
+/// What stands in `$$([…])`, and in a function such as `$INT(…)` unless it is a macro's name.
+fn expressions_in_functions(text: &Text) -> Vec<(&str, Text)> {
+    let (mut found, mut start) = (Vec::new(), 0);
+    while let Some(call) = next_call(&text.text, start) {
+        let (from, to) = (call.range.end - 1 - call.inner.len(), call.range.end - 1);
+        let argument = match call.function {
+            "$" if call.inner.starts_with('[') && call.inner.ends_with(']') => {
+                Some(from + 1..to - 1)
+            }
+            "INT" | "REAL" | "STRING" | "CHOICE" => {
+                Some(from..from + call.inner.find(',').unwrap_or(call.inner.len()))
+            }
+            "EVAL" => Some(from..to),
+            _ => None,
         };
-        let parts =
-            if is_attribute { None } else { of_transform(&macros, definition).or_else(ads) };
-        parts.unwrap_or_else(|| {
-            vec![scope.statement(definition, None, joined(&definition.value), is_attribute)]
-        })
-    };
-    macros.live().into_iter().flat_map(of_one).collect()
+        let is_name = |own: &Text| {
+            own.text.chars().all(is_name_character)
+                && !own.text.starts_with(|first: char| first.is_ascii_digit())
+        };
+        let argument =
+            argument.map(|range| text.slice(range).trimmed()).filter(|own| !is_name(own));
+        start = if argument.is_some() { to } else { from };
+        found.extend(argument.map(|own| (call.function, own)));
+    }
+    found
 }

@@ -1,5 +1,8 @@
 //! `upgrade` and `equiv`, and `check` on an upgrade.
 
+mod accounts;
+mod patches;
+
 use std::fs;
 
 use serde_json::{Value, json};
@@ -19,6 +22,10 @@ fn on_files(command: [&str; 5], words: &str, files: &[(&str, &str)]) -> Ran {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
     run_in(&folder, &command.into_iter().chain(words.split(' ')).collect::<Vec<_>>())
+}
+
+fn of_config(text: &str) -> Ran {
+    on_files(UPGRADE, "--json --config conf", &[("conf", text)])
 }
 
 /// Each change as `name:line rewrite`, in the order of the lines.
@@ -61,6 +68,39 @@ fn matches_are_made_as_the_negotiator_makes_them() {
         "with RunAnywhere = false: was a match, becomes no match"
     );
     assert_eq!((&change["places"][0]["line"], &change["matches_lost"]), (&json!(4), &json!(1)));
+}
+
+#[test]
+fn ads_are_one_kind_only_if_they_agree_in_all_that_is_read() {
+    // No policy names the attribute that decides, and every job has values of its own.
+    let job =
+        |number: usize| format!("Id = {number}\nKey7 = {}\nRequirements = true\n\n", number % 3);
+    let jobs: String = (0..300).map(job).collect();
+    for test in
+        ["TARGET[strcat(\"Key\", N)]", "size(TARGET) - 9 + TARGET.Key7 - (size(TARGET) - 9)"]
+    {
+        let slot = |number| format!("N = {number}\nRequirements = ({test}) ?: 0 > 1\n\n");
+        let files = [("slots", &*(slot(7) + &slot(8))), ("jobs", &jobs)];
+        let expected = if test.starts_with("size") {
+            [600, 400, 200, 200, 0]
+        } else {
+            [600, 200, 100, 100, 0]
+        };
+        for command in [CHECK, UPGRADE] {
+            assert_eq!(
+                matches(&on_files(command, "--json slots --against jobs", &files).exits(1).json()),
+                expected,
+                "{test}"
+            );
+        }
+    }
+    let jobs =
+        "A = 1\nRequirements = true\n\nA = 1 + 1\nRequirements = true\n\nRequirements = true\n";
+    for test in ["unparse(TARGET.A) == \"1\"", "size(TARGET) == size(TARGET) && TARGET.A == 1"] {
+        let files = [("slot", &*format!("Requirements = {test}\n")), ("jobs", jobs)];
+        let report = on_files(UPGRADE, "--json slot --against jobs", &files).json();
+        assert_eq!(matches(&report), [3, 1, 1, 0, 0], "{test}");
+    }
 }
 
 #[test]
@@ -158,7 +198,7 @@ fn a_dump_of_configuration_is_for_upgrade() {
         rewrites(&report),
         ["START:5 Cpus ?: (1 > 8)", "WANT_HOLD:6 DiskUsage > 10737418240.0"]
     );
-    assert_eq!(report["changes"][0]["witness"]["text"], "with Cpus = 1: was 1, becomes false");
+    assert_eq!(report["changes"][1]["witness"]["text"], "with Cpus = 1: was 1, becomes false");
     assert_eq!(report["passed_over"], 2);
 }
 
@@ -172,7 +212,7 @@ fn a_macro_that_is_mended_may_leave_its_user_changed() {
         "JOB_TRANSFORM_Memory: SET RequestMemory:8 (TARGET.SlotMemory * 9 / 10) ?: Fallback",
     ];
     assert_eq!(rewrites(&report), expected);
-    assert_eq!(report["changes"][0]["places"][0]["used_by"], json!(["START"]));
+    assert_eq!(report["changes"][1]["places"][0]["used_by"], json!(["START"]));
 }
 
 #[test]
@@ -188,17 +228,14 @@ fn a_macro_is_tried_with_each_definition_that_may_count() {
             branches("B = Cpus ?: 1", "B = Cpus") + "START = ($(B)) ?: 1 > 8",
             "START:6 ($(B)) ?: (1 > 8)",
         ),
-        ("B = Cpus\nSTARTD.B = 8G\nSTART = $(B) > 8".into(), "START:3 -"),
-        (
-            "B = 8\nSTARTD.B = 8G\nSTARTD.START = Disk > $(B)".into(),
-            "STARTD.START:3 Disk > 8589934592.0",
-        ),
-        (lim.clone() + "START = Disk > $(lim)", "START:6 -"),
+        ("B = Cpus\nSTARTD.B = 8G\nSTART = $(B) > 8".into(), "STARTD.B:2 8589934592.0"),
+        ("B = 8\nSTARTD.B = 8G\nSTARTD.START = Disk > $(B)".into(), "STARTD.B:2 8589934592.0"),
+        (lim.clone() + "START = Disk > $(lim)", "lim:2 8589934592.0"),
         (branches("lim = 8", "lim = 2") + "START = Disk > $(lim)G", "START:6 -"),
-        (format!("T @=end\n{lim}SET A Disk > $(lim)\n@end"), "T: SET A:7 -"),
-        ("n = 2G\nperiodic_hold = Disk > $(n)\nqueue\nn = 5\nqueue".into(), "periodic_hold:2 -"),
+        (format!("T @=end\n{lim}SET A Disk > $(lim)\n@end"), "T: lim:3 8589934592.0"),
+        ("n = 2G\nperiodic_hold = Disk > $(n)\nqueue\nn = 5\nqueue".into(), "n:1 2147483648.0"),
     ] {
-        let report = on_files(UPGRADE, "--json --config conf", &[("conf", &text)]).exits(1).json();
+        let report = of_config(&text).exits(1).json();
         assert_eq!(rewrites(&report), [expected], "{text}");
     }
 }
@@ -213,32 +250,26 @@ fn a_rewrite_keeps_the_macros_that_have_no_value() {
         ("N = 4\nROUTES = [ a = x ?: $(N) + $(MORE) ]", &["ROUTES: a:2 x ?: ($(N) + $(MORE))"]),
         ("N = b = 1;\nROUTES = [ $(N) a = x ?: 1 + $(MORE) ]", &["ROUTES: a:2 x ?: (1 + $(MORE))"]),
     ] {
-        let report = on_files(UPGRADE, "--json --config conf", &[("conf", text)]).exits(1).json();
+        let report = of_config(text).exits(1).json();
         assert_eq!(rewrites(&report), expected, "{text}");
     }
 }
 
 #[test]
-fn paths_and_files_that_were_not_given_are_listed_and_no_alarm() {
-    let text =
-        "START = true\nOUT = job-4G\nLOCAL_CONFIG_DIR = /nowhere/config.d, more\ninclude : gone\n";
-    let files = [("conf", text), ("more", "RANK = 1\n")];
-    let report = on_files(UPGRADE, "--json --config conf more", &files).exits(0).json();
-    let left = report["not_checked"].to_string();
-    for part in ["a name or a path", "also reads `/nowhere/config.d`", "includes `gone`"] {
-        assert!(left.contains(part), "{left}");
-    }
-    assert!(!left.contains("`more`"), "{left}");
-    let text = "STARTD_ATTRS = Scratch\nSLOT1_Scratch = 1K\nSTARTD.Scratch = 2K\nOther = 3K\n";
-    let report = on_files(UPGRADE, "--json --config conf", &[("conf", text)]).exits(1).json();
+fn a_file_that_was_given_is_not_asked_for_and_an_attribute_has_no_units() {
+    let files = [("conf", "START = true\nLOCAL_CONFIG_FILE = /etc/more\n"), ("more", "RANK = 1\n")];
+    on_files(UPGRADE, "--config conf more", &files).exits(0);
+    on_files(UPGRADE, "--config conf", &files).exits(2);
+    let text = "STARTD_ATTRS = Scratch\nSLOT1_Scratch = 1K\nSTARTD.Scratch = 2K\n";
+    let report = of_config(text).exits(1).json();
     assert_eq!(rewrites(&report), ["SLOT1_Scratch:2 1024.0", "STARTD.Scratch:3 2048.0"]);
 }
 
 #[test]
 fn every_kind_of_configuration_is_read_however_it_was_saved() {
-    let text = include_str!("../fixtures/upgrade/router.conf");
+    let text = include_str!("../../fixtures/upgrade/router.conf");
     for saved in [text.into(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
-        let report = on_files(UPGRADE, "--json --config conf", &[("conf", &saved)]).exits(1).json();
+        let report = of_config(&saved).exits(1).json();
         let expected = [
             "SCRATCH:5 2147483648.0",
             "SHARE:8 Cpus ?: (1 + $(LIMIT))",
@@ -251,10 +282,7 @@ fn every_kind_of_configuration_is_read_however_it_was_saved() {
         ];
         assert_eq!(rewrites(&report), expected);
         let left = report["not_checked"].to_string();
-        assert!(
-            left.contains("conf:4") && left.contains("`$(MaxTime)`, which could not be expanded"),
-            "{left}"
-        );
+        assert!(left.contains("`$(MaxTime)`, which could not be expanded"), "{left}");
     }
 }
 
@@ -315,19 +343,14 @@ fn a_bad_line_costs_only_itself_and_equal_expressions_are_one_item() {
     assert_eq!(matches(&report), [6, 6, 3, 3, 0]);
     let [change] = &report["changes"].as_array().unwrap()[..] else { panic!("{report}") };
     assert_eq!([&change["ads"], &change["matches_lost"], &change["places"][1]["line"]], [3, 3, 9]);
-    assert_eq!(report["not_checked"].as_array().unwrap().len(), 6);
+    assert_eq!(report["not_checked"].as_array().unwrap().len(), 7);
     assert!(on_files(UPGRADE, "slots", &files).out.contains("ann (2 ads), bo (1 ad)"));
 }
 
 #[test]
 fn a_witness_gets_past_a_dozen_clauses() {
     let clauses: String = (0..12).map(|n| format!("A{n} == {} && ", 100 + n)).collect();
-    let report = on_files(
-        UPGRADE,
-        "--json --config conf",
-        &[("conf", &format!("START = {clauses}(X ?: 1 > 8)"))],
-    )
-    .json();
+    let report = of_config(&format!("START = {clauses}(X ?: 1 > 8)")).json();
     let witness = &report["changes"][0]["witness"];
     assert_eq!(
         [&witness["attributes"]["A11"], &witness["before"], &witness["after"]],

@@ -1,0 +1,126 @@
+//! `if`, `elif` and `else`. Most conditions depend on the machine or on files that were not given, so
+//! a branch is checked unless neither release can ever take it.
+
+use std::cmp::Ordering;
+use std::ops::{BitAnd, Not};
+
+use super::macros::Macros;
+
+/// Whether a line takes effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chance {
+    /// For `condor_config_val`, with no other files.
+    pub is_taken: bool,
+    pub is_possible: bool,
+    pub is_sure: bool,
+}
+
+impl Chance {
+    pub const SURE: Chance = Chance { is_taken: true, is_possible: true, is_sure: true };
+
+    pub fn open(is_taken: bool) -> Chance {
+        Chance { is_taken, is_possible: true, is_sure: false }
+    }
+
+    fn settled(holds: bool) -> Chance {
+        if holds { Chance::SURE } else { !Chance::SURE }
+    }
+}
+
+impl Not for Chance {
+    type Output = Chance;
+
+    fn not(self) -> Chance {
+        Chance { is_taken: !self.is_taken, is_possible: !self.is_sure, is_sure: !self.is_possible }
+    }
+}
+
+impl BitAnd for Chance {
+    type Output = Chance;
+
+    fn bitand(self, other: Chance) -> Chance {
+        Chance {
+            is_taken: self.is_taken && other.is_taken,
+            is_possible: self.is_possible && other.is_possible,
+            is_sure: self.is_sure && other.is_sure,
+        }
+    }
+}
+
+/// A boolean as configuration spells it.
+pub fn truth(text: &str) -> Option<bool> {
+    match &*text.trim().to_ascii_lowercase() {
+        "true" | "yes" | "t" => Some(true),
+        "false" | "no" | "f" | "" => Some(false),
+        number => number.parse::<f64>().ok().map(|number| number != 0.0),
+    }
+}
+
+/// `test` is such as `>= 23.0`, which holds for every 23.0.x.
+fn version_passes(version: &[u32], test: &str) -> Option<bool> {
+    let (operator, given) = test.split_at(test.find(|letter: char| letter.is_ascii_digit())?);
+    let given: Vec<u32> = given.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let passes = match operator.trim() {
+        "<" => Ordering::is_lt,
+        "<=" => Ordering::is_le,
+        ">" => Ordering::is_gt,
+        ">=" => Ordering::is_ge,
+        "==" | "=" | "" => Ordering::is_eq,
+        "!=" => Ordering::is_ne,
+        _ => return None,
+    };
+    Some(passes(version.get(..given.len())?.cmp(&given)))
+}
+
+pub fn chance_of(condition: &str, macros: &Macros) -> Chance {
+    if let Some(rest) = condition.trim().strip_prefix('!') {
+        return !chance_of(rest, macros);
+    }
+    let text = macros.expand_as_htcondor(condition);
+    let (word, rest) = text.trim().split_once([' ', '\t']).unwrap_or((text.trim(), ""));
+    let [before, after] = match (&*word.to_ascii_lowercase(), rest.trim()) {
+        ("defined", "") => return Chance::open(false),
+        ("defined", name) => {
+            let has_value = !macros.expand_as_htcondor(&format!("$({name}:)")).is_empty();
+            let is_constant = truth(name).is_some() || name.starts_with("use ");
+            return Chance::open(has_value || macros.has_raw_value(name) || is_constant);
+        }
+        ("version", test) => {
+            macros.built_in.versions.each_ref().map(|own| version_passes(own, test))
+        }
+        _ => [truth(&text); 2],
+    };
+    match before {
+        Some(holds) if before == after && !condition.contains('$') => Chance::settled(holds),
+        _ => Chance::open(before.unwrap_or(false)),
+    }
+}
+
+/// The `if` blocks that are open: for each, the present branch, and what is left for the later ones.
+#[derive(Default)]
+pub struct Blocks(Vec<(Chance, Chance)>);
+
+impl Blocks {
+    pub fn open(&mut self, condition: Chance) {
+        self.0.push((condition, !condition));
+    }
+
+    /// False if no block is open. So for `close`.
+    pub fn next_branch(&mut self, condition: Chance) -> bool {
+        let Some((branch, rest)) = self.0.last_mut() else { return false };
+        (*branch, *rest) = (*rest & condition, *rest & !condition);
+        true
+    }
+
+    pub fn close(&mut self) -> bool {
+        self.0.pop().is_some()
+    }
+
+    pub fn depth(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn chance(&self) -> Chance {
+        self.0.iter().fold(Chance::SURE, |all, (branch, _)| all & *branch)
+    }
+}
