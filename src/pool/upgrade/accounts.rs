@@ -5,12 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::NotChecked;
-use super::config::{
-    Author, Configuration, Expanded, MOST_WAYS, Options, Origin, Purpose, Statement,
-};
+use super::config::{Author, Configuration, Expanded, MOST_WAYS, Origin, Purpose, Statement};
 use super::examine::{Examined, Examiner};
+use super::releases::OLD;
 use super::words::words;
+use super::{Harm, NotChecked};
 use crate::model::TokenKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,13 +33,23 @@ pub struct Accounts {
     pub not_checked: Vec<NotChecked>,
 }
 
+/// Digits and a unit, such as `1.5G`.
 fn is_size(text: &str) -> bool {
-    matches!(&words(text)[..], [number] if number.kind == TokenKind::Number && number.text.ends_with(char::is_alphabetic))
+    let text = text.trim().trim_start_matches('-');
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    !digits.is_empty()
+        && digits != text
+        && digits.chars().all(|letter| letter.is_ascii_digit() || letter == '.')
 }
 
 /// Such as `4G` or `job-4G.err`, which may be meant as text although it is an expression too.
 fn is_one_word(text: &str) -> bool {
     text.trim().chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter))
+}
+
+fn may_be_a_name(purpose: Purpose, word: &str) -> bool {
+    purpose == Purpose::Other && !is_size(word)
+        || purpose == Purpose::Knob && word.starts_with(char::is_alphabetic)
 }
 
 /// Of Puppet or of Ansible.
@@ -60,6 +69,11 @@ pub fn is_taken_as_text(statement: &Statement, text: &str) -> bool {
     text.trim().is_empty()
         || statement.purpose == Purpose::Text
         || statement.purpose == Purpose::Units && is_size(text)
+}
+
+/// A macro's default and a function's further arguments are the user's values.
+fn without_arguments(written: &str) -> String {
+    written.split_once([':', ',']).map_or(written.into(), |(start, _)| format!("{start}…)"))
 }
 
 pub fn listed(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
@@ -103,7 +117,8 @@ impl Accounts {
     /// HTCondor knows no knob of its name, and other values take it in.
     fn is_only_a_macro(&self, statement: &Statement) -> bool {
         statement.purpose == Purpose::Other
-            && !self.users_of(statement).is_empty()
+            && (!self.users_of(statement).is_empty()
+                || statement.author == Author::Template && statement.is_of_a_submit_file())
             && !self.is_evaluated(statement)
     }
 
@@ -132,6 +147,8 @@ impl Accounts {
             match examiner.examine(&value.text)? {
                 Examined::NoExpression => continue,
                 Examined::Unknown => self.note(statement, "A release crashes on it, or gives up."),
+                Examined::Changed(own)
+                    if is_meant_for_one_release(examiner, statement, value, own.harm)? => {}
                 Examined::Changed(_) if !is_htcondors_own(examiner, statement, value)? => {
                     standing = Standing::Changed(position);
                     break;
@@ -151,7 +168,7 @@ impl Accounts {
         }
         let is_whole = self.note_what_is_unknown(statement, &read, standing);
         let has_to_parse = matches!(statement.purpose, Purpose::Policy | Purpose::Attribute);
-        Ok(if standing == Standing::Text && has_to_parse && is_whole {
+        Ok(if standing == Standing::Text && has_to_parse && is_whole && statement.is_taken() {
             Standing::Unparsable
         } else {
             standing
@@ -181,7 +198,10 @@ impl Accounts {
             if !unknown.is_empty() {
                 self.note(
                     statement,
-                    format!("It uses {}, which could not be expanded.", listed(&unknown)),
+                    format!(
+                        "It uses {}, which could not be expanded.",
+                        listed(unknown.iter().map(|written| without_arguments(written)))
+                    ),
                 );
             }
             if !statement.has_all_values {
@@ -219,10 +239,7 @@ impl Accounts {
             (_, None) => standing,
             _ if users.iter().any(is_surely_changed) || self.is_evaluated(statement) => standing,
             _ if self.is_only_a_macro(statement) => Standing::Text,
-            (_, Some(word))
-                if word.starts_with(char::is_alphabetic)
-                    && matches!(statement.purpose, Purpose::Knob | Purpose::Other) =>
-            {
+            (_, Some(word)) if may_be_a_name(statement.purpose, word) => {
                 self.note(
                     statement,
                     "It looks like a name or a path. If it is an expression, it changes.",
@@ -246,6 +263,24 @@ fn is_htcondors_own(
     let is_users =
         |position: &usize| statement.macros.definitions[*position].author != Author::Htcondor;
     let hidden = value.definitions.iter().copied().filter(is_users).collect();
-    let options = Options { hidden: Some(&hidden), ..Options::default() };
-    examiner.has_changed(&statement.expand_as(value, &statement.written.text, options).text)
+    examiner.has_changed(&statement.hiding(value, &hidden).text)
+}
+
+/// Whether a value changes only in text that `if version` keeps from one release, and is sound in the other.
+fn is_meant_for_one_release(
+    examiner: &mut Examiner,
+    statement: &Statement,
+    value: &Expanded,
+    harm: Harm,
+) -> Result<bool> {
+    let only_in = |position: &usize| statement.macros.definitions[*position].chance.only_in();
+    let releases: Vec<_> =
+        value.definitions.iter().filter_map(only_in).chain(statement.only_in()).collect();
+    if releases.is_empty() || harm == Harm::Stops && !releases.contains(&OLD) {
+        return Ok(false);
+    }
+    let hidden =
+        value.definitions.iter().copied().filter(|position| only_in(position).is_some()).collect();
+    Ok(statement.only_in().is_some()
+        || !examiner.has_changed(&statement.hiding(value, &hidden).text)?)
 }

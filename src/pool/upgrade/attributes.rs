@@ -216,7 +216,7 @@ impl Values<'_> {
             };
             if !is_same && !is_chance() {
                 let words = both.map(|outcome| {
-                    value(outcome).map_or(outcome.word().into(), |value| without_text(&value))
+                    value(outcome).map_or(outcome.word().into(), |value| as_shown(&value))
                 });
                 return Compared::Differs(words, cache == 1);
             }
@@ -291,12 +291,13 @@ impl Values<'_> {
     }
 }
 
-/// A value that may hold the user's text is shown as its kind.
-fn without_text(value: &Value) -> String {
+/// A value that may give away one of the user's is shown as its kind.
+fn as_shown(value: &Value) -> String {
     match value {
         Value::String(_) => "a string".into(),
         Value::List(_) => "a list".into(),
         Value::Ad(_) => "an ad".into(),
-        other => other.to_string(),
+        Value::Boolean(_) | Value::Undefined | Value::Error => value.to_string(),
+        _ => "a number".into(),
     }
 }

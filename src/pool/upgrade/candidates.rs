@@ -106,9 +106,14 @@ pub fn variables(texts: &[&str], now: i64) -> Vec<Variable> {
     let fill = |(mut variable, near, fields): (Variable, Vec<String>, Vec<&str>)| {
         variable.add(near.iter().take(MOST_NEAR).cloned());
         let is_text = near.first().is_some_and(|value| value.starts_with('"'));
-        let plain: &[&str] =
-            if near.is_empty() { &["1", "0", "true", "false"] } else { &["1", "0"] };
-        variable.add(plain.iter().filter(|_| !is_text).map(|value| (*value).into()));
+        let plain = &["1", "0", "true", "false"][..if is_text {
+            1
+        } else if near.is_empty() {
+            4
+        } else {
+            2
+        }];
+        variable.add(plain.iter().map(|value| (*value).into()));
         variable.add(
             fields.iter().flat_map(|field| [0, 1].map(|value| format!("[{field} = {value}]"))),
         );

@@ -59,7 +59,8 @@ impl Witness {
 
     /// For a change that shows in one of the user's ads, whose values are not to be shown.
     pub(super) fn in_its_ad([before, after]: [String; 2]) -> Witness {
-        let text = format!("in its own ad: was {before}, becomes {after}");
+        let becomes = if before == after { "another" } else { &after };
+        let text = format!("in its own ad: was {before}, becomes {becomes}");
         Witness { attributes: BTreeMap::new(), target: BTreeMap::new(), before, after, text }
     }
 
@@ -176,6 +177,9 @@ pub struct Report {
     pub ranks_changed: usize,
     pub changes: Vec<Change>,
     pub not_checked: Vec<NotChecked>,
+    /// One that has no expression is sound, and no sign of a wrong file.
+    #[serde(skip)]
+    pub(super) has_submit_file: bool,
     #[serde(skip)]
     positions: HashMap<(String, Option<String>), usize>,
 }
@@ -210,6 +214,7 @@ impl Report {
             ranks_changed: 0,
             changes: Vec::new(),
             not_checked: Vec::new(),
+            has_submit_file: false,
             positions: HashMap::new(),
         }
     }
@@ -281,6 +286,6 @@ impl Report {
 
     /// A report of no change counts only if something was compared.
     pub fn has_compared(&self) -> bool {
-        self.ads + self.knobs > 0
+        self.ads + self.knobs > 0 || self.has_submit_file
     }
 }

@@ -1,13 +1,13 @@
 //! The report's items for a configuration. It is meant to be sent round, so a macro is shown expanded
 //! only where the change is in its value.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
 use super::accounts::{Accounts, Standing, listed};
 use super::change::Harm;
-use super::config::{Configuration, Expanded, Options, Statement};
+use super::config::{Author, Configuration, Expanded, Statement};
 use super::examine::{Examined, Examiner, Finding};
 use super::mending::{Mended, rewrites};
 use super::patch::Patch;
@@ -22,6 +22,13 @@ pub fn check(
     let (rewrites, patch) = rewrites(examiner, configuration, &accounts)?;
     let is_changed = |position| matches!(accounts.standings[position], Standing::Changed(_));
     let mut together = together::changes(examiner, configuration, &is_changed)?;
+    let mut changed_macros = HashMap::new();
+    for own in (0..all.len())
+        .filter(|at| is_changed(*at) && all[*at].author == Author::User)
+        .map(|at| &all[at])
+    {
+        changed_macros.extend(accounts.users_of(own).iter().map(|user| (*user, &*own.place.name)));
+    }
     for (position, (statement, standing)) in all.iter().zip(&accounts.standings).enumerate() {
         *if *standing == Standing::Text { &mut report.passed_over } else { &mut report.knobs } += 1;
         examiner.read_as(statement.source, configuration.dialect(Some(statement)));
@@ -30,11 +37,11 @@ pub fn check(
             // The rewrites of its macros mend it too.
             _ if mended.is_some_and(|mended| mended.text == statement.written.text) => continue,
             (Standing::Changed(value), _) => {
-                let changed = all.iter().enumerate().filter(|(at, _)| is_changed(*at));
-                let takes_in =
-                    |(_, other): &(usize, &Statement)| accounts.users_of(other).contains(&position);
-                let changed_macro =
-                    changed.rev().find(takes_in).map(|(_, other)| &*other.place.name);
+                let changed_macro = changed_macros.get(&position).copied();
+                // There is nothing to edit in a template, and the user's macro has an item.
+                if statement.author != Author::User && changed_macro.is_some() {
+                    continue;
+                }
                 change_of(examiner, statement, &statement.values[value], mended, changed_macro)?
             }
             (Standing::Unparsable, _) => unparsable(statement, &mut place),
@@ -48,16 +55,9 @@ pub fn check(
             report.change(&statement.written.text, &finding, mended.map(|own| own.text.clone()));
         change.places.push(Place { used_by, ..place });
     }
+    report.has_submit_file = all.iter().any(Statement::is_of_a_submit_file);
     report.not_checked.extend(accounts.not_checked);
     Ok(patch)
-}
-
-fn hiding(statement: &Statement, value: &Expanded, hidden: &BTreeSet<usize>) -> Expanded {
-    statement.expand_as(
-        value,
-        &statement.written.text,
-        Options { hidden: Some(hidden), ..Options::default() },
-    )
 }
 
 /// A changed value, with a stand-in for each macro that the change does not need.
@@ -67,16 +67,16 @@ fn with_fewest_macros(
     value: &Expanded,
 ) -> Result<Expanded> {
     let mut hidden = value.definitions.clone();
-    if !examiner.has_changed(&hiding(statement, value, &hidden).text)? {
+    if !examiner.has_changed(&statement.hiding(value, &hidden).text)? {
         hidden.clear();
         for position in &value.definitions {
             hidden.insert(*position);
-            if !examiner.has_changed(&hiding(statement, value, &hidden).text)? {
+            if !examiner.has_changed(&statement.hiding(value, &hidden).text)? {
                 hidden.remove(position);
             }
         }
     }
-    Ok(hiding(statement, value, &hidden))
+    Ok(statement.hiding(value, &hidden))
 }
 
 /// `real` says whether the change has an effect, and `shown` has the words and the witness.
@@ -130,7 +130,7 @@ fn without_macros(
     if statement.used().next().is_none() {
         return Ok(finding);
     }
-    let shown = hiding(statement, value, &value.definitions);
+    let shown = statement.hiding(value, &value.definitions);
     let search = examiner.negotiation_of(&shown.text)?.search;
     Ok(shown_as(&finding, Finding { search, ..finding.clone() }, &shown))
 }
@@ -150,8 +150,11 @@ fn unparsable(statement: &Statement, place: &mut Place) -> Finding {
     });
     let (line, column) =
         statement.file.position(statement.written.offset(value.position_as_written(at)));
-    (place.line, place.column) = (line, Some(column));
-    let mut what = format!("It is a syntax error to both releases, at column {column}.");
+    let mut what = "It is a syntax error to both releases.".to_owned();
+    if statement.author == Author::User {
+        (place.line, place.column) = (line, Some(column));
+        what = format!("It is a syntax error to both releases, at column {column}.");
+    }
     if !value.empty.is_empty() {
         what += &format!(" Nothing defines {}, so that is empty.", listed(&value.empty));
     }

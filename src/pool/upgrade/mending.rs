@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use super::accounts::{Accounts, Standing, is_taken_as_text};
-use super::config::{Author, Configuration, Expanded, Options, Origin, Replaced, Statement};
+use super::config::{Author, Configuration, Expanded, Options, Origin, Replaced, Statement, Use};
 use super::examine::{Examined, Examiner};
 use super::patch::Patch;
 use super::rewrite::{Edit, Edits};
@@ -23,26 +23,44 @@ pub struct Mended {
 /// By the positions of the statements. One whose macros' rewrites are enough has its own text.
 pub type Rewrites = BTreeMap<usize, Mended>;
 
-/// The edited text, with each macro put back that no edit falls into.
-fn as_written(value: &Expanded, mut edits: Edits) -> Mended {
+/// The edited text, with each macro put back that no edit falls into. `None` if that would fix the value
+/// of a macro which may get another.
+fn as_written(value: &Expanded, mut edits: Edits) -> Option<Mended> {
     let mut spelled_out = None;
     // The outer macros come first, and one that is put back covers those inside it.
-    for used in value.macros.iter().rev() {
+    for Use { written, range, is_outermost, .. } in value.macros.iter().rev() {
         let overlaps = |edit: &Edit| {
-            edit.range.end > used.range.start && edit.range.start < used.range.end
-                || used.range.is_empty()
-                    && !used.is_outermost
-                    && edit.range.contains(&used.range.start)
+            edit.range.end > range.start && edit.range.start < range.end
+                || range.is_empty() && !is_outermost && edit.range.contains(&range.start)
         };
-        match edits.0.iter().find(|edit| overlaps(edit)) {
-            None => edits.0.push(Edit { range: used.range.clone(), with: used.written.clone() }),
-            Some(edit) if !edit.with.starts_with('$') => {
-                spelled_out.get_or_insert(used.written.clone());
+        let own = &value.text[range.clone()];
+        match (
+            edits.0.iter().find(|edit| overlaps(edit)),
+            written.strip_suffix(&format!(":{own})")),
+        ) {
+            (None, _) => edits.0.push(Edit { range: range.clone(), with: written.clone() }),
+            (Some(edit), _) if edit.with.starts_with('$') => {}
+            // It has its default, so that is what is edited.
+            (Some(_), Some(start)) => {
+                let shifted = |Edit { range: at, with }: Edit| {
+                    let range = at.start.checked_sub(range.start)?..at.end - range.start;
+                    (range.end <= own.len()).then_some(Edit { range, with })
+                };
+                let inner = edits
+                    .0
+                    .extract_if(.., |edit| overlaps(edit))
+                    .map(shifted)
+                    .collect::<Option<_>>()?;
+                edits.0.push(Edit {
+                    range: range.clone(),
+                    with: format!("{start}:{})", Edits(inner).applied_to(own)),
+                });
             }
-            Some(_) => {}
+            (Some(_), None) if written.contains(':') => return None,
+            (Some(_), None) => _ = spelled_out.get_or_insert(written.clone()),
         }
     }
-    Mended { text: edits.applied_to(&value.text), spelled_out }
+    Some(Mended { text: edits.applied_to(&value.text), spelled_out })
 }
 
 /// Whether a value means in both releases what another means today.
@@ -72,10 +90,12 @@ fn keeps_all(
             text,
             Options { replaced: Some(macros), ..Options::default() },
         );
-        let is_no_expression = matches!(examiner.examine(&value.text)?, Examined::NoExpression);
-        if !(is_no_expression && again.text == value.text
-            || keeps(examiner, statement, value, &again)?)
-        {
+        let is_kept = match (again.text == value.text, examiner.examine(&value.text)?) {
+            (true, Examined::NoExpression | Examined::Same) => true,
+            (true, _) => false,
+            (false, _) => keeps(examiner, statement, value, &again)?,
+        };
+        if !is_kept {
             return Ok(false);
         }
     }
@@ -99,7 +119,9 @@ fn mend(
         for replaced in [Some(replaced), None] {
             let value =
                 statement.expand_as(value, written, Options { replaced, ..Options::default() });
-            found.extend(examiner.edits_of(&value.text)?.map(|edits| as_written(&value, edits)));
+            found.extend(
+                examiner.edits_of(&value.text)?.and_then(|edits| as_written(&value, edits)),
+            );
         }
     }
     found.sort_by_key(|mended| (mended.spelled_out.is_some(), mended.text.len()));
@@ -187,6 +209,10 @@ pub fn rewrites(
     accounts: &Accounts,
 ) -> Result<(Rewrites, Patch)> {
     let (all, mut withdrawn) = (&configuration.statements, HashSet::new());
+    for statement in all {
+        let opaque = statement.values.iter().flat_map(|value| &value.opaque);
+        withdrawn.extend(opaque.map(|position| statement.macros.definitions[*position].origin()));
+    }
     loop {
         let rewrites = mend_all(examiner, configuration, accounts, &withdrawn)?;
         let patch =

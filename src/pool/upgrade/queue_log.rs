@@ -1,12 +1,12 @@
 //! The schedd's `job_queue.log`: a record on each line, which the schedd carries out when it starts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufRead};
 
 use bstr::ByteSlice;
 
 use super::NotChecked;
-use super::pool::{Held, Pool, Role};
+use super::pool::{Ad, Held, Pool, Role};
 use super::words::is_plain_value;
 use crate::syntax::names_a_secret;
 
@@ -38,7 +38,7 @@ impl Pool {
             let mut fields = line.trim().splitn(4, ' ');
             match [(); 4].map(|()| fields.next().unwrap_or_default()) {
                 ["", ..] => {}
-                [record, ..] if OTHERS.contains(&record) => {}
+                [record, ..] if OTHERS.contains(&record) && !line.trim().contains('\r') => {}
                 [SET, _, name, value]
                     if names_a_secret(name.as_bytes()) && is_plain_value(value) => {}
                 [record @ (DESTROY_AD | SET | DELETE), ad, name, value] if key(ad).is_some() => {
@@ -62,22 +62,17 @@ impl Pool {
                 )),
             }
         }
+        let first = self.ads.len();
         for (&(cluster, job), own) in &ads {
-            let has_jobs =
-                ads.range((cluster, 0)..(cluster + 1, CLUSTER)).any(|(_, lines)| !lines.is_empty());
             let shared = ads.get(&(cluster, CLUSTER)).into_iter().flatten();
-            match (cluster > 0 && job >= 0, own.is_empty()) {
-                (true, false) => {
-                    self.push(Role::Job, file, 0, shared.chain(own).copied().collect())
-                }
-                (false, false) if !has_jobs || job != CLUSTER => {
-                    self.push(Role::Record, file, 0, own.clone())
-                }
-                _ => {}
+            match cluster > 0 && job >= 0 && !own.is_empty() {
+                true => self.push(Role::Job, file, 0, shared.chain(own).copied().collect()),
+                false => past.extend(own),
             }
         }
-        // The schedd parses a value although a later record replaces it.
-        past.retain(|(_, id, _)| !self.line(*id).is_plain);
+        // The schedd parses a value although no job has it in the end.
+        let held: HashSet<_> = self.ads[first..].iter().flat_map(Ad::line_ids).collect();
+        past.retain(|(_, id, _)| !self.line(*id).is_plain && !held.contains(id));
         past.sort_unstable_by_key(|(_, id, number)| (*id, *number));
         past.dedup_by_key(|(_, id, _)| *id);
         past.into_iter().for_each(|line| self.push(Role::Record, file, 0, vec![line]));

@@ -12,12 +12,14 @@ use super::negotiator::{Attribute, Negotiator};
 use super::rewrite::{Edit, Edits};
 use super::words::{is_plain_value, names, words};
 
-/// In upper case. `request_cpus` gives a job its `RequestCpus`.
+/// In upper case. A transform's `SET A` sets `A`, and `request_cpus` gives a job its `RequestCpus`.
 fn attribute_of(statement: &Statement) -> Option<String> {
     let name = plain_name(&statement.place.name);
     match statement.is_of_a_submit_file() && name.starts_with("REQUEST_") {
         true => Some(name.replacen('_', "", 1)),
-        false => (statement.purpose == Purpose::Attribute && !name.contains(' ')).then_some(name),
+        false => {
+            (statement.purpose == Purpose::Attribute).then(|| name.rsplit(' ').take(1).collect())
+        }
     }
 }
 
@@ -57,7 +59,11 @@ pub fn changes(
     let (mut found, mut negotiator) = (BTreeMap::new(), Negotiator::default());
     for (position, statement) in all.iter().enumerate() {
         let is_policy = matches!(statement.purpose, Purpose::Policy | Purpose::Attribute);
-        if !is_policy || statement.source == Source::Brackets || is_changed(position) {
+        if !is_policy
+            || statement.source == Source::Brackets
+            || is_changed(position)
+            || statement.only_in().is_some()
+        {
             continue;
         }
         examiner.read_as(statement.source, configuration.dialect(Some(statement)));

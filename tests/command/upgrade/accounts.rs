@@ -43,7 +43,10 @@ fn a_change_is_found_wherever_htcondor_reads_it() {
             vec!["requirements:2 Name != \"x\" && Memory > 2048.0".into()],
         ),
         (format!("STARTD_ATTRS = HasA, \\\n#  HasB\n{ELVIS}"), vec![format!("START:3 {MENDED}")]),
-        ("FLOOR =\nSTART = Memory > $(FLOOR:2K)".into(), vec!["START:2 Memory > 2048.0".into()]),
+        (
+            "FLOOR =\nSTART = Memory > $(FLOOR:2K)".into(),
+            vec!["START:2 Memory > $(FLOOR:2048.0)".into()],
+        ),
         (
             format!("{ELVIS}STARTD.START = ($(START)) && true\nSTART = true"),
             vec![format!("START:1 {MENDED}")],
@@ -121,7 +124,7 @@ fn what_may_hold_a_change_and_was_not_checked_is_no_pass() {
         ("START = Memory > $(ELSEWHERE)", "could not be expanded"),
         ("START = Memory > $(DETECTED_CPUS)K", "could not be expanded"),
         ("LOCAL_CONFIG_DIR = /nowhere/config.d", "also reads what `LOCAL_CONFIG_DIR` names"),
-        ("use ROLE : Nonesuch", "Neither release has the template"),
+        ("use ROLE : Nonesuch", "has the template"),
         ("LIMIT = Memory-4G", "a name or a path"),
         ("START true", "no definition"),
     ] {
@@ -187,4 +190,57 @@ fn what_stops_the_schedd_comes_before_lost_matches() {
 fn a_pass_says_that_only_the_language_was_checked() {
     let routes = "JOB_ROUTER_ENTRIES @=end\n[ name = \"Short\"; Requirements = TARGET.Queue =?= \"short\"; ]\n@end\n";
     assert!(of_config(routes).exits(0).out.contains("condor_upgrade_check"));
+}
+
+#[test]
+fn a_value_is_followed_into_templates_items_counts_and_conditions() {
+    let template =
+        "SUBMIT_TEMPLATE_big @=end\n  requirements = TARGET.Disk > $(1:0) + SIZE\n@end\n";
+    for (files, status) in [
+        (vec![template.replace("SIZE", "4G")], 1),
+        (vec![submit("use template : big(4G)"), template.replace("SIZE", "1")], 1),
+        (vec![submit("use template : big(4)"), template.replace("SIZE", "1")], 0),
+        (vec!["+A = $(m:1)\nqueue m from sizes".into()], 1),
+        (vec!["request_memory = $(m)\nqueue m from sizes".into()], 0),
+        (vec!["m = 1\n+A = $(m)\nqueue m from absent".into()], 2),
+        (vec!["m = 1\nSET A $(m)\nTRANSFORM m from sizes".into()], 2),
+        (vec![submit("request_memory = 4G\narguments = -Xmx$INT(request_memory)")], 1),
+        (vec![submit("request_memory = 1e3M")], 1),
+        (vec![submit("request_memory = 4GB")], 0),
+        (vec!["rank = 1\nqueue 2 ?: 1 + 1".into()], 1),
+        (vec!["RANK = 1\nif $INT(1 ?: 0 - 1)\nendif".into()], 1),
+        (vec!["EVALSET A int(strcat(Memory, \"K\"))".into()], 1),
+        (vec!["SET Code \"Memory ?: 1 + 2\"\nEVALSET A eval(Code)".into()], 1),
+        (vec!["105\n103 01.-1 X 4G\n103 1.0 X 1\n106\n".into()], 1),
+        (vec!["RANK = 1\nJOB_DEFAULT_REQUESTMEMORY = 2G\nAPI_KEY = 12345678b".into()], 0),
+    ] {
+        let given = ["first", "second"].into_iter().zip(files.iter().map(String::as_str));
+        let words = ["--config", "first", "second"][..=files.len()].join(" ");
+        let ran =
+            on_files(UPGRADE, &words, &given.chain([("sizes", "1\n4G\n")]).collect::<Vec<_>>());
+        assert_eq!(ran.status, status, "{files:?}: {ran:?}");
+    }
+}
+
+#[test]
+fn a_branch_counts_only_for_the_release_that_can_take_it() {
+    let hold = "SYSTEM_PERIODIC_HOLD";
+    for (text, status) in [
+        (format!("if version >= 24.0\n{ELVIS}endif"), 0),
+        ("if version >= 24.0\nSTART = Disk > 4G\nendif".into(), 1),
+        ("if version < 24.0\nL = 4G\nelse\nL = 4294967296\nendif\nSTART = Disk > $(L)".into(), 0),
+        ("if version < 24.0\nL = 4\nelse\nL = 4G\nendif\nSTART = Disk > $(L)".into(), 1),
+        ("if version < 24.0\nL = 4\nelse\nL = 5\nendif\nSTART = Disk ?: 1 > $(L)".into(), 1),
+        (format!("if defined {hold}\n{hold} = $({hold}) || A > 1\nelse\n{hold} = A > 1\nendif"), 0),
+        (
+            format!("if defined {hold}\n{hold} = $({hold}) || A > 1K\nelse\n{hold} = A > 1\nendif"),
+            1,
+        ),
+        (format!("{hold} = $({hold}) || A > 1"), 2),
+        ("use POLICY : Hold_If_Runtime_Exceeds(3600)".into(), 0),
+        ("use POLICY : Hold_If_Runtime_Exceeds(4K)".into(), 1),
+    ] {
+        let ran = of_config(&format!("RANK = 0\n{text}\n"));
+        assert_eq!(ran.status, status, "{text}: {ran:?}");
+    }
 }

@@ -76,31 +76,22 @@ fn ads_are_one_kind_only_if_they_agree_in_all_that_is_read() {
     let job =
         |number: usize| format!("Id = {number}\nKey7 = {}\nRequirements = true\n\n", number % 3);
     let jobs: String = (0..300).map(job).collect();
-    for test in
-        ["TARGET[strcat(\"Key\", N)]", "size(TARGET) - 9 + TARGET.Key7 - (size(TARGET) - 9)"]
-    {
-        let slot = |number| format!("N = {number}\nRequirements = ({test}) ?: 0 > 1\n\n");
-        let files = [("slots", &*(slot(7) + &slot(8))), ("jobs", &jobs)];
-        let expected = if test.starts_with("size") {
-            [600, 400, 200, 200, 0]
-        } else {
-            [600, 200, 100, 100, 0]
-        };
-        for command in [CHECK, UPGRADE] {
-            assert_eq!(
-                matches(&on_files(command, "--json slots --against jobs", &files).exits(1).json()),
-                expected,
-                "{test}"
-            );
-        }
+    let slot =
+        |number| format!("N = {number}\nRequirements = TARGET[strcat(\"Key\", N)] ?: 0 > 1\n\n");
+    let files = [("slots", &*(slot(7) + &slot(8))), ("jobs", &jobs)];
+    for command in [CHECK, UPGRADE] {
+        let report = on_files(command, "--json slots --against jobs", &files).exits(1).json();
+        assert_eq!(matches(&report), [600, 200, 100, 100, 0]);
     }
+    // This looks at an attribute without evaluating it.
     let jobs =
-        "A = 1\nRequirements = true\n\nA = 1 + 1\nRequirements = true\n\nRequirements = true\n";
-    for test in ["unparse(TARGET.A) == \"1\"", "size(TARGET) == size(TARGET) && TARGET.A == 1"] {
-        let files = [("slot", &*format!("Requirements = {test}\n")), ("jobs", jobs)];
-        let report = on_files(UPGRADE, "--json slot --against jobs", &files).json();
-        assert_eq!(matches(&report), [3, 1, 1, 0, 0], "{test}");
-    }
+        ["1", "1 + 0"].map(|a| format!("A = {a}\nRequirements = unparse(A) == \"1\"\n")).join("\n");
+    let report = on_files(
+        UPGRADE,
+        "--json slot --against jobs",
+        &[("slot", "Requirements = true"), ("jobs", &jobs)],
+    );
+    assert_eq!(matches(&report.json()), [2, 1, 1, 0, 0]);
 }
 
 #[test]

@@ -54,6 +54,7 @@ fn a_string_in_brackets_keeps_its_escapes() {
 fn a_rewrite_that_would_spoil_another_use_is_not_offered() {
     for (lines, expected) in [
         ("+WantMem = 4G\nrequest_memory = $(MY.WantMem)", "+WantMem:1 -"),
+        ("+Size = 4K\noutput = $Fn(MY.Size).out", "+Size:1 -"),
         ("+Size = 4K\narguments = --size $(MY.Size)", "+Size:1 -"),
     ] {
         let ran = of_config(&format!("{lines}\nqueue\n")).exits(1);
@@ -79,6 +80,7 @@ fn no_value_is_shown_that_the_change_does_not_need() {
         ),
         ("k = hunter2\n+S = \"4K\"\nrank = TARGET.Key == \"$(k)\" && int(S) > 9\nqueue", 1),
         ("START = true\nLOCAL_CONFIG_FILE = /opt/get --login user:hunter2 |", 2),
+        ("START = $ENV(KEY:hunter2) + 1", 2),
         ("START = true\ninclude command : /opt/get hunter2", 2),
     ] {
         for words in ["--json --config file", "--config file"] {

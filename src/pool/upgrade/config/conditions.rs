@@ -11,19 +11,33 @@ use super::macros::Macros;
 pub struct Chance {
     /// For `condor_config_val`, with no other files.
     pub is_taken: bool,
-    pub is_possible: bool,
-    pub is_sure: bool,
+    /// In the old release, and in the new one.
+    possible: [bool; 2],
+    sure: [bool; 2],
 }
 
 impl Chance {
-    pub const SURE: Chance = Chance { is_taken: true, is_possible: true, is_sure: true };
+    pub const SURE: Chance = Chance::settled([true; 2]);
 
     pub fn open(is_taken: bool) -> Chance {
-        Chance { is_taken, is_possible: true, is_sure: false }
+        Chance { is_taken, possible: [true; 2], sure: [false; 2] }
     }
 
-    fn settled(holds: bool) -> Chance {
-        if holds { Chance::SURE } else { !Chance::SURE }
+    const fn settled(holds: [bool; 2]) -> Chance {
+        Chance { is_taken: holds[0], possible: holds, sure: holds }
+    }
+
+    pub fn is_possible(self) -> bool {
+        self.possible.contains(&true)
+    }
+
+    pub fn is_sure(self) -> bool {
+        self.sure == [true; 2]
+    }
+
+    /// The one release that may take the line, if it stands under `if version`.
+    pub fn only_in(self) -> Option<usize> {
+        (self.possible[0] != self.possible[1]).then_some(self.possible[1].into())
     }
 }
 
@@ -31,7 +45,11 @@ impl Not for Chance {
     type Output = Chance;
 
     fn not(self) -> Chance {
-        Chance { is_taken: !self.is_taken, is_possible: !self.is_sure, is_sure: !self.is_possible }
+        Chance {
+            is_taken: !self.is_taken,
+            possible: self.sure.map(Not::not),
+            sure: self.possible.map(Not::not),
+        }
     }
 }
 
@@ -39,10 +57,12 @@ impl BitAnd for Chance {
     type Output = Chance;
 
     fn bitand(self, other: Chance) -> Chance {
+        let both =
+            |ours: [bool; 2], theirs: [bool; 2]| [ours[0] && theirs[0], ours[1] && theirs[1]];
         Chance {
             is_taken: self.is_taken && other.is_taken,
-            is_possible: self.is_possible && other.is_possible,
-            is_sure: self.is_sure && other.is_sure,
+            possible: both(self.possible, other.possible),
+            sure: both(self.sure, other.sure),
         }
     }
 }
@@ -90,9 +110,9 @@ pub fn chance_of(condition: &str, macros: &Macros) -> Chance {
         }
         _ => [truth(&text); 2],
     };
-    match before {
-        Some(holds) if before == after && !condition.contains('$') => Chance::settled(holds),
-        _ => Chance::open(before.unwrap_or(false)),
+    match before.zip(after).filter(|_| !condition.contains('$')) {
+        Some(holds) => Chance::settled(holds.into()),
+        None => Chance::open(before.unwrap_or(false)),
     }
 }
 
@@ -105,13 +125,13 @@ impl Blocks {
         self.0.push((condition, !condition));
     }
 
-    /// False if no block is open. So for `close`.
-    pub fn next_branch(&mut self, condition: Chance) -> bool {
-        let Some((branch, rest)) = self.0.last_mut() else { return false };
-        (*branch, *rest) = (*rest & condition, *rest & !condition);
-        true
+    pub fn next_branch(&mut self, condition: Chance) {
+        if let Some((branch, rest)) = self.0.last_mut() {
+            (*branch, *rest) = (*rest & condition, *rest & !condition);
+        }
     }
 
+    /// False if no block is open.
     pub fn close(&mut self) -> bool {
         self.0.pop().is_some()
     }

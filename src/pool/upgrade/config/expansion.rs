@@ -59,6 +59,8 @@ pub struct Expanded {
     pub definitions: BTreeSet<usize>,
     /// Those of them that a function such as `$INT` evaluates.
     pub evaluated: BTreeSet<usize>,
+    /// Those of them that go into a function which is not carried out, so that nobody knows what an edit does.
+    pub opaque: BTreeSet<usize>,
     /// Those of them in whose place another may count.
     pub chosen: BTreeSet<usize>,
     /// The macros outside strings, as written, that could stand for any text.
@@ -174,7 +176,9 @@ fn is_a_default(text: &str) -> bool {
 fn is_a_fact(key: &str) -> bool {
     let is_it =
         |fact: &str| fact.strip_suffix('*').map_or(key == fact, |start| key.starts_with(start));
+    // A number stands for an argument of a template.
     FACTS.split_ascii_whitespace().any(is_it)
+        || key.starts_with(|first: char| first.is_ascii_digit())
 }
 
 impl Macros {
@@ -224,6 +228,7 @@ impl Macros {
                 Some(same) => {
                     same.definitions.extend(expanded.definitions);
                     same.evaluated.extend(expanded.evaluated);
+                    same.opaque.extend(expanded.opaque);
                 }
                 None => found.push(expanded),
             }
@@ -344,8 +349,12 @@ impl Expansion<'_> {
                 if is_hidden || definition.author == Author::Computed {
                     return Became::Harmless;
                 }
+                if definition.author == Author::Unread {
+                    return Became::Unknown;
+                }
                 let replaced = self.options.replaced.and_then(|all| all.get(&definition.origin()));
-                let text = replaced.unwrap_or(&definition.value.text).clone();
+                let text = replaced.unwrap_or(&definition.value.text);
+                let text = if macros.is_blank(position) { String::new() } else { text.clone() };
                 let own = Standpoint { own: Some(position), ..from };
                 let from = if text.is_empty() { from } else { own };
                 (text, from, true)
@@ -356,18 +365,28 @@ impl Expansion<'_> {
                 text => (String::new(), from, text.is_some()),
             },
         };
-        let own = from.own.map(|own| key(&macros.definitions[own].name)).unwrap_or_default();
-        let builds_on_itself = own.rsplit('.').next() == Some(name) || own == name;
+        let own = from.own.map(|own| &macros.definitions[own]);
+        let builds_on_itself = own.filter(|own| key(&own.name).rsplit('.').next() == Some(name));
         // In a branch that this way does not take.
         let is_defined_elsewhere = || !macros.candidates(name, from, None).is_empty();
+        let may_be_in_another_file =
+            macros.kind == Kind::Files && text.is_empty() && !is_defined_elsewhere();
         match default.filter(|_| text.is_empty()) {
             Some(default) => self.append(default, from, depth),
+            // A line under `if defined` counts only where the earlier value is there.
+            None if may_be_in_another_file && builds_on_itself.is_some() => {
+                return if builds_on_itself.is_some_and(|own| own.chance.is_taken) {
+                    Became::Unknown
+                } else {
+                    Became::Harmless
+                };
+            }
             None if is_defined => self.append(&text, from, depth),
             // In a transform, that is an attribute of the job.
             None if name.starts_with("MY.") && macros.kind != Kind::Submit => {
                 return Became::Harmless;
             }
-            None if macros.kind == Kind::Dump || builds_on_itself || is_defined_elsewhere() => {
+            None if macros.kind == Kind::Dump || is_defined_elsewhere() => {
                 self.out.empty.insert(name.into());
             }
             None => return Became::Unknown,
@@ -387,7 +406,7 @@ impl Expansion<'_> {
             (*all.first()?, |position: &usize| &macros.definitions[*position]);
         let taken = || all.iter().copied().find(|position| definition(position).chance.is_taken);
         let position = way.pins.get(&latest).copied().unwrap_or_else(taken);
-        let may_be_default = !all.iter().any(|each| definition(each).chance.is_sure)
+        let may_be_default = !all.iter().any(|each| definition(each).chance.is_sure())
             && macros.default_of(name).is_some();
         let others = all.iter().copied().map(Some).chain(may_be_default.then_some(None));
         for other in others.filter(|other| *other != position && !way.pins.contains_key(&latest)) {
@@ -472,7 +491,13 @@ impl Expansion<'_> {
                 Some(items[way.item % items.len()].trim().into())
             }
             "RANDOM_INTEGER" => return Became::Harmless,
-            _ => None,
+            _ => {
+                let before = std::mem::take(&mut self.out.definitions);
+                self.argument(first, from, depth);
+                self.out.opaque.extend(&self.out.definitions);
+                self.out.definitions.extend(before);
+                None
+            }
         };
         let Some(value) = value else { return Became::Unknown };
         self.out.text += &value;

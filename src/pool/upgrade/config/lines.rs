@@ -103,30 +103,26 @@ pub fn entries(text: &Text, is_dump: bool) -> Vec<(usize, Entry)> {
     };
     let (mut rest, mut found) = (&lines[..], Vec::new());
     while let Some(line) = rest.split_off_first() {
-        let mut until = |end: &dyn Fn(&Text) -> bool| {
-            let length = rest.iter().position(end);
-            found.extend(length.is_none().then_some((line.offset(0), Entry::Unended)));
-            let inside = &rest[..length.unwrap_or(rest.len())];
-            rest = rest.get(inside.len() + 1..).unwrap_or_default();
-            inside
+        let mut until = |is_end: &dyn Fn(&Text) -> bool| {
+            let all = std::mem::take(&mut rest);
+            let (inside, after) = all.split_at(all.iter().position(is_end)?);
+            rest = &after[1..];
+            Some(joined(inside).unwrap_or_else(|| line.from(line.text.len())))
         };
         let block = line.text.split_once("@=").filter(|(name, _)| is_name(name.trim_end()));
         let own = match (block, entry(line)) {
             (Some((name, tag)), _) => {
-                let inside = until(&|line| line.text.strip_prefix('@') == Some(tag.trim()));
-                let value = joined(inside).unwrap_or_else(|| line.from(line.text.len()));
-                Entry::Definition { name: name.trim_end().into(), value, is_block: true }
+                until(&|line| line.text.strip_prefix('@') == Some(tag.trim())).map(|value| {
+                    Entry::Definition { name: name.trim_end().into(), value, is_block: true }
+                })
             }
             (None, Entry::Queue(start)) if start.contains('(') && !start.contains(')') => {
-                let items = joined(until(&|line| line.text.starts_with(')')));
-                Entry::Queue(format!(
-                    "{start}\n{})",
-                    items.map(|items| items.text).unwrap_or_default()
-                ))
+                until(&|line| line.text.starts_with(')'))
+                    .map(|items| Entry::Queue(format!("{start}\n{})", items.text)))
             }
-            (None, own) => own,
+            (None, own) => Some(own),
         };
-        found.push((line.offset(0), own));
+        found.push((line.offset(0), own.unwrap_or(Entry::Unended)));
     }
     found
 }

@@ -10,8 +10,10 @@ use super::text::{File, Text};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
     User,
-    /// A template, to which the user has given arguments.
+    /// The user's text in another place than it stands: a template with its arguments, or an item of `queue`.
     Template,
+    /// An item of `queue` that comes from a command, from file names, or from a file that is not there.
+    Unread,
     /// A default or a template. Each release brings its own.
     Htcondor,
     /// It gets its value as a job is transformed.
@@ -57,6 +59,8 @@ pub struct Macros {
     pub kind: Kind,
     pub built_in: Rc<BuiltIn>,
     pub definitions: Vec<Definition>,
+    /// The one release that has this whole scope, as it has a transform under `if version`.
+    pub only_in: Option<usize>,
     /// By [`key`].
     positions: HashMap<String, Vec<usize>>,
     /// For each name, the subsystems that have a definition of their own.
@@ -101,7 +105,7 @@ pub fn split_subsystem(key: &str) -> Option<(&str, &str)> {
 impl Macros {
     pub fn new(kind: Kind, built_in: Rc<BuiltIn>) -> Macros {
         let (definitions, positions, subsystems) = Default::default();
-        Macros { kind, built_in, definitions, positions, subsystems }
+        Macros { kind, built_in, definitions, only_in: None, positions, subsystems }
     }
 
     pub fn define(&mut self, definition: Definition) {
@@ -115,6 +119,24 @@ impl Macros {
 
     pub fn default_of(&self, name: &str) -> Option<String> {
         self.built_in.default_of(name).filter(|_| self.kind == Kind::Files)
+    }
+
+    /// Whether a definition is empty once its own name is expanded, which HTCondor does at once.
+    pub fn is_blank(&self, position: usize) -> bool {
+        let (definition, from) =
+            (&self.definitions[position], Standpoint { own: Some(position), ..Standpoint::LAST });
+        let (name, text) = (key(&definition.name), definition.value.text.to_ascii_uppercase());
+        let earlier = || {
+            self.candidates(&name, from, None)
+                .into_iter()
+                .find(|at| self.definitions[*at].chance.is_taken)
+        };
+        let was_blank = || {
+            earlier().map_or(self.default_of(&name).is_none_or(|own| own.is_empty()), |at| {
+                self.is_blank(at)
+            })
+        };
+        text.is_empty() || text.replace(&format!("$({name})"), "").is_empty() && was_blank()
     }
 
     pub fn subsystems_of(&self, key: &str) -> impl Iterator<Item = &String> {
@@ -140,7 +162,7 @@ impl Macros {
             lists.filter_map(|name| self.positions.get(name)).flat_map(|all| all.iter().rev())
         {
             found.extend((position < visible).then_some(position));
-            if position < visible && self.definitions[position].chance.is_sure {
+            if position < visible && self.definitions[position].chance.is_sure() {
                 break;
             }
         }

@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use built_in::BuiltIn;
-pub use expansion::{Expanded, MOST_WAYS, Options, Replaced};
+pub use expansion::{Expanded, MOST_WAYS, Options, Replaced, Use};
 pub use files::Files;
 use files::{Content, DUMP_HEADING, content_of, in_folder};
 pub use macros::{Author, Origin};
@@ -72,21 +72,20 @@ impl Configuration {
     ) -> Result<Configuration> {
         let scope = |kind| Reader::new(Macros::new(kind, built_in.clone()));
         let (mut shared, mut own, mut transforms) = (scope(Kind::Files), Vec::new(), Vec::new());
-        let (mut found, mut ads) = (Found::default(), Vec::new());
+        let (mut found, mut ads, mut submit_files) = (Found::default(), Vec::new(), Vec::new());
         for path in each_file(given, &built_in)? {
             let file = files.open(&path).with_context(|| path.display().to_string())?;
-            let mut read_apart = |kind, text: &Text| {
-                let mut reader = scope(kind);
-                reader.read(&mut files, &file, text, Author::User);
-                own.push(reader);
-            };
             match content_of(&file) {
                 Content::Ads if path.is_file() => ads.push(path),
                 Content::Configuration | Content::Ads => {
                     shared.read(&mut files, &file, &file.whole(), Author::User);
                 }
-                Content::Submit => read_apart(Kind::Submit, &file.whole()),
-                Content::Dump => dumps_in(&file).for_each(|dump| read_apart(Kind::Dump, &dump)),
+                Content::Submit => submit_files.push(file),
+                Content::Dump => own.extend(dumps_in(&file).map(|dump| {
+                    let mut reader = scope(Kind::Dump);
+                    reader.read(&mut files, &file, &dump, Author::User);
+                    reader
+                })),
                 Content::Brackets(attributes) => {
                     let none = Rc::new(scope(Kind::Files).macros);
                     found.add_attributes(
@@ -119,6 +118,13 @@ impl Configuration {
                 &file.whole(),
                 Author::User,
             );
+        }
+        let configuration = Rc::new(own.first().unwrap_or(&shared).macros.clone());
+        for file in submit_files {
+            let mut reader = scope(Kind::Submit);
+            reader.configuration = Some(configuration.clone());
+            reader.read(&mut files, &file, &file.whole(), Author::User);
+            own.push(reader);
         }
         let mut machines = Vec::new();
         for reader in [shared].into_iter().chain(own) {

@@ -4,15 +4,20 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::conditions::{Blocks, Chance, chance_of};
+use super::expansion::MOST_WAYS;
 use super::files::Files;
 use super::lines::{Entry, entries};
-use super::macros::{Author, Definition, Kind, Macros};
+use super::macros::{Author, Definition, Kind, Macros, Standpoint, key};
+use super::queue::Queue;
+use super::templates;
 use super::text::{File, Text};
-use super::{queue, templates};
 use crate::pool::upgrade::NotChecked;
 
 /// Includes and templates inside one another. HTCondor gives up sooner.
 const DEEPEST: usize = 24;
+
+/// How the name of a knob starts that holds lines of a submit file.
+pub const SUBMIT_TEMPLATE: &str = "SUBMIT_TEMPLATE_";
 
 /// A line that is no definition, such as a statement of a transform.
 pub struct Other {
@@ -25,6 +30,8 @@ pub struct Other {
 /// One scope, as far as it has been read.
 pub struct Reader {
     pub macros: Macros,
+    /// For a submit file.
+    pub configuration: Option<Rc<Macros>>,
     pub others: Vec<Other>,
     pub not_checked: Vec<NotChecked>,
     blocks: Blocks,
@@ -36,7 +43,7 @@ pub struct Reader {
 impl Reader {
     pub fn new(macros: Macros) -> Reader {
         let (others, not_checked, blocks, open, has_queued) = Default::default();
-        Reader { macros, others, not_checked, blocks, open, has_queued }
+        Reader { macros, configuration: None, others, not_checked, blocks, open, has_queued }
     }
 
     /// `text` is a part of `file`, or a template that is used there.
@@ -65,15 +72,20 @@ impl Reader {
     ) -> Result<(), String> {
         let chance = self.blocks.chance();
         match entry {
-            Entry::If(condition) => self.blocks.open(chance_of(&condition, &self.macros)),
-            Entry::ElseIf(condition)
-                if self.blocks.next_branch(chance_of(&condition, &self.macros)) => {}
+            Entry::If(condition) => {
+                let chance = self.chance_of(file, offset, &condition, author);
+                self.blocks.open(chance);
+            }
+            Entry::ElseIf(condition) if self.blocks.depth() > 0 => {
+                let chance = self.chance_of(file, offset, &condition, author);
+                self.blocks.next_branch(chance);
+            }
             Entry::EndIf if self.blocks.close() => {}
             Entry::ElseIf(_) | Entry::EndIf => {
                 return Err("An `else` or `endif` without an `if`.".into());
             }
             Entry::Unended => return Err("A block that never ends, and so hides the rest.".into()),
-            _ if !chance.is_possible => {}
+            _ if !chance.is_possible() => {}
             Entry::Harmless => {}
             Entry::Definition { name, value, is_block } => {
                 let name = self.macros.expand_as_htcondor(&name);
@@ -93,7 +105,7 @@ impl Reader {
                     author,
                 });
             }
-            Entry::Queue(statement) => self.queue(file, offset, &statement),
+            Entry::Queue(statement) => self.queue(files, file, offset, &statement),
             Entry::Include(written) => {
                 let path =
                     file.path.with_file_name("").join(self.macros.expand_as_htcondor(&written));
@@ -108,11 +120,13 @@ impl Reader {
             }
             Entry::Template { category, names } => {
                 for (name, arguments) in templates::uses(&names) {
-                    let template = self.macros.built_in.template(&category, name);
+                    let template = self.template(&category, name);
                     let template = template.filter(|_| self.open.len() < DEEPEST);
-                    let template =
-                        template.ok_or(format!("Neither release has the template `{name}`."))?;
-                    let is_plain = arguments.is_empty() || author == Author::Htcondor;
+                    let template = template.ok_or(format!(
+                        "Neither a release nor a file that was given has the template `{name}`."
+                    ))?;
+                    let is_plain = arguments.is_empty() && self.macros.kind != Kind::Submit
+                        || author == Author::Htcondor;
                     let text = Text::made_at(offset, templates::filled_in(&template, arguments));
                     self.read(
                         files,
@@ -134,16 +148,75 @@ impl Reader {
         Ok(())
     }
 
+    /// Those of a submit file are defined by the configuration.
+    fn template(&self, category: &str, name: &str) -> Option<String> {
+        let own = self
+            .configuration
+            .as_ref()
+            .filter(|_| category.eq_ignore_ascii_case("template"))
+            .and_then(|all| {
+                let latest = *all
+                    .candidates(&key(&format!("{SUBMIT_TEMPLATE}{name}")), Standpoint::LAST, None)
+                    .first()?;
+                Some(all.definitions[latest].value.text.clone())
+            });
+        own.or_else(|| self.macros.built_in.template(category, name))
+    }
+
     fn define(&mut self, file: &Rc<File>, name: &str, value: Text, chance: Chance, author: Author) {
         let (name, file, line) = (name.into(), file.clone(), file.position(value.offset(0)).0);
         self.macros.define(Definition { name, value, is_block: false, file, line, chance, author });
     }
 
-    fn queue(&mut self, file: &Rc<File>, offset: usize, statement: &str) {
-        for (name, values) in queue::variables(&self.macros.expand_as_htcondor(statement)) {
-            for (position, value) in values.into_iter().enumerate() {
-                let value = Text::made_at(offset, value);
-                self.define(file, name, value, Chance::open(position == 0), Author::Template);
+    /// An earlier one of this name may count too.
+    fn define_beside(
+        &mut self,
+        file: &Rc<File>,
+        offset: usize,
+        name: &str,
+        value: &str,
+        author: Author,
+    ) {
+        let chance = self.blocks.chance() & Chance::open(true);
+        self.define(file, name, Text::made_at(offset, value), chance, author);
+    }
+
+    /// A condition is kept as a value, since it may have a function such as `$INT` in it.
+    fn chance_of(
+        &mut self,
+        file: &Rc<File>,
+        offset: usize,
+        condition: &str,
+        author: Author,
+    ) -> Chance {
+        if condition.contains('$') {
+            let author = if author == Author::User { Author::Template } else { author };
+            self.define(file, "if", Text::made_at(offset, condition), Chance::open(true), author);
+        }
+        chance_of(condition, &self.macros)
+    }
+
+    fn queue(&mut self, files: &mut Files, file: &Rc<File>, offset: usize, written: &str) {
+        let (count, statement) =
+            (Queue::of(written).count, self.macros.expand_as_htcondor(written));
+        if !count.is_empty() {
+            self.define_beside(file, offset, "queue", count, Author::Template);
+        }
+        let queue = Queue::of(&statement);
+        let list = queue
+            .file()
+            .map(|name| file.path.with_file_name("").join(name))
+            .filter(|path| path.is_file());
+        let list = list
+            .and_then(|path| files.open(&path).ok())
+            .filter(|list| list.text.lines().count() < MOST_WAYS);
+        for (name, values) in queue.variables(list.as_ref().map(|list| &*list.text)) {
+            if values.is_empty() {
+                self.define_beside(file, offset, name, "", Author::Unread);
+            }
+            // The latest definition is the one that is tried first.
+            for value in values.into_iter().rev() {
+                self.define_beside(file, offset, name, value, Author::Template);
             }
         }
         self.has_queued = true;

@@ -1,7 +1,7 @@
 //! Finds the values that may be expressions: those of knobs and of submit commands, and those inside
 //! transforms, routes and functions.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use super::expansion::{Expanded, Options, next_call};
@@ -9,7 +9,7 @@ use super::files::Files;
 use super::lines::{Entry, entries, is_name_character};
 use super::macros::{Author, Definition, Kind, Macros, Origin, Standpoint};
 use super::purpose::{Purpose, advertised, purpose_of};
-use super::reader::{Other, Reader};
+use super::reader::{Other, Reader, SUBMIT_TEMPLATE};
 use super::text::{File, Text};
 use super::transform;
 use crate::pool::upgrade::examine::Source;
@@ -36,10 +36,33 @@ impl Statement {
         self.macros.expand(text, self.from, &value.way, options)
     }
 
+    /// A value with stand-ins for these definitions.
+    pub fn hiding(&self, value: &Expanded, hidden: &BTreeSet<usize>) -> Expanded {
+        self.expand_as(
+            value,
+            &self.written.text,
+            Options { hidden: Some(hidden), ..Options::default() },
+        )
+    }
+
     /// The definitions that one of its values takes in.
     pub fn used(&self) -> impl Iterator<Item = &Definition> {
         let positions = self.values.iter().flat_map(|value| &value.definitions);
         positions.map(|position| &self.macros.definitions[*position])
+    }
+
+    fn definition(&self) -> Option<&Definition> {
+        self.from.own.map(|position| &self.macros.definitions[position])
+    }
+
+    /// Whether HTCondor reads its line today, as far as these files tell.
+    pub fn is_taken(&self) -> bool {
+        self.definition().is_none_or(|own| own.chance.is_taken)
+    }
+
+    /// The one release that may read its line, if it stands under `if version`.
+    pub fn only_in(&self) -> Option<usize> {
+        self.definition().and_then(|own| own.chance.only_in()).or(self.macros.only_in)
     }
 
     pub fn is_of_a_dump(&self) -> bool {
@@ -111,14 +134,32 @@ impl Found {
         let from = Standpoint { own: Some(position), ..Standpoint::LAST };
         let is_plain =
             matches!(purpose, Purpose::Knob | Purpose::Other) && macros.kind != Kind::Submit;
-        let is_statement = |(_, entry): &(usize, Entry)| matches!(entry, Entry::Other(line) if transform::is_statement(&line.text));
-        let may_transform =
-            is_plain && (*is_block || name.to_ascii_uppercase().starts_with("JOB_"));
+        let is_no_expression = |(_, entry): &(usize, Entry)| match entry {
+            Entry::Other(line) => transform::is_statement(&line.text),
+            // The line `A == 1` is read as a definition too.
+            Entry::Definition { value, .. } => {
+                !["=", "?=", "!="].iter().any(|rest| value.text.starts_with(rest))
+            }
+            _ => false,
+        };
+        let (name_key, only_in) =
+            (name.to_ascii_uppercase(), macros.definitions[position].chance.only_in());
+        let may_transform = is_plain
+            && (*is_block
+                || name_key.starts_with("JOB_TRANSFORM")
+                || name_key.starts_with("JOB_ROUTER_ROUTE"));
         if let Some(attributes) = transform::attributes_of(value).filter(|_| is_plain) {
             self.add_attributes(macros, from, name, file, attributes, *author);
-        } else if may_transform && entries(value, false).iter().any(is_statement) {
-            self.add_transform(files, (**macros).clone(), name, file, value, *author);
-        } else if *author != Author::Computed {
+        } else if is_plain && name_key.starts_with(SUBMIT_TEMPLATE) {
+            let mut reader = Reader::new(Macros::new(Kind::Submit, macros.built_in.clone()));
+            reader.macros.only_in = only_in;
+            reader.read(files, file, value, *author);
+            self.add_scope(files, reader);
+        } else if may_transform && entries(value, false).iter().any(is_no_expression) {
+            let mut outer = (**macros).clone();
+            outer.only_in = only_in;
+            self.add_transform(files, outer, name, file, value, *author);
+        } else if !matches!(author, Author::Computed | Author::Unread) {
             let (names, written, source) = ((&**name, None), value.clone(), Source::Configuration);
             self.add(
                 macros,
@@ -163,7 +204,8 @@ impl Found {
             let Definition { name, value, file, line, author, .. } = local;
             let (from, names) =
                 (Standpoint { own: Some(position), ..Standpoint::LAST }, (knob, Some(&**name)));
-            let (written, purpose) = (value.clone(), Purpose::Other);
+            let (written, purpose) =
+                (value.clone(), if name == "if" { Purpose::Text } else { Purpose::Other });
             self.add(
                 &macros,
                 from,
@@ -172,21 +214,20 @@ impl Found {
         }
         for Other { file, text, visible } in &reader.others {
             let line = file.position(text.offset(0)).0;
-            if let Some((own, written)) = transform::expression_of(text) {
-                let (names, purpose) = ((knob, Some(&*own)), Purpose::Attribute);
-                let from = Standpoint { own: None, visible: *visible };
-                self.add(
-                    &macros,
-                    from,
-                    Part { names, file, line, written, purpose, source, author },
-                );
-            } else if !transform::is_statement(&text.text) {
-                self.not_checked.push(NotChecked::at(
-                    &file.name,
-                    line,
-                    "A line that is no statement of a transform.",
-                ));
-            }
+            let ((own, written), purpose) = match transform::expression_of(text) {
+                Some(part) => (part, Purpose::Attribute),
+                None if transform::has_items(&text.text)
+                    || !transform::is_statement(&text.text) =>
+                {
+                    let why =
+                        "A line that is no statement of a transform, or that repeats it for items.";
+                    self.not_checked.push(NotChecked::at(&file.name, line, why));
+                    continue;
+                }
+                None => (("a statement".into(), text.clone()), Purpose::Text),
+            };
+            let (names, from) = ((knob, Some(&*own)), Standpoint { own: None, visible: *visible });
+            self.add(&macros, from, Part { names, file, line, written, purpose, source, author });
         }
     }
 

@@ -1,6 +1,7 @@
 //! The expressions inside a transform or a route: in its statements, or in the brackets of the older form.
 
 use super::expansion::masked;
+use super::queue::Queue;
 use super::text::Text;
 use crate::model::TokenKind;
 use crate::pool::upgrade::words::words;
@@ -23,6 +24,12 @@ pub fn is_statement(line: &str) -> bool {
     let goes_on_as_an_expression =
         rest.starts_with(|first| "=<>&|?*+-".contains(first)) || rest.starts_with("!=");
     (is_one_of(&SETTING, word) || is_one_of(&OTHERS, word)) && !goes_on_as_an_expression
+}
+
+/// As in `TRANSFORM size from sizes.txt`.
+pub fn has_items(line: &str) -> bool {
+    let (word, rest) = first_word(line);
+    word.eq_ignore_ascii_case("TRANSFORM") && !Queue::of(rest).variables(None).is_empty()
 }
 
 /// What a statement sets, and its expression, if it has one.
