@@ -49,3 +49,10 @@ pub fn summary_of_run(ledger: &Path, words: &[&str]) -> Result<serde_json::Value
     serde_json::from_slice(&output.stdout)
         .with_context(|| format!("`run` failed: {}", String::from_utf8_lossy(&output.stderr)))
 }
+
+pub fn on_two_threads<T: Send>(work: impl Fn(usize) -> Result<T> + Sync) -> Result<[T; 2]> {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| work(1));
+        Ok([work(0)?, other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?])
+    })
+}

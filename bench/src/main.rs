@@ -7,6 +7,7 @@ mod mutants;
 mod planted;
 mod speed;
 mod upgrade;
+mod witnesses;
 
 use std::time::Duration;
 
@@ -28,6 +29,8 @@ struct Arguments {
     files: usize,
     #[command(flatten, next_help_heading = "For pool")]
     pool: upgrade::scale::Options,
+    #[command(flatten, next_help_heading = "For witnesses")]
+    witnesses: witnesses::Options,
     #[command(subcommand)]
     errand: Option<mutants::engine::inside::Errand>,
 }
@@ -46,11 +49,13 @@ enum Benchmark {
     Upgrade,
     Configuration,
     Pool,
+    Witnesses,
 }
 
 fn main() -> Result<()> {
     be_own_worker();
-    let Arguments { benchmarks: named, mutants, hidden, files, pool, errand } = Arguments::parse();
+    let Arguments { benchmarks: named, mutants, hidden, files, pool, witnesses, errand } =
+        Arguments::parse();
     if let Some(errand) = errand {
         return errand.run();
     }
@@ -82,6 +87,7 @@ fn main() -> Result<()> {
             Benchmark::Upgrade => upgrade::run(seed)?,
             Benchmark::Configuration => configuration::run(files, seed)?,
             Benchmark::Pool => upgrade::scale::run(&pool, seed)?,
+            Benchmark::Witnesses => witnesses::run(&witnesses, seed)?,
             Benchmark::KnownBug => mutants::known::run(seed)?,
         }
     }

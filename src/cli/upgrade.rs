@@ -10,7 +10,9 @@ use crate::engines::Spec;
 use crate::files::write_atomically;
 use crate::input::{Reading, Source};
 use crate::model::Settings;
-use crate::pool::upgrade::{Configuration, NotChecked, Patch, Pool, Role, is_queue_log, upgrade};
+use crate::pool::upgrade::{
+    Configuration, NotChecked, Patch, Pool, Report, Role, is_queue_log, upgrade,
+};
 use crate::report::{Progress, upgrade_markdown, write_upgrade};
 use crate::text::{printable, shell_word};
 
@@ -37,24 +39,30 @@ pub struct Upgrade {
     /// The output of `condor_status -long`, or other ads
     #[arg(value_name = "SLOTS")]
     slots: Vec<PathBuf>,
-    /// The output of `condor_q -long`, or a `job_queue.log`, to match against the slots
-    #[arg(long, value_name = "JOBS")]
-    against: Vec<PathBuf>,
     /// Configuration files or folders, the output of `condor_config_val -dump`, or submit files
     #[arg(long, value_name = "FILE", num_args = 1..)]
     config: Vec<PathBuf>,
-    /// The clock, in seconds since the epoch [default: when the ads were saved]
-    #[arg(long, value_name = "SECONDS")]
-    now: Option<String>,
-    /// Also write the report to this file, as Markdown
-    #[arg(long, value_name = "FILE")]
-    markdown: Option<PathBuf>,
+    #[command(flatten)]
+    pool: PoolOptions,
     /// Also write the rewrites of the --config files to this file, as a diff for `patch -p0`
     #[arg(long, value_name = "FILE", requires = "config")]
     patch: Option<PathBuf>,
 }
 
-fn release(text: &str) -> Result<Spec> {
+#[derive(clap::Args)]
+pub struct PoolOptions {
+    /// The output of `condor_q -long`, or a `job_queue.log`, to match against the slots
+    #[arg(long, value_name = "JOBS")]
+    pub against: Vec<PathBuf>,
+    /// The clock, in seconds since the epoch [default: when the ads were saved, or the present]
+    #[arg(long, value_name = "SECONDS")]
+    now: Option<String>,
+    /// Also write the report to this file, as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+}
+
+pub fn release(text: &str) -> Result<Spec> {
     match text.starts_with(|letter: char| letter.is_ascii_digit()) {
         true => format!("libclassad@{text}").parse(),
         false => text.parse().context("write a version, such as 23.0.3 or 25.0"),
@@ -64,55 +72,84 @@ fn release(text: &str) -> Result<Spec> {
 impl Upgrade {
     pub fn run(mut self, json: bool) -> Result<Exit> {
         let is_empty =
-            [&self.slots, &self.against, &self.config].iter().all(|files| files.is_empty());
+            [&self.slots, &self.pool.against, &self.config].iter().all(|files| files.is_empty());
         ensure!(
             !is_empty,
             "name something to check: a file of slots, --against JOBS, or --config FILE"
         );
-        let mut given = Settings::default();
-        let now = self.now.map(|now| given.set("now", &now).map(|()| given.now)).transpose()?;
-        let pair = Pair::start(&self.from, &self.to)?;
+        let (now, pair) = (self.pool.now()?, Pair::start(&self.from, &self.to)?);
         let configuration = Configuration::read(&self.config, &pair)?;
         // `--config` takes every file that follows it.
         self.slots.extend(configuration.ads.iter().cloned());
-        for output in
-            self.markdown.iter().chain(&self.patch).filter_map(|path| path.canonicalize().ok())
+        let progress = Progress::default();
+        let (pool, has_failed) =
+            self.pool.read(&self.slots, &[&configuration], self.patch.as_ref(), &progress)?;
+        let watch =
+            |stage: &str, done, all, noun: &str| progress.counted(stage, done, Some(all), noun);
+        let (report, patch) = upgrade(pair, &configuration, pool, now, &watch)?;
+        drop(progress);
+        let exit = self.pool.finish(&report, has_failed, json)?;
+        self.patch.map(|file| write_patch(&patch, &file)).transpose()?;
+        Ok(exit)
+    }
+}
+
+impl PoolOptions {
+    pub fn now(&self) -> Result<Option<i64>> {
+        let mut given = Settings::default();
+        self.now.as_ref().map(|now| given.set("now", now).map(|()| given.now)).transpose()
+    }
+
+    /// Also says whether something could not be read. It first makes sure that no input will be written over.
+    pub fn read(
+        &self,
+        slots: &[PathBuf],
+        configurations: &[&Configuration],
+        patch: Option<&PathBuf>,
+        progress: &Progress,
+    ) -> Result<(Pool, bool)> {
+        let ads: Vec<_> =
+            slots.iter().chain(&self.against).filter_map(|path| path.canonicalize().ok()).collect();
+        for output in self.markdown.iter().chain(patch).filter_map(|path| path.canonicalize().ok())
         {
-            let mut ads =
-                self.slots.iter().chain(&self.against).filter_map(|path| path.canonicalize().ok());
-            let is_input =
-                configuration.files.0.contains_key(&output) || ads.any(|path| path == output);
+            let is_input = ads.contains(&output)
+                || configurations.iter().any(|own| own.files.0.contains_key(&output));
             ensure!(
                 !is_input,
                 "{} is one of the files to check; name another to write to",
                 output.display()
             );
         }
-        let (mut pool, mut has_failed, progress) = (Pool::default(), false, Progress::default());
-        for (paths, role) in [(&self.slots, Role::Slot), (&self.against, Role::Job)] {
+        let (mut pool, mut has_failed) = (Pool::default(), false);
+        for (paths, role) in [(slots, Role::Slot), (&self.against, Role::Job)] {
             for path in paths {
-                has_failed |= !read_ads(&mut pool, path, role, &progress)?;
+                has_failed |= !read_ads(&mut pool, path, role, progress)?;
             }
         }
-        let watch =
-            |stage: &str, done, all, noun: &str| progress.counted(stage, done, Some(all), noun);
-        let (report, patch) = upgrade(pair, &configuration, pool, now, &watch)?;
-        drop(progress);
+        Ok((pool, has_failed))
+    }
+
+    /// Writes the report.
+    pub fn finish(&self, report: &Report, has_failed: bool, json: bool) -> Result<Exit> {
         unless_closed(if json {
-            print_json(&report)
+            print_json(report)
         } else {
-            write_upgrade(&mut io::stdout(), &report).map_err(Into::into)
+            write_upgrade(&mut io::stdout(), report).map_err(Into::into)
         })?;
         if let Some(file) = &self.markdown {
-            write_atomically(file, upgrade_markdown(&report).as_bytes())?;
+            write_atomically(file, upgrade_markdown(report).as_bytes())?;
         }
-        self.patch.as_deref().map(|file| write_patch(&patch, file)).transpose()?;
         ensure!(
             report.has_compared(),
             "nothing was checked: the input has no expression and no ad"
         );
-        let is_open = report.changes.is_empty() && report.open_questions() > 0;
-        Ok(if has_failed || is_open { Exit::Failure } else { Exit::of(!report.changes.is_empty()) })
+        let has_changed =
+            !report.changes.is_empty() || report.matches_lost + report.matches_gained > 0;
+        Ok(if has_failed || !has_changed && report.open_questions() > 0 {
+            Exit::Failure
+        } else {
+            Exit::of(has_changed)
+        })
     }
 }
 

@@ -3,3 +3,4 @@
 pub mod check;
 mod matching;
 pub mod upgrade;
+pub mod witness;

@@ -4,6 +4,7 @@
 mod check;
 #[cfg(feature = "command")]
 mod cpp;
+mod equivalence;
 mod finding;
 #[cfg(feature = "command")]
 mod html;
@@ -29,6 +30,8 @@ mod upgrade;
 pub use check::write_check;
 #[cfg(feature = "command")]
 pub use cpp::cpp_program;
+#[cfg(feature = "command")]
+pub use equivalence::write_equivalence;
 pub use finding::{write_bug, write_difference, write_discovery, write_sighting};
 pub use ledger::{bug_json, entry_json, write_bugs, write_history, write_list, write_rechecked};
 #[cfg(feature = "command")]
@@ -41,5 +44,4 @@ pub use review::{review_json, review_markdown, write_review};
 #[cfg(feature = "command")]
 pub use sarif::review_sarif;
 pub use summary::write_summary;
-#[cfg(feature = "command")]
-pub use upgrade::{date, search_in_words, upgrade_markdown, write_upgrade};
+pub use upgrade::{date, upgrade_markdown, write_upgrade};

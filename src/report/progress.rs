@@ -64,7 +64,8 @@ impl Progress {
     fn share(&self, done: usize, all: usize, noun: &str) -> String {
         let elapsed =
             self.current().as_ref().map(|stage| stage.line.elapsed()).filter(|_| done > 0);
-        let left = elapsed.map(|time| time_left(time.mul_f64((all - done) as f64 / done as f64)));
+        let left = elapsed
+            .map(|time| time_left(time.mul_f64(all.saturating_sub(done) as f64 / done as f64)));
         let left = left.map(|left| format!(", about {left}")).unwrap_or_default();
         format!("{done} of {} done{left}", counted(all, noun))
     }

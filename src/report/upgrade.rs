@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use super::equivalence::with_turn;
 use super::finding::write_rows;
 use super::markdown::{prose, whole_block};
 use crate::pool::upgrade::{Change, Harm, Place, Report};
@@ -31,41 +32,35 @@ fn first_few(all: Vec<String>, most: usize) -> String {
         + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
+fn subject(Report { is_edit, from, to, .. }: &Report) -> String {
+    format!("{} from {from} to {to}", if *is_edit { "edit" } else { "upgrade" })
+}
+
 fn verdict(report: &Report) -> Vec<String> {
-    let Report {
-        from,
-        to,
-        changes,
-        matches_before,
-        matches_after,
-        matches_lost,
-        matches_gained,
-        ..
-    } = report;
+    let Report { to, changes, matches_before, matches_after, matches_lost, matches_gained, .. } =
+        report;
     let (unparsable, changes): (Vec<_>, Vec<_>) =
         changes.iter().partition(|change| change.harm == Harm::Unparsable);
-    let (effective, versions) = (
-        changes.iter().filter(|change| change.has_effect()).count(),
-        format!("from {from} to {to}"),
-    );
+    let (effective, subject) =
+        (changes.iter().filter(|change| change.has_effect()).count(), subject(report));
     let mut lines = vec![match (effective, changes.len() - effective) {
         _ if !report.has_compared() => {
-            format!("Nothing could be checked for the upgrade {versions}.")
+            format!("Nothing could be checked for the {subject}.")
         }
-        (0, 0) => format!("The upgrade {versions} changes nothing that was checked."),
+        (0, 0) => format!("The {subject} changes nothing that was checked."),
         (0, others) => format!(
-            "The upgrade {versions} changes how {} read, with no effect found.",
+            "The {subject} changes how {} read, with no effect found.",
             counted(others, "expression") + if others == 1 { " is" } else { " are" }
         ),
-        (_, 0) => format!("The upgrade {versions} changes {}.", counted(effective, "expression")),
+        (_, 0) => format!("The {subject} changes {}.", counted(effective, "expression")),
         (_, others) => format!(
-            "The upgrade {versions} changes {}, and the reading of {others} more with no effect found.",
+            "The {subject} changes {}, and the reading of {others} more with no effect found.",
             counted(effective, "expression")
         ),
     }];
     let stopping = changes.iter().filter(|change| change.harm == Harm::Stops).count();
     let (broken, open) = (unparsable.len(), report.open_questions());
-    lines.extend((stopping > 0).then(|| {
+    lines.extend((stopping > 0 && !report.is_edit).then(|| {
         format!(
             "{to} cannot parse {}, which may stop a daemon or a tool.",
             counted(stopping, "expression")
@@ -113,7 +108,7 @@ fn scope(report: &Report) -> String {
     format!(
         "Checked: {checked}. The clock was {clock}: {}.{}",
         date(report.clock.now),
-        if report.ads > 0 { &cache } else { "" }
+        if report.ads > 0 && !report.is_edit { &cache } else { "" }
     )
 }
 
@@ -130,7 +125,7 @@ fn place_in_words(place: &Place) -> String {
 }
 
 /// How hard a search has looked that found nothing.
-pub fn search_in_words(tried: usize, is_exhaustive: bool) -> String {
+fn search_in_words(tried: usize, is_exhaustive: bool) -> String {
     let all = if is_exhaustive { ", with every combination of the usual ones" } else { "" };
     format!("in {} of values{all}", counted(tried, "set"))
 }
@@ -159,6 +154,10 @@ fn parts(change: &Change) -> Vec<(&'static str, Vec<String>, bool)> {
         }
         None => format!("none found {}", search_in_words(change.tried, change.exhaustive)),
     };
+    let examples = match change.edited {
+        Some(_) => change.witnesses.iter().map(|own| code(&with_turn(own))).collect(),
+        None => vec![witness],
+    };
     let touches = change.touches;
     let mut effects = vec![counted(touches.ads, "ad")];
     effects.extend(
@@ -182,10 +181,11 @@ fn parts(change: &Change) -> Vec<(&'static str, Vec<String>, bool)> {
         "HTCondor writes this attribute itself, so each release brings its own. It needs no edit.";
     let mut parts = vec![
         ("now", vec![change.expression.clone()], true),
+        ("new", Vec::from_iter(change.edited.clone()), true),
         ("where", places, false),
         ("owners", vec![first_few(owners.collect(), MOST_OWNERS)], false),
         ("what", vec![change.what.clone()], false),
-        ("example", vec![witness], false),
+        ("example", examples, false),
         (
             "rewrite",
             vec![change.rewrite.clone().unwrap_or(no_rewrite.into())],
@@ -198,6 +198,7 @@ fn parts(change: &Change) -> Vec<(&'static str, Vec<String>, bool)> {
     parts.retain(|(label, ..)| {
         change.harm != Harm::Unparsable || !["example", "rewrite"].contains(label)
     });
+    parts.retain(|(label, ..)| change.edited.is_none() || *label != "rewrite");
     parts
 }
 
@@ -255,8 +256,7 @@ pub fn write_upgrade(out: &mut impl Write, report: &Report) -> io::Result<()> {
 }
 
 pub fn upgrade_markdown(report: &Report) -> String {
-    let mut blocks =
-        vec![format!("# HTCondor upgrade from {} to {}", prose(&report.from), prose(&report.to))];
+    let mut blocks = vec![format!("# HTCondor {}", prose(&subject(report)))];
     blocks.extend(verdict(report).iter().map(|line| format!("**{}**", prose(line))));
     blocks.extend(
         report.changes.iter().any(|change| change.rewrite.is_some()).then(|| ADVICE.into()),

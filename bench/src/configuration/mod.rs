@@ -5,13 +5,13 @@ mod tools;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::thread;
 
 use anyhow::{Result, ensure};
 use classad_diff::internals::{Configuration, Pair, Spec};
 use generator::{Flavour, Generator};
 use tools::{main_file, save};
 
+use crate::command::on_two_threads;
 use crate::upgrade::{RELEASES, command};
 
 #[derive(Debug, Default)]
@@ -135,13 +135,6 @@ fn planted(flavour: Flavour, count: usize, seed: u64) -> Result<Planted> {
         }
     }
     Ok(score)
-}
-
-fn on_two_threads<T: Send>(work: impl Fn(usize) -> Result<T> + Sync) -> Result<[T; 2]> {
-    thread::scope(|scope| {
-        let other = scope.spawn(|| work(1));
-        Ok([work(0)?, other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?])
-    })
 }
 
 /// `count` is that of the submit files.

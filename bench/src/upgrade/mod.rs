@@ -1,7 +1,7 @@
 //! Holds `upgrade` to HTCondor's own matcher, and to plain evaluation of what it proposes.
 
 mod policy;
-mod rewrites;
+pub mod rewrites;
 pub mod scale;
 mod verdicts;
 

@@ -9,12 +9,17 @@ use classad_diff::internals::{Engine, Form, Op, Program, Settings, Spec, attribu
 use super::policy::Policies;
 use super::{RELEASES, report};
 
+pub const NOW: i64 = 1_800_000_000;
 const POLICIES: usize = 200;
 const FRESH_ADS: usize = 300;
 
 /// The value of an expression in a match of two ads, as ClassAd text.
-fn value(engine: &mut dyn Engine, expression: &str, [own, other]: &[String; 2]) -> Result<String> {
-    let settings = Settings::default().with(Op::Match, Form::Long);
+pub fn value(
+    engine: &mut dyn Engine,
+    expression: &str,
+    [own, other]: &[String; 2],
+) -> Result<String> {
+    let settings = Settings { now: NOW, ..Settings::default() }.with(Op::Match, Form::Long);
     let outcome = engine
         .ask_one(&Program::new(&settings, format!("{own}Result = {expression}\n\n{other}")))?;
     let answer = outcome.value();
@@ -23,7 +28,7 @@ fn value(engine: &mut dyn Engine, expression: &str, [own, other]: &[String; 2]) 
     Ok(result.map_or(outcome.word().replace("rejected", "a syntax error"), ToString::to_string))
 }
 
-fn ad(attributes: &serde_json::Value) -> String {
+pub fn ad(attributes: &serde_json::Value) -> String {
     let line = |(name, value): (&String, &serde_json::Value)| {
         format!("{name} = {}\n", value.as_str().unwrap_or_default())
     };

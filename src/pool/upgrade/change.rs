@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::examine::Finding;
 use super::{releases, words};
 use crate::checks::Pair;
+use crate::pool::witness::Turn;
 use crate::text::{clipped, printable};
 
 const ONLY_THE_LANGUAGE: &str = "Anything but the ClassAd language. For knobs that are removed or have new \
@@ -41,6 +42,8 @@ pub struct Witness {
     pub before: String,
     pub after: String,
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Turn>,
 }
 
 impl Witness {
@@ -54,24 +57,32 @@ impl Witness {
         let given = if given.is_empty() { "no attribute set" } else { &given };
         let [was, becomes] = [&before, &after].map(|value| clipped(value.clone(), 200));
         let text = printable(format!("with {given}: was {was}, becomes {becomes}"));
-        Witness { attributes, target, before, after, text }
+        Witness { attributes, target, before, after, text, turn: None }
     }
 
     /// For a change that shows in one of the user's ads, whose values are not to be shown.
     pub(super) fn in_its_ad([before, after]: [String; 2]) -> Witness {
         let becomes = if before == after { "another" } else { &after };
         let text = format!("in its own ad: was {before}, becomes {becomes}");
-        Witness { attributes: BTreeMap::new(), target: BTreeMap::new(), before, after, text }
+        Witness {
+            attributes: BTreeMap::new(),
+            target: BTreeMap::new(),
+            before,
+            after,
+            text,
+            turn: None,
+        }
     }
 
     pub(super) fn respelled(self, respell: impl Fn(&str) -> String) -> Witness {
         let each = |ad: BTreeMap<String, String>| {
             ad.iter().map(|(name, value)| (respell(name), respell(value))).collect()
         };
-        Witness::new(
-            [self.attributes, self.target].map(each),
-            [self.before, self.after].map(|value| respell(&value)),
-        )
+        let results = [self.before, self.after].map(|value| respell(&value));
+        Witness {
+            turn: self.turn,
+            ..Witness::new([self.attributes, self.target].map(each), results)
+        }
     }
 }
 
@@ -102,10 +113,16 @@ pub enum Harm {
 pub struct Change {
     pub harm: Harm,
     pub expression: String,
+    /// What an edit has made of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited: Option<String>,
     pub places: Vec<Place>,
     /// In plain words, with code between backquotes.
     pub what: String,
     pub witness: Option<Witness>,
+    /// For an edit, one for each way in which the result turns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub witnesses: Vec<Witness>,
     /// The sets of values that were tried, and whether those were all the small ones.
     pub tried: usize,
     pub exhaustive: bool,
@@ -159,6 +176,9 @@ pub struct Clock {
 pub struct Report {
     pub from: String,
     pub to: String,
+    /// `from` and `to` are two configurations, and no releases.
+    #[serde(skip)]
+    pub is_edit: bool,
     pub clock: Clock,
     /// Whether the negotiator's matches were made with the expression cache on.
     pub cache_in_matches: bool,
@@ -189,6 +209,7 @@ impl Change {
     pub fn has_effect(&self) -> bool {
         let Touches { ads_changed, matches_lost, matches_gained, ranks_changed, .. } = self.touches;
         self.harm != Harm::Other
+            || self.edited.is_some()
             || self.witness.is_some()
             || ads_changed + matches_lost + matches_gained + ranks_changed > 0
     }
@@ -200,6 +221,7 @@ impl Report {
         Report {
             from,
             to,
+            is_edit: false,
             clock,
             cache_in_matches: true,
             ads: 0,
@@ -233,7 +255,9 @@ impl Report {
             self.changes.push(Change {
                 harm: finding.harm,
                 expression: shown(expression),
+                edited: None,
                 places: Vec::new(),
+                witnesses: finding.search.witnesses.clone(),
                 what: finding.what.replace('\n', " "),
                 witness: finding.search.witness.clone(),
                 tried: finding.search.tried,
@@ -243,6 +267,25 @@ impl Report {
             });
         }
         &mut self.changes[position]
+    }
+
+    /// Gives how many of these pairs are lost, gained, and ranked otherwise.
+    pub(super) fn count_pairs(
+        &mut self,
+        pairs: usize,
+        [before, after]: [bool; 2],
+        is_ranked_otherwise: bool,
+    ) -> [usize; 3] {
+        let of = |holds: bool| if holds { pairs } else { 0 };
+        let [lost, gained, ranks] =
+            [before && !after, after && !before, before && after && is_ranked_otherwise].map(of);
+        self.pairs += pairs;
+        self.matches_before += of(before);
+        self.matches_after += of(after);
+        self.matches_lost += lost;
+        self.matches_gained += gained;
+        self.ranks_changed += ranks;
+        [lost, gained, ranks]
     }
 
     pub(super) fn finish(&mut self) {
@@ -274,8 +317,11 @@ impl Report {
                 )),
             )
         });
-        let matches = "Matches, which take slots and jobs: `upgrade SLOTS --against JOBS`.";
-        let limits = [matches].into_iter().filter(|_| self.pairs == 0).chain([ONLY_THE_LANGUAGE]);
+        let matches = "Matches, which take slots and jobs: add `SLOTS --against JOBS`.";
+        let limits =
+            [(self.pairs == 0).then_some(matches), (!self.is_edit).then_some(ONLY_THE_LANGUAGE)]
+                .into_iter()
+                .flatten();
         self.not_checked.extend(limits.map(|what| NotChecked::anywhere(what).harmless()));
     }
 
@@ -286,6 +332,6 @@ impl Report {
 
     /// A report of no change counts only if something was compared.
     pub fn has_compared(&self) -> bool {
-        self.ads + self.knobs > 0 || self.has_submit_file
+        self.ads + self.knobs > 0 || self.is_edit && self.passed_over > 0 || self.has_submit_file
     }
 }

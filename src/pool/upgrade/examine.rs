@@ -3,10 +3,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::change::Harm;
+use super::change::{Harm, Witness};
 use super::inside::{clauses, codes};
 use super::negotiator::{Attribute, lines_of};
 use super::releases::{HOLDER, NEW, OLD, Reading, Releases};
@@ -22,6 +23,8 @@ use crate::text::clipped;
 const LONGEST_QUOTE: usize = 120;
 /// How far into a text its early end is sought.
 const LONGEST_PREFIX: usize = 2000;
+/// For a policy that is too long for the combinations of its values to be tried.
+const DIRECTED_SEARCH: Duration = Duration::from_secs(2);
 /// The operators between clauses, which are searched apart from those.
 const JOINTS: [&str; 2] = ["A && B", "A || B"];
 
@@ -256,7 +259,12 @@ impl Examiner {
         };
         let rewritten = edits.as_ref().map(|edits| edits.applied_to(text));
         let hint = rewritten.as_deref().unwrap_or(text);
-        let search = self.search(versions, Question::Value, hint, Effort::Thorough)?;
+        let mut search = self.search(versions, Question::Value, hint, Effort::Thorough)?;
+        if search.witness.is_none() && !search.is_exhaustive && search.tried > 0 {
+            let directed = self.releases.hunt(versions, DIRECTED_SEARCH, &|_| {})?;
+            search.witness =
+                directed.and_then(|found| Some(Witness { turn: None, ..found.witness? }));
+        }
         let what = self.in_words(versions, edits.as_ref())?;
         let mut is_kept = edits.is_some();
         // The trees are the same now, but a release may also compute otherwise.

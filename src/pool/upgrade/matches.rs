@@ -11,7 +11,7 @@ use super::change::Touches;
 use super::examine::{Examiner, Finding};
 use super::negotiator::Negotiator;
 use super::pool::{Ad, LineId, Pool, Role};
-use super::releases::{NEW, OLD};
+use super::releases::{NEW, OLD, Releases};
 use super::{NotChecked, Report, Watch};
 use crate::engines::Names;
 use crate::model::{Op, Program, Settings};
@@ -19,8 +19,17 @@ use crate::pool::matching::{
     ADS, Matching, PARTNERS, Party, REQUIREMENTS, Verdict, Verdicts, hash_of, matched,
 };
 
+/// An attribute that an edit gives another value in each slot, or in each job.
+pub struct Setting {
+    pub role: Role,
+    pub name: String,
+    /// For each engine. An empty one is undefined.
+    pub values: [String; 2],
+}
+
 /// The slots, or the jobs.
 struct Side<'p> {
+    edits: Vec<&'p Setting>,
     pool: &'p Pool,
     ads: Vec<&'p Ad>,
     settings: &'p Settings,
@@ -34,15 +43,28 @@ impl Party for Side<'_> {
     fn names(&self) -> Names {
         let mut lines = HashMap::new();
         lines.extend(self.ads.iter().flat_map(|ad| &ad.lines).map(|(name, id, _)| (*name, *id)));
-        lines.into_values().map(|id| self.pool.line(id).name.to_ascii_lowercase()).collect()
+        let names = lines.into_values().map(|id| &self.pool.line(id).name);
+        names
+            .chain(self.edits.iter().map(|edit| &edit.name))
+            .map(|name| name.to_ascii_lowercase())
+            .collect()
     }
 
     fn slices(&self, ads: &[usize], read: &Names, side: usize) -> Vec<Program> {
         let names: Vec<_> = read.iter().filter_map(|name| self.pool.known_name(name)).collect();
+        let line = |Setting { name, values, .. }: &&Setting| {
+            format!(
+                "{name} = {}\n",
+                if values[side].is_empty() { "undefined" } else { &values[side] }
+            )
+        };
+        let edited: String = self.edits.iter().map(line).collect();
         let slice = |at: &usize| {
             let lines: Vec<_> =
                 names.iter().filter_map(|name| self.ads[*at].named(*name)).collect();
-            self.pool.program(&lines, side, self.settings)
+            let mut program = self.pool.program(&lines, side, self.settings);
+            program.text.extend(edited.bytes());
+            program
         };
         ads.iter().map(slice).collect()
     }
@@ -57,6 +79,18 @@ struct Example<'p> {
 }
 
 impl<'p> Side<'p> {
+    fn both(pool: &'p Pool, settings: &'p Settings, edits: &'p [Setting]) -> [Side<'p>; 2] {
+        [Role::Slot, Role::Job].map(|role| {
+            let edits = edits.iter().filter(|edit| edit.role == role).collect();
+            Side {
+                edits,
+                pool,
+                ads: pool.ads.iter().filter(|ad| ad.role == role).collect(),
+                settings,
+            }
+        })
+    }
+
     fn example(&self, kind: &[usize], read: &Names) -> Example<'p> {
         let (ad, names) =
             (self.ads[kind[0]], read.iter().filter_map(|name| self.pool.known_name(name)));
@@ -98,11 +132,7 @@ pub fn check(
 ) -> Result<()> {
     let settings =
         &Settings { cache: report.cache_in_matches, ..examiner.releases.settings.clone() };
-    let [slots, jobs] = [Role::Slot, Role::Job].map(|role| Side {
-        pool,
-        ads: pool.ads.iter().filter(|ad| ad.role == role).collect(),
-        settings,
-    });
+    let [slots, jobs] = Side::both(pool, settings, &[]);
     if slots.ads.is_empty() || jobs.ads.is_empty() {
         return check_alone(examiner, pool, effects, watch);
     }
@@ -126,6 +156,39 @@ pub fn check(
         let what = "Some matches of this slot, on which both releases crash or give up.";
         tally.report.not_checked.push(NotChecked::at(file, line, what));
     }
+    Ok(())
+}
+
+/// Counts the matches before and after some edits.
+pub fn count_with(
+    edits: &[Setting],
+    releases: &mut Releases,
+    pool: &Pool,
+    report: &mut Report,
+    watch: Watch<'_>,
+) -> Result<()> {
+    let settings = &Settings { cache: report.cache_in_matches, ..releases.settings.clone() };
+    let [slots, jobs] = Side::both(pool, settings, edits);
+    let (mut matching, mut done) =
+        (Matching::new(Op::Negotiate, [&slots, &jobs], Default::default()), 0);
+    let mut has_failed = false;
+    while let rows @ [_, ..] = &matching.next_rows(&mut releases.pair)?[..] {
+        for (kind, row) in rows {
+            for (jobs, verdicts) in matching.kinds_of_partner().iter().zip(row) {
+                let [before, after] =
+                    verdicts.map(|own| own.map(|own| own.ranks.map(f64::to_bits)));
+                has_failed |= *verdicts == [None; 2];
+                report.count_pairs(kind.len() * jobs.len(), matched(*verdicts), before != after);
+            }
+            done += kind.len();
+        }
+        watch("matching", done, slots.ads.len(), "slot");
+    }
+    report.not_checked.extend(
+        has_failed.then(|| {
+            NotChecked::anywhere("Some matches, on which the release crashes or gives up.")
+        }),
+    );
     Ok(())
 }
 
@@ -200,17 +263,8 @@ impl<'t> Tally<'t> {
         Ok(())
     }
 
-    fn add(&mut self, pairs: usize, [before, after]: [bool; 2], causes: &[LineId]) {
-        let of = |holds: bool| if holds { pairs } else { 0 };
-        let (lost, gained) = (of(before && !after), of(after && !before));
-        let ranks = of(before && after && !causes.is_empty());
-        let report = &mut *self.report;
-        report.pairs += pairs;
-        report.matches_before += of(before);
-        report.matches_after += of(after);
-        report.matches_lost += lost;
-        report.matches_gained += gained;
-        report.ranks_changed += ranks;
+    fn add(&mut self, pairs: usize, matched: [bool; 2], causes: &[LineId]) {
+        let [lost, gained, ranks] = self.report.count_pairs(pairs, matched, !causes.is_empty());
         for &id in causes {
             let Touches { matches_lost, matches_gained, ranks_changed, .. } =
                 self.effects.touches.entry(id).or_default();

@@ -1,9 +1,9 @@
-//! Looks for values of attributes on which two results differ: those of one expression in two
-//! releases, or of two expressions. Finding none proves nothing.
+//! Looks for values of attributes on which two releases compute or negotiate otherwise, by asking them
+//! about many. Finding none proves nothing.
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fastrand::Rng;
 use serde::Serialize;
 
@@ -15,7 +15,6 @@ use super::releases::{HOLDER, Releases};
 use crate::checks::SHORT_DEADLINE;
 use crate::model::canon::{self, Tolerance, Value};
 use crate::model::{Form, Op, Outcome, Program};
-use crate::text::printable;
 
 /// Sets of values that are asked about at once.
 const BATCH: usize = 32;
@@ -58,9 +57,13 @@ pub enum Effort {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Equivalence {
     pub witness: Option<Witness>,
+    /// Of a directed search: one for each way in which the result turns, and the two versions of each
+    /// change that it could not tell about.
+    pub witnesses: Vec<Witness>,
+    pub unreached: Vec<[String; 2]>,
     /// The sets of values on which both gave a result that could be compared.
     pub tried: usize,
-    /// Every combination of the usual values was tried.
+    /// Every combination of the usual values was tried, or a directed search has settled every change.
     #[serde(rename = "exhaustive")]
     pub is_exhaustive: bool,
 }
@@ -74,7 +77,7 @@ struct Found {
 }
 
 /// A value, or what happened in its place.
-type Shown = Result<Value, &'static str>;
+pub type Shown = Result<Value, &'static str>;
 
 pub struct Search<'s> {
     releases: &'s mut Releases,
@@ -150,7 +153,7 @@ impl<'s> Search<'s> {
         }
         let tried = self.compared;
         self.shrink()?;
-        Ok(Equivalence { witness: self.witness(), tried, is_exhaustive })
+        Ok(Equivalence { witness: self.witness(), tried, is_exhaustive, ..Equivalence::default() })
     }
 
     /// Tries about `most` choices among the first `counts` values. Says whether that was all of them.
@@ -253,59 +256,17 @@ impl<'s> Search<'s> {
         [own + &self.given, other]
     }
 
-    fn program(&self, choice: &Choice, text: &str) -> Program {
-        let [own, other] = self.ads(choice);
-        let (op, holder) = match self.question {
-            Question::Value => (Op::Match, HOLDER),
-            Question::Verdict => (Op::Negotiate, "Requirements"),
-        };
-        let settings = self.releases.settings.with(op, self.releases.settings.form);
-        let text = match settings.form {
-            Form::Long => format!("{own}{holder} = {text}\n\n{other}"),
-            _ => format!(
-                "[{}{holder} = {text}\n][{}]",
-                own.replace('\n', ";"),
-                other.replace('\n', ";")
-            ),
-        };
-        Program::new(&settings, text)
-    }
-
-    /// `None` if it says nothing.
-    fn result(&self, outcome: &Outcome) -> Option<Shown> {
-        Some(match (outcome.value(), self.question) {
-            (Some(answer), Question::Value) => {
-                Ok(canon::attribute(canon::attribute(&answer, b"left")?, HOLDER.as_bytes())?
-                    .clone())
-            }
-            (Some(answer), Question::Verdict) => {
-                Ok(canon::attribute(&answer, b"rightMatchesLeft")?.clone())
-            }
-            _ if *outcome == Outcome::Rejected => Err(SYNTAX_ERROR),
-            _ if *outcome == Outcome::Crashed => Err("a crash"),
-            _ => return None,
-        })
-    }
-
     fn try_all(&mut self, mut choices: Vec<Choice>) -> Result<()> {
         choices.retain(|choice| self.asked.insert(choice.clone()));
-        let mut results = Vec::new();
-        for Version { side, text, is_rejected } in self.versions {
-            let asked = choices.iter().filter(|_| !is_rejected);
-            let programs: Vec<_> = asked.map(|choice| self.program(choice, text)).collect();
-            let outcomes = self.releases.ask(side, &programs, SHORT_DEADLINE)?;
-            let mut own: Vec<_> = outcomes.iter().map(|outcome| self.result(outcome)).collect();
-            own.resize(choices.len(), Some(Err(SYNTAX_ERROR)));
-            results.push(own);
-        }
-        let (after, before) = (results.remove(1), results.remove(0));
-        for (choice, both) in choices.into_iter().zip(before.into_iter().zip(after)) {
-            let (Some(before), Some(after)) = both else { continue };
+        let ads: Vec<_> = choices.iter().map(|choice| self.ads(choice)).collect();
+        for (choice, results) in
+            choices.into_iter().zip(self.releases.results(self.versions, self.question, &ads)?)
+        {
+            let Some([before, after]) = results else { continue };
             let differs = match (&before, &after) {
                 (Ok(before), Ok(after)) => {
                     !canon::differences(before, after, Tolerance::exact_if(false)).is_empty()
                 }
-                (Err(before), Err(after)) if before == after => continue,
                 _ => true,
             };
             self.compared += 1;
@@ -333,7 +294,66 @@ impl<'s> Search<'s> {
 
 const SYNTAX_ERROR: &str = "a syntax error";
 
+/// `None` if it says nothing.
+fn result(outcome: &Outcome, question: Question) -> Option<Shown> {
+    Some(match (outcome.value(), question) {
+        (Some(answer), Question::Value) => {
+            Ok(canon::attribute(canon::attribute(&answer, b"left")?, HOLDER.as_bytes())?.clone())
+        }
+        (Some(answer), Question::Verdict) => {
+            Ok(canon::attribute(&answer, b"rightMatchesLeft")?.clone())
+        }
+        _ if *outcome == Outcome::Rejected => Err(SYNTAX_ERROR),
+        _ if *outcome == Outcome::Crashed => Err("a crash"),
+        _ => return None,
+    })
+}
+
 impl Releases {
+    fn program(&self, question: Question, text: &str, [own, other]: &[String; 2]) -> Program {
+        let (op, holder) = match question {
+            Question::Value => (Op::Match, HOLDER),
+            Question::Verdict => (Op::Negotiate, "Requirements"),
+        };
+        let settings = self.settings.with(op, self.settings.form);
+        let text = match settings.form {
+            Form::Long => format!("{own}{holder} = {text}\n\n{other}"),
+            _ => format!(
+                "[{}{holder} = {text}\n][{}]",
+                own.replace('\n', ";"),
+                other.replace('\n', ";")
+            ),
+        };
+        Program::new(&settings, text)
+    }
+
+    /// What both versions give in each pair of ads. `None` where one says nothing, or both fail alike.
+    pub(super) fn results(
+        &mut self,
+        versions: [Version<'_>; 2],
+        question: Question,
+        ads: &[[String; 2]],
+    ) -> Result<Vec<Option<[Shown; 2]>>> {
+        let mut of = |Version { side, text, is_rejected }: Version<'_>| {
+            let programs: Vec<_> = ads
+                .iter()
+                .filter(|_| !is_rejected)
+                .map(|ads| self.program(question, text, ads))
+                .collect();
+            let mut own: Vec<_> = self
+                .ask(side, &programs, SHORT_DEADLINE)?
+                .iter()
+                .map(|outcome| result(outcome, question))
+                .collect();
+            own.resize(ads.len(), Some(Err(SYNTAX_ERROR)));
+            anyhow::Ok(own)
+        };
+        let both = |(before, after): (Option<Shown>, Option<Shown>)| {
+            Some([before?, after?]).filter(|own| own[0].is_ok() || own[0] != own[1])
+        };
+        Ok(of(versions[0])?.into_iter().zip(of(versions[1])?).map(both).collect())
+    }
+
     /// Whether an expression's value may differ from one evaluation to the next.
     pub(super) fn depends_on_chance(&self, text: &str) -> bool {
         let program = Program::new(
@@ -342,31 +362,4 @@ impl Releases {
         );
         self.pair.volatile(&program).count() > 0
     }
-}
-
-/// Searches for a difference between two expressions, in the first of the engines.
-pub fn equivalence(releases: &mut Releases, texts: [&str; 2]) -> Result<Equivalence> {
-    for text in texts {
-        let (shown, name) = (printable(text), releases.names[0].clone());
-        ensure!(
-            releases.takes_whole(0, text)?,
-            "`{shown}` is no expression to {name}. `--engine` picks another release"
-        );
-        ensure!(
-            !releases.depends_on_chance(text),
-            "`{shown}` depends on chance or on the machine, so it cannot be compared"
-        );
-    }
-    let versions = texts.map(|text| Version { side: 0, text, is_rejected: false });
-    let mut found = Equivalence::default();
-    // The clauses of each guide the search in turn.
-    for hint in texts {
-        if found.witness.is_none() && !found.is_exhaustive {
-            let search = Search::new(releases, versions, Question::Value, hint);
-            let more = search.run(Effort::Thorough)?;
-            found = Equivalence { tried: found.tried + more.tried, ..more };
-        }
-    }
-    ensure!(found.tried > 0, "nothing could be compared: the engine fails on these, or gives up");
-    Ok(found)
 }

@@ -151,6 +151,23 @@ impl Configuration {
         !value.text.is_empty() && conditions::truth(&value.text) == Some(wanted)
     }
 
+    /// What a knob of another configuration is in this one, which does not set it.
+    pub fn default_for(&self, knob: &Statement) -> Expanded {
+        let macros = self
+            .machines
+            .last()
+            .filter(|_| !knob.is_of_a_submit_file() && !knob.place.name.contains(' '));
+        let expand = |own: &Macros| {
+            own.expand(
+                &format!("$({}:)", key(&knob.place.name).rsplit('.').next().unwrap_or_default()),
+                Standpoint::LAST,
+                &Way::default(),
+                Options::default(),
+            )
+        };
+        macros.map(expand).unwrap_or_default()
+    }
+
     /// Whether the negotiator has the expression cache on, as it does by default.
     pub fn has_cache(&self) -> bool {
         !self

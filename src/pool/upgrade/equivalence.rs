@@ -1,0 +1,140 @@
+//! Whether two expressions differ. Our own engine [searches](crate::pool::witness), and the engine that
+//! was named has the last word on each witness.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Witness;
+use super::pool::as_one_line;
+use super::releases::Releases;
+use super::search::{Equivalence, Question, Shown, Version};
+use crate::model::canon::Value;
+use crate::model::{Form, Op};
+use crate::pool::witness::{Ads, Hunt, Turn, differ};
+use crate::text::printable;
+
+/// Trials of each changed part: at first, between two looks at the clock, and in all.
+const FIRST_TRIALS: usize = 40;
+const ROUND: usize = 160;
+const MOST_TRIALS: usize = 4000;
+/// Once it has a witness that does not turn a policy, it looks this long for one that does.
+const TRIALS_FOR_A_BETTER: usize = 500;
+
+impl Releases {
+    /// For each turn, the first of these on which the versions differ; and how many could be compared.
+    fn confirmed(
+        &mut self,
+        versions: [Version<'_>; 2],
+        mut all: Vec<Ads>,
+    ) -> Result<(Vec<Witness>, usize)> {
+        if self.settings.form == Form::Long {
+            all.iter_mut()
+                .flatten()
+                .flat_map(BTreeMap::values_mut)
+                .for_each(|value| *value = as_one_line(value));
+        }
+        let lines = |ad: &BTreeMap<String, String>| {
+            ad.iter().map(|(name, value)| format!("{name} = {value}\n")).collect()
+        };
+        let texts: Vec<[String; 2]> = all.iter().map(|ads| ads.each_ref().map(lines)).collect();
+        let (mut found, mut compared) = (BTreeMap::new(), 0);
+        for (ads, results) in
+            all.into_iter().zip(self.results(versions, Question::Value, &texts)?)
+        {
+            let Some(results) = results else { continue };
+            compared += 1;
+            let words = results.each_ref().map(|own: &Shown| {
+                own.as_ref().map_or_else(|failure| (*failure).into(), Value::to_string)
+            });
+            let has_one_failure = results[0].is_err() != results[1].is_err();
+            let values = results.map(|own| own.unwrap_or(Value::Error));
+            if has_one_failure || differ(&values) {
+                let turn = Turn::of(&values);
+                found
+                    .entry(turn)
+                    .or_insert(Witness { turn: Some(turn), ..Witness::new(ads, words) });
+            }
+        }
+        Ok((found.into_values().collect(), compared))
+    }
+
+    /// An engine that shows no trees is taken to parse as the other of the pair does.
+    fn tree(&mut self, Version { side, text, .. }: Version<'_>) -> Result<Option<Value>> {
+        let shows_trees = self.pair.engines[side].abilities().operations.contains(&Op::Tree);
+        Ok(self.reading(if shows_trees { side } else { 1 - side }, text)?.tree())
+    }
+
+    /// `None` if an expression is too deep. `watch` is told how much of the time has gone.
+    pub fn hunt(
+        &mut self,
+        versions: [Version<'_>; 2],
+        time: Duration,
+        watch: &dyn Fn(Duration),
+    ) -> Result<Option<Equivalence>> {
+        let (Some(old), Some(new)) = (self.tree(versions[0])?, self.tree(versions[1])?) else {
+            return Ok(None);
+        };
+        let (start, mut hunt) = (Instant::now(), Hunt::new([&old, &new], self.settings.native()));
+        let is_over = || start.elapsed() >= time;
+        hunt.run(FIRST_TRIALS, &is_over);
+        if !hunt.has_found() {
+            hunt.settle(&is_over);
+        }
+        for trials in (FIRST_TRIALS..MOST_TRIALS).step_by(ROUND) {
+            let is_enough =
+                hunt.has_found_what_matters() || hunt.has_found() && trials >= TRIALS_FOR_A_BETTER;
+            if is_enough || is_over() {
+                break;
+            }
+            watch(start.elapsed());
+            hunt.run(ROUND, &is_over);
+        }
+        let (mut witnesses, mut compared) = self.confirmed(versions, hunt.witnesses())?;
+        if witnesses.is_empty() {
+            (witnesses, compared) = self.confirmed(versions, hunt.samples())?;
+        }
+        // A change among false, undefined and error is not worth a line beside a turn.
+        witnesses.truncate(
+            witnesses.iter().filter(|own| own.turn != Some(Turn::Otherwise)).count().max(1),
+        );
+        let mut unreached = if witnesses.is_empty() { hunt.unsettled() } else { Vec::new() };
+        if witnesses.is_empty() && unreached.is_empty() && hunt.has_found() {
+            unreached.push(versions.map(|version| version.text.into()));
+        }
+        let (witness, tried) =
+            (witnesses.first().cloned(), if compared > 0 { hunt.tried.max(compared) } else { 0 });
+        let is_exhaustive = witness.is_none() && unreached.is_empty();
+        Ok(Some(Equivalence { witness, witnesses, unreached, tried, is_exhaustive }))
+    }
+}
+
+/// In the first of the engines.
+pub fn equivalence(
+    releases: &mut Releases,
+    texts: [&str; 2],
+    time: Duration,
+    watch: &dyn Fn(Duration),
+) -> Result<Equivalence> {
+    for text in texts {
+        let (shown, name) = (printable(text), releases.names[0].clone());
+        ensure!(
+            releases.takes_whole(0, text)?,
+            "`{shown}` is no expression to {name}. `--engine` picks another release"
+        );
+        ensure!(
+            !releases.depends_on_chance(text),
+            "`{shown}` depends on chance or on the machine, so it cannot be compared"
+        );
+    }
+    let found = releases.hunt(
+        texts.map(|text| Version { side: 0, text, is_rejected: false }),
+        time,
+        watch,
+    )?;
+    let found =
+        found.context("an expression is nested too deeply, or has over 2,000 clauses in a row")?;
+    ensure!(found.tried > 0, "nothing could be compared: the engine fails on these, or gives up");
+    Ok(found)
+}
