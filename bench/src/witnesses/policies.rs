@@ -56,7 +56,7 @@ fn clause(random: &mut Rng, depth: u8) -> String {
             && !is_letter(pattern[at + 1..].chars().next());
         match letter {
             'N' | 'S' | 'B' if is_alone => {
-                let number = random.u8(..30);
+                let number = random.u8(..120);
                 out +=
                     &format!("{}{letter}{number}", ["", "TARGET.", "MY."][usize::from(number % 3)]);
             }

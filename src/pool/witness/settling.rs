@@ -76,7 +76,7 @@ impl Solver {
             |at: usize| term.operands.get(at).map_or(Some(""), |own| own.as_constant()?.as_str());
         match (&term.head, term.name()) {
             (Head::Variable(steps), _) => *steps != [Step::Field(super::term::TARGET.into())],
-            (Head::Constant(_), _) => true,
+            _ if term.variables.is_empty() => true,
             (_, "regexp") => text(0).zip(text(2)).is_some_and(|(pattern, options)| {
                 !options.contains(['x', 'X'])
                     && self.patterns.understands(&whole_pattern(pattern, options))

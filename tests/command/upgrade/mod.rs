@@ -1,13 +1,14 @@
-//! `upgrade` and `equiv`, and `check` on an upgrade.
+//! `upgrade`, and `check` on an upgrade.
 
 mod accounts;
+mod edits;
 mod patches;
 
 use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{CHECKOUT, Ran, run, run_in};
+use crate::harness::{CHECKOUT, Ran, run_in};
 
 const UPGRADE: [&str; 5] = ["upgrade", "--from", "23.0.3", "--to", "25.7.2"];
 const CHECK: [&str; 5] = ["check", "--left", "libclassad@23.0.3", "--right", "libclassad@25.7.2"];
@@ -362,18 +363,4 @@ fn the_report_shows_no_secret_and_keeps_the_user_s_text_as_text() {
     }
     assert!(markdown.contains("````\nClaimId ?: (\"```\" == \"[a](b)\")\n````"), "{markdown}");
     assert!(markdown.contains("of `<b>'x'</b>"), "{markdown}");
-}
-
-#[test]
-fn equiv_finds_a_witness_or_claims_no_proof() {
-    for engine in ["libclassad", "rust"] {
-        let equiv = |old, new| run(&["equiv", "--engine", engine, old, new]);
-        let ran = equiv("TARGET.Memory > 1024", "!(TARGET.Memory < 1024)").exits(1);
-        assert_eq!(ran.out, "They differ with TARGET.Memory = 1024: was false, becomes true\n");
-        let ran = equiv("x ?: 1", "ifThenElse(isUndefined(x), 1, x)").exits(0);
-        assert!(ran.out.starts_with("no difference found") && ran.out.contains("no proof"));
-        equiv("Owner == \"a\"", "Owner =?= \"a\"").exits(1);
-        equiv("a > 10G", "a > 10").exits(2);
-        equiv("random(2) > 0", "true").exits(2);
-    }
 }
