@@ -13,6 +13,7 @@ use super::search::{Equivalence, Question, Shown, Version};
 use crate::model::canon::Value;
 use crate::model::{Form, Op};
 use crate::pool::witness::{Ads, Hunt, Turn, differ};
+use crate::syntax::{Kind, Node, Outline};
 use crate::text::printable;
 
 /// Trials of each changed part: at first, between two looks at the clock, and in all.
@@ -21,6 +22,41 @@ const ROUND: usize = 160;
 const MOST_TRIALS: usize = 4000;
 /// Once it has a witness that does not turn a policy, it looks this long for one that does.
 const TRIALS_FOR_A_BETTER: usize = 500;
+
+/// As an engine shows a tree.
+fn tree_of(node: &Node) -> Option<Value> {
+    let (text, settings) = (String::from_utf8_lossy(&node.text), classad::Settings::new());
+    let label = match node.kind {
+        Kind::Group | Kind::Attribute => return tree_of(node.children.first()?),
+        Kind::Literal => {
+            return classad::Ad::new()
+                .evaluate_expr(&classad::Expr::parse(&node.text, &settings).ok()?, &settings)
+                .ok();
+        }
+        Kind::Ad | Kind::Program => {
+            return node
+                .children
+                .iter()
+                .map(|own| Some((own.text.clone(), tree_of(own)?)))
+                .collect::<Option<_>>()
+                .map(Value::Ad);
+        }
+        Kind::Name => text.into_owned(),
+        Kind::Unary | Kind::Binary => {
+            text.to_lowercase().replace("=?=", "is").replace("=!=", "isnt")
+        }
+        Kind::Rooted | Kind::Select => format!(".{text}"),
+        Kind::Call => format!("{text}()"),
+        Kind::Elvis | Kind::Conditional => "?:".into(),
+        Kind::Subscript => "[]".into(),
+        Kind::List => "{}".into(),
+    };
+    [Some(label.as_str().into())]
+        .into_iter()
+        .chain(node.children.iter().map(tree_of))
+        .collect::<Option<_>>()
+        .map(Value::List)
+}
 
 impl Releases {
     /// For each turn, the first of these on which the versions differ; and how many could be compared.
@@ -60,10 +96,13 @@ impl Releases {
         Ok((found.into_values().collect(), compared))
     }
 
-    /// An engine that shows no trees is taken to parse as the other of the pair does.
+    /// An engine that shows no trees is taken to parse as ours does.
     fn tree(&mut self, Version { side, text, .. }: Version<'_>) -> Result<Option<Value>> {
-        let shows_trees = self.pair.engines[side].abilities().operations.contains(&Op::Tree);
-        Ok(self.reading(if shows_trees { side } else { 1 - side }, text)?.tree())
+        if self.pair.engines[side].abilities().operations.contains(&Op::Tree) {
+            return Ok(self.reading(side, text)?.tree());
+        }
+        let ad = Outline::of(&self.holding(Op::Evaluate, text));
+        Ok(ad.and_then(|ad| tree_of(ad.tree(0).children.first()?)))
     }
 
     /// `None` if an expression is too deep. `watch` is told how much of the time has gone.

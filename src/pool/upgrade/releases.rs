@@ -49,17 +49,18 @@ impl Releases {
         Ok(answers.into_iter().map(|answer| answer.outcome).collect())
     }
 
-    fn ask_each(&mut self, side: usize, op: Op, texts: &[impl AsRef<str>]) -> Result<Vec<Outcome>> {
+    /// An ad whose one attribute is this text.
+    pub fn holding(&self, op: Op, text: &str) -> Program {
         let settings = self.settings.with(op, self.settings.form);
-        let program = |text: &str| match settings.form {
+        match settings.form {
             Form::Long => Program::new(&settings, format!("{HOLDER} = {text}")),
             _ => Program::new(&settings, format!("[{HOLDER} = {text}\n]")),
-        };
-        self.ask(
-            side,
-            &texts.iter().map(|text| program(text.as_ref())).collect::<Vec<_>>(),
-            DEADLINE,
-        )
+        }
+    }
+
+    fn ask_each(&mut self, side: usize, op: Op, texts: &[impl AsRef<str>]) -> Result<Vec<Outcome>> {
+        let programs: Vec<_> = texts.iter().map(|text| self.holding(op, text.as_ref())).collect();
+        self.ask(side, &programs, DEADLINE)
     }
 
     fn held_values(

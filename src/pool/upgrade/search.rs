@@ -356,10 +356,6 @@ impl Releases {
 
     /// Whether an expression's value may differ from one evaluation to the next.
     pub(super) fn depends_on_chance(&self, text: &str) -> bool {
-        let program = Program::new(
-            &self.settings.with(Op::Evaluate, Form::Long),
-            format!("{HOLDER} = {text}"),
-        );
-        self.pair.volatile(&program).count() > 0
+        self.pair.volatile(&self.holding(Op::Evaluate, text)).count() > 0
     }
 }
