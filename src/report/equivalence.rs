@@ -27,6 +27,12 @@ pub fn write_equivalence(out: &mut impl Write, found: &Equivalence) -> io::Resul
             .iter()
             .try_for_each(|witness| writeln!(out, "  {}", with_turn(witness)));
     }
+    if found.unreached.is_empty() && found.tried == 1 {
+        return writeln!(
+            out,
+            "no difference found: the two are the same once constants are folded"
+        );
+    }
     if found.unreached.is_empty() {
         return writeln!(
             out,

@@ -180,7 +180,11 @@ fn parts(change: &Change) -> Vec<(&'static str, Vec<String>, bool)> {
     let note =
         "HTCondor writes this attribute itself, so each release brings its own. It needs no edit.";
     let mut parts = vec![
-        ("now", vec![change.expression.clone()], true),
+        (
+            if change.edited.is_some() { "old" } else { "now" },
+            vec![change.expression.clone()],
+            true,
+        ),
         ("new", Vec::from_iter(change.edited.clone()), true),
         ("where", places, false),
         ("owners", vec![first_few(owners.collect(), MOST_OWNERS)], false),

@@ -43,7 +43,7 @@ fn is_size(text: &str) -> bool {
 }
 
 /// Such as `4G` or `job-4G.err`, which may be meant as text although it is an expression too.
-fn is_one_word(text: &str) -> bool {
+pub fn is_one_word(text: &str) -> bool {
     text.trim().chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter))
 }
 
@@ -72,7 +72,7 @@ pub fn is_taken_as_text(statement: &Statement, text: &str) -> bool {
 }
 
 /// A macro's default and a function's further arguments are the user's values.
-fn without_arguments(written: &str) -> String {
+pub fn without_arguments(written: &str) -> String {
     written.split_once([':', ',']).map_or(written.into(), |(start, _)| format!("{start}…)"))
 }
 

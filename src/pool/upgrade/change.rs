@@ -204,7 +204,27 @@ pub struct Report {
     positions: HashMap<(String, Option<String>), usize>,
 }
 
+fn shown(expression: &str) -> String {
+    words::on_one_line(expression).trim_end().into()
+}
+
 impl Change {
+    fn new(expression: &str, Finding { what, search, harm, .. }: &Finding) -> Change {
+        Change {
+            harm: *harm,
+            expression: shown(expression),
+            edited: None,
+            places: Vec::new(),
+            what: what.replace('\n', " "),
+            witness: search.witness.clone(),
+            witnesses: search.witnesses.clone(),
+            tried: search.tried,
+            exhaustive: search.is_exhaustive,
+            rewrite: None,
+            touches: Touches::default(),
+        }
+    }
+
     /// Whether it is known to have an effect, and is not only read otherwise.
     pub fn has_effect(&self) -> bool {
         let Touches { ads_changed, matches_lost, matches_gained, ranks_changed, .. } = self.touches;
@@ -250,23 +270,22 @@ impl Report {
     ) -> &mut Change {
         let key = (words::key(expression), rewrite.as_deref().map(words::key));
         let position = *self.positions.entry(key).or_insert(self.changes.len());
-        let shown = |text: &str| words::on_one_line(text).trim_end().to_owned();
         if position == self.changes.len() {
             self.changes.push(Change {
-                harm: finding.harm,
-                expression: shown(expression),
-                edited: None,
-                places: Vec::new(),
-                witnesses: finding.search.witnesses.clone(),
-                what: finding.what.replace('\n', " "),
-                witness: finding.search.witness.clone(),
-                tried: finding.search.tried,
-                exhaustive: finding.search.is_exhaustive,
                 rewrite: rewrite.as_deref().map(shown),
-                touches: Touches::default(),
+                ..Change::new(expression, finding)
             });
         }
         &mut self.changes[position]
+    }
+
+    /// Adds the item for a knob's old and new text.
+    pub(super) fn edit(&mut self, place: Place, [old, new]: [&str; 2], finding: &Finding) {
+        self.changes.push(Change {
+            edited: Some(shown(new)),
+            places: vec![place],
+            ..Change::new(old, finding)
+        });
     }
 
     /// Gives how many of these pairs are lost, gained, and ranked otherwise.

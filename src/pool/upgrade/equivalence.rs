@@ -12,7 +12,7 @@ use super::releases::Releases;
 use super::search::{Equivalence, Question, Shown, Version};
 use crate::model::canon::Value;
 use crate::model::{Form, Op};
-use crate::pool::witness::{Ads, Hunt, Turn, differ};
+use crate::pool::witness::{Ads, CLOCK, Hunt, Turn, differ};
 use crate::syntax::{Kind, Node, Outline};
 use crate::text::printable;
 
@@ -74,12 +74,14 @@ impl Releases {
         let lines = |ad: &BTreeMap<String, String>| {
             ad.iter().map(|(name, value)| format!("{name} = {value}\n")).collect()
         };
-        let texts: Vec<[String; 2]> = all.iter().map(|ads| ads.each_ref().map(lines)).collect();
-        let (mut found, mut compared) = (BTreeMap::new(), 0);
-        for (ads, results) in
-            all.into_iter().zip(self.results(versions, Question::Value, &texts)?)
-        {
-            let Some(results) = results else { continue };
+        let (mut found, mut compared, present) = (BTreeMap::new(), 0, self.settings.now);
+        for mut ads in all {
+            let time = ads[0].remove(CLOCK);
+            self.settings.now = time.as_ref().and_then(|time| time.parse().ok()).unwrap_or(present);
+            let results = self.results(versions, Question::Value, &[ads.each_ref().map(lines)]);
+            self.settings.now = present;
+            let Some(results) = results?.remove(0) else { continue };
+            ads[0].extend(time.map(|time| ("time()".into(), time)));
             compared += 1;
             let words = results.each_ref().map(|own: &Shown| {
                 own.as_ref().map_or_else(|failure| (*failure).into(), Value::to_string)
@@ -105,6 +107,24 @@ impl Releases {
         Ok(ad.and_then(|ad| tree_of(ad.tree(0).children.first()?)))
     }
 
+    /// The tree, with that of its code in the place of each `eval` of a string.
+    fn with_code_read(&mut self, side: usize, tree: Value) -> Result<Value> {
+        let Value::List(parts) = tree else { return Ok(tree) };
+        if let [label, code] = &parts[..]
+            && label.as_str().is_some_and(|label| label.eq_ignore_ascii_case("eval()"))
+            && let Some(text) = code.as_str().filter(|text| !text.contains(['\\', '\n']))
+            && self.takes_whole(side, text)?
+            && let Some(tree) = self.tree(Version { side, text, is_rejected: false })?
+        {
+            return self.with_code_read(side, tree);
+        }
+        parts
+            .into_iter()
+            .map(|part| self.with_code_read(side, part))
+            .collect::<Result<_>>()
+            .map(Value::List)
+    }
+
     /// `None` if an expression is too deep. `watch` is told how much of the time has gone.
     pub fn hunt(
         &mut self,
@@ -115,7 +135,11 @@ impl Releases {
         let (Some(old), Some(new)) = (self.tree(versions[0])?, self.tree(versions[1])?) else {
             return Ok(None);
         };
-        let (start, mut hunt) = (Instant::now(), Hunt::new([&old, &new], self.settings.native()));
+        let (old, new) = (
+            self.with_code_read(versions[0].side, old)?,
+            self.with_code_read(versions[1].side, new)?,
+        );
+        let (start, mut hunt) = (Instant::now(), Hunt::new([&old, &new], self.settings.now));
         let is_over = || start.elapsed() >= time;
         hunt.run(FIRST_TRIALS, &is_over);
         if !hunt.has_found() {
@@ -158,10 +182,7 @@ pub fn equivalence(
 ) -> Result<Equivalence> {
     for text in texts {
         let (shown, name) = (printable(text), releases.names[0].clone());
-        ensure!(
-            releases.takes_whole(0, text)?,
-            "`{shown}` is no expression to {name}. `--engine` picks another release"
-        );
+        ensure!(releases.takes_whole(0, text)?, "`{shown}` is a syntax error to {name}");
         ensure!(
             !releases.depends_on_chance(text),
             "`{shown}` depends on chance or on the machine, so it cannot be compared"

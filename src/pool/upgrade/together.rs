@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::config::{Author, Configuration, Purpose, Statement, plain_name};
 use super::examine::{Examined, Examiner, Finding, Source};
-use super::negotiator::{Attribute, Negotiator};
+use super::negotiator::Negotiator;
 use super::rewrite::{Edit, Edits};
 use super::words::{is_plain_value, names, words};
 
@@ -28,17 +28,18 @@ fn is_negotiated(statement: &Statement) -> bool {
         == if statement.is_of_a_submit_file() { "REQUIREMENTS" } else { "START" }
 }
 
-/// The text with the strings in the places of the attributes that hold them.
-fn with_strings<'a>(text: &str, own: &dyn Fn(&str) -> Option<Attribute<'a>>) -> String {
+/// The text with a value in the place of each attribute of its own ad that `value_of` has one for.
+pub fn with_attributes(text: &str, value_of: &dyn Fn(&str) -> Option<String>) -> String {
     let all = words(text);
     let edit = |at: usize| {
-        let (_, value) = own(all[at].text)
-            .filter(|(_, value)| value.starts_with('"') && is_plain_value(value))?;
         let first = match at.checked_sub(2).filter(|_| all[at - 1].is(".")) {
             Some(scope) => Some(scope).filter(|scope| all[*scope].is("my"))?,
             None => at,
         };
-        Some(Edit { range: all[first].range.start..all[at].range.end, with: value.into() })
+        Some(Edit {
+            range: all[first].range.start..all[at].range.end,
+            with: value_of(all[at].text)?,
+        })
     };
     Edits(names(&all).into_iter().filter_map(edit).collect()).applied_to(text)
 }
@@ -89,8 +90,13 @@ pub fn changes(
             if !matches!(examiner.examine(&value.text)?, Examined::Same) {
                 continue;
             }
+            let string = |name: &str| {
+                own(name)
+                    .filter(|(_, text)| text.starts_with('"') && is_plain_value(text))
+                    .map(|(_, text)| text.into())
+            };
             if let Examined::Changed(finding) =
-                examiner.examine(&with_strings(&value.text, &own))?
+                examiner.examine(&with_attributes(&value.text, &string))?
             {
                 let what = format!(
                     "That is with the strings of the attributes that it uses. {}",

@@ -15,10 +15,11 @@ mod world;
 
 use std::collections::{BTreeMap, HashMap};
 
-use classad::{Settings, Value};
+use classad::Value;
 use serde::Serialize;
 use sites::{Site, Versions, sites};
 use solver::{Solver, truth};
+pub use term::CLOCK;
 use term::Reader;
 pub use trial::differ;
 pub use world::Ads;
@@ -26,7 +27,7 @@ use world::World;
 
 /// The worlds that are kept for another engine to try.
 const MOST_SAMPLES: usize = 256;
-/// Trials of a site with usual values only, before every other one may use odd ones.
+/// Trials of a site with usual values only, before some may use odd ones or a later time.
 const USUAL_TRIALS: usize = 150;
 
 /// What a difference means to HTCondor, which asks only whether a policy is true. The gravest comes first.
@@ -51,7 +52,7 @@ impl Turn {
     }
 }
 
-/// Less is better: usual values, proper results, and few and small values.
+/// Less is better: usual values, proper results, and few values, none of them a fraction or a time.
 type Badness = (bool, usize, usize);
 
 pub struct Hunt {
@@ -69,9 +70,10 @@ pub struct Hunt {
 
 impl Hunt {
     /// The trees are as an engine shows them.
-    pub fn new(trees: [&Value; 2], settings: Settings) -> Hunt {
+    pub fn new(trees: [&Value; 2], now: i64) -> Hunt {
+        let settings = crate::model::Settings { now, ..Default::default() }.native();
         let whole = Reader::both(trees, &settings);
-        let (sites, solver) = (sites(&whole), Solver::new(settings));
+        let (sites, solver) = (sites(&whole), Solver::new(settings, now));
         Hunt {
             solver,
             whole,
@@ -88,7 +90,8 @@ impl Hunt {
         let Hunt { solver, whole, sites, best, samples, tried, .. } = self;
         solver.aim_at(whole);
         for number in self.trials..self.trials + trials {
-            solver.is_odd = number >= USUAL_TRIALS && number % 2 == 1;
+            let turn = if number < USUAL_TRIALS { 0 } else { number % 4 };
+            (solver.is_odd, solver.moves_the_clock) = (turn >= 2, turn % 2 == 1);
             for site in sites.iter().take_while(|_| !is_over()) {
                 solver.try_site(site, &mut |solver| {
                     let results = solver.results(whole);
@@ -99,7 +102,7 @@ impl Hunt {
                             .filter(|own| matches!(own, Value::Undefined | Value::Error))
                             .count();
                         let (turn, own) =
-                            (Turn::of(&results), (solver.is_odd, improper, solver.world.ad.len()));
+                            (Turn::of(&results), (solver.is_odd, improper, solver.world.weight()));
                         if best.get(&turn).is_none_or(|(known, _)| own < *known) {
                             best.insert(turn, (own, solver.world.clone()));
                         }

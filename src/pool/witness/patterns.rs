@@ -8,7 +8,7 @@ use regex_automata::util::{start, syntax};
 use regex_automata::{Anchored, MatchKind};
 
 /// The plainest come first.
-const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789-_.,/ @:ABCDEFGHIJKLMNOPQRSTUVWXYZ=+*?#%&;<>!$'()[]^`{|}~\"\\";
+const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789-_.,/ @:ABCDEFGHIJKLMNOPQRSTUVWXYZ=+*?#%&;<>!$'()[]^`{|}~\"\\\t";
 const MOST_BYTES: usize = 1 << 20;
 const MOST_STATES: usize = 20_000;
 

@@ -19,7 +19,7 @@ use super::values::{constants, near, of_every_kind};
 const MOST_VARIABLES: usize = 6;
 const TRIALS: usize = 300;
 const RANDOM_WORLDS: usize = 3000;
-const STEERABLE: [&str; 16] = [
+const STEERABLE: [&str; 15] = [
     "&&",
     "||",
     "!",
@@ -29,7 +29,6 @@ const STEERABLE: [&str; 16] = [
     "*",
     "/",
     "{}",
-    "time",
     "member",
     "identicalmember",
     "stringlistmember",
@@ -38,10 +37,6 @@ const STEERABLE: [&str; 16] = [
     "toupper",
 ];
 
-fn varies(term: &Term) -> bool {
-    !term.variables.is_empty() || term.reads_the_clock
-}
-
 /// Both versions, with an attribute for each largest part that they share.
 fn without_what_is_shared(versions: &Versions) -> Versions {
     fn replaced(
@@ -49,7 +44,7 @@ fn without_what_is_shared(versions: &Versions) -> Versions {
         shared: &HashSet<String>,
         names: &mut HashMap<String, usize>,
     ) -> Rc<Term> {
-        if !varies(term) || !shared.contains(&term.text) {
+        if term.variables.is_empty() || !shared.contains(&term.text) {
             return Term::new(
                 term.head.clone(),
                 term.operands.iter().map(|own| replaced(own, shared, names)).collect(),
@@ -76,7 +71,12 @@ impl Solver {
             |at: usize| term.operands.get(at).map_or(Some(""), |own| own.as_constant()?.as_str());
         match (&term.head, term.name()) {
             (Head::Variable(steps), _) => *steps != [Step::Field(super::term::TARGET.into())],
-            _ if term.variables.is_empty() => true,
+            (Head::Constant(_), _) => true,
+            (_, "int" | "real" | "floor" | "ceiling" | "round" | "pow" | "strcat")
+                if term.variables.is_empty() =>
+            {
+                true
+            }
             (_, "regexp") => text(0).zip(text(2)).is_some_and(|(pattern, options)| {
                 !options.contains(['x', 'X'])
                     && self.patterns.understands(&whole_pattern(pattern, options))
@@ -97,17 +97,12 @@ impl Solver {
             versions.iter().flat_map(|term| term.variables.clone()).collect();
         variables.sort();
         variables.dedup();
-        // The clock stands still, so whatever reads it is tried at one time only.
-        let has_clock = versions.iter().any(|term| term.reads_the_clock);
-        if variables.len() > MOST_VARIABLES
-            || has_clock && variables.is_empty()
-            || !parts.iter().all(|part| self.can_steer(part))
-        {
+        if variables.len() > MOST_VARIABLES || !parts.iter().all(|part| self.can_steer(part)) {
             return false;
         }
         let is_test = |part: &&Rc<Term>| {
             part.is_predicate()
-                && varies(part)
+                && !part.variables.is_empty()
                 && !part.parts()[1..].iter().any(|own| own.is_predicate())
         };
         let mut unseen: Vec<_> =
@@ -119,7 +114,7 @@ impl Solver {
         };
         self.aim_at(versions);
         for (site, number) in sites(versions).iter().cycle().zip(0..TRIALS) {
-            self.is_odd = number % 2 == 1;
+            (self.is_odd, self.moves_the_clock) = (number % 2 == 1, true);
             self.try_site(site, &mut |solver| look(solver, &mut has_differed));
             if has_differed {
                 return false;
@@ -134,7 +129,7 @@ impl Solver {
         for _ in 0..RANDOM_WORLDS {
             for variable in &variables {
                 let value = self.pick(&values).unwrap_or(Value::Undefined);
-                self.world.set(variable, value);
+                self.set(variable, value);
             }
             look(self, &mut has_differed);
         }

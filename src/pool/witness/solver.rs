@@ -12,12 +12,14 @@ use fastrand::Rng;
 
 use super::patterns::{Demand, Patterns, whole_pattern};
 use super::sites::Versions;
-use super::term::{Head, IN_EACH_AD, Term, Variable};
+use super::term::{CLOCK, Head, IN_EACH_AD, Step, Term, Variable};
 use super::values::{TIMES, constants, for_operand, kind_for, near, of_every_kind};
 use super::world::World;
 
 /// The values that are tried for the operands of one term.
 const TRIES: usize = 8;
+/// A century, in seconds.
+const FUTURE: i64 = 100 * 365 * 24 * 3600;
 
 #[derive(Clone, Debug)]
 pub enum Want {
@@ -29,6 +31,10 @@ pub enum Want {
 /// As a policy is read: a number counts too.
 pub fn truth(value: &Value) -> Option<bool> {
     value.as_bool().or(value.as_f64().map(|number| number != 0.0))
+}
+
+fn is_the_clock(variable: &Variable) -> bool {
+    matches!(&variable[..], [Step::Field(name)] if name == CLOCK)
 }
 
 fn is_proper(value: &Value) -> bool {
@@ -52,7 +58,8 @@ impl Want {
 }
 
 pub struct Solver {
-    pub settings: Settings,
+    settings: Settings,
+    now: i64,
     pub random: Rng,
     pub world: World,
     pub patterns: Patterns,
@@ -61,6 +68,8 @@ pub struct Solver {
     has_reals: bool,
     /// Whether it may use values that no pool would have: of a wrong kind, negative, or with a fraction.
     pub is_odd: bool,
+    /// Whether it may go to a time in the future.
+    pub moves_the_clock: bool,
     /// By the text of a subject, what regular expressions were asked to make of it.
     demands: HashMap<String, Vec<Demand>>,
     /// How many more terms it may work on, since each of its tries may lead to several more.
@@ -68,16 +77,18 @@ pub struct Solver {
 }
 
 impl Solver {
-    pub fn new(settings: Settings) -> Solver {
+    pub fn new(settings: Settings, now: i64) -> Solver {
         let (world, patterns, hints, demands) = Default::default();
         Solver {
             settings,
+            now,
             random: Rng::with_seed(1),
             world,
             patterns,
             hints,
             has_reals: false,
             is_odd: false,
+            moves_the_clock: false,
             demands,
             fuel: 0,
         }
@@ -111,6 +122,20 @@ impl Solver {
         self.is_odd || is_usual
     }
 
+    /// Does nothing if the variable may not have this value.
+    pub fn set(&mut self, variable: &Variable, value: Value) {
+        let is_later =
+            |time: i64| self.moves_the_clock && (self.now..self.now + FUTURE).contains(&time);
+        let is_allowed = match (is_the_clock(variable), &value) {
+            (true, Value::Integer(time)) => is_later(*time),
+            (true, _) => false,
+            (false, value) => self.allows(value),
+        };
+        if is_allowed {
+            self.world.set(variable, value);
+        }
+    }
+
     pub fn one_in(&mut self, count: usize) -> bool {
         self.random.usize(..count) == 0
     }
@@ -138,8 +163,11 @@ impl Solver {
         all.push(Value::Undefined);
         all.extend(of_every_kind().into_iter().filter(|_| self.is_odd));
         all.retain(|value| self.allows(value));
-        let value = self.pick(&all).unwrap_or(Value::Undefined);
-        self.world.set(variable, value);
+        let value = match is_the_clock(variable) {
+            true => (self.now + self.random.i64(0..FUTURE / 100)).into(),
+            false => self.pick(&all).unwrap_or(Value::Undefined),
+        };
+        self.set(variable, value);
     }
 
     fn force(&mut self, term: &Term, want: &Want) {
@@ -156,10 +184,7 @@ impl Solver {
             Want::Like(kind) => self.like(kind),
         };
         if let Head::Variable(variable) = &term.head {
-            if self.allows(&wanted) {
-                self.world.set(variable, wanted);
-            }
-            return;
+            return self.set(variable, wanted);
         }
         match (term.name(), &term.operands[..]) {
             ("&&" | "||", _) => self.force_chain(term, &wanted),
@@ -202,8 +227,9 @@ impl Solver {
 
     /// The position of an operand that has variables.
     fn some_operand(&mut self, term: &Term) -> usize {
+        let is_free = |variable: &Variable| self.moves_the_clock || !is_the_clock(variable);
         let free: Vec<_> = (0..term.operands.len())
-            .filter(|at| !term.operands[*at].variables.is_empty())
+            .filter(|at| term.operands[*at].variables.iter().any(is_free))
             .collect();
         self.pick(&free).unwrap_or(0)
     }

@@ -8,6 +8,8 @@ use classad::{Ad, Expr, Settings, Value};
 
 /// The other ad of a match is an attribute of this name, so that one ad holds all the values.
 pub const TARGET: &str = "TARGET";
+/// The clock is an attribute of this name. Where it has no value, our engine gives the present.
+pub const CLOCK: &str = "CurrentTime";
 pub const COMPARISONS: [&str; 8] = ["<", "<=", ">", ">=", "==", "!=", "is", "isnt"];
 /// They evaluate their first argument in each ad of their second.
 pub const IN_EACH_AD: [&str; 2] = ["countmatches", "evalineachcontext"];
@@ -42,7 +44,6 @@ pub struct Term {
     /// `None` if it is past a limit of our engine.
     code: Option<Expr>,
     pub variables: Vec<Variable>,
-    pub reads_the_clock: bool,
 }
 
 fn text_of(head: &Head, operands: &[Rc<Term>]) -> String {
@@ -86,19 +87,16 @@ impl Term {
         let text = text_of(&head, &operands);
         let mut variables: Vec<_> =
             operands.iter().flat_map(|operand| operand.variables.clone()).collect();
-        let mut reads_the_clock = operands.iter().any(|operand| operand.reads_the_clock);
         let code = match &head {
             Head::Constant(value) => Some(value.into()),
             _ => Expr::parse(&text, &Settings::new()).ok(),
         };
-        match &head {
-            Head::Variable(variable) => variables.push(variable.clone()),
-            Head::Call(_) => reads_the_clock |= operands.is_empty(),
-            _ => {}
+        if let Head::Variable(variable) = &head {
+            variables.push(variable.clone());
         }
         variables.sort();
         variables.dedup();
-        Rc::new(Term { head, operands, text, code, variables, reads_the_clock })
+        Rc::new(Term { head, operands, text, code, variables })
     }
 
     pub fn constant(value: impl Into<Value>) -> Rc<Term> {
@@ -217,6 +215,9 @@ impl Reader<'_> {
         };
         let (lower, target) = (label.to_ascii_lowercase(), Step::Field(TARGET.into()));
         match (lower.strip_suffix("()"), label.strip_prefix('.'), operands) {
+            (.., []) if lower == "currenttime" || lower == "time()" => {
+                Term::variable(vec![Step::Field(CLOCK.into())])
+            }
             (Some(name), _, [each, ads]) if IN_EACH_AD.contains(&name) => {
                 let ads = self.term(ads, home);
                 let first = if let Head::Variable(list) = &ads.head {
@@ -236,7 +237,6 @@ impl Reader<'_> {
                 (_, field) => within(self.term(base, home), field),
             },
             _ if scope_of(tree) == Some(true) => Term::variable(vec![target]),
-            (.., []) if lower == "currenttime" => Term::new(Head::Call("time".into()), Vec::new()),
             (.., []) if label != "{}" => {
                 let own = Term::variable([home, &[self.field(label)]].concat());
                 let either = vec![own.clone(), Term::variable(vec![target, self.field(label)])];

@@ -28,8 +28,7 @@ impl Solver {
         };
         let mut wants = [Want::truth(holds), Want::truth(!holds)];
         if !versions.iter().any(|term| is_truth(term)) {
-            let all: Vec<_> =
-                versions.iter().flat_map(constants).chain([1.into(), true.into()]).collect();
+            let all: Vec<_> = versions.iter().flat_map(constants).chain([1.into()]).collect();
             let value = self.pick(&all).unwrap_or(1.into());
             wants = match self.one_in(3) {
                 true => [Want::Like(value.clone()), Want::Like(value)],

@@ -22,6 +22,7 @@ pub fn of_every_kind() -> Vec<Value> {
         "".into(),
         0.5.into(),
         (-1).into(),
+        10_000_001.into(),
         list,
         ad,
         Value::Undefined,
@@ -131,7 +132,7 @@ fn string_lists(item: &str, now: &str, separator: Option<&str>) -> Vec<Value> {
 pub fn for_operand(name: &str, at: usize, operands: &[Value], wanted: &Value) -> Vec<Value> {
     let text = |at: usize| operands.get(at).and_then(Value::as_str);
     let string = |text: String| vec![Value::String(text.into())];
-    let count = wanted.as_f64().map_or(1, |count| count.clamp(0.0, 64.0) as usize);
+    let count = wanted.as_f64().map_or(1, |count| count.clamp(0.0, 4096.0) as usize);
     let others = || {
         operands.iter().enumerate().filter(|(own, _)| *own != at).flat_map(|(_, value)| near(value))
     };
@@ -139,9 +140,10 @@ pub fn for_operand(name: &str, at: usize, operands: &[Value], wanted: &Value) ->
         return all;
     }
     match (name, at, wanted.as_str()) {
-        ("size", ..) => {
-            [string("a".repeat(count)), vec![Value::List(vec![1.into(); count])]].concat()
-        }
+        ("size", ..) => match operands[0].as_list() {
+            Some(_) => vec![Value::List(vec![1.into(); count])],
+            None => string("a".repeat(count)),
+        },
         ("stringlistsize", 0, _) => string(vec!["a"; count].join(",")),
         ("stringlistsum" | "stringlistmin" | "stringlistmax" | "stringlistavg", 0, _) => {
             string(wanted.to_string())

@@ -45,6 +45,7 @@ fn an_edit_that_turns_a_policy_has_a_witness_with_plausible_values() {
         ("regexp(\"^gpu[0-9]+«/$»\", Machine)", "no-longer-true"),
         ("«isString(Owner) && Owner ==/Owner =?=» \"ann\"", "no-longer-true"),
         (long, "now-true"),
+        ("eval(\"Memory > «1024/2048»\")", "no-longer-true"),
         (
             "«(regexp(\"north\", Sites) && regexp(\"south\", Sites)) =?= true/false»",
             "no-longer-true",
@@ -100,12 +101,12 @@ fn it_passes_only_what_it_has_settled() {
         }
         // Each pair differs, but in values that the search has no way to find.
         for (old, new) in [
-            ("(X * X * X == 1860867) =?= true", "false"),
+            ("(pow(X, 3) + X == 1860990) =?= true", "false"),
             (
                 "regexp(\"^(....)-\\1$\", S) && size(S) > 2",
                 "regexp(\"^(...)-\\1$\", S) && size(S) > 2",
             ),
-            ("time() > 4000000000", "time() > 5000000000"),
+            ("eval(strcat(Name, \" > 1024\"))", "eval(strcat(Name, \" > 2048\"))"),
         ] {
             assert!(equiv(old, new).exits(2).out.starts_with("Cannot tell"), "{old}");
         }
@@ -162,4 +163,50 @@ fn two_configurations_are_compared_knob_by_knob() {
         "stops"
     );
     assert!(equiv("old.conf new.conf").exits(2).err.contains("--config OLD NEW"));
+}
+
+#[test]
+fn a_witness_may_lie_in_the_future() {
+    let [old, new] =
+        [1_830_000_000, 1_860_000_000].map(|end| format!("QDate < {end} && time() - QDate > 3600"));
+    let witness = &equiv(&old, &new).exits(1).json()["witness"]["attributes"];
+    let [queued, now] =
+        ["QDate", "time()"].map(|name| witness[name].as_str().unwrap().parse::<i64>().unwrap());
+    assert!((1_830_000_000..1_860_000_000).contains(&queued) && now - queued > 3600, "{witness}");
+}
+
+#[test]
+fn no_edit_of_a_configuration_passes_unseen() {
+    let slot = "HasCvmfs = true\nStart = true\nRequirements = Start\n";
+    for (edit, status, lost) in [
+        ("A = 1\nif «/! »defined A\nSTART = false\nendif", 1, 0),
+        ("if $(Is«Startd/Schedd»)\nSTART = Memory > 1\nendif", 2, 0),
+        ("if $(IsStartd)\nRANK = 1\n«KILL = A\nendif/endif\nKILL = A»", 1, 0),
+        ("GPU = «false/true»\nif $(GPU)\nSTART = false\nendif", 1, 1),
+        ("JOB_TRANSFORM_A @=end\nif defined MY.«A/B»\nSET C 1\nendif\n@end", 2, 0),
+        ("JOB_TRANSFORM_A @=end\n«COPY A B\nSET A 1/SET A 1\nCOPY A B»\n@end", 2, 0),
+        ("START = true || Owner == \"$ENV(«A/B»)\"", 1, 0),
+        ("HasCvmfs = true\n«STARTD_ATTRS = HasCvmfs/»", 1, 1),
+        ("STARTD.START = true\nSTART = «true/false»", 1, 0),
+        ("Most = 5\nSTARTD_ATTRS = Most\nRANK = «MY.Most/5» > TARGET.Cpus", 0, 0),
+        ("PW = \"hunter«2/3»\"\nCRED = hunter«2/3»", 1, 0),
+        ("PW = \"hunter2\"\nRANK = TARGET.Key == $(PW) && Memory > «1/2»", 1, 0),
+    ] {
+        let [old, new] = [0, 1].map(|side| {
+            let piece = |(at, own): (usize, &'static str)| {
+                if at % 2 == 0 { own } else { own.split('/').nth(side).unwrap() }
+            };
+            edit.split(['«', '»']).enumerate().map(piece).collect::<String>()
+        });
+        let files = [
+            ("old", &*old),
+            ("new", &new),
+            ("slot", slot),
+            ("job", "Requirements = TARGET.HasCvmfs"),
+        ];
+        let ran =
+            on_files(["equiv", "--json", "--config", "old", "new"], "slot --against job", &files);
+        assert_eq!((ran.status, matches(&ran.json())[3]), (status, lost), "{edit}: {ran:?}");
+        assert!(!ran.out.contains("hunter"), "{ran:?}");
+    }
 }

@@ -92,7 +92,7 @@ fn version_passes(version: &[u32], test: &str) -> Option<bool> {
     Some(passes(version.get(..given.len())?.cmp(&given)))
 }
 
-pub fn chance_of(condition: &str, macros: &Macros) -> Chance {
+fn chance_of(condition: &str, macros: &Macros) -> Chance {
     if let Some(rest) = condition.trim().strip_prefix('!') {
         return !chance_of(rest, macros);
     }
@@ -116,19 +116,28 @@ pub fn chance_of(condition: &str, macros: &Macros) -> Chance {
     }
 }
 
-/// The `if` blocks that are open: for each, the present branch, and what is left for the later ones.
+struct Block {
+    branch: Chance,
+    /// What is left for the later branches.
+    rest: Chance,
+    /// Of each branch so far.
+    conditions: String,
+}
+
+/// The `if` blocks that are open.
 #[derive(Default)]
-pub struct Blocks(Vec<(Chance, Chance)>);
+pub struct Blocks(Vec<Block>);
 
 impl Blocks {
-    pub fn open(&mut self, condition: Chance) {
-        self.0.push((condition, !condition));
+    pub fn open(&mut self) {
+        self.0.push(Block { branch: Chance::SURE, rest: Chance::SURE, conditions: String::new() });
     }
 
-    pub fn next_branch(&mut self, condition: Chance) {
-        if let Some((branch, rest)) = self.0.last_mut() {
-            (*branch, *rest) = (*rest & condition, *rest & !condition);
-        }
+    pub fn next_branch(&mut self, condition: &str, macros: &Macros) {
+        let Some(Block { branch, rest, conditions }) = self.0.last_mut() else { return };
+        let chance = chance_of(condition, macros);
+        (*branch, *rest) = (*rest & chance, *rest & !chance);
+        *conditions += &format!("{condition} is {}; ", chance.is_taken);
     }
 
     /// False if no block is open.
@@ -141,6 +150,11 @@ impl Blocks {
     }
 
     pub fn chance(&self) -> Chance {
-        self.0.iter().fold(Chance::SURE, |all, (branch, _)| all & *branch)
+        self.0.iter().fold(Chance::SURE, |all, block| all & block.branch)
+    }
+
+    /// Two lines stand under the same conditions if this is the same.
+    pub fn conditions(&self) -> String {
+        self.0.iter().map(|block| &*block.conditions).collect()
     }
 }

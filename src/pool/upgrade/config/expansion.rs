@@ -176,9 +176,7 @@ fn is_a_default(text: &str) -> bool {
 fn is_a_fact(key: &str) -> bool {
     let is_it =
         |fact: &str| fact.strip_suffix('*').map_or(key == fact, |start| key.starts_with(start));
-    // A number stands for an argument of a template.
     FACTS.split_ascii_whitespace().any(is_it)
-        || key.starts_with(|first: char| first.is_ascii_digit())
 }
 
 impl Macros {
@@ -359,7 +357,8 @@ impl Expansion<'_> {
                 let from = if text.is_empty() { from } else { own };
                 (text, from, true)
             }
-            None if is_a_fact(name) => return Became::Harmless,
+            // A number stands for an argument of a template.
+            None if is_a_fact(name) || name.parse::<u8>().is_ok() => return Became::Harmless,
             None => match macros.default_of(name) {
                 Some(text) if !text.is_empty() => (text, Standpoint { own: None, ..from }, true),
                 text => (String::new(), from, text.is_some()),

@@ -28,6 +28,8 @@ pub struct Definition {
     pub file: Rc<File>,
     pub line: u64,
     pub chance: Chance,
+    /// Of the `if` blocks that it stands in.
+    pub conditions: String,
     pub author: Author,
 }
 
@@ -61,6 +63,8 @@ pub struct Macros {
     pub definitions: Vec<Definition>,
     /// The one release that has this whole scope, as it has a transform under `if version`.
     pub only_in: Option<usize>,
+    /// Those under which the whole scope stands.
+    pub conditions: String,
     /// By [`key`].
     positions: HashMap<String, Vec<usize>>,
     /// For each name, the subsystems that have a definition of their own.
@@ -105,7 +109,15 @@ pub fn split_subsystem(key: &str) -> Option<(&str, &str)> {
 impl Macros {
     pub fn new(kind: Kind, built_in: Rc<BuiltIn>) -> Macros {
         let (definitions, positions, subsystems) = Default::default();
-        Macros { kind, built_in, definitions, only_in: None, positions, subsystems }
+        Macros {
+            kind,
+            built_in,
+            definitions,
+            only_in: None,
+            conditions: String::new(),
+            positions,
+            subsystems,
+        }
     }
 
     pub fn define(&mut self, definition: Definition) {

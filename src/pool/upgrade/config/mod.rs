@@ -153,10 +153,8 @@ impl Configuration {
 
     /// What a knob of another configuration is in this one, which does not set it.
     pub fn default_for(&self, knob: &Statement) -> Expanded {
-        let macros = self
-            .machines
-            .last()
-            .filter(|_| !knob.is_of_a_submit_file() && !knob.place.name.contains(' '));
+        let macros =
+            self.machines.last().filter(|_| !knob.is_of_a_submit_file() && !knob.is_a_part());
         let expand = |own: &Macros| {
             own.expand(
                 &format!("$({}:)", key(&knob.place.name).rsplit('.').next().unwrap_or_default()),

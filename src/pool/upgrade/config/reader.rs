@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::conditions::{Blocks, Chance, chance_of};
+use super::conditions::{Blocks, Chance};
 use super::expansion::MOST_WAYS;
 use super::files::Files;
 use super::lines::{Entry, entries};
@@ -16,6 +16,8 @@ use crate::pool::upgrade::NotChecked;
 /// Includes and templates inside one another. HTCondor gives up sooner.
 const DEEPEST: usize = 24;
 
+/// The name under which a condition is kept.
+pub const CONDITION: &str = "if";
 /// How the name of a knob starts that holds lines of a submit file.
 pub const SUBMIT_TEMPLATE: &str = "SUBMIT_TEMPLATE_";
 
@@ -25,6 +27,7 @@ pub struct Other {
     pub text: Text,
     /// How many definitions come before it.
     pub visible: usize,
+    pub conditions: String,
 }
 
 /// One scope, as far as it has been read.
@@ -73,12 +76,11 @@ impl Reader {
         let chance = self.blocks.chance();
         match entry {
             Entry::If(condition) => {
-                let chance = self.chance_of(file, offset, &condition, author);
-                self.blocks.open(chance);
+                self.blocks.open();
+                self.branch(file, offset, &condition, author);
             }
             Entry::ElseIf(condition) if self.blocks.depth() > 0 => {
-                let chance = self.chance_of(file, offset, &condition, author);
-                self.blocks.next_branch(chance);
+                self.branch(file, offset, &condition, author)
             }
             Entry::EndIf if self.blocks.close() => {}
             Entry::ElseIf(_) | Entry::EndIf => {
@@ -96,6 +98,7 @@ impl Reader {
                 let chance = if self.has_queued { chance & Chance::open(true) } else { chance };
                 let (file, line) = (file.clone(), file.position(offset).0);
                 self.macros.define(Definition {
+                    conditions: self.blocks.conditions(),
                     name,
                     value,
                     is_block,
@@ -141,6 +144,7 @@ impl Reader {
                 self.others.push(Other {
                     file: file.clone(),
                     text,
+                    conditions: self.blocks.conditions(),
                     visible: self.macros.definitions.len(),
                 });
             }
@@ -165,7 +169,16 @@ impl Reader {
 
     fn define(&mut self, file: &Rc<File>, name: &str, value: Text, chance: Chance, author: Author) {
         let (name, file, line) = (name.into(), file.clone(), file.position(value.offset(0)).0);
-        self.macros.define(Definition { name, value, is_block: false, file, line, chance, author });
+        self.macros.define(Definition {
+            conditions: self.blocks.conditions(),
+            name,
+            value,
+            is_block: false,
+            file,
+            line,
+            chance,
+            author,
+        });
     }
 
     /// An earlier one of this name may count too.
@@ -182,18 +195,18 @@ impl Reader {
     }
 
     /// A condition is kept as a value, since it may have a function such as `$INT` in it.
-    fn chance_of(
-        &mut self,
-        file: &Rc<File>,
-        offset: usize,
-        condition: &str,
-        author: Author,
-    ) -> Chance {
+    fn branch(&mut self, file: &Rc<File>, offset: usize, condition: &str, author: Author) {
         if condition.contains('$') {
             let author = if author == Author::User { Author::Template } else { author };
-            self.define(file, "if", Text::made_at(offset, condition), Chance::open(true), author);
+            self.define(
+                file,
+                CONDITION,
+                Text::made_at(offset, condition),
+                Chance::open(true),
+                author,
+            );
         }
-        chance_of(condition, &self.macros)
+        self.blocks.next_branch(condition, &self.macros);
     }
 
     fn queue(&mut self, files: &mut Files, file: &Rc<File>, offset: usize, written: &str) {

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use super::expansion::{Expanded, Options, next_call};
 use super::files::Files;
 use super::lines::{Entry, entries, is_name_character};
-use super::macros::{Author, Definition, Kind, Macros, Origin, Standpoint};
-use super::purpose::{Purpose, advertised, purpose_of};
-use super::reader::{Other, Reader, SUBMIT_TEMPLATE};
+use super::macros::{Author, Definition, Kind, Macros, Origin, Standpoint, Way, key};
+use super::purpose::{Purpose, advertised, plain_name, purpose_of};
+use super::reader::{CONDITION, Other, Reader, SUBMIT_TEMPLATE};
 use super::text::{File, Text};
 use super::transform;
 use crate::pool::upgrade::examine::Source;
@@ -27,6 +27,8 @@ pub struct Statement {
     pub source: Source,
     pub author: Author,
     pub macros: Rc<Macros>,
+    /// Of the `if` blocks that it stands in.
+    pub conditions: String,
     from: Standpoint,
 }
 
@@ -63,6 +65,31 @@ impl Statement {
     /// The one release that may read its line, if it stands under `if version`.
     pub fn only_in(&self) -> Option<usize> {
         self.definition().and_then(|own| own.chance.only_in()).or(self.macros.only_in)
+    }
+
+    pub fn is_a_condition(&self) -> bool {
+        self.definition().is_some_and(|own| own.name == CONDITION) && self.purpose == Purpose::Text
+    }
+
+    /// Whether it stands inside a knob's value, or in a transform.
+    pub fn is_a_part(&self) -> bool {
+        self.place.name.contains(' ') || self.from.own.is_none()
+    }
+
+    /// Whether it is a statement of a transform, such as `SET`.
+    pub fn is_a_step(&self) -> bool {
+        self.from.own.is_none() && self.source == Source::Configuration
+    }
+
+    /// The value that its name has in a slot, or in the jobs of its submit file.
+    pub fn in_its_ad(&self) -> Expanded {
+        let name = if self.is_of_a_submit_file() {
+            key(&self.place.name)
+        } else {
+            plain_name(&self.place.name)
+        };
+        let way = Way { subsystem: Some("STARTD".into()), ..Way::default() };
+        self.macros.expand(&format!("$({name}:)"), Standpoint::LAST, &way, Options::default())
     }
 
     pub fn is_of_a_dump(&self) -> bool {
@@ -129,7 +156,7 @@ impl Found {
         position: usize,
         purpose: Purpose,
     ) {
-        let Definition { name, value, is_block, file, line, author, .. } =
+        let Definition { name, value, is_block, file, line, author, conditions, .. } =
             &macros.definitions[position];
         let from = Standpoint { own: Some(position), ..Standpoint::LAST };
         let is_plain =
@@ -152,12 +179,12 @@ impl Found {
             self.add_attributes(macros, from, name, file, attributes, *author);
         } else if is_plain && name_key.starts_with(SUBMIT_TEMPLATE) {
             let mut reader = Reader::new(Macros::new(Kind::Submit, macros.built_in.clone()));
-            reader.macros.only_in = only_in;
+            (reader.macros.only_in, reader.macros.conditions) = (only_in, conditions.clone());
             reader.read(files, file, value, *author);
             self.add_scope(files, reader);
         } else if may_transform && entries(value, false).iter().any(is_no_expression) {
             let mut outer = (**macros).clone();
-            outer.only_in = only_in;
+            (outer.only_in, outer.conditions) = (only_in, conditions.clone());
             self.add_transform(files, outer, name, file, value, *author);
         } else if !matches!(author, Author::Computed | Author::Unread) {
             let (names, written, source) = ((&**name, None), value.clone(), Source::Configuration);
@@ -205,14 +232,14 @@ impl Found {
             let (from, names) =
                 (Standpoint { own: Some(position), ..Standpoint::LAST }, (knob, Some(&**name)));
             let (written, purpose) =
-                (value.clone(), if name == "if" { Purpose::Text } else { Purpose::Other });
+                (value.clone(), if name == CONDITION { Purpose::Text } else { Purpose::Other });
             self.add(
                 &macros,
                 from,
                 Part { names, file, line: *line, written, purpose, source, author: *author },
             );
         }
-        for Other { file, text, visible } in &reader.others {
+        for Other { file, text, visible, conditions } in &reader.others {
             let line = file.position(text.offset(0)).0;
             let ((own, written), purpose) = match transform::expression_of(text) {
                 Some(part) => (part, Purpose::Attribute),
@@ -228,6 +255,9 @@ impl Found {
             };
             let (names, from) = ((knob, Some(&*own)), Standpoint { own: None, visible: *visible });
             self.add(&macros, from, Part { names, file, line, written, purpose, source, author });
+            if let Some(added) = self.statements.last_mut() {
+                added.conditions += conditions;
+            }
         }
     }
 
@@ -249,6 +279,8 @@ impl Found {
         let origin = Origin { file: file.name.clone(), line, name: known_as.into() };
         let place = Place { file: file.name.clone(), line, name, ..Place::default() };
         let (values, has_all_values) = macros.expand_every_way(&written.text, from);
+        let conditions = macros.conditions.clone()
+            + from.own.map_or("", |own| &macros.definitions[own].conditions);
         let (file, macros) = (file.clone(), macros.clone());
         self.statements.push(Statement {
             place,
@@ -261,6 +293,7 @@ impl Found {
             source,
             author,
             macros,
+            conditions,
             from,
         });
     }
