@@ -19,7 +19,11 @@ pub fn value(
     expression: &str,
     [own, other]: &[String; 2],
 ) -> Result<String> {
-    let settings = Settings { now: NOW, ..Settings::default() }.with(Op::Match, Form::Long);
+    // A witness may have a time of its own.
+    let time = own.lines().find_map(|line| line.strip_prefix("time() = ")?.parse().ok());
+    let own = own.replace("time() = ", "# ");
+    let settings =
+        Settings { now: time.unwrap_or(NOW), ..Settings::default() }.with(Op::Match, Form::Long);
     let outcome = engine
         .ask_one(&Program::new(&settings, format!("{own}Result = {expression}\n\n{other}")))?;
     let answer = outcome.value();

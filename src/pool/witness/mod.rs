@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, HashMap};
 use classad::Value;
 use serde::Serialize;
 use sites::{Site, Versions, sites};
-use solver::{Solver, truth};
+use solver::Solver;
 pub use term::CLOCK;
 use term::Reader;
 pub use trial::differ;
@@ -43,7 +43,7 @@ pub enum Turn {
 impl Turn {
     pub fn of(results: &[Value; 2]) -> Turn {
         let is_number = |value: &Value| matches!(value, Value::Integer(_) | Value::Real(_));
-        match results.each_ref().map(|result| truth(result) == Some(true)) {
+        match results.each_ref().map(|result| result.as_bool() == Some(true)) {
             _ if results.iter().all(is_number) => Turn::Otherwise,
             [false, true] => Turn::NowTrue,
             [true, false] => Turn::NoLongerTrue,
@@ -52,8 +52,16 @@ impl Turn {
     }
 }
 
-/// Less is better: usual values, proper results, and few values, none of them a fraction or a time.
-type Badness = (bool, usize, usize);
+/// How far a world is from those of a real pool.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Distance {
+    Usual,
+    Later,
+    Odd,
+}
+
+/// Less is better: after the distance, how many results are undefined or error, and the world's weight.
+type Badness = (Distance, usize, usize);
 
 pub struct Hunt {
     solver: Solver,
@@ -101,8 +109,13 @@ impl Hunt {
                             .iter()
                             .filter(|own| matches!(own, Value::Undefined | Value::Error))
                             .count();
+                        let distance = match (solver.is_odd, solver.world.ad.contains(CLOCK)) {
+                            (true, _) => Distance::Odd,
+                            (false, true) => Distance::Later,
+                            (false, false) => Distance::Usual,
+                        };
                         let (turn, own) =
-                            (Turn::of(&results), (solver.is_odd, improper, solver.world.weight()));
+                            (Turn::of(&results), (distance, improper, solver.world.weight()));
                         if best.get(&turn).is_none_or(|(known, _)| own < *known) {
                             best.insert(turn, (own, solver.world.clone()));
                         }
@@ -120,8 +133,8 @@ impl Hunt {
 
     /// Whether it has a witness of more than a change among false, undefined and error.
     pub fn has_found_what_matters(&self) -> bool {
-        self.best.iter().any(|(turn, ((is_odd, improper, _), _))| {
-            !is_odd && (*turn != Turn::Otherwise || *improper == 0)
+        self.best.iter().any(|(turn, ((distance, improper, _), _))| {
+            *distance == Distance::Usual && (*turn != Turn::Otherwise || *improper == 0)
         })
     }
 
@@ -155,11 +168,11 @@ impl Hunt {
 
     /// The best for each turn, with as few and as plain values as give the same kind of results.
     pub fn witnesses(&mut self) -> Vec<Ads> {
-        let has_usual = self.best.values().any(|((is_odd, ..), _)| !is_odd);
+        let nearest = self.best.values().map(|((distance, ..), _)| *distance).min();
         let worlds: Vec<_> = self
             .best
             .values()
-            .filter(|((is_odd, ..), _)| !is_odd || !has_usual)
+            .filter(|((distance, ..), _)| Some(*distance) == nearest)
             .map(|(_, world)| world.clone())
             .collect();
         worlds.into_iter().map(|world| self.plainest(world).ads()).collect()

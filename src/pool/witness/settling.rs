@@ -11,7 +11,7 @@ use classad::Value;
 
 use super::patterns::whole_pattern;
 use super::sites::{Versions, sites};
-use super::solver::{Solver, truth};
+use super::solver::Solver;
 use super::term::{COMPARISONS, Head, Step, Term};
 use super::trial::differ;
 use super::values::{constants, near, of_every_kind};
@@ -110,7 +110,7 @@ impl Solver {
         let mut has_differed = false;
         let mut look = |solver: &Solver, has_differed: &mut bool| {
             *has_differed |= differ(&solver.results(versions));
-            unseen.retain(|(test, way)| truth(&solver.value(test)) != Some(*way));
+            unseen.retain(|(test, way)| solver.value(test).as_bool() != Some(*way));
         };
         self.aim_at(versions);
         for (site, number) in sites(versions).iter().cycle().zip(0..TRIALS) {

@@ -28,11 +28,6 @@ pub enum Want {
     Like(Value),
 }
 
-/// As a policy is read: a number counts too.
-pub fn truth(value: &Value) -> Option<bool> {
-    value.as_bool().or(value.as_f64().map(|number| number != 0.0))
-}
-
 fn is_the_clock(variable: &Variable) -> bool {
     matches!(&variable[..], [Step::Field(name)] if name == CLOCK)
 }
@@ -48,7 +43,7 @@ impl Want {
 
     fn is_met_by(&self, value: &Value) -> bool {
         match self {
-            Want::Exactly(Value::Boolean(wanted)) => truth(value) == Some(*wanted),
+            Want::Exactly(Value::Boolean(wanted)) => value.as_bool() == Some(*wanted),
             Want::Exactly(wanted) => {
                 wanted == value || wanted.as_f64().is_some() && wanted.as_f64() == value.as_f64()
             }
@@ -177,7 +172,7 @@ impl Solver {
         self.fuel -= 1;
         let wanted = match want {
             Want::Exactly(value) if term.is_predicate() => {
-                truth(value).map_or(value.clone(), Into::into)
+                value.as_bool().map_or(value.clone(), Into::into)
             }
             Want::Like(_) if term.is_predicate() => self.random.bool().into(),
             Want::Exactly(value) => value.clone(),
@@ -198,7 +193,7 @@ impl Solver {
                     .as_list()
                     .and_then(<[_]>::first)
                     .cloned()
-                    .or(truth(&wanted).map(Into::into));
+                    .or(wanted.as_bool().map(Into::into));
                 self.force(each, &Want::Exactly(own.unwrap_or(wanted)));
             }
             _ if matches!(want, Want::Like(_)) && !term.is_predicate() => {
@@ -266,7 +261,7 @@ impl Solver {
         let taken = if branches.len() == 1 {
             Some(usize::from(now == Value::Undefined))
         } else {
-            truth(&now).map(|own| usize::from(!own))
+            now.as_bool().map(|own| usize::from(!own))
         };
         let taken =
             taken.filter(|at| branches.len() == 2 && possible.contains(at) && self.random.bool());
@@ -342,7 +337,7 @@ impl Solver {
             return None;
         };
         let options = options.first().map_or("".into(), |options| self.value(options));
-        Some((whole_pattern(self.value(pattern).as_str()?, options.as_str()?), truth(wanted)?))
+        Some((whole_pattern(self.value(pattern).as_str()?, options.as_str()?), wanted.as_bool()?))
     }
 
     fn note_demand(&mut self, term: &Term, want: &Want) {

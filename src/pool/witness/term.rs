@@ -304,9 +304,7 @@ fn chain(symbol: &str, operands: Vec<Rc<Term>>) -> Vec<Rc<Term>> {
     );
     match &all[..] {
         [] => all.push(Term::constant(neutral)),
-        [only] if !only.is_predicate() && truth(only).is_none() => {
-            all.push(Term::constant(neutral))
-        }
+        [only] if !only.is_predicate() => all.push(Term::constant(neutral)),
         _ => {}
     }
     all

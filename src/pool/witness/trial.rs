@@ -24,7 +24,7 @@ impl Solver {
     fn part(&mut self, versions: &Versions) {
         let (first, holds) = (self.random.usize(..2), self.random.bool());
         let is_truth = |term: &Term| {
-            term.is_predicate() || term.as_constant().is_some_and(|own| own.as_bool().is_some())
+            term.is_predicate() || matches!(term.as_constant(), Some(Value::Boolean(_)))
         };
         let mut wants = [Want::truth(holds), Want::truth(!holds)];
         if !versions.iter().any(|term| is_truth(term)) {

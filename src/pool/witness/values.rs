@@ -217,7 +217,7 @@ pub fn for_operand(name: &str, at: usize, operands: &[Value], wanted: &Value) ->
             vec![wanted.clone(), Value::String(in_another_case(text).into())]
         }
         _ if name.starts_with("is") && operands.len() == 1 => of_every_kind(),
-        _ if wanted.as_bool().is_some() || name.ends_with("cmp") => others().collect(),
+        _ if matches!(wanted, Value::Boolean(_)) || name.ends_with("cmp") => others().collect(),
         _ => [wanted.clone(), wanted.clone()]
             .into_iter()
             .chain(near(wanted))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use classad::{Ad, Expr, Value};
 
-use super::term::{CLOCK, Step, TARGET};
+use super::term::{Step, TARGET};
 
 /// The attributes of an expression's own ad and of the other ad, as text in the new syntax.
 pub type Ads = [BTreeMap<String, String>; 2];
@@ -76,14 +76,12 @@ impl World {
         found
     }
 
-    /// How hard it is to take in. A fraction or another time than the present counts as several values.
+    /// How hard it is to take in. A fraction counts as several values.
     pub fn weight(&self) -> usize {
-        let weight = |(steps, value): &(Vec<Step>, Value)| match value {
-            Value::Real(_) => 4,
-            _ if *steps == [Step::Field(CLOCK.into())] => 16,
-            _ => 1,
-        };
-        self.leaves().iter().map(weight).sum()
+        self.leaves()
+            .iter()
+            .map(|(_, value)| if matches!(value, Value::Real(_)) { 4 } else { 1 })
+            .sum()
     }
 
     pub fn ads(&self) -> Ads {

@@ -45,6 +45,7 @@ fn an_edit_that_turns_a_policy_has_a_witness_with_plausible_values() {
         ("regexp(\"^gpu[0-9]+«/$»\", Machine)", "no-longer-true"),
         ("«isString(Owner) && Owner ==/Owner =?=» \"ann\"", "no-longer-true"),
         (long, "now-true"),
+        ("floor(Seconds / 60) «</<=» 24", "now-true"),
         ("eval(\"Memory > «1024/2048»\")", "no-longer-true"),
         (
             "«(regexp(\"north\", Sites) && regexp(\"south\", Sites)) =?= true/false»",
