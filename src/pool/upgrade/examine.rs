@@ -9,20 +9,13 @@ use anyhow::Result;
 
 use super::change::{Harm, Witness};
 use super::inside::{clauses, codes};
-use super::negotiator::{Attribute, lines_of};
-use super::releases::{HOLDER, NEW, OLD, Reading, Releases};
+use super::releases::{NEW, OLD, Reading, Releases};
 use super::rewrite::{Edits, read_as_in, respelled};
 use super::search::{Effort, Equivalence, Question, Search, Version};
-use super::words::{on_one_line, words};
-use crate::checks::SHORT_DEADLINE;
-use crate::model::canon;
-use crate::model::{Dialect, Form, Op, Program};
-use crate::text::clipped;
+use super::wording::in_words;
+use super::words::on_one_line;
+use crate::model::{Dialect, Form};
 
-/// The characters of an expression that a sentence quotes.
-const LONGEST_QUOTE: usize = 120;
-/// How far into a text its early end is sought.
-const LONGEST_PREFIX: usize = 2000;
 /// For a policy that is too long for the combinations of its values to be tried.
 const DIRECTED_SEARCH: Duration = Duration::from_secs(2);
 /// The operators between clauses, which are searched apart from those.
@@ -71,44 +64,6 @@ pub struct Examiner {
     computes_otherwise: HashMap<(String, Form, Dialect), bool>,
 }
 
-fn quoted(text: &str) -> String {
-    format!("`{}`", clipped(text.into(), LONGEST_QUOTE))
-}
-
-/// The part of an edited text that has the edits, with a little on either side.
-fn excerpt(text: &str, edits: &Edits) -> String {
-    const MARGIN: usize = 3;
-    let (whole, all) = (edits.applied_to(text), words(text));
-    let (Some(start), Some(end), true) = (
-        edits.0.iter().map(|edit| edit.range.start).min(),
-        edits.0.iter().map(|edit| edit.range.end).max(),
-        whole.len() > LONGEST_QUOTE,
-    ) else {
-        return quoted(&whole);
-    };
-    let first = all.partition_point(|word| word.range.start < start).saturating_sub(MARGIN);
-    let last = (all.partition_point(|word| word.range.end <= end) + MARGIN).min(all.len()) - 1;
-    let (before, after) = (all[first].range.start, text.len() - all[last].range.end);
-    let dots = |left_out: usize| if left_out > 0 { "…" } else { "" };
-    quoted(&format!("{}{}{}", dots(before), &whole[before..whole.len() - after], dots(after)))
-}
-
-/// If a release stops before the end of this line of an ad, the part that it reads.
-pub fn early_end<'t>(
-    releases: &mut Releases,
-    side: usize,
-    text: &'t str,
-) -> Result<Option<&'t str>> {
-    let reading = releases.reading(side, text)?;
-    if !matches!(reading, Reading::Tree(_)) || releases.takes_whole(side, text)? {
-        return Ok(None);
-    }
-    let prefixes: Vec<_> =
-        text.char_indices().take(LONGEST_PREFIX).map(|(end, _)| &text[..end]).collect();
-    let readings = releases.readings(side, &prefixes)?;
-    Ok(readings.iter().position(|own| *own == reading).map(|at| prefixes[at]))
-}
-
 impl Examiner {
     pub fn new(releases: Releases) -> Examiner {
         Examiner {
@@ -126,7 +81,7 @@ impl Examiner {
         (self.source, settings.form, settings.dialect) = (source, form, dialect);
     }
 
-    fn as_asked(&self, text: &str) -> String {
+    pub fn as_asked(&self, text: &str) -> String {
         if self.source != Source::Brackets { on_one_line(text) } else { text.into() }
     }
 
@@ -215,7 +170,7 @@ impl Examiner {
         Ok(finding.map_or(Examined::Same, |finding| Examined::Changed(Rc::new(finding))))
     }
 
-    fn search(
+    pub fn search(
         &mut self,
         versions: [Version<'_>; 2],
         question: Question,
@@ -265,7 +220,7 @@ impl Examiner {
             search.witness =
                 directed.and_then(|found| Some(Witness { turn: None, ..found.witness? }));
         }
-        let what = self.in_words(versions, edits.as_ref())?;
+        let what = in_words(&mut self.releases, versions, edits.as_ref())?;
         let mut is_kept = edits.is_some();
         // The trees are the same now, but a release may also compute otherwise.
         for side in [OLD, NEW] {
@@ -277,84 +232,8 @@ impl Examiner {
         let harm = if versions[NEW].is_rejected { Harm::Stops } else { Harm::Other };
         Ok(Finding { what, search, rewrite: edits.filter(|_| is_kept), harm })
     }
-
-    fn in_words(&mut self, versions: [Version<'_>; 2], edits: Option<&Edits>) -> Result<String> {
-        let (text, [old, new]) = (versions[OLD].text, self.releases.names.clone());
-        let mut sentences = Vec::new();
-        let mut constants = respelled(&mut self.releases, OLD, text)?;
-        constants.0.retain(|edit| !edit.range.is_empty());
-        if let Some(first) = constants.0.first().filter(|_| !versions[OLD].is_rejected) {
-            let (written, value) = (quoted(&text[first.range.clone()]), quoted(&first.with));
-            sentences.push(format!("{old} reads {written} as {value}, and {new} does not."));
-        }
-        for (side, name) in [(OLD, &old), (NEW, &new)] {
-            if versions[side].is_rejected {
-                let after = early_end(&mut self.releases, side, text)?
-                    .map_or(String::new(), |part| format!(" after {}", quoted(part)));
-                sentences.push(format!("To {name} the expression is a syntax error{after}."));
-            } else if let Some(part) = early_end(&mut self.releases, side, text)? {
-                sentences.push(format!(
-                    "{name} reads {}, and drops the rest of the line.",
-                    quoted(part)
-                ));
-            }
-        }
-        if let Some(edits) = edits.filter(|edits| edits.0.len() > constants.0.len()) {
-            let later = match sentences.is_empty() {
-                true => read_as_in(&mut self.releases, NEW, text)?,
-                false => None,
-            };
-            let later =
-                later.map_or("otherwise".into(), |later| format!("as {}", excerpt(text, &later)));
-            sentences
-                .push(format!("{old} groups it as {}, and {new} {later}.", excerpt(text, edits)));
-        }
-        sentences
-            .extend(sentences.is_empty().then(|| format!("{old} and {new} read it differently.")));
-        Ok(sentences.join(" "))
-    }
-
-    /// With a witness if there is one, in which the expression's own ad is made up too.
-    pub fn negotiation_of(&mut self, text: &str) -> Result<Finding> {
-        let text = &self.as_asked(text);
-        let search = self.search(in_both(text), Question::Verdict, text, Effort::Brief)?;
-        let [old, new] = &self.releases.names;
-        let what = format!(
-            "The negotiator simplifies it before it matches, and gets another result in {new} than in {old}."
-        );
-        Ok(Finding { search, ..Finding::of(what) })
-    }
-
-    pub fn negotiated_otherwise(&mut self, text: &str) -> Result<Option<Finding>> {
-        Ok(Some(self.negotiation_of(text)?).filter(|finding| finding.search.witness.is_some()))
-    }
-
-    /// In an ad that has just these attributes.
-    pub fn is_negotiated_otherwise_beside(
-        &mut self,
-        text: &str,
-        given: &[Attribute<'_>],
-    ) -> Result<bool> {
-        let text = &self.as_asked(text);
-        let ad = format!("{}{HOLDER} = {text}", lines_of(given));
-        let program = [Program::new(&self.releases.settings.with(Op::Inline, Form::Long), ad)];
-        let mut simplified = |side| {
-            let answer = self.releases.ask(side, &program, SHORT_DEADLINE)?.remove(0).value();
-            anyhow::Ok(
-                answer
-                    .and_then(|ad| Some(canon::encode(canon::attribute(&ad, HOLDER.as_bytes())?))),
-            )
-        };
-        let all = given.iter().map(|(_, text)| *text).chain([&**text]);
-        let hint = all.map(|text| format!("({text})")).collect::<Vec<_>>().join(" && ");
-        if simplified(OLD)? == simplified(NEW)? || self.releases.depends_on_chance(&hint) {
-            return Ok(false);
-        }
-        let search = Search::new(&mut self.releases, in_both(text), Question::Verdict, &hint);
-        Ok(search.beside(given).run(Effort::Brief)?.witness.is_some())
-    }
 }
 
-fn in_both(text: &str) -> [Version<'_>; 2] {
+pub fn in_both(text: &str) -> [Version<'_>; 2] {
     [OLD, NEW].map(|side| Version { side, text, is_rejected: false })
 }

@@ -24,6 +24,7 @@ mod releases;
 mod rewrite;
 mod search;
 mod together;
+mod wording;
 mod words;
 
 use anyhow::{Result, ensure};
@@ -31,13 +32,13 @@ pub use change::{Change, Clock, Harm, NotChecked, Place, Report, Witness};
 pub use config::Configuration;
 pub use edit::edit;
 pub use equivalence::equivalence;
-pub use examine::early_end;
 use examine::{Examiner, Source};
 pub use patch::Patch;
 pub use pool::{Pool, Role};
 pub use queue_log::is_queue_log;
 pub use releases::Releases;
 pub use search::Equivalence;
+pub use wording::early_end;
 
 use crate::checks::Pair;
 use crate::model::{Form, Op, Settings};

@@ -7,9 +7,13 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::examine::{Examiner, Finding};
+use super::examine::{Examiner, Finding, in_both};
 use super::inside::clauses;
+use super::releases::{HOLDER, NEW, OLD};
+use super::search::{Effort, Question, Search};
 use super::words::{is_plain_value, names, words};
+use crate::checks::SHORT_DEADLINE;
+use crate::model::{Form, Op, Program, canon};
 
 /// An attribute's name and its expression.
 pub type Attribute<'a> = (&'a str, &'a str);
@@ -83,5 +87,47 @@ impl Negotiator {
                 .insert(key.clone(), examiner.is_negotiated_otherwise_beside(clause, given)?);
         }
         Ok(self.differs[&key])
+    }
+}
+
+impl Examiner {
+    /// With a witness if there is one, in which the expression's own ad is made up too.
+    pub fn negotiation_of(&mut self, text: &str) -> Result<Finding> {
+        let text = &self.as_asked(text);
+        let search = self.search(in_both(text), Question::Verdict, text, Effort::Brief)?;
+        let [old, new] = &self.releases.names;
+        let what = format!(
+            "The negotiator simplifies it before it matches, and gets another result in {new} than in {old}."
+        );
+        Ok(Finding { search, ..Finding::of(what) })
+    }
+
+    pub fn negotiated_otherwise(&mut self, text: &str) -> Result<Option<Finding>> {
+        Ok(Some(self.negotiation_of(text)?).filter(|finding| finding.search.witness.is_some()))
+    }
+
+    /// In an ad that has just these attributes.
+    fn is_negotiated_otherwise_beside(
+        &mut self,
+        text: &str,
+        given: &[Attribute<'_>],
+    ) -> Result<bool> {
+        let text = &self.as_asked(text);
+        let ad = format!("{}{HOLDER} = {text}", lines_of(given));
+        let program = [Program::new(&self.releases.settings.with(Op::Inline, Form::Long), ad)];
+        let mut simplified = |side| {
+            let answer = self.releases.ask(side, &program, SHORT_DEADLINE)?.remove(0).value();
+            anyhow::Ok(
+                answer
+                    .and_then(|ad| Some(canon::encode(canon::attribute(&ad, HOLDER.as_bytes())?))),
+            )
+        };
+        let all = given.iter().map(|(_, text)| *text).chain([&**text]);
+        let hint = all.map(|text| format!("({text})")).collect::<Vec<_>>().join(" && ");
+        if simplified(OLD)? == simplified(NEW)? || self.releases.depends_on_chance(&hint) {
+            return Ok(false);
+        }
+        let search = Search::new(&mut self.releases, in_both(text), Question::Verdict, &hint);
+        Ok(search.beside(given).run(Effort::Brief)?.witness.is_some())
     }
 }

@@ -55,13 +55,13 @@ pub fn is_name_character(letter: char) -> bool {
 
 /// A macro may be part of a name.
 fn is_name(name: &str) -> bool {
-    let plain = super::expansion::masked(name.strip_prefix('+').unwrap_or(name));
+    let plain = super::calls::masked(name.strip_prefix('+').unwrap_or(name));
     !plain.is_empty() && plain.chars().all(is_name_character)
 }
 
 fn entry(line: &Text) -> Entry {
     let text = &line.text;
-    let end = super::expansion::masked(text).find([' ', '\t', ':', '=']).unwrap_or(text.len());
+    let end = super::calls::masked(text).find([' ', '\t', ':', '=']).unwrap_or(text.len());
     let (word, rest) = (&text[..end], text[end..].trim_start());
     let definition = || Entry::Definition {
         name: word.into(),

@@ -42,6 +42,12 @@ pub struct Origin {
 }
 
 impl Definition {
+    /// Whether this key in its value stands for its own earlier value, as `A` does in `STARTD.A`.
+    pub fn is_named(&self, name: &str) -> bool {
+        let own = key(&self.name);
+        own == name || split_subsystem(&own).is_some_and(|(_, plain)| plain == name)
+    }
+
     pub fn origin(&self) -> Origin {
         Origin { file: self.file.name.clone(), line: self.line, name: self.name.clone() }
     }
@@ -165,8 +171,8 @@ impl Macros {
     pub fn candidates(&self, name: &str, from: Standpoint, subsystem: Option<&str>) -> Vec<usize> {
         let own = from.own.map(|own| key(&self.definitions[own].name)).unwrap_or_default();
         // HTCondor expands a name in its own definition at once, as it then stands.
-        let is_own = own == name || split_subsystem(&own).is_some_and(|(_, plain)| plain == name);
-        let visible = from.own.filter(|_| is_own).unwrap_or(from.visible);
+        let visible =
+            from.own.filter(|own| self.definitions[*own].is_named(name)).unwrap_or(from.visible);
         let qualified = subsystem.filter(|_| own != name).map(|own| format!("{own}.{name}"));
         let lists = qualified.iter().map(String::as_str).chain([name]);
         let mut found = Vec::new();

@@ -4,6 +4,7 @@
 //! files of configuration together are one scope of macros. Each dump, submit file and transform is another.
 
 mod built_in;
+mod calls;
 mod conditions;
 mod expansion;
 mod files;

@@ -4,7 +4,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
-use super::expansion::{Expanded, Options, next_call};
+use super::calls::next_call;
+use super::expansion::{Expanded, Options};
 use super::files::Files;
 use super::lines::{Entry, entries, is_name_character};
 use super::macros::{Author, Definition, Kind, Macros, Origin, Standpoint, Way, key};

@@ -1,6 +1,6 @@
 //! `use FEATURE : Name(arguments), Other`.
 
-use super::expansion::closing_bracket;
+use super::calls::closing_bracket;
 
 /// Cuts at the marks that stand outside brackets and quotes.
 fn split_outside<'t>(text: &'t str, marks: &[char]) -> Vec<&'t str> {

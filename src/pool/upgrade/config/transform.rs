@@ -1,6 +1,6 @@
 //! The expressions inside a transform or a route: in its statements, or in the brackets of the older form.
 
-use super::expansion::masked;
+use super::calls::masked;
 use super::queue::Queue;
 use super::text::Text;
 use crate::model::TokenKind;

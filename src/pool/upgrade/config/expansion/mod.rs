@@ -1,11 +1,13 @@
 //! The expansion of `$(NAME)` and of functions such as `$INT(NAME)`.
 
+mod functions;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
+use super::calls::{masked, next_call};
 use super::lines::is_name_character;
 use super::macros::{Author, Kind, Macros, Origin, Standpoint, Way, key, split_subsystem};
-use crate::model::canon::Value;
 
 /// Deeper than this, macros refer to one another in a circle.
 const DEEPEST: usize = 64;
@@ -14,20 +16,7 @@ const MOST_EXPANSIONS: usize = 10_000;
 /// The ways in which one value is expanded, where its macros have several definitions.
 pub const MOST_WAYS: usize = 1024;
 
-const FUNCTIONS: [&str; 12] = [
-    "",
-    "INT",
-    "REAL",
-    "STRING",
-    "EVAL",
-    "CHOICE",
-    "RANDOM_CHOICE",
-    "RANDOM_INTEGER",
-    "ENV",
-    "SUBSTR",
-    "BASENAME",
-    "DIRNAME",
-];
+const DOLLAR: &str = "$(DOLLAR)";
 /// What HTCondor defines for each machine, daemon or job. Each is one number or one word, which no
 /// release reads otherwise. A `*` stands for any ending.
 const FACTS: &str = "ARCH OPSYS* UNAME_* UTSNAME_* DETECTED_* FULL_HOSTNAME HOSTNAME IP_ADDRESS* IPV4_ADDRESS \
@@ -106,60 +95,6 @@ pub struct Options<'o> {
     pub hidden: Option<&'o BTreeSet<usize>>,
     /// What has no value is empty, and has no stand-in.
     pub as_htcondor: bool,
-}
-
-/// For a text that starts with `(`, where that is closed.
-pub fn closing_bracket(text: &str) -> Option<usize> {
-    let mut depth = 0;
-    text.strip_prefix('(')?;
-    text.find(|letter| {
-        depth += i32::from(letter == '(') - i32::from(letter == ')');
-        depth == 0
-    })
-}
-
-/// What may be a macro: `$(…)`, `$INT(…)` or `$$(…)`.
-pub struct Call<'t> {
-    pub range: Range<usize>,
-    /// What stands before the bracket, after the first `$`.
-    pub function: &'t str,
-    pub inner: &'t str,
-}
-
-/// The first one from `start` on.
-pub fn next_call(text: &str, mut start: usize) -> Option<Call<'_>> {
-    loop {
-        start += text[start..].find('$')?;
-        let after = &text[start + 1..];
-        let length = match after.starts_with('$') {
-            true => 1,
-            false => after.find(|letter: char| !letter.is_ascii_alphabetic() && letter != '_')?,
-        };
-        let (function, rest) = after.split_at(length);
-        let is_of_files =
-            function.strip_prefix('F').is_some_and(|rest| rest.chars().all(char::is_lowercase));
-        let is_known = function == "$" || is_of_files || FUNCTIONS.contains(&function);
-        match closing_bracket(rest).filter(|_| is_known) {
-            Some(end) => {
-                return Some(Call {
-                    range: start..start + length + end + 2,
-                    function,
-                    inner: &rest[1..end],
-                });
-            }
-            None => start += if function == "$" { 2 } else { 1 },
-        }
-    }
-}
-
-/// The text with a name of the same length in the place of each macro.
-pub fn masked(text: &str) -> String {
-    let (mut masked, mut start) = (text.to_owned(), 0);
-    while let Some(Call { range, .. }) = next_call(text, start) {
-        start = range.end;
-        masked.replace_range(range.clone(), &"_".repeat(range.len()));
-    }
-    masked
 }
 
 /// Outside brackets, a default may have only a few marks. With any other, the whole stays as text.
@@ -287,11 +222,44 @@ impl Expansion<'_> {
                 self.out.text +=
                     &format!("_{}_", name.replace(|own: char| !own.is_ascii_alphanumeric(), "_"));
             }
+            let rest = &text[call.range.end..];
+            let joins =
+                self.joins_with(rest, start, written) && !self.starts_with_itself(rest, from);
+            if joins {
+                self.out.text.pop();
+                let end = self.out.text.len();
+                self.out.macros.iter_mut().for_each(|used| {
+                    used.range = used.range.start.min(end)..used.range.end.min(end)
+                });
+            }
             let (written, range) = (written.into(), start..self.out.text.len());
             self.out.macros.push(Use { written, range, is_outermost: depth == 0, is_stand_in });
+            if joins {
+                return self.append(&format!("${rest}"), from, depth);
+            }
             done = call.range.end;
         }
         self.out.text += &text[done..];
+    }
+
+    /// HTCondor reads a value again once it is put in, so a lone `$` at its end goes with what follows.
+    /// It puts in `$(DOLLAR)` last of all, when only another of those is left to go with.
+    fn joins_with(&self, rest: &str, start: usize, written: &str) -> bool {
+        let (value, is_dollar) =
+            (&self.out.text[start..], |text: &str| text.eq_ignore_ascii_case(DOLLAR));
+        let mut last = self.out.macros.iter().filter(|used| used.range.end == self.out.text.len());
+        let is_put_in_last = is_dollar(written)
+            || last.any(|used| is_dollar(&used.written) && !used.range.is_empty());
+        (value.len() - value.trim_end_matches('$').len()) % 2 == 1
+            && !rest.is_empty()
+            && (!is_put_in_last || rest.get(..DOLLAR.len()).is_some_and(is_dollar))
+    }
+
+    /// A definition's own name has been put in before any other macro.
+    fn starts_with_itself(&self, text: &str, from: Standpoint) -> bool {
+        let name = text.strip_prefix("$(").and_then(|rest| rest.split([')', ':']).next());
+        name.zip(from.own)
+            .is_some_and(|(name, own)| self.macros.definitions[own].is_named(&key(name)))
     }
 
     fn is_in_a_string(&self) -> bool {
@@ -365,7 +333,7 @@ impl Expansion<'_> {
             },
         };
         let own = from.own.map(|own| &macros.definitions[own]);
-        let builds_on_itself = own.filter(|own| key(&own.name).rsplit('.').next() == Some(name));
+        let builds_on_itself = own.filter(|own| own.is_named(name));
         // In a branch that this way does not take.
         let is_defined_elsewhere = || !macros.candidates(name, from, None).is_empty();
         let may_be_in_another_file =
@@ -414,106 +382,5 @@ impl Expansion<'_> {
         }
         chosen.extend(position.filter(|own| all.len() > 1 || key(&definition(own).name) != name));
         position
-    }
-
-    /// A function's argument is the name of a macro, or else stands for itself.
-    fn argument(&mut self, text: &str, from: Standpoint, depth: usize) -> Option<String> {
-        let name = key(text.trim());
-        let is_defined =
-            !self.macros.candidates(&name, from, self.out.way.subsystem.as_deref()).is_empty()
-                || is_a_fact(&name)
-                || self.macros.default_of(&name).is_some();
-        match is_defined {
-            true => self.aside(|this| this.append_named(&name, None, from, depth)),
-            false => Some(text.trim().into()),
-        }
-    }
-
-    fn evaluated(&mut self, text: &str, from: Standpoint, depth: usize) -> Option<String> {
-        let before = std::mem::take(&mut self.out.definitions);
-        let argument = self.argument(text, from, depth);
-        self.out.evaluated.extend(&self.out.definitions);
-        self.out.definitions.extend(before);
-        argument
-    }
-
-    fn append_function(
-        &mut self,
-        function: &str,
-        inner: &str,
-        from: Standpoint,
-        depth: usize,
-    ) -> Became {
-        // HTCondor ends the argument at the first closing bracket, and then fails on it.
-        if inner.contains(')') {
-            return Became::Unknown;
-        }
-        let (built_in, (first, rest)) =
-            (&self.macros.built_in, inner.split_once(',').unwrap_or((inner, "")));
-        let value = match function {
-            "INT" | "REAL" => {
-                let value =
-                    self.evaluated(first, from, depth).and_then(|text| built_in.evaluate(&text));
-                let number = value.as_ref().and_then(|value| spelled(function, value));
-                let Some(number) = number.filter(|_| ["", "%d"].contains(&rest)) else {
-                    return Became::Harmless;
-                };
-                Some(number)
-            }
-            "STRING" | "EVAL" if function == "EVAL" || rest.is_empty() => {
-                let Some(text) = self.evaluated(inner, from, depth) else { return Became::Unknown };
-                let code =
-                    if function == "EVAL" { format!("string({text})") } else { text.clone() };
-                match built_in.evaluate(&code) {
-                    Some(Value::String(string)) => String::from_utf8(string).ok(),
-                    Some(other) if function == "EVAL" => Some(other.to_string()),
-                    _ => Some(text),
-                }
-            }
-            "CHOICE" => {
-                let index =
-                    self.evaluated(first, from, depth).and_then(|text| built_in.evaluate(&text));
-                let list = if rest.contains(',') {
-                    Some(rest.into())
-                } else {
-                    self.argument(rest, from, depth)
-                };
-                let index = index.and_then(|index| spelled("INT", &index)?.parse().ok());
-                list.zip(index)
-                    .and_then(|(list, index)| Some(list.split(',').nth(index)?.trim().into()))
-            }
-            "RANDOM_CHOICE" => {
-                let (items, way) = (Vec::from_iter(inner.split(',')), &self.out.way);
-                self.out
-                    .other_ways
-                    .extend((0..items.len()).map(|item| Way { item, ..way.clone() }));
-                Some(items[way.item % items.len()].trim().into())
-            }
-            "RANDOM_INTEGER" => return Became::Harmless,
-            _ => {
-                let before = std::mem::take(&mut self.out.definitions);
-                self.argument(first, from, depth);
-                self.out.opaque.extend(&self.out.definitions);
-                self.out.definitions.extend(before);
-                None
-            }
-        };
-        let Some(value) = value else { return Became::Unknown };
-        self.out.text += &value;
-        Became::Value
-    }
-}
-
-/// A number as `$INT` or `$REAL` writes it, unless that takes an exponent.
-fn spelled(function: &str, value: &Value) -> Option<String> {
-    let real = match value {
-        Value::Integer(integer) if function == "INT" => return Some(integer.to_string()),
-        Value::Boolean(truth) => f64::from(u8::from(*truth)),
-        other => other.as_f64()?,
-    };
-    let rounded: f64 = format!("{real:.15e}").parse().ok()?;
-    match function {
-        "INT" => Some((real as i64).to_string()),
-        _ => (real == 0.0 || (1e-4..1e16).contains(&real.abs())).then(|| rounded.to_string()),
     }
 }
