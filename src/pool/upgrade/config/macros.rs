@@ -143,18 +143,19 @@ impl Macros {
     pub fn is_blank(&self, position: usize) -> bool {
         let (definition, from) =
             (&self.definitions[position], Standpoint { own: Some(position), ..Standpoint::LAST });
-        let (name, text) = (key(&definition.name), definition.value.text.to_ascii_uppercase());
-        let earlier = || {
-            self.candidates(&name, from, None)
-                .into_iter()
-                .find(|at| self.definitions[*at].chance.is_taken)
+        let own = key(&definition.name);
+        let was_blank = |name: &str| {
+            let earlier =
+                self.candidates(name, from, split_subsystem(&own).map(|(subsystem, _)| subsystem));
+            match earlier.into_iter().find(|at| self.definitions[*at].chance.is_taken) {
+                Some(earlier) => self.is_blank(earlier),
+                None => self.default_of(name).is_none_or(|default| default.is_empty()),
+            }
         };
-        let was_blank = || {
-            earlier().map_or(self.default_of(&name).is_none_or(|own| own.is_empty()), |at| {
-                self.is_blank(at)
-            })
-        };
-        text.is_empty() || text.replace(&format!("$({name})"), "").is_empty() && was_blank()
+        definition.value.text.split_terminator(')').all(|piece| {
+            let name = piece.strip_prefix("$(").map(|name| key(name.trim_end_matches(':')));
+            name.is_some_and(|name| definition.is_named(&name) && was_blank(&name))
+        }) && !definition.value.text.ends_with(|last| last != ')')
     }
 
     pub fn subsystems_of(&self, key: &str) -> impl Iterator<Item = &String> {

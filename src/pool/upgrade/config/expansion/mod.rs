@@ -223,8 +223,9 @@ impl Expansion<'_> {
                     &format!("_{}_", name.replace(|own: char| !own.is_ascii_alphanumeric(), "_"));
             }
             let rest = &text[call.range.end..];
-            let joins =
-                self.joins_with(rest, start, written) && !self.starts_with_itself(rest, from);
+            let comes_too_late =
+                self.starts_with_itself(rest, from) && !self.starts_with_itself(written, from);
+            let joins = self.joins_with(rest, start, written) && !comes_too_late;
             if joins {
                 self.out.text.pop();
                 let end = self.out.text.len();
