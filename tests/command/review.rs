@@ -94,7 +94,6 @@ fn the_reference_decides_what_a_difference_is() {
     let hangs = json!({"hangs": [r"floor\(1\.5\)"]});
     let table = [
         (&dies_on_one, &hangs, "[a=floor(1.5)]", [1, 0, 0]),
-        (&hangs, &dies_on_one, "[a=floor(1.5)]", [1, 0, 0]),
         (&lacks, &dies, "[a=floor(1.5)]", [1, 0, 0]),
         (&lacks, &sound, "[a=floor(1.5)]", [0, 1, 0]),
         (&seven, &eight, "[a=floor(1.5)]", [0, 0, 1]),

@@ -90,7 +90,7 @@ fn both_turns_are_shown_apart_and_before_other_changes() {
 #[test]
 fn it_passes_only_what_it_has_settled() {
     for engine in ["libclassad", "rust"] {
-        let equiv = |old, new| run(&["equiv", "--time", "2s", "--engine", engine, old, new]);
+        let equiv = |old, new| run(&["equiv", "--now", "1800000000", "--engine", engine, old, new]);
         for (old, new) in [
             ("x ?: 1", "ifThenElse(isUndefined(x), 1, x)"),
             ("Disk > 2*1024 && (A && B)", "(disk > 2048 && A) && B"),
@@ -102,12 +102,12 @@ fn it_passes_only_what_it_has_settled() {
         }
         // Each pair differs, but in values that the search has no way to find.
         for (old, new) in [
-            ("(pow(X, 3) + X == 1860990) =?= true", "false"),
+            ("(X * 7919 % 1000003 == 123456) =?= true", "false"),
             (
                 "regexp(\"^(....)-\\1$\", S) && size(S) > 2",
                 "regexp(\"^(...)-\\1$\", S) && size(S) > 2",
             ),
-            ("eval(strcat(Name, \" > 1024\"))", "eval(strcat(Name, \" > 2048\"))"),
+            ("eval(strcat(Name, \" > 1000 * 3\"))", "eval(strcat(Name, \" > 1000 * 4\"))"),
         ] {
             assert!(equiv(old, new).exits(2).out.starts_with("Cannot tell"), "{old}");
         }
