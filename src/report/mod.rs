@@ -4,6 +4,7 @@
 mod check;
 #[cfg(feature = "command")]
 mod cpp;
+#[cfg(feature = "command")]
 mod equivalence;
 mod finding;
 #[cfg(feature = "command")]
@@ -44,4 +45,5 @@ pub use review::{review_json, review_markdown, write_review};
 #[cfg(feature = "command")]
 pub use sarif::review_sarif;
 pub use summary::write_summary;
+#[cfg(feature = "command")]
 pub use upgrade::{date, upgrade_markdown, write_upgrade};
