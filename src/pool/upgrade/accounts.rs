@@ -71,9 +71,12 @@ pub fn is_taken_as_text(statement: &Statement, text: &str) -> bool {
         || statement.purpose == Purpose::Units && is_size(text)
 }
 
-/// A macro's default and a function's further arguments are the user's values.
-pub fn without_arguments(written: &str) -> String {
-    written.split_once([':', ',']).map_or(written.into(), |(start, _)| format!("{start}…)"))
+/// It names each macro without its default or further arguments, which are the user's values.
+pub fn why_not_expanded(macros: &BTreeSet<&String>) -> String {
+    let name = |written: &&String| {
+        written.split_once([':', ',']).map_or((*written).clone(), |(start, _)| format!("{start}…)"))
+    };
+    format!("It uses {}, which could not be expanded.", listed(macros.iter().map(name)))
 }
 
 pub fn listed(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
@@ -167,7 +170,7 @@ impl Accounts {
             return Ok(standing);
         }
         let is_whole = self.note_what_is_unknown(statement, &read, standing);
-        let has_to_parse = matches!(statement.purpose, Purpose::Policy | Purpose::Attribute);
+        let has_to_parse = statement.purpose.has_to_parse();
         Ok(if standing == Standing::Text && has_to_parse && is_whole && statement.is_taken() {
             Standing::Unparsable
         } else {
@@ -182,7 +185,7 @@ impl Accounts {
         read: &[&Expanded],
         standing: Standing,
     ) -> bool {
-        let has_to_parse = matches!(statement.purpose, Purpose::Policy | Purpose::Attribute);
+        let has_to_parse = statement.purpose.has_to_parse();
         let mut unknown: BTreeSet<_> = read.iter().flat_map(|value| &value.unknown).collect();
         if standing == Standing::Text && has_to_parse {
             // It may be a stand-in that does not fit, and not the value that it stands for.
@@ -196,13 +199,7 @@ impl Accounts {
             && !self.is_only_a_macro(statement);
         if has_to_parse || may_be_read {
             if !unknown.is_empty() {
-                self.note(
-                    statement,
-                    format!(
-                        "It uses {}, which could not be expanded.",
-                        listed(unknown.iter().map(|written| without_arguments(written)))
-                    ),
-                );
+                self.note(statement, why_not_expanded(&unknown));
             }
             if !statement.has_all_values {
                 let what = format!(

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::accounts::{is_one_word, is_taken_as_text, listed, without_arguments};
-use super::config::{Author, Configuration, Expanded, Purpose, Statement, plain_name};
+use super::accounts::{is_one_word, is_taken_as_text, listed, why_not_expanded};
+use super::config::{self, Author, Configuration, Expanded, Purpose, Statement, plain_name};
 use super::examine::{Examiner, Finding, Source};
 use super::matches::{self, Setting};
 use super::pool::{Pool, Role};
@@ -18,6 +18,9 @@ use super::words::{key, on_one_line, words};
 use super::{Harm, NotChecked, Report, Watch, clock};
 use crate::checks::Pair;
 use crate::model::{Form, Settings, TokenKind};
+
+/// The knobs and submit commands that become attributes without being advertised.
+const POLICIES_OF_AN_AD: [&str; 3] = ["START", "RANK", "REQUIREMENTS"];
 
 /// The old configuration, and the new one.
 type Both<'b> = [&'b Configuration; 2];
@@ -42,9 +45,7 @@ fn knobs(both: Both<'_>) -> BTreeMap<String, Knob<'_>> {
             (own.purpose != Purpose::Other || !used.contains(&own.origin)) && !own.is_a_condition()
         };
         for statement in configuration.statements.iter().filter(is_knob) {
-            all.entry(statement.place.name.replacen('+', "MY.", 1).to_ascii_uppercase())
-                .or_default()[side]
-                .push(statement);
+            all.entry(config::key(&statement.place.name)).or_default()[side].push(statement);
         }
     }
     all.values_mut().flatten().for_each(|own| own.sort_by_key(|statement| !statement.is_taken()));
@@ -122,7 +123,7 @@ fn advertised(configuration: &Configuration) -> BTreeMap<String, String> {
 fn settings(both: Both<'_>, all: &BTreeMap<String, Knob<'_>>) -> Vec<Setting> {
     let mut values = both.map(advertised);
     let statements = || all.values().flatten().flatten();
-    for name in ["START", "RANK", "REQUIREMENTS"] {
+    for name in POLICIES_OF_AN_AD {
         let is_it = |own: &&&Statement| plain_name(&own.place.name) == name && !own.is_a_part();
         let Some(any) = statements().find(is_it) else { continue };
         for (side, configuration) in both.iter().enumerate() {
@@ -194,7 +195,7 @@ impl Comparer<'_> {
             Vec::from_iter(stand_ins(value).into_iter().filter(|own| !own.starts_with("$(")))
         });
         if is_expression != [true; 2] || functions[0] != functions[1] {
-            let has_to_parse = matches!(knob.purpose, Purpose::Policy | Purpose::Attribute);
+            let has_to_parse = knob.purpose.has_to_parse();
             return Ok(Some(match values.map(|value| value.text.trim().is_empty()) {
                 [_, false] if has_to_parse && !is_expression[1] && unknown.is_empty() => Finding {
                     harm: Harm::Stops,
@@ -206,17 +207,10 @@ impl Comparer<'_> {
             }));
         }
         if !unknown.is_empty() {
-            self.leave(
-                knob,
-                format!(
-                    "It uses {}, which could not be expanded.",
-                    listed(unknown.iter().map(|own| without_arguments(own)))
-                ),
-            );
+            self.leave(knob, why_not_expanded(&unknown));
         }
         // Only a slot's or a job's own policies see the attributes that these files give it.
-        let is_in_the_ad =
-            ["START", "RANK", "REQUIREMENTS"].contains(&&*plain_name(&knob.place.name));
+        let is_in_the_ad = POLICIES_OF_AN_AD.contains(&&*plain_name(&knob.place.name));
         let texts = [0, 1].map(|side| {
             let own = |name: &str| {
                 self.advertised[side].get(&name.to_ascii_uppercase()).filter(|_| is_in_the_ad)

@@ -59,7 +59,7 @@ pub fn changes(
     }
     let (mut found, mut negotiator) = (BTreeMap::new(), Negotiator::default());
     for (position, statement) in all.iter().enumerate() {
-        let is_policy = matches!(statement.purpose, Purpose::Policy | Purpose::Attribute);
+        let is_policy = statement.purpose.has_to_parse();
         if !is_policy
             || statement.source == Source::Brackets
             || is_changed(position)

@@ -22,6 +22,13 @@ pub enum Purpose {
     Other,
 }
 
+impl Purpose {
+    /// Whether a value that is no expression is a mistake.
+    pub fn has_to_parse(self) -> bool {
+        matches!(self, Purpose::Policy | Purpose::Attribute)
+    }
+}
+
 const POLICIES: &str = "START SUSPEND CONTINUE PREEMPT KILL RANK IS_OWNER WANT_HOLD WANT_HOLD_* WANT_SUSPEND \
     WANT_VACATE MAXJOBRETIREMENTTIME SLOT_WEIGHT START_*_UNIVERSE APPEND_REQ* APPEND_RANK* DEFAULT_RANK* \
     PREEMPTION_REQUIREMENTS PREEMPTION_RANK NEGOTIATOR_*_JOB_RANK NEGOTIATOR_*_CONSTRAINT SYSTEM_PERIODIC_* \
