@@ -64,14 +64,31 @@ impl Neighbourhood {
                 let settings = self.random.choice(&self.operations)?.clone();
                 self.generated(&settings)
             }
-            Some((reproducer, pattern)) => match self.random.u8(..8) {
-                0 => self.with_another_operand(&reproducer)?,
-                1 => generate::mutate(&reproducer, &mut self.random)?,
-                2 | 3 => self.part_with(&pattern, |this| this.small_case(&reproducer.settings))?,
-                _ => self.part_with(&pattern, |this| this.generated(&reproducer.settings))?,
-            },
+            Some((reproducer, pattern)) => {
+                let program = self.near(&reproducer, &pattern)?;
+                if self.random.u8(..6) == 0 { self.in_a_later_operation(program) } else { program }
+            }
         };
         (program.text.len() <= LONGEST && self.given.insert(program.clone())).then_some(program)
+    }
+
+    fn near(&mut self, reproducer: &Program, pattern: &Pattern) -> Option<Program> {
+        match self.random.u8(..8) {
+            0 => self.with_another_operand(reproducer),
+            1 => generate::mutate(reproducer, &mut self.random),
+            2 | 3 => self.part_with(pattern, |this| this.small_case(&reproducer.settings)),
+            _ => self.part_with(pattern, |this| this.generated(&reproducer.settings)),
+        }
+    }
+
+    /// A bug also takes in differences in the operations that build on its own, so those need guarding too.
+    fn in_a_later_operation(&mut self, program: Program) -> Program {
+        let Settings { op, form, .. } = program.settings;
+        let later = self.operations.iter().filter(|own| own.form == form && own.op.extends(op));
+        match self.random.choice(later.collect::<Vec<_>>()) {
+            Some(later) => Program::new(&program.settings.with(later.op, form), program.text),
+            None => program,
+        }
     }
 
     fn generated(&mut self, settings: &Settings) -> Program {

@@ -178,6 +178,12 @@ impl Op {
         self.row().builds_on
     }
 
+    /// Whether it takes the programs of `simpler`, and shows that one's faults in them.
+    pub fn extends(self, simpler: Op) -> bool {
+        let builds_on_it = simpler == Op::Evaluate || self.builds_on().contains(&simpler);
+        self != simpler && builds_on_it && self.row().input == simpler.row().input
+    }
+
     pub fn phase(self) -> Phase {
         self.row().phase
     }

@@ -32,6 +32,18 @@ fn a_regression_beside_an_open_bug_fails_the_run_and_the_merged_report_once() {
 }
 
 #[test]
+fn a_bug_is_guarded_in_the_operations_that_build_on_its_own() {
+    let handshake = json!({"operations": ["evaluate", "evaluate-copy"]});
+    let swaps = json!({r#"\bjoin\("-","#: "join(\"+\","});
+    let engine = Scripted::new(&json!({"handshake": handshake, "swaps": swaps}));
+    engine.record(&["join(\"-\",\"a\",\"b\")"]);
+    let memory = engine.path("findings/passed").read_dir().unwrap().next().unwrap().unwrap();
+    let memory = fs::read_to_string(memory.path()).unwrap();
+    let is_near = |line: &&str| line.contains("evaluate-copy") && line.contains("join(");
+    assert!(memory.lines().filter(is_near).count() > 12, "{memory}");
+}
+
+#[test]
 fn a_function_that_is_missing_does_not_excuse_a_crash_in_it() {
     let swaps = json!({r"\bfloor\(": "nosuch("});
     let engine = Scripted::new(&json!({"swaps": swaps}));
