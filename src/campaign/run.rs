@@ -47,6 +47,7 @@ pub struct Limit {
     pub count: Option<u64>,
 }
 
+#[derive(Clone)]
 pub struct Plan {
     /// Each batch draws one of these.
     pub operations: Vec<Settings>,

@@ -147,8 +147,9 @@ fn one_stray_answer_is_no_pass_beside_a_steady_base() {
 
 #[test]
 fn a_head_that_hangs_only_after_many_requests_is_no_pass() {
-    let aged = json!({"hangs": [""], "hangs_after": 100});
-    let ran = Change::new(&json!({}), &aged).review(&["--count", "450"]).exits(2);
+    // The process that takes its place does not get that old.
+    let aged = json!({"hangs": [""], "hangs_after": 150});
+    let ran = Change::new(&json!({}), &aged).review(&["--count", "220"]).exits(2);
     assert!(ran.err.contains("the head's answers depend on earlier requests"), "{ran:?}");
 }
 

@@ -162,15 +162,36 @@ pub fn review(
     watcher: &dyn Watcher,
 ) -> Result<Review> {
     watcher.stage("starting the engines");
-    let reference = standard.reference.start()?;
     pair.compares_new_support = true;
     pair.leave_out(plan.without | lacked_by_both(&pair));
+    let start = Instant::now();
+    if let Some(review) = attempt(plan, pair.fresh()?, standard, tolerance, false, watcher)? {
+        return Ok(review);
+    }
+    // The same requests in the same order bring a hang back, and only the full deadline tells it from
+    // a busy machine. So the second attempt needs the time to get as far as the first.
+    let (mut plan, spent) = (plan.clone(), start.elapsed());
+    plan.limit.time = plan.limit.time.map(|time| time.saturating_sub(spent).max(spent));
+    let review = attempt(&plan, pair, standard, tolerance, true, watcher)?;
+    Ok(review.expect("only the short deadline makes a side stall"))
+}
+
+/// `None` if a side stalls before the review has failed.
+fn attempt(
+    plan: &Plan,
+    pair: Pair,
+    standard: &Standard,
+    tolerance: Tolerance,
+    is_patient: bool,
+    watcher: &dyn Watcher,
+) -> Result<Option<Review>> {
+    let reference = standard.reference.start()?;
     let aim = Aim::new(&pair)?;
     let inspector = |_| Ok(Inspector::new(pair.fresh()?, standard, tolerance, aim.fresh()?));
     let mut inspectors: Vec<_> = (0..plan.jobs).map(inspector).collect::<Result<_>>()?;
     let (mut course, mut census) = (Course::new(plan, &pair), Census::default());
     let (mut items, mut refused) = (Items::new(pair, standard, tolerance), Vec::new());
-    let mut strays = Strays::default();
+    let mut strays = Strays::new(is_patient);
 
     watcher.stage("reviewing");
     let (start, total, mut size) =
@@ -179,14 +200,13 @@ pub fn review(
     while census.programs < total && !is_over() && !strays.is_head_unsteady() {
         let count = (total - census.programs).min(size as u64) as usize;
         let programs = course.programs(count, &items.triage.pair);
-        let mut round = inspect_in_parallel(
-            &mut inspectors,
-            &programs,
-            plan,
-            strays.next_deadline(),
-            &is_over,
-        )?;
+        let mut round =
+            inspect_in_parallel(&mut inspectors, &programs, plan, strays.deadline(), &is_over)?;
         file_all(&mut items, &mut strays, &mut round, is_over)?;
+        let fails = items.all.iter().any(|item| item.ruling.fails);
+        if strays.has_stalled && !fails {
+            return Ok(None);
+        }
         course.adjust(&round, &items.all, &items.triage.pair)?;
         let failures = round.iter().filter(|each| each.failures() > 0).count();
         size = if failures > MOST_FAILURES_IN_A_ROUND + size / 32 { size / 2 } else { size * 2 };
@@ -197,7 +217,7 @@ pub fn review(
             refused.extend(each.is_newly_unsupported().then_some(each.program));
         }
         watcher.reviewed(census.programs, items.all.len());
-        if course.lost > MOST_LOST && items.all.iter().any(|item| item.ruling.fails) {
+        if course.lost > MOST_LOST && fails {
             break;
         }
     }
@@ -219,7 +239,7 @@ pub fn review(
     let shortfall = (withdrawn(&triage.pair).or(refusal).or(strays.shortfall()))
         .or(unjudged(&items, reference.as_ref()))
         .or(census.shortfall());
-    Ok(Review {
+    Ok(Some(Review {
         engines: [base, head, reference.identity().label()],
         seed: plan.seed,
         programs: census.programs,
@@ -232,5 +252,5 @@ pub fn review(
             .flatten()
             .map(|own| own.paths.clone())
             .unwrap_or_default(),
-    })
+    }))
 }

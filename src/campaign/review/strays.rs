@@ -27,16 +27,19 @@ const TRIES: usize = 10;
 pub struct Strays {
     /// For each side, the programs to which it alone gave another answer than a new process does.
     programs: [Vec<Program>; 2],
-    /// A side has missed its deadline on a program that a new process answers at once.
-    has_stalled: bool,
-    /// Whether this round had the full deadline, which a busy machine does not make a side miss.
+    /// Whether first answers get the full deadline, which a busy machine does not make a side miss.
     is_patient: bool,
+    /// A side has missed the short deadline on a program that a new process answers at once. That may
+    /// have been a hang, or only a busy machine.
+    pub has_stalled: bool,
 }
 
 impl Strays {
-    /// For the next round's first answers.
-    pub fn next_deadline(&mut self) -> Duration {
-        self.is_patient = self.has_stalled;
+    pub fn new(is_patient: bool) -> Strays {
+        Strays { is_patient, ..Strays::default() }
+    }
+
+    pub fn deadline(&self) -> Duration {
         if self.is_patient { DEADLINE } else { SHORT_DEADLINE }
     }
 
@@ -54,7 +57,7 @@ impl Strays {
         };
         if was_late {
             let is_slow = ask_anew(Mode::QUICK)?.contains(&Outcome::Timeout);
-            self.has_stalled |= !is_slow;
+            self.has_stalled |= !is_slow && !self.is_patient;
             if is_slow || !self.is_patient {
                 return Ok(());
             }
