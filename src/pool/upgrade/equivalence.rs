@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::Witness;
 use super::pool::as_one_line;
 use super::releases::Releases;
-use super::search::{Equivalence, Question, Shown, Version};
+use super::search::{Equivalence, Question, Shown, Version, as_lines};
 use crate::model::canon::Value;
 use crate::model::{Form, Op};
 use crate::pool::witness::{Ads, CLOCK, Hunt, Turn, differ};
@@ -63,23 +63,24 @@ impl Releases {
     fn confirmed(
         &mut self,
         versions: [Version<'_>; 2],
-        mut all: Vec<Ads>,
+        all: Vec<Ads>,
     ) -> Result<(Vec<Witness>, usize)> {
-        if self.settings.form == Form::Long {
-            all.iter_mut()
-                .flatten()
-                .flat_map(BTreeMap::values_mut)
-                .for_each(|value| *value = as_one_line(value));
-        }
-        let lines = |ad: &BTreeMap<String, String>| {
-            ad.iter().map(|(name, value)| format!("{name} = {value}\n")).collect()
-        };
-        let (mut found, mut compared, present) = (BTreeMap::new(), 0, self.settings.now);
+        let (mut found, mut compared, usual) = (BTreeMap::new(), 0, self.settings.clone());
+        // Only a backslash means something else in the long form.
+        let suits_both_forms = versions.iter().all(|version| !version.text.contains('\\'));
         for mut ads in all {
             let time = ads[0].remove(CLOCK);
-            self.settings.now = time.as_ref().and_then(|time| time.parse().ok()).unwrap_or(present);
-            let results = self.results(versions, Question::Value, &[ads.each_ref().map(lines)]);
-            self.settings.now = present;
+            self.settings.now =
+                time.as_ref().and_then(|time| time.parse().ok()).unwrap_or(usual.now);
+            let mut values: Vec<_> = ads.iter_mut().flat_map(BTreeMap::values_mut).collect();
+            if suits_both_forms && values.iter().any(|value| value.contains('\\')) {
+                // The long form has no way to write a line end.
+                self.settings.form = Form::New;
+            } else if usual.form == Form::Long {
+                values.iter_mut().for_each(|value| **value = as_one_line(value));
+            }
+            let results = self.results(versions, Question::Value, &[ads.each_ref().map(as_lines)]);
+            self.settings = usual.clone();
             let Some(results) = results?.remove(0) else { continue };
             ads[0].extend(time.map(|time| ("time()".into(), time)));
             compared += 1;

@@ -13,8 +13,9 @@ use super::clauses::Clauses;
 use super::negotiator::{Attribute, lines_of};
 use super::releases::{HOLDER, Releases};
 use crate::checks::SHORT_DEADLINE;
-use crate::model::canon::{self, Tolerance, Value};
+use crate::model::canon::{self, Value};
 use crate::model::{Form, Op, Outcome, Program};
+use crate::pool::witness::differ;
 
 /// Sets of values that are asked about at once.
 const BATCH: usize = 32;
@@ -250,9 +251,7 @@ impl<'s> Search<'s> {
 
     /// The expression's own ad and the other one, in the long form.
     fn ads(&self, choice: &Choice) -> [String; 2] {
-        let line = |(name, value): (&String, &String)| format!("{name} = {value}\n");
-        let [own, other] =
-            self.attributes(choice).map(|ad| ad.iter().map(line).collect::<String>());
+        let [own, other] = self.attributes(choice).each_ref().map(as_lines);
         [own + &self.given, other]
     }
 
@@ -264,9 +263,7 @@ impl<'s> Search<'s> {
         {
             let Some([before, after]) = results else { continue };
             let differs = match (&before, &after) {
-                (Ok(before), Ok(after)) => {
-                    !canon::differences(before, after, Tolerance::exact_if(false)).is_empty()
-                }
+                (Ok(before), Ok(after)) => differ(&[before.clone(), after.clone()]),
                 _ => true,
             };
             self.compared += 1;
@@ -290,6 +287,10 @@ impl<'s> Search<'s> {
         };
         Some(Witness::new(self.attributes(choice), results.each_ref().map(words)))
     }
+}
+
+pub fn as_lines(ad: &BTreeMap<String, String>) -> String {
+    ad.iter().map(|(name, value)| format!("{name} = {value}\n")).collect()
 }
 
 const SYNTAX_ERROR: &str = "a syntax error";

@@ -8,7 +8,7 @@ use regex_automata::util::{start, syntax};
 use regex_automata::{Anchored, MatchKind};
 
 /// The plainest come first.
-const LETTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789-_.,/ @:ABCDEFGHIJKLMNOPQRSTUVWXYZ=+*?#%&;<>!$'()[]^`{|}~\"\\\t";
+const PRINTABLE: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789-_.,/ @:ABCDEFGHIJKLMNOPQRSTUVWXYZ=+*?#%&;<>!$'()[]^`{|}~\"\\\t";
 const MOST_BYTES: usize = 1 << 20;
 const MOST_STATES: usize = 20_000;
 
@@ -17,10 +17,34 @@ type Automata = HashMap<String, Option<Rc<dense::DFA<Vec<u32>>>>>;
 /// A pattern, and whether it is to take the string.
 pub type Demand = (String, bool);
 
+/// What a string may be made of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Letters {
+    Printable,
+    Any,
+}
+
+impl Letters {
+    fn all(self) -> Vec<u8> {
+        // A ClassAd string ends at a zero.
+        let others = (1..=u8::MAX).filter(|byte| self == Letters::Any && !PRINTABLE.contains(byte));
+        PRINTABLE.iter().copied().chain(others).collect()
+    }
+}
+
+#[derive(Clone)]
+enum Searched {
+    Found(Vec<u8>),
+    NoneExists,
+    GaveUp,
+}
+
 #[derive(Default)]
 pub struct Patterns {
     automata: Automata,
-    strings: HashMap<Vec<Demand>, Option<Vec<u8>>>,
+    strings: HashMap<(Vec<Demand>, Letters), Searched>,
+    /// Since this was last cleared, some demands got no string although there may be one.
+    pub has_given_up: bool,
 }
 
 /// One pattern for a whole string, from the arguments of `regexp`.
@@ -53,15 +77,22 @@ impl Patterns {
     }
 
     /// The shortest, but the empty string only if there is no other.
-    pub fn string_for(&mut self, demands: &[Demand]) -> Option<Vec<u8>> {
-        if !self.strings.contains_key(demands) {
-            let found = self.search(demands);
-            self.strings.insert(demands.into(), found);
+    pub fn string_for(&mut self, demands: &[Demand], letters: Letters) -> Option<Vec<u8>> {
+        let key = (demands.to_vec(), letters);
+        if !self.strings.contains_key(&key) {
+            let searched = self.search(demands, &letters.all()).unwrap_or(Searched::GaveUp);
+            self.strings.insert(key.clone(), searched);
         }
-        self.strings[demands].clone()
+        match &self.strings[&key] {
+            Searched::Found(string) => return Some(string.clone()),
+            Searched::NoneExists => {}
+            Searched::GaveUp => self.has_given_up = true,
+        }
+        None
     }
 
-    fn search(&mut self, demands: &[Demand]) -> Option<Vec<u8>> {
+    /// `None` if a pattern has no automaton.
+    fn search(&mut self, demands: &[Demand], letters: &[u8]) -> Option<Searched> {
         let all: Vec<_> =
             demands.iter().map(|(pattern, _)| self.automaton(pattern)).collect::<Option<_>>()?;
         let anchored = start::Config::new().anchored(Anchored::Yes);
@@ -76,7 +107,7 @@ impl Patterns {
             (HashSet::new(), VecDeque::from([(first.clone(), Vec::new())]));
         while let Some((states, string)) = waiting.pop_front().filter(|_| seen.len() < MOST_STATES)
         {
-            for letter in LETTERS {
+            for letter in letters {
                 let next: Vec<_> = all
                     .iter()
                     .zip(&states)
@@ -85,13 +116,17 @@ impl Patterns {
                 if seen.insert(next.clone()) {
                     let longer = [&string[..], &[*letter]].concat();
                     if meets(&next) {
-                        return Some(longer);
+                        return Some(Searched::Found(longer));
                     }
                     waiting.push_back((next, longer));
                 }
             }
         }
-        meets(&first).then(Vec::new)
+        Some(match meets(&first) {
+            true => Searched::Found(Vec::new()),
+            false if seen.len() < MOST_STATES => Searched::NoneExists,
+            false => Searched::GaveUp,
+        })
     }
 }
 
@@ -106,11 +141,24 @@ mod tests {
                 .iter()
                 .map(|(pattern, options, takes)| (whole_pattern(pattern, options), *takes))
                 .collect();
-            Patterns::default().string_for(&all).map(|bytes| String::from_utf8(bytes).unwrap())
+            Patterns::default()
+                .string_for(&all, Letters::Any)
+                .map(|bytes| String::from_utf8(bytes).unwrap())
         };
         assert_eq!(find(&[("^gpu[0-9]+", "", true), ("^gpu[0-9]+$", "", false)]).unwrap(), "gpu0a");
         assert_eq!(find(&[("^a$", "i", true), ("^a$", "", false)]).unwrap(), "A");
-        assert_eq!(find(&[(".", "", false)]).unwrap(), "");
+        assert_eq!(find(&[(".", "s", false)]).unwrap(), "");
         assert_eq!(find(&[("a|ab", "", true), ("a", "", false)]), None);
+        assert_eq!(find(&[("a.b", "s", true), ("a.b", "", false)]).unwrap(), "a\nb");
+    }
+
+    #[test]
+    fn it_says_when_it_has_given_up() {
+        let mut patterns = Patterns::default();
+        let lengths = [29, 31, 37].map(|length| (format!(r"(?s:.{{{length}}})+\z"), true));
+        assert_eq!(patterns.string_for(&lengths[..2], Letters::Printable).unwrap().len(), 29 * 31);
+        assert!(!patterns.has_given_up);
+        assert_eq!(patterns.string_for(&lengths, Letters::Printable), None);
+        assert!(patterns.has_given_up);
     }
 }

@@ -7,8 +7,6 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use classad::Value;
-
 use super::patterns::whole_pattern;
 use super::sites::{Versions, sites};
 use super::solver::Solver;
@@ -113,6 +111,7 @@ impl Solver {
             unseen.retain(|(test, way)| solver.value(test).as_bool() != Some(*way));
         };
         self.aim_at(versions);
+        self.patterns.has_given_up = false;
         for (site, number) in sites(versions).iter().cycle().zip(0..TRIALS) {
             (self.is_odd, self.moves_the_clock) = (number % 2 == 1, true);
             self.try_site(site, &mut |solver| look(solver, &mut has_differed));
@@ -128,11 +127,12 @@ impl Solver {
             .collect();
         for _ in 0..RANDOM_WORLDS {
             for variable in &variables {
-                let value = self.pick(&values).unwrap_or(Value::Undefined);
+                let value = self.pick(&values).filter(|_| !self.one_in(5));
+                let value = value.unwrap_or_else(|| self.any_number());
                 self.set(variable, value);
             }
             look(self, &mut has_differed);
         }
-        !has_differed && unseen.is_empty()
+        !has_differed && unseen.is_empty() && !self.patterns.has_given_up
     }
 }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use classad::{Settings, Value};
 use fastrand::Rng;
 
-use super::patterns::{Demand, Patterns, whole_pattern};
+use super::patterns::{Demand, Letters, Patterns, whole_pattern};
 use super::sites::Versions;
 use super::term::{CLOCK, Head, IN_EACH_AD, Step, Term, Variable};
 use super::values::{TIMES, constants, for_operand, kind_for, near, of_every_kind};
@@ -139,6 +139,12 @@ impl Solver {
         self.random.choice(all).cloned()
     }
 
+    /// One that no constant suggests. Two ways to compute a real round alike on most round numbers.
+    pub fn any_number(&mut self) -> Value {
+        let whole = self.random.i64(2..1000);
+        if self.one_in(4) { (whole as f64 / 10.0).into() } else { whole.into() }
+    }
+
     /// Leaves everything as it is if the term has the value already.
     pub fn meet(&mut self, term: &Term, want: &Want) {
         self.fuel = 200 + term.text.len();
@@ -156,7 +162,10 @@ impl Solver {
     pub fn nudge(&mut self, variable: &Variable) {
         let mut all = near(&self.value(&Term::variable(variable.clone())));
         all.push(Value::Undefined);
-        all.extend(of_every_kind().into_iter().filter(|_| self.is_odd));
+        if self.is_odd {
+            all.extend(of_every_kind());
+            all.extend([(); 4].map(|()| self.any_number()));
+        }
         all.retain(|value| self.allows(value));
         let value = match is_the_clock(variable) {
             true => (self.now + self.random.i64(0..FUTURE / 100)).into(),
@@ -353,8 +362,13 @@ impl Solver {
         self.demand_of(term, want)?;
         self.note_demand(term, want);
         let all = &self.demands[&term.operands[1].text];
-        (0..all.len())
-            .find_map(|oldest| self.patterns.string_for(&all[oldest..]))
-            .map(Value::String)
+        let letters = if self.is_odd { Letters::Any } else { Letters::Printable };
+        let mut string =
+            (0..all.len()).find_map(|oldest| self.patterns.string_for(&all[oldest..], letters))?;
+        // In PCRE a `$` also matches before a last line end, which the automata do not know.
+        if self.is_odd && self.one_in(4) {
+            string.push(b'\n');
+        }
+        Some(Value::String(string))
     }
 }

@@ -11,8 +11,9 @@ use crate::model::canon::{self, Tolerance};
 /// How often a trial goes over its goals.
 const SWEEPS: usize = 6;
 
+/// The last digit of a real counts, since a comparison can turn on it.
 pub fn differ(results: &[Value; 2]) -> bool {
-    !canon::differences(&results[0], &results[1], Tolerance::Rounding).is_empty()
+    !canon::differences(&results[0], &results[1], Tolerance::Exact).is_empty()
 }
 
 impl Solver {

@@ -88,6 +88,23 @@ fn both_turns_are_shown_apart_and_before_other_changes() {
 }
 
 #[test]
+fn a_last_digit_and_a_line_end_are_differences() {
+    for (old, new) in [
+        ("A / 10.0 <= 0.3", "A * 0.1 <= 0.3"),
+        ("A / 10.0", "A * 0.1"),
+        ("A * 0.1 + A * 0.2", "A * 0.3"),
+        ("A * 1e-14", "A * 2e-14"),
+        ("regexp(\"a.b\", M)", "regexp(\"a.b\", M, \"s\")"),
+        ("regexp(\"^a\", M)", "regexp(\"^a\", M, \"m\")"),
+        ("regexp(\"^a$\", M) =?= true", "M =?= \"a\""),
+    ] {
+        let witness = &equiv(old, new).exits(1).json()["witness"];
+        let results = [old, new].map(|text| evaluated(text, witness));
+        assert_ne!(results[0], results[1], "{old}: {witness}");
+    }
+}
+
+#[test]
 fn it_passes_only_what_it_has_settled() {
     for engine in ["libclassad", "rust"] {
         let equiv = |old, new| run(&["equiv", "--now", "1800000000", "--engine", engine, old, new]);
