@@ -150,6 +150,9 @@ impl Accounts {
             match examiner.examine(&value.text)? {
                 Examined::NoExpression => continue,
                 Examined::Unknown => self.note(statement, "A release crashes on it, or gives up."),
+                Examined::Same if examiner.hides_chance(&value.text) => {
+                    self.note(statement, "Code in a string depends on chance or on the machine.");
+                }
                 Examined::Changed(own)
                     if is_meant_for_one_release(examiner, statement, value, own.harm)? => {}
                 Examined::Changed(_) if !is_htcondors_own(examiner, statement, value)? => {

@@ -15,8 +15,9 @@ use super::search::Equivalence;
 use super::{NotChecked, Report, Watch, Witness};
 use crate::checks::SHORT_DEADLINE;
 use crate::engines::DEADLINE;
-use crate::model::canon::{self, Tolerance, Value};
+use crate::model::canon::{self, Value};
 use crate::model::{Outcome, Settings};
+use crate::pool::witness::differ;
 
 /// Ads that are asked about at once.
 const BATCH: usize = 256;
@@ -78,7 +79,8 @@ impl Effects {
     }
 }
 
-const CHANCE: &str = "It depends on chance or on the machine. Only its reading was compared.";
+const CHANCE: &str =
+    "It depends on chance or on the machine. It was checked by itself, and not in its ad.";
 
 fn leave(report: &mut Report, pool: &Pool, ad: &Ad, id: LineId, why: &str) {
     let offset = ad.lines.iter().find(|(_, own, _)| *own == id).map_or(0, |(.., offset)| *offset);
@@ -203,9 +205,7 @@ impl Values<'_> {
         for cache in [0, 1] {
             let both = [&before[cache], &after[cache]];
             let is_same = match both.map(value) {
-                [Some(ours), Some(theirs)] => {
-                    canon::differences(&ours, &theirs, Tolerance::exact_if(false)).is_empty()
-                }
+                [Some(ours), Some(theirs)] => !differ(&[ours, theirs]),
                 [None, None] => return Compared::Neither,
                 _ => false,
             };

@@ -215,7 +215,7 @@ impl Comparer<'_> {
             let own = |name: &str| {
                 self.advertised[side].get(&name.to_ascii_uppercase()).filter(|_| is_in_the_ad)
             };
-            with_attributes(&on_one_line(values[side].text.trim()), &|name| {
+            with_attributes(&on_one_line(values[side].text.trim()), &["my"], &|name| {
                 own(name).map(|text| format!("({text})"))
             })
         });

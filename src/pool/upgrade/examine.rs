@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::change::{Harm, Witness};
-use super::inside::{clauses, codes};
+use super::inside::{clauses, codes, without_chance};
 use super::releases::{NEW, OLD, Reading, Releases};
 use super::rewrite::{Edits, read_as_in, respelled};
 use super::search::{Effort, Equivalence, Question, Search, Version};
@@ -183,8 +183,28 @@ impl Examiner {
         Search::new(&mut self.releases, versions, question, hint).run(effort)
     }
 
-    /// Each clause is searched by itself, where no other can hide it. Most are shared by many policies.
+    fn steady_parts(&self, text: &str) -> Vec<String> {
+        match self.releases.depends_on_chance(text) {
+            true => {
+                without_chance(text, &|name| self.releases.depends_on_chance(&format!("{name}()")))
+            }
+            false => vec![text.into()],
+        }
+    }
+
+    /// Whether chance has kept some of a text from being searched, as in the code of an `eval`.
+    pub fn hides_chance(&self, text: &str) -> bool {
+        let parts = self.steady_parts(&self.as_asked(text));
+        parts.iter().any(|part| self.releases.depends_on_chance(part))
+    }
+
     fn computed_otherwise(&mut self, text: &str) -> Result<Option<Finding>> {
+        let parts = self.steady_parts(text);
+        parts.iter().find_map(|part| self.with_a_changed_clause(part).transpose()).transpose()
+    }
+
+    /// Each clause is searched by itself, where no other can hide it. Most are shared by many policies.
+    fn with_a_changed_clause(&mut self, text: &str) -> Result<Option<Finding>> {
         let (mut all, mut has_changed) = (clauses(text), false);
         all.extend(JOINTS.iter().take(if all.len() > 1 { JOINTS.len() } else { 0 }));
         for clause in all {

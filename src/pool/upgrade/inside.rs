@@ -1,4 +1,5 @@
-//! The parts of an expression that are looked at by themselves: its clauses, and the code in its strings.
+//! The parts of an expression that are looked at by themselves: its clauses, what does not depend on
+//! chance, and the code in its strings.
 
 use super::words::{Word, words};
 use crate::model::TokenKind;
@@ -33,6 +34,28 @@ pub fn clauses(text: &str) -> Vec<&str> {
         }
     }
     found
+}
+
+/// The text with an attribute in the place of each call of a function that `is_chance` names, and then
+/// the arguments of those calls, as lists.
+pub fn without_chance(text: &str, is_chance: &dyn Fn(&str) -> bool) -> Vec<String> {
+    let all = words(text);
+    let is_call = |pair: &[Word<'_>]| {
+        pair[0].kind == TokenKind::Word && pair[1].is("(") && is_chance(pair[0].text)
+    };
+    let call = all.windows(2).position(is_call).and_then(|name| {
+        let mut depth = 0;
+        let closes = |word: &&Word<'_>| {
+            depth += word.nesting();
+            depth == 0
+        };
+        Some((&all[name], &all[name + 1], all[name + 1..].iter().find(closes)?))
+    });
+    let Some((name, open, close)) = call else { return vec![text.into()] };
+    let (before, after) = (&text[..name.range.start], &text[close.range.end..]);
+    let arguments = &text[open.range.end..close.range.start];
+    let parts = [format!("{before}result_of_{}{after}", name.text), format!("{{{arguments}}}")];
+    parts.iter().flat_map(|part| without_chance(part, is_chance)).collect()
 }
 
 /// A string among the arguments of `eval`.

@@ -11,17 +11,19 @@ use super::config::{Author, Configuration, Expanded, Statement};
 use super::examine::{Examined, Examiner, Finding};
 use super::mending::{Mended, rewrites};
 use super::patch::Patch;
-use super::{Place, Report, together};
+use super::{Place, Pool, Report, pool_strings, together};
 
 pub fn check(
     examiner: &mut Examiner,
     configuration: &Configuration,
+    pool: &Pool,
     report: &mut Report,
 ) -> Result<Patch> {
     let (all, accounts) = (&configuration.statements, Accounts::of(examiner, configuration)?);
     let (rewrites, patch) = rewrites(examiner, configuration, &accounts)?;
     let is_changed = |position| matches!(accounts.standings[position], Standing::Changed(_));
-    let mut together = together::changes(examiner, configuration, &is_changed)?;
+    let mut together = pool_strings::changes(examiner, configuration, pool)?;
+    together.extend(together::changes(examiner, configuration, &is_changed)?);
     let mut changed_macros = HashMap::new();
     for own in (0..all.len())
         .filter(|at| is_changed(*at) && all[*at].author == Author::User)

@@ -19,6 +19,7 @@ mod mending;
 mod negotiator;
 mod patch;
 mod pool;
+mod pool_strings;
 mod queue_log;
 mod releases;
 mod rewrite;
@@ -78,7 +79,7 @@ pub fn upgrade(
     report.cache_in_matches = configuration.has_cache();
     report.not_checked.extend(configuration.not_checked.iter().chain(&pool.not_checked).cloned());
     let mut examiner = Examiner::new(Releases::new(pair, settings));
-    let patch = knobs::check(&mut examiner, configuration, &mut report)?;
+    let patch = knobs::check(&mut examiner, configuration, &pool, &mut report)?;
     examiner.read_as(Source::Ad, configuration.dialect(None));
     let mut effects = attributes::check(&mut examiner, &mut pool, &mut report, watch)?;
     matches::check(&mut examiner, &pool, &mut effects, &mut report, watch)?;

@@ -28,12 +28,19 @@ fn is_negotiated(statement: &Statement) -> bool {
         == if statement.is_of_a_submit_file() { "REQUIREMENTS" } else { "START" }
 }
 
-/// The text with a value in the place of each attribute of its own ad that `value_of` has one for.
-pub fn with_attributes(text: &str, value_of: &dyn Fn(&str) -> Option<String>) -> String {
+/// The text with a value in the place of each attribute that `value_of` has one for, if it is written
+/// bare or with one of the `scopes`.
+pub fn with_attributes(
+    text: &str,
+    scopes: &[&str],
+    value_of: &dyn Fn(&str) -> Option<String>,
+) -> String {
     let all = words(text);
     let edit = |at: usize| {
         let first = match at.checked_sub(2).filter(|_| all[at - 1].is(".")) {
-            Some(scope) => Some(scope).filter(|scope| all[*scope].is("my"))?,
+            Some(scope) => {
+                Some(scope).filter(|at| scopes.iter().any(|scope| all[*at].is(scope)))?
+            }
             None => at,
         };
         Some(Edit {
@@ -96,7 +103,7 @@ pub fn changes(
                     .map(|(_, text)| text.into())
             };
             if let Examined::Changed(finding) =
-                examiner.examine(&with_attributes(&value.text, &string))?
+                examiner.examine(&with_attributes(&value.text, &["my"], &string))?
             {
                 let what = format!(
                     "That is with the strings of the attributes that it uses. {}",

@@ -97,6 +97,38 @@ fn the_negotiator_is_given_the_ads_own_attributes() {
 }
 
 #[test]
+fn a_policy_is_tried_with_the_strings_that_only_the_ads_hold() {
+    let transform = "JOB_TRANSFORM_NAMES = A\nJOB_TRANSFORM_A @=end\n  EVALSET Foo real(Sz)\n@end";
+    for (config, size, status) in [
+        (transform, "10K", 1),
+        (transform, "10", 0),
+        ("SYSTEM_PERIODIC_HOLD = Owner == \"x\" || int(MY.Sz) > 100", "10K", 1),
+        ("START = eval(TARGET.Sz)", "Cpus ?: 1 > 8", 1),
+        ("START = TARGET.Sz == \"big\"", "10K", 0),
+    ] {
+        let job = format!("ProcId = 0\nOwner = \"unneeded\"\nSz = \"{size}\"\n");
+        let ran = on_files(
+            UPGRADE,
+            "--against job --config config",
+            &[("config", config), ("job", &job)],
+        );
+        assert!(!ran.exits(status).out.contains("unneeded"), "{config}");
+    }
+}
+
+#[test]
+fn chance_hides_no_change() {
+    for (text, status) in [
+        ("START = random(10) + splitTime(4000000000).Year > 2000", 1),
+        ("START = random(splitTime(4000000000).Year) > 100", 1),
+        ("START = userMap(\"a\", Owner) == \"b\" && random() < 0.5", 0),
+        ("START = eval(\"random(10)\") + splitTime(4000000000).Year > 2000", 2),
+    ] {
+        of_config(text).exits(status);
+    }
+}
+
+#[test]
 fn each_dump_and_each_branch_counts() {
     let dump = |start: &str| format!("# Configuration from machine: m\n{start}");
     let (worker, manager) = (dump(ELVIS), dump("START = True\n"));
