@@ -23,7 +23,7 @@ os.environ["_CONDOR_ENABLE_CLASSAD_CACHING"] = "false"
 importlib.import_module("htcondor2")
 
 import classad2  # type: ignore[import-untyped]  # noqa: E402
-from classad2 import ClassAd, ClassAdException, ExprTree, Value  # noqa: E402
+from classad2 import ClassAd, ClassAdException, ExprTree, ParserType, Value  # noqa: E402
 
 # The canonical encoding writes `E` for a value inside more ads and lists than this.
 MAX_NESTING = 64
@@ -31,6 +31,7 @@ MAX_NESTING = 64
 MAX_NODES = 3000
 # The binding puts the ad that it evaluates on the left, so these words see another match.
 SEES_SIDES = re.compile("left|right|ctx|adc[lr]|parent|root|toplevel", re.IGNORECASE)
+C_SPACE = " \t\n\v\f\r"
 
 
 class Unsupported(Exception):
@@ -87,7 +88,7 @@ class Place:
         """A list that reaches Python has forgotten where it was written."""
         text = repr(self.scope).lower()
         only_scope = self.target is None and text.count("[ ") == 1 and "eval" not in text
-        return only_scope or repr(self.tree).startswith("{")
+        return only_scope or bool(re.fullmatch("{.*}", repr(self.tree)))
 
 
 def scalar(value: object, place: Place) -> bytes:
@@ -161,21 +162,73 @@ def cut_off(nested: ClassAd) -> ClassAd:
     return alone
 
 
-def parse(encoded: str) -> ClassAd:
-    text = base64.b64decode(encoded).decode()
-    if "\0" in text:
+def parse_long(text: str) -> ClassAd:
+    # The binding ends an ad at a blank line, and passes over one that it cannot read in silence.
+    lines = [line.lstrip(C_SPACE) for line in text.split("\n")]
+    lines = [line.removesuffix("\r") for line in lines if line and not line.startswith("#")]
+    # It also trims a line, which can change what a backslash before its last quote means.
+    # And it takes a name that starts with a quote, which the library's own reader of lines does not.
+    if any(line != line.rstrip(C_SPACE) or line.startswith("'") for line in lines):
         raise Unsupported
+    if not all(list(classad2.parseAds(line, ParserType.Old)) for line in lines):
+        raise Rejected
+    return next(classad2.parseAds("\n".join(lines), ParserType.Old), ClassAd())
+
+
+def parse_json(text: str) -> ClassAd:
+    # The binding reads files of ads. It takes an empty ad for the end, and ignores what follows one.
+    members = json.loads(text, strict=False)
+    if not isinstance(members, dict) or not members:
+        raise Unsupported
+    try:
+        [ad] = classad2.parseAds(text, ParserType.JSON)
+    except ValueError as error:
+        raise Rejected from error
+    return ad
+
+
+def parse_new(text: str) -> ClassAd:
     try:
         ad = ClassAd(text)
     except ClassAdException as error:
         raise Rejected from error
     # `ClassAd` ignores whatever follows the first ad, where the library can be asked not to.
     try:
-        if repr(ExprTree(text)) == repr(ad):
+        if repr(ExprTree(f"{{{text}\n,0}}")) == f"{{ {ad!r},0 }}":
             return ad
     except ClassAdException:
         pass
     raise Unsupported
+
+
+PARSERS = {"new": parse_new, "long": parse_long, "json": parse_json}
+PRINTERS = {"print-new": repr, "print-long": ClassAd.printOld, "print-json": ClassAd.printJson}
+
+
+def parse(encoded: str, form: str) -> ClassAd:
+    text = base64.b64decode(encoded).decode()
+    if "\0" in text:
+        raise Unsupported
+    return PARSERS[form](text)
+
+
+def flattened(ad: ClassAd, name: str) -> bytes:
+    # The binding flattens a copy, in which a nested ad no longer sees the ad around it.
+    if "[ " in repr(ad.lookup(name)):
+        raise Unsupported
+    try:
+        flat = ad.flatten(ad.lookup(name))
+    except ValueError as error:
+        if "flatten" not in str(error):
+            raise
+        return b"E"
+    # A value comes converted, and these cannot be turned back. A float may have been a relative time.
+    could_be_a_time = isinstance(flat, float) and "time" in repr(ad).lower()
+    if could_be_a_time or isinstance(flat, list | ClassAd | datetime):
+        raise Unsupported
+    holder = ClassAd()
+    holder["v"] = flat
+    return b"S" + counted(repr(holder.lookup("v")).encode())
 
 
 def accepts(ad: ClassAd, other: ClassAd) -> bool:
@@ -203,11 +256,13 @@ def match(left: ClassAd, right: ClassAd) -> bytes:
 
 def answer(request: dict[str, Any]) -> dict[str, str]:
     try:
-        ad = parse(request["ad"])
+        ad = parse(request["ad"], request["form"])
         if request["op"] == "match":
-            value = match(ad, parse(request["partner"]))
-        elif request["op"] == "print-new":
-            value = b"S" + counted(repr(ad).encode())
+            value = match(ad, parse(request["partner"], request["form"]))
+        elif request["op"] == "flatten":
+            value = record({name: flattened(ad, name) for name in ad})
+        elif request["op"] in PRINTERS:
+            value = b"S" + counted(PRINTERS[request["op"]](ad).encode())
         else:
             value = Encoder().ad(ad)
     except Rejected:
@@ -223,7 +278,8 @@ def main() -> None:
         "protocol": 1,
         "name": "classad2",
         "version": classad2.version(),
-        "operations": ["evaluate", "match", "print-new"],
+        "operations": ["evaluate", "match", "flatten", *PRINTERS],
+        "forms": list(PARSERS),
     }
     print(json.dumps(introduction), flush=True)
     for line in sys.stdin:

@@ -76,6 +76,14 @@ impl Ad {
         print::ad(&self.tree, &self.table, form)
     }
 
+    /// As libclassad copies an ad. Unlike a clone, that may change the order of its attributes.
+    #[doc(hidden)]
+    pub fn copy(&self) -> Ad {
+        let mut tree = Tree::default();
+        let table = tree.import_copy_of_table(&self.tree, &self.table);
+        Ad { tree, table, added: 0, chained: self.chained.clone(), dirty: self.dirty.clone() }
+    }
+
     /// The number of attributes.
     pub fn len(&self) -> usize {
         self.table.attributes.len()

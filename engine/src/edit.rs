@@ -8,6 +8,7 @@ use crate::error::{EMPTY_NAME, Fault, ParseError};
 use crate::expr::{Expr, before_nul};
 use crate::name::Key;
 use crate::parse;
+use crate::release::Behaviour;
 use crate::same::{Likeness, same};
 use crate::settings::Settings;
 use crate::tree::{NodeId, Tree};
@@ -40,7 +41,10 @@ impl Ad {
 
     /// Inserts each of the other ad's own attributes.
     pub fn update(&mut self, other: &Ad) {
-        self.extend(other.iter());
+        match other.tree.release.has(Behaviour::HashedAttributes) {
+            true => self.extend(other.copy().iter()),
+            false => self.extend(other.iter()),
+        }
     }
 
     /// Makes this ad inherit what it lacks from `parent`, as a job's ad does from its cluster's. An

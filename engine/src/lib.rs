@@ -16,6 +16,20 @@
 //! [`Settings`] holds the clock and whatever else lies outside an ad. [`ExprView`] reads an expression's tree. Strings and
 //! names are bytes.
 //!
+//! # Other releases
+//!
+//! The language has changed in about 30 ways since 23.0. To get the answers of your own pool, name
+//! its [`Release`], and use the same settings to parse and to evaluate.
+//!
+//! ```
+//! use classad::{Ad, Form, Settings, Value};
+//!
+//! let settings = Settings::new().with_release("23.0".parse()?);
+//! let ad = Ad::parse("[Disk = 10K]", Form::New, &settings)?;
+//! assert_eq!(ad.evaluate("Disk", &settings)?, Value::Real(10240.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! # Features
 //!
 //! | Feature | Default | Gives |
@@ -56,6 +70,7 @@ mod eval;
 mod expr;
 mod extent;
 mod functions;
+mod hash_order;
 mod limits;
 mod matching;
 mod name;
@@ -65,6 +80,7 @@ mod parse;
 mod pool;
 mod print;
 mod read;
+mod release;
 mod same;
 #[cfg(feature = "serde")]
 mod serialization;
@@ -72,6 +88,7 @@ mod settings;
 mod table;
 mod time;
 mod tree;
+mod unit;
 mod value;
 mod view;
 
@@ -88,6 +105,7 @@ pub use print::{PrintError, PrintErrorKind};
 #[doc(hidden)]
 pub use read::decode;
 pub use read::{ReadError, Reader, Record, Warning};
+pub use release::{Release, UnknownRelease};
 pub use settings::{Dialect, Settings, UnknownZone, Users};
 pub use value::{Event, Value};
 pub use view::{ExprKind, ExprView};

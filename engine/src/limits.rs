@@ -4,6 +4,10 @@
 pub(crate) const MAX_AD_BYTES: usize = 64 << 20;
 /// Brackets and conditionals inside one another, as in libclassad.
 pub(crate) const MAX_NESTING: u32 = 1000;
+/// The same in the newest releases, where a pair of brackets counts thrice and a unary operator once.
+pub(crate) const MAX_SHALLOW_NESTING: u32 = 498;
+/// The operators and references that the newest releases evaluate for one value.
+pub(crate) const MAX_GUARDED_NODES: u32 = 10_000_000;
 /// The height of an expression, which a chain such as `a || b || …` raises by one a term.
 pub(crate) const MAX_HEIGHT: u32 = 100_000;
 /// References being followed at once, as in libclassad.

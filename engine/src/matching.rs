@@ -7,6 +7,8 @@ use crate::eval::{Evaluator, Found, Scope, Storage, Val};
 use crate::expr::Expr;
 use crate::limits::Limit;
 use crate::name::Key;
+use crate::parse::Form;
+use crate::release::{Behaviour, Release};
 use crate::settings::Settings;
 use crate::tree::Node;
 use crate::value::{Event, Value};
@@ -49,24 +51,34 @@ pub struct Match<'m> {
 const SAVED: &str = "UnoptimizedRequirements";
 
 /// The ad around the two, which they can see through `root` and `parent`.
-static SURROUNDINGS: LazyLock<Ad> = LazyLock::new(|| {
-    let mut ad: Ad = "[
-        lCtx = [ad = .LEFT; my = .LEFT; other = .RIGHT; target = .RIGHT];
-        rCtx = [ad = .RIGHT; my = .RIGHT; other = .LEFT; target = .LEFT];
-        leftRankValue = LEFT.rank;
+static SURROUNDINGS: LazyLock<Ad> = LazyLock::new(|| surroundings(Release::DEFAULT));
+/// The same for the releases that print its attributes in another order.
+static HASHED_SURROUNDINGS: LazyLock<Ad> = LazyLock::new(|| {
+    let hashed = Release::all().find(|release| release.has(Behaviour::HashedAttributes));
+    surroundings(hashed.unwrap_or_default())
+});
+
+fn surroundings(release: Release) -> Ad {
+    // A name keeps its first place when it is set again. So this has the order of libclassad's own
+    // ad, although the left context is the first of the nested ones.
+    let text = "[
         rightRankValue = RIGHT.rank;
-        symmetricMatch = RIGHT.requirements && LEFT.requirements;
+        leftRankValue = LEFT.rank;
         leftMatchesRight = RIGHT.requirements;
         rightMatchesLeft = LEFT.requirements;
-    ]"
-    .parse()
-    .expect("the text above is an ad");
+        symmetricMatch = RIGHT.requirements && LEFT.requirements;
+        rCtx = 0; RIGHT = 0; lCtx = 0; LEFT = 0;
+        lCtx = [other = .RIGHT; target = .RIGHT; my = .LEFT; ad = .LEFT];
+        rCtx = [other = .LEFT; target = .LEFT; my = .RIGHT; ad = .RIGHT];
+    ]";
+    let mut ad = Ad::parse(text, Form::New, &Settings::new().with_release(release))
+        .expect("the text above is an ad");
     for (side, name) in [(0, "LEFT"), (1, "RIGHT")] {
         let value = ad.tree.add(Node::Matched(side));
         ad.tree.add_attribute(&mut ad.table, name.as_bytes(), value);
     }
     ad
-});
+}
 
 /// Whether a name that a matched ad lacks is found in the ads around it.
 pub(crate) fn is_defined_around(key: Key<'_>) -> bool {
@@ -186,7 +198,9 @@ impl<'m> Match<'m> {
         ask: impl for<'a> FnOnce(&mut Evaluator<'a>, &'a Scope<'a>, &'a S) -> T,
     ) -> T {
         let storage = Storage::default();
-        let surroundings = SURROUNDINGS.scope(&storage);
+        let is_hashed = self.settings.has(Behaviour::HashedAttributes);
+        let surroundings =
+            if is_hashed { &*HASHED_SURROUNDINGS } else { &*SURROUNDINGS }.scope(&storage);
         let tree = surroundings.tree;
         let contexts = [0, 1].map(|side| Scope::new(tree, tree.table(side), Some(&surroundings)));
         let [left, right] = [0, 1].map(|side| Scope {

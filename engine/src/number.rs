@@ -38,6 +38,16 @@ pub(crate) fn integer(digits: &[u8], negative: bool) -> Option<i64> {
     if negative { Some(below_zero) } else { below_zero.checked_neg() }
 }
 
+/// C's `strtoll`: the value of digits, or the nearest one that is in range.
+#[cold]
+pub(crate) fn saturated(digits: &[u8], radix: u32, negative: bool) -> i64 {
+    let values = digits.iter().map_while(|&digit| char::from(digit).to_digit(radix));
+    let sign = if negative { -1 } else { 1 };
+    values.fold(0, |value: i64, digit| {
+        value.saturating_mul(radix.into()).saturating_add(sign * i64::from(digit))
+    })
+}
+
 /// Splits off leading space and a sign, and says whether it was a minus.
 pub(crate) fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match &text[prefix_len(text, is_space)..] {
@@ -49,23 +59,29 @@ pub(crate) fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 
 /// C's `strtod`: the number at the start of the text, if there is one.
 pub(crate) fn leading_real(text: &[u8]) -> Option<f64> {
+    split_real(text).map(|(real, _)| real)
+}
+
+/// As `leading_real`, with the text that follows the number.
+pub(crate) fn split_real(text: &[u8]) -> Option<(f64, &[u8])> {
     let (negative, text) = split_sign(text);
     let starts = |word: &[u8]| text.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word));
-    let magnitude = if starts(b"inf") {
-        f64::INFINITY
+    let (magnitude, end) = if starts(b"inf") {
+        (f64::INFINITY, if starts(b"infinity") { 8 } else { 3 })
     } else if starts(b"nan") {
-        f64::NAN
+        (f64::NAN, 3)
     } else if starts(b"0x") {
-        hexadecimal(&text[2..])
+        let (magnitude, used) = hexadecimal(&text[2..]);
+        (magnitude, 2 + used)
     } else {
         let mut end = digits_len(text);
         if text.get(end) == Some(&b'.') {
             end += 1 + digits_len(&text[end + 1..]);
         }
         end += exponent(&text[end..], b'e').map_or(0, |(len, _)| len);
-        std::str::from_utf8(&text[..end]).ok()?.parse().ok()?
+        (std::str::from_utf8(&text[..end]).ok()?.parse().ok()?, end)
     };
-    Some(if negative { -magnitude } else { magnitude })
+    Some((if negative { -magnitude } else { magnitude }, &text[end..]))
 }
 
 /// The length and value of an exponent such as `e-5`.
@@ -78,7 +94,8 @@ fn exponent(text: &[u8], letter: u8) -> Option<(usize, i64)> {
         .then(|| (1 + sign + digits.len(), if rest[0] == b'-' { -size } else { size }))
 }
 
-fn hexadecimal(text: &[u8]) -> f64 {
+/// The value of what follows `0x`, and its length.
+fn hexadecimal(text: &[u8]) -> (f64, usize) {
     let (mut mantissa, mut scale, mut in_fraction, mut used) = (0_u64, 0_i64, false, 0);
     for &byte in text {
         match char::from(byte).to_digit(16) {
@@ -96,10 +113,11 @@ fn hexadecimal(text: &[u8]) -> f64 {
         }
         used += 1;
     }
-    scale += exponent(&text[used..], b'p').map_or(0, |(_, power)| power);
+    let (length, power) = exponent(&text[used..], b'p').unwrap_or_default();
+    scale += power;
     // In two halves, since the whole power may be out of range when the result is not.
     let scale = scale.clamp(-2000, 2000) as i32;
-    mantissa as f64 * 2_f64.powi(scale / 2) * 2_f64.powi(scale - scale / 2)
+    (mantissa as f64 * 2_f64.powi(scale / 2) * 2_f64.powi(scale - scale / 2), used + length)
 }
 
 pub(crate) fn write_integer(out: &mut Vec<u8>, value: i64) {

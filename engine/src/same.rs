@@ -31,6 +31,10 @@ pub(crate) fn same(
         (Node::Undefined, Node::Undefined) | (Node::Error, Node::Error) => true,
         (Node::Boolean(a), Node::Boolean(b)) => a == b,
         (Node::Integer(a), Node::Integer(b)) => a == b,
+        (Node::ScaledInteger(a, first), Node::ScaledInteger(b, second)) => {
+            (a, first) == (b, second)
+        }
+        (Node::ScaledReal(a, first), Node::ScaledReal(b, second)) => (a, first) == (b, second),
         (Node::Real(a), Node::Real(b)) | (Node::RelTime(a), Node::RelTime(b))
             if likeness == Likeness::Equal =>
         {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::limits::DEFAULT_STEPS;
+use crate::release::{Behaviour, Release};
 use crate::time::Zone;
 
 /// The two variants of the language.
@@ -36,9 +37,9 @@ pub trait Users: Send + Sync {
 #[error("unknown time zone {0:?}; use a name such as UTC or America/Chicago")]
 pub struct UnknownZone(String);
 
-/// The dialect, clock, time zone, random source and user look-ups of an evaluation.
+/// The release, dialect, clock, time zone, random source and user look-ups of an evaluation.
 ///
-/// The defaults are the compatible dialect, the system's clock and UTC.
+/// The defaults are 25.7.2, the compatible dialect, the system's clock and UTC.
 ///
 /// ```
 /// use classad::{Ad, Settings, Value};
@@ -50,6 +51,7 @@ pub struct UnknownZone(String);
 /// ```
 #[derive(Clone)]
 pub struct Settings {
+    pub(crate) release: Release,
     pub(crate) dialect: Dialect,
     pub(crate) now: Option<i64>,
     pub(crate) zone: Zone,
@@ -63,6 +65,7 @@ impl Settings {
     /// The defaults.
     pub const fn new() -> Self {
         Settings {
+            release: Release::DEFAULT,
             dialect: Dialect::Compatible,
             now: None,
             zone: Zone::UTC,
@@ -71,6 +74,17 @@ impl Settings {
             step_limit: DEFAULT_STEPS,
             strict_long_form: false,
         }
+    }
+
+    /// Selects the release whose answers are given, for parsing and for evaluation.
+    #[must_use]
+    pub fn with_release(self, release: Release) -> Self {
+        Settings { release, ..self }
+    }
+
+    /// The release whose answers are given.
+    pub fn release(&self) -> Release {
+        self.release
     }
 
     /// Selects the dialect, for parsing and for evaluation.
@@ -125,6 +139,11 @@ impl Settings {
         Settings { strict_long_form: is_strict, ..self }
     }
 
+    #[inline(always)]
+    pub(crate) fn has(&self, behaviour: Behaviour) -> bool {
+        self.release.has(behaviour)
+    }
+
     pub(crate) fn compatible(&self) -> bool {
         self.dialect == Dialect::Compatible
     }
@@ -147,6 +166,7 @@ impl Default for Settings {
 impl fmt::Debug for Settings {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Settings")
+            .field("release", &self.release)
             .field("dialect", &self.dialect)
             .field("now", &self.now)
             .field("zone", &self.zone)

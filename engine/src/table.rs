@@ -27,6 +27,8 @@ pub(crate) struct Table {
     extents: Vec<Extent>,
     /// The first name that was given a second value.
     pub repeated: Option<Span>,
+    /// The ad is the result of `splitTime`, whose copies have its own order in every release.
+    pub keeps_its_order: bool,
 }
 
 impl Table {

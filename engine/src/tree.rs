@@ -6,11 +6,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::functions::FunctionId;
+use crate::hash_order;
 use crate::limits::descend;
 use crate::name::{self, Key, Word};
 use crate::operator::{Binary, Unary};
+use crate::release::{Behaviour, Release};
 use crate::table::{Attribute, Table};
 use crate::time::Instant;
+use crate::unit::Unit;
 use crate::view::ExprView;
 
 pub(crate) type NodeId = u32;
@@ -60,8 +63,11 @@ pub(crate) enum Node {
     Boolean(bool),
     Integer(i64),
     Real(f64),
+    /// A number as it was written before its unit. It evaluates to a real.
+    ScaledInteger(i64, Unit),
+    ScaledReal(f64, Unit),
     String(Span),
-    /// Prints as a time and evaluates to a real.
+    /// Prints as a time, and in most releases evaluates to a real.
     RelTime(f64),
     AbsTime(Instant),
     Reference(Base, Name, Word),
@@ -80,6 +86,18 @@ pub(crate) enum Node {
     Ad(TableId),
     /// One of the two ads of a match, in the ad that surrounds them.
     Matched(u8),
+}
+
+impl Node {
+    /// The same node, but a real for a number with a unit.
+    #[inline]
+    pub fn without_unit(self) -> Node {
+        match self {
+            Node::ScaledInteger(number, unit) => Node::Real(number as f64 * unit.factor()),
+            Node::ScaledReal(number, unit) => Node::Real(number * unit.factor()),
+            other => other,
+        }
+    }
 }
 
 /// The ad that a node inside a flattened ad takes itself to stand in. See `eval/homes.rs`.
@@ -113,9 +131,15 @@ pub(crate) struct Tree {
     pub homes: BTreeMap<NodeId, Home>,
     /// Whether the tree is a copy made during an evaluation, in whose ads `homes` does not count.
     pub is_copy: bool,
+    /// It decides how the tree is printed, for which there are no settings.
+    pub release: Release,
 }
 
 impl Tree {
+    pub fn new(release: Release) -> Tree {
+        Tree { release, ..Tree::default() }
+    }
+
     #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]
@@ -167,10 +191,15 @@ impl Tree {
         self.text.len() + self.nodes.len() * size_of::<Node>()
     }
 
-    /// The attributes in the order that libclassad keeps: by length, then ignoring case.
+    /// The attributes in the order that libclassad keeps, which in most releases is by length, then
+    /// ignoring case.
     pub fn in_library_order(&self, table: &Table) -> Vec<(&[u8], NodeId)> {
         let named = |attribute: &Attribute| (self.bytes(attribute.name.span), attribute.value);
         let mut attributes: Vec<_> = table.attributes.iter().map(named).collect();
+        if self.release.has(Behaviour::HashedAttributes) {
+            hash_order::arrange(&mut attributes, |(name, _)| *name);
+            return attributes;
+        }
         attributes.sort_unstable_by(|(left, _), (right, _)| {
             left.len().cmp(&right.len()).then_with(|| name::caseless_order(left, right))
         });
@@ -207,11 +236,49 @@ impl Tree {
 
     /// Copies an expression from another tree.
     pub fn import(&mut self, from: &Tree, id: NodeId) -> NodeId {
+        self.start_as(from);
         self.import_at(from, id, 0)
     }
 
+    /// As `import`, where libclassad makes a copy too.
+    pub fn import_copy(&mut self, from: &Tree, id: NodeId) -> NodeId {
+        let first = self.tables.len();
+        let copy = self.import(from, id);
+        self.refill_tables(first);
+        copy
+    }
+
+    /// As `import_table`, where libclassad makes a copy too.
+    pub fn import_copy_of_table(&mut self, from: &Tree, table: &Table) -> Table {
+        let first = self.tables.len();
+        let copy = self.import_table(from, table, 0);
+        self.tables.push(copy);
+        self.refill_tables(first);
+        self.tables.pop().expect("it has just been added")
+    }
+
+    /// libclassad fills the copy of an ad in the order of the original, which reorders a hash table.
+    fn refill_tables(&mut self, first: usize) {
+        let Tree { text, tables, release, .. } = self;
+        let is_hashed = release.has(Behaviour::HashedAttributes);
+        for table in tables[first..].iter_mut().filter(|own| is_hashed && !own.keeps_its_order) {
+            let mut attributes = std::mem::take(table).attributes;
+            hash_order::arrange(&mut attributes, |own| &text[own.name.span.range()]);
+            attributes.iter().for_each(|own| table.insert(text, own.name, own.value));
+        }
+    }
+
+    /// An empty tree takes the release of what is first copied into it.
+    fn start_as(&mut self, from: &Tree) {
+        if self.nodes.is_empty() {
+            self.release = from.release;
+        }
+    }
+
     pub fn import_table(&mut self, from: &Tree, table: &Table, depth: u32) -> Table {
+        self.start_as(from);
         let mut copy = Table::with_capacity(table.attributes.len());
+        copy.keeps_its_order = table.keeps_its_order;
         for attribute in &table.attributes {
             let value = self.import_at(from, attribute.value, depth);
             self.add_attribute(&mut copy, from.bytes(attribute.name.span), value);

@@ -30,8 +30,8 @@ pub struct ExprView<'e> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ExprKind<'e> {
-    /// A number, string, time, boolean, `undefined` or `error`. As in libclassad, the literal of a
-    /// relative time evaluates to a real.
+    /// A number, string, time, boolean, `undefined` or `error`. As in libclassad since 24.0, the
+    /// literal of a relative time evaluates to a real.
     Literal(Value),
     /// `name`
     Name(&'e [u8]),
@@ -65,7 +65,8 @@ impl<'e> ExprView<'e> {
         let tree = self.tree;
         let part = |id| ExprView { tree, id };
         let parts = |ids: Span| tree.ids(ids).iter().copied().map(part).collect();
-        match *tree.node(self.id) {
+        match tree.node(self.id).without_unit() {
+            Node::ScaledInteger(..) | Node::ScaledReal(..) => unreachable!("it is a real by now"),
             Node::Undefined | Node::Matched(_) => ExprKind::Literal(Value::Undefined),
             Node::Error => ExprKind::Literal(Value::Error),
             Node::Boolean(truth) => ExprKind::Literal(truth.into()),

@@ -5,8 +5,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::releases::{headers_for_wheel, numbers};
-use crate::{Error, Installation, newest_of, working_releases};
+use crate::layout::{LIBRARY_FOLDERS, headers_in};
+use crate::releases::{has_no_published_headers, headers_for_wheel, numbers};
+use crate::{Error, Installation, KNOWN_RELEASES, newest_of, working_releases};
 
 /// Written last, so that an interrupted installation is started again. `./dev` knows it too.
 const COMPLETE: &str = ".complete";
@@ -63,6 +64,25 @@ fn cached(name: &str, fill: impl FnOnce(&Path) -> Result<(), Error>) -> Result<P
     Ok(folder)
 }
 
+/// The headers of a distribution's development package, if that is of this very release. Only the name
+/// of its library tells.
+fn development_headers(release: &str) -> Option<PathBuf> {
+    let named = env::var_os("CLASSAD_DEVELOPMENT_PREFIX").filter(|prefix| !prefix.is_empty());
+    let prefix = PathBuf::from(named.unwrap_or("/usr".into()));
+    let is_its_library = |folder: &&str| {
+        let target = fs::read_link(prefix.join(folder).join("libclassad.so"));
+        target.is_ok_and(|file| file.ends_with(format!("libclassad.so.{release}")))
+    };
+    LIBRARY_FOLDERS.iter().any(is_its_library).then(|| headers_in(&prefix))?
+}
+
+/// Whether a release can be asked only through Python.
+pub fn has_no_headers(release: &str) -> bool {
+    has_no_published_headers(release)
+        && development_headers(release).is_none()
+        && !installed_releases().is_ok_and(|all| all.iter().any(|own| own == release))
+}
+
 impl Installation {
     /// `release` may be a series, such as `25.0`.
     pub fn release(release: &str) -> Result<Installation, Error> {
@@ -70,18 +90,23 @@ impl Installation {
         if numbers(release).is_none() {
             return Err(unavailable(release, "that is not a version number, nor a known series"));
         }
-        let prefix =
-            cached(&format!("libclassad-{release}"), |prefix| match headers_for_wheel(release) {
-                Some(headers) => from_wheel(release, headers, prefix),
-                None => from_conda_forge(release, prefix),
-            })?;
+        let own = development_headers(release).filter(|_| !KNOWN_RELEASES.contains(&&**release));
+        let prefix = cached(&format!("libclassad-{release}"), |prefix| {
+            match (own, headers_for_wheel(release)) {
+                (Some(headers), _) => from_wheel(release, &headers, prefix),
+                (None, Some(other)) => {
+                    from_wheel(release, &Installation::release(other)?.headers, prefix)
+                }
+                (None, None) => from_conda_forge(release, prefix),
+            }
+        })?;
         let mut installation = Installation::at(&prefix)?;
         installation.build = None;
         Ok(installation)
     }
 }
 
-/// The folder that has the makers' Python modules of a release, for this machine's `python3`.
+/// The folder that has the makers' Python modules of a release or a series, for this machine's `python3`.
 pub fn python_package(release: &str) -> Result<PathBuf, Error> {
     cached(&format!("htcondor-{release}"), |folder| unpack_wheel(release, folder, &[]))
 }
@@ -132,28 +157,30 @@ fn from_conda_forge(release: &str, prefix: &Path) -> Result<(), Error> {
 
 fn unpack_wheel(release: &str, folder: &Path, options: &[&str]) -> Result<(), Error> {
     eprintln!("Installing the wheel of htcondor {release} into {}", folder.display());
+    let any_patch = if numbers(release).is_some() { "" } else { ".*" };
     let mut pip = Command::new("python3");
     pip.args([
         "-m",
         "pip",
         "install",
         "--quiet",
+        "--retries=1",
         "--no-deps",
         "--no-compile",
         "--only-binary=:all:",
     ]);
-    pip.args(options).arg("--target").arg(folder).arg(format!("htcondor=={release}"));
+    pip.args(options).arg("--target").arg(folder).arg(format!("htcondor=={release}{any_patch}"));
     run_installer(release, "python3 -m pip", &mut pip)
 }
 
-fn from_wheel(release: &str, headers: &str, prefix: &Path) -> Result<(), Error> {
-    let (from, to) = (Installation::release(headers)?.headers, prefix.join("include/classad"));
+fn from_wheel(release: &str, headers: &Path, prefix: &Path) -> Result<(), Error> {
+    let to = prefix.join("include/classad");
     // The library is the same in each Python's wheel, and every release has one for 3.11.
     unpack_wheel(release, prefix, &["--python-version=3.11"])?;
     let arrange = || {
         fs::rename(prefix.join("htcondor.libs"), prefix.join("lib"))?;
         fs::create_dir_all(&to)?;
-        fs::read_dir(from.join("classad"))?.try_for_each(|header| {
+        fs::read_dir(headers.join("classad"))?.try_for_each(|header| {
             header.and_then(|header| fs::copy(header.path(), to.join(header.file_name()))).map(drop)
         })
     };

@@ -1,5 +1,6 @@
 //! A libclassad on this machine: a release as its makers shipped it, or somebody's own build.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -29,10 +30,19 @@ pub struct Installation {
     pub(crate) preload: Option<PathBuf>,
 }
 
+fn named_reference() -> Option<OsString> {
+    env::var_os("CLASSAD_PREFIX").filter(|prefix| !prefix.is_empty())
+}
+
+/// Whether the user has put a library of their own in the place of the reference.
+pub fn is_reference_named() -> bool {
+    named_reference().is_some()
+}
+
 impl Installation {
     /// The one that `CLASSAD_PREFIX` names, or else the reference release.
     pub fn reference() -> Result<Installation, Error> {
-        match env::var_os("CLASSAD_PREFIX").filter(|prefix| !prefix.is_empty()) {
+        match named_reference() {
             Some(prefix) => Installation::at(Path::new(&prefix)),
             None => Installation::release(REFERENCE),
         }

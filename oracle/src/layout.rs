@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use crate::Error;
 
 /// Where a prefix has its libraries, the longer of two alike first.
-const LIBRARY_FOLDERS: [&str; 6] =
+pub(crate) const LIBRARY_FOLDERS: [&str; 6] =
     ["lib/condor", "lib64/condor", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu", "lib", "lib64"];
 /// Where a prefix or a checkout of HTCondor has the folder `classad`.
 const HEADER_FOLDERS: [&str; 3] = ["include", "include/condor", "src/classad"];
@@ -115,7 +115,7 @@ fn prefix_of(folder: &Path) -> Option<PathBuf> {
     Some(folder.ancestors().nth(Path::new(ending).iter().count())?.into())
 }
 
-fn headers_in(root: &Path) -> Option<PathBuf> {
+pub(crate) fn headers_in(root: &Path) -> Option<PathBuf> {
     let folders = HEADER_FOLDERS.iter().map(|folder| root.join(folder));
     let is_own = root.file_name() == Some(OsStr::new("classad"));
     let mut all = folders.chain([root.into()]).chain(is_own.then(|| parent(root)));

@@ -34,10 +34,12 @@ use std::path::PathBuf;
 pub use client::Oracle;
 pub use counters::count_for_libfuzzer;
 pub use functions::FunctionNames;
-pub use install::{cache_directory, installed_releases, python_package};
-pub use installation::Installation;
+pub use install::{cache_directory, has_no_headers, installed_releases, python_package};
+pub use installation::{Installation, is_reference_named};
 pub use launch::QUICK_MALLOC;
-pub use releases::{KNOWN_RELEASES, REFERENCE, has_no_headers, newest_of, working_releases};
+pub use releases::{
+    KNOWN_RELEASES, REFERENCE, newest_of, others_of_its_series, series_of, working_releases,
+};
 pub use request::{Answer, Form, Memory, Operation, Phase, Request, Status};
 pub use symbols::{Line, LineTable};
 pub use worker::serve_if_asked;

@@ -33,12 +33,24 @@ pub fn working_releases() -> Vec<String> {
     all
 }
 
+/// `25.0` for `25.0.14`.
+pub fn series_of(release: &str) -> &str {
+    release.rsplit_once('.').map_or(release, |(series, _)| series)
+}
+
+/// The other working releases of its series, the nearest first. `None` if the series is unknown.
+pub fn others_of_its_series(release: &str) -> Option<Vec<String>> {
+    let ([.., patch], series) = (numbers(release)?, series_of(release));
+    let mut others = working_releases();
+    others.retain(|other| series_of(other) == series && other != release);
+    others.sort_by_key(|other| numbers(other).map(|[.., own]| own.abs_diff(patch)));
+    (newest_of(series) != series).then_some(others)
+}
+
 /// For a series such as `25.0`, its newest known release. Anything else stays as it is.
 pub fn newest_of(series: &str) -> String {
     let mut all = working_releases().into_iter().chain(WITHOUT_HEADERS.map(Into::into));
-    let is_of_it =
-        |release: &String| release.rsplit_once('.').is_some_and(|(own, _)| own == series);
-    all.rfind(is_of_it).unwrap_or_else(|| series.into())
+    all.rfind(|release| series_of(release) == series).unwrap_or_else(|| series.into())
 }
 
 /// For a release that is taken from its wheel, the release whose headers fit it.
@@ -51,7 +63,7 @@ pub(crate) fn headers_for_wheel(release: &str) -> Option<&'static str> {
 }
 
 /// Whether conda-forge is known not to have it, nor headers that fit.
-pub fn has_no_headers(release: &str) -> bool {
+pub(crate) fn has_no_published_headers(release: &str) -> bool {
     let is_later = |[major, minor, patch]: [u32; 3]| {
         WHEELS
             .iter()

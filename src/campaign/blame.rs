@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::checks::{Class, Mode, Pair};
 use crate::conformance::{Corpus, Expected, Origin};
-use crate::engines::{LIBCLASSAD, Request, Spec};
+use crate::engines::{LIBCLASSAD, RUST, Request, Spec};
 use crate::ledger::Blame;
 use crate::model::canon::{self, Tolerance, Value};
 use crate::model::{Form, Op, Outcome, Program};
@@ -100,7 +100,7 @@ fn by_the_manual(triage: &mut Triage, cause: &Cause) -> Result<Option<Blame>> {
             let side = usize::from(is_right[0]);
             // Our engine copies those.
             let is_oddity = ruling.is_contradicted
-                && [LIBCLASSAD, "rust"].contains(&&*triage.pair.identities()[side].name);
+                && [LIBCLASSAD, RUST].contains(&&*triage.pair.identities()[side].name);
             let what = if is_oddity {
                 "a known oddity of libclassad, which contradicts"
             } else {
@@ -123,8 +123,8 @@ fn by_vote(pair: &Pair, finding: &Finding) -> Result<Option<Blame>> {
         classad_oracle::installed_releases()
             .is_ok_and(|all| all.iter().any(|release| release == classad_oracle::REFERENCE))
     };
-    let third = match names.contains(&Spec::Rust.to_string()) {
-        false => Spec::Rust,
+    let third = match names.contains(&RUST.into()) {
+        false => Spec::Rust(pair.language()),
         true if !names.contains(&LIBCLASSAD.into()) && has_reference() => {
             Spec::Release(classad_oracle::REFERENCE.into())
         }

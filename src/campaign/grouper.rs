@@ -13,7 +13,7 @@ use super::blame::blame;
 use crate::checks::{Budget, Check, Class, Comparison, Mode, Pair, Stack, Symptom};
 use crate::ledger::{Case, KnownBug, Shelf, Status};
 use crate::model::canon::Tolerance;
-use crate::model::{Op, Program};
+use crate::model::{Op, Outcome, Program};
 use crate::triage::{Cause, Recognition, Reduced, Sought, Triage, Whose, by_removal};
 
 /// A pattern that is too wide would hide the next bug, so some of the programs that patterns
@@ -109,6 +109,10 @@ impl Grouper {
         let has_its_answers =
             case.answers == [&*left, &*right] || case.answers == [&*right, &*left];
         Ok(match found.class() {
+            // Through Python, a release cannot be asked about every reproducer.
+            None if found.results.has(&Outcome::Unsupported) => {
+                self.shelf.whose == Whose::Libclassads
+            }
             // An answer that varies may well be right this time.
             None => class == Class::Unstable && found.agrees(),
             // Another release has other answers, and its verdict rests on no bug.

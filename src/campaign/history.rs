@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::checks::{Mode, Pair};
-use crate::engines::Spec;
+use crate::engines::{RUST, Spec};
 use crate::ledger::Case;
 use crate::model::canon::Tolerance;
 use crate::triage::Signature;
@@ -32,12 +32,12 @@ pub fn histories(cases: &[&Case]) -> Result<Vec<History>> {
     };
     let mut histories: Vec<_> = cases.iter().map(blank).collect();
     for release in classad_oracle::installed_releases()? {
-        let mut pair = Pair::start(&Spec::Rust, &Spec::Release(release.clone()))?;
+        let mut pair = Pair::with_ours(&Spec::Release(release.clone()))?;
         for (case, history) in cases.iter().zip(&mut histories) {
             let found =
                 pair.compare(&[&case.program()?], case.check(), Mode::FULL, Tolerance::Exact)?;
             let [_, outcome] = found[0].results.outcomes();
-            let side = usize::from(case.engines[1].name != "rust");
+            let side = usize::from(case.engines[1].name != RUST);
             let answer = outcome.describe();
             if answer == case.answers[side] {
                 history.first.get_or_insert(release.clone());

@@ -11,7 +11,7 @@ use super::replay::{Presence, Replayer, SOMETHING_ELSE, Sighting, sought_for};
 use super::step::Step;
 use super::{Recorder, Watcher, memory};
 use crate::checks::{Class, Pair};
-use crate::engines::{Spec, lineage};
+use crate::engines::{CLASSAD2, LIBCLASSAD, Spec, lineage};
 use crate::ledger::{Bug, Case, Ledger, Mark, Status, regroup};
 use crate::model::canon::Tolerance;
 use crate::triage::{Cause, Signature, Triage, Variant, evidence, lacks_history};
@@ -151,9 +151,9 @@ impl Rechecked {
 /// The engine behind a ledger's label, unless starting it would run something that the
 /// ledger chose. A ledger may come from anyone.
 fn safe_spec(label: &str) -> Option<Spec> {
-    match label.parse().ok()? {
+    match label.replacen(CLASSAD2, LIBCLASSAD, 1).parse().ok()? {
         Spec::Release(release) if release == classad_oracle::REFERENCE => Some(Spec::Reference),
-        spec @ (Spec::Rust | Spec::Release(_)) => Some(spec),
+        spec @ (Spec::Rust(_) | Spec::Release(_)) => Some(spec),
         _ => None,
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::checks::{Check, Class, Comparison, Pair};
-use crate::engines::{self, Engine, Identity, Rust, lineage};
+use crate::engines::{self, Engine, Identity, RUST, Rust, lineage};
 use crate::generate::FeatureSet;
 use crate::ledger::{Bug, Case, Learned, Ledger, Status};
 use crate::model::canon::{Tolerance, Value};
@@ -59,7 +59,7 @@ pub struct Replayer {
 /// A bug that was found against our engine is replayed against ours. Two builds that both have it
 /// would agree with each other.
 fn casting(then: &[Identity; 2], now: &[Identity; 2], is_relation: bool) -> Casting {
-    let is_ours = |engine: &Identity| engine.label() == "rust";
+    let is_ours = |engine: &Identity| engine.name == RUST;
     let fitness = |&side: &usize| {
         let is_like =
             |test: fn(&Identity) -> String| then.iter().any(|old| test(old) == test(&now[side]));
@@ -121,8 +121,10 @@ impl Replayer {
     }
 
     fn triage_for(&mut self, casting: Casting) -> Result<&mut Triage> {
+        let language = |side: usize| self.named.engines[side].identity().language();
+        let release = casting[0].or(casting[1]).map(language).unwrap_or_default();
         let start = |side: Option<usize>| -> Result<Box<dyn Engine>> {
-            side.map_or(Ok(Box::new(Rust::default())), |side| self.named.engines[side].fresh())
+            side.map_or(Ok(Box::new(Rust::of(release))), |side| self.named.engines[side].fresh())
         };
         Ok(match self.triages.entry(casting) {
             Entry::Occupied(entry) => entry.into_mut(),

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use classad::Release;
 
 use super::budget::PROGRAM_COST;
 use super::differential::{Agreement, Class, judge};
 use super::volatile::Volatile;
 use super::{Check, Results, leak, poison, relation, round_trip};
-use crate::engines::{Answer, Engine, Identity, Memory, Request, Spec, stop};
+use crate::engines::{Answer, Engine, Identity, Memory, Request, Rust, Spec, stop};
 use crate::generate::FeatureSet;
 use crate::model::canon::{self, Difference, Tolerance};
 use crate::model::{Op, Outcome, Program, Settings};
@@ -49,6 +50,23 @@ impl Pair {
 
     pub fn start(left: &Spec, right: &Spec) -> Result<Pair> {
         Ok(Pair::new([left.start()?, right.start()?]))
+    }
+
+    /// This engine on the right, and on the left ours, with the answers of its release.
+    pub fn with_ours(right: &Spec) -> Result<Pair> {
+        let right = right.start()?;
+        Ok(Pair::new([Box::new(Rust::of(right.identity().language())), right]))
+    }
+
+    /// With no `left`, as `with_ours`.
+    pub fn named(left: Option<&Spec>, right: &Spec) -> Result<Pair> {
+        left.map_or_else(|| Pair::with_ours(right), |left| Pair::start(left, right))
+    }
+
+    /// The release whose answers the engines should give. Of two, it is one that is not the default.
+    pub fn language(&self) -> Release {
+        let mut both = self.identities().map(|engine| engine.language()).into_iter();
+        both.find(|release| *release != Release::DEFAULT).unwrap_or_default()
     }
 
     pub fn fresh(&self) -> Result<Pair> {

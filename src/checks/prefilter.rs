@@ -135,7 +135,7 @@ mod tests {
     fn observe(texts: &[&str]) -> Vec<Option<Outcome>> {
         let programs: Vec<_> =
             texts.iter().map(|text| Program::new(&Settings::default(), *text)).collect();
-        let mut prefilter = Prefilter::new(Pair::start(&Spec::Rust, &Spec::Reference).unwrap());
+        let mut prefilter = Prefilter::new(Pair::start(&Spec::RUST, &Spec::Reference).unwrap());
         let forecasts = prefilter.forecast(&programs).unwrap();
         let results = prefilter.complete(&programs, forecasts).unwrap();
         results.into_iter().map(|results| Some(results?.answers[1].outcome.clone())).collect()

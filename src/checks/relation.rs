@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use classad::Release;
 
 use super::pair::AskSide;
 use super::{Pair, Results};
-use crate::engines::Request;
+use crate::engines::{Request, Rust};
 use crate::model::canon::{self, Value};
 use crate::model::{Op, Outcome, Program};
 use crate::syntax::{Kind, Node, has_word, is_scope_word, name_key};
@@ -60,6 +61,7 @@ pub(super) fn ask_again(
         let op = program.settings.op;
         if op.is_relation()
             && !pair.differs_at_all(program, &all[at])
+            && holds_in(pair.language(), program)
             && let Some(before) = comparable(op, &all[at].answers[1].outcome)
         {
             waiting.extend(changed(program).map(|second| (at, before, second)));
@@ -88,16 +90,41 @@ pub(super) fn ask_again(
     Ok(())
 }
 
-/// Whether the change of this relation may rightly change a node's value.
-pub fn is_sensitive(op: Op, node: &Node) -> bool {
-    let is_scalar = |operand: &Node| operand.kind == Kind::Literal;
+/// Whether a relation's change keeps a program's meaning in this release.
+fn holds_in(release: Release, program: &Program) -> bool {
+    let tree = |release| {
+        let settings = program.settings.with(Op::Tree, program.settings.form);
+        Rust::of(release).answer(&Request::new(&Program::new(&settings, &*program.text))).outcome
+    };
+    match program.settings.op {
+        _ if release == Release::DEFAULT => true,
+        // Parentheses go where the default release groups, and another may group `?:` otherwise.
+        Op::SameParenthesised if program.text.contains(&b'?') => {
+            tree(release) == tree(Release::DEFAULT)
+        }
+        // A copy of a hash table has another order, which shows in its text.
+        Op::SameCopied if !release.sorts_attributes() => {
+            Node::of(program).is_some_and(|tree| !tree.any(&shows_code))
+        }
+        _ => true,
+    }
+}
+
+fn is_scalar(operand: &Node) -> bool {
+    operand.kind == Kind::Literal
+}
+
+fn shows_code(node: &Node) -> bool {
     // A string may be code for `eval`.
     let spells_a_call = || {
         let calls = |name: &&str| has_word(&node.text.to_ascii_lowercase(), name.as_bytes());
         node.is_string() && node.text.contains(&b'(') && SHOWING_CODE.iter().any(calls)
     };
-    let shows_code =
-        node.is_call_of(&SHOWING_CODE) && !node.children.iter().all(is_scalar) || spells_a_call();
+    node.is_call_of(&SHOWING_CODE) && !node.children.iter().all(is_scalar) || spells_a_call()
+}
+
+/// Whether the change of this relation may rightly change a node's value.
+pub fn is_sensitive(op: Op, node: &Node) -> bool {
     // A name inside a string is not renamed.
     let reads_names = || {
         let has_text_index = |index: &Node| !is_scalar(index) || index.is_string();
@@ -106,8 +133,8 @@ pub fn is_sensitive(op: Op, node: &Node) -> bool {
     };
     match op {
         Op::SameCopied => false,
-        Op::SameRenamed => shows_code || reads_names(),
-        _ => op.is_relation() && shows_code,
+        Op::SameRenamed => shows_code(node) || reads_names(),
+        _ => op.is_relation() && shows_code(node),
     }
 }
 

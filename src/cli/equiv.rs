@@ -10,7 +10,7 @@ use super::{Exit, print_json, unless_closed};
 use crate::checks::Pair;
 use crate::engines::Spec;
 use crate::model::{Form, Op, Settings};
-use crate::pool::upgrade::{Configuration, Releases, edit, equivalence};
+use crate::pool::upgrade::{Configuration, Releases, StandIns, edit, equivalence};
 use crate::report::{Progress, write_equivalence};
 use crate::text::printable;
 
@@ -70,7 +70,8 @@ impl Equiv {
             is_file != [true; 2] && !(0..2).any(is_named_as_one),
             "these are read as expressions, and name files; to compare those, write `equiv --config OLD NEW`"
         );
-        let pair = Pair::start(&self.engine, &Spec::Rust)?;
+        let mut stand_ins = StandIns::default();
+        let pair = Pair::new([stand_ins.start(&self.engine)?, self.engine.as_ours().start()?]);
         let now = self.pool.now()?.unwrap_or_else(|| jiff::Timestamp::now().as_second());
         let long = Settings { now, ..Settings::default() }.with(Op::Match, Form::Long);
         let settings = if pair.allows(&long) { long } else { long.with(Op::Match, Form::New) };
@@ -90,7 +91,10 @@ impl Equiv {
         } else {
             write_equivalence(&mut io::stdout(), &found).map_err(Into::into)
         })?;
-        Ok(if found.unreached.is_empty() {
+        let notes = stand_ins.notes();
+        notes.iter().for_each(|note| eprintln!("Not checked: {}", note.what));
+        let is_in_doubt = notes.iter().any(|note| note.may_hold_a_change);
+        Ok(if found.unreached.is_empty() && !is_in_doubt {
             Exit::of(found.witness.is_some())
         } else {
             Exit::Failure
@@ -100,7 +104,8 @@ impl Equiv {
     fn of_configurations(self, json: bool) -> Result<Exit> {
         let paths: [PathBuf; 2] =
             self.config.try_into().ok().context("give --config once, with two files")?;
-        let pair = Pair::start(&self.engine, &self.engine)?;
+        let mut stand_ins = StandIns::default();
+        let pair = stand_ins.pair([&self.engine; 2])?;
         let [old, new] =
             paths.each_ref().map(|path| Configuration::read(std::slice::from_ref(path), &pair));
         let both = [&old?, &new?];
@@ -119,7 +124,8 @@ impl Equiv {
         let watch =
             |stage: &str, done, all, noun: &str| progress.counted(stage, done, Some(all), noun);
         let names = paths.map(|path| printable(path.as_os_str().as_encoded_bytes()));
-        let report = edit(pair, names, both, &pool, (self.pool.now()?, self.time), &watch)?;
+        let mut report = edit(pair, names, both, &pool, (self.pool.now()?, self.time), &watch)?;
+        report.not_checked.extend(stand_ins.notes());
         drop(progress);
         self.pool.finish(&report, has_failed, json)
     }

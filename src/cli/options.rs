@@ -15,9 +15,9 @@ use crate::model::{Dialect, Form, Settings};
 
 #[derive(Args)]
 pub struct Sides {
-    /// The first engine
-    #[arg(long, value_name = "ENGINE", default_value = "rust")]
-    pub left: Spec,
+    /// The first engine [default: rust, with the answers of the second one's release]
+    #[arg(long, value_name = "ENGINE")]
+    pub left: Option<Spec>,
     /// The second engine
     #[arg(long, value_name = "ENGINE", default_value = "libclassad")]
     pub right: Spec,
@@ -28,7 +28,7 @@ pub struct Sides {
 
 impl Sides {
     pub fn start(&self) -> Result<Pair> {
-        Pair::start(&self.left, &self.right)
+        Pair::named(self.left.as_ref(), &self.right)
     }
 
     pub fn tolerance(&self) -> Tolerance {

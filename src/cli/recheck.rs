@@ -50,7 +50,7 @@ impl Recheck {
             false => Ledger::open_existing(folder)?,
         };
         let named = (left.is_some() || right.is_some())
-            .then(|| Pair::start(&left.unwrap_or(Spec::Rust), &right.unwrap_or(Spec::Reference)));
+            .then(|| Pair::named(left.as_ref(), &right.unwrap_or(Spec::Reference)));
         let (named, progress) = (named.transpose()?, Progress::default());
         let again = named.as_ref().map(Pair::fresh).transpose()?;
         let when_gone = if update { WhenGone::MarkFixed } else { WhenGone::Split };

@@ -25,9 +25,9 @@ pub struct Replay {
     /// A bug's id or signature; or a file with a reproducer, where - is standard input
     #[arg(value_name = "ID|FILE")]
     name: PathBuf,
-    /// The first engine
-    #[arg(long, value_name = "ENGINE", default_value = "rust")]
-    left: Spec,
+    /// The first engine [default: rust, with the answers of the second one's release]
+    #[arg(long, value_name = "ENGINE")]
+    left: Option<Spec>,
     /// The second engine
     #[arg(long, value_name = "ENGINE", default_value = "libclassad")]
     right: Spec,
@@ -97,7 +97,7 @@ impl Replay {
 
     fn ask<'l>(&self, questions: Vec<Question<'l>>) -> Result<Vec<Answered<'l>>> {
         let (mut replayer, mut all) =
-            (Replayer::new(Pair::start(&self.left, &self.right)?), Vec::new());
+            (Replayer::new(Pair::named(self.left.as_ref(), &self.right)?), Vec::new());
         for question in questions {
             match question {
                 Question::Finding(bug, case) => {

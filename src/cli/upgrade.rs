@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Exit, complain, print_json, unless_closed};
-use crate::checks::Pair;
 use crate::engines::Spec;
 use crate::files::write_atomically;
 use crate::input::{Reading, Source};
 use crate::model::Settings;
 use crate::pool::upgrade::{
-    Configuration, NotChecked, Patch, Pool, Report, Role, is_queue_log, upgrade,
+    Configuration, NotChecked, Patch, Pool, Report, Role, StandIns, is_queue_log, upgrade,
 };
 use crate::report::{Progress, upgrade_markdown, write_upgrade};
 use crate::text::{printable, shell_word};
@@ -19,7 +18,7 @@ use crate::text::{printable, shell_word};
 /// Say what an upgrade of HTCondor changes for your pool, and what to edit
 ///
 /// Give it any of: configuration, slots, and jobs. It reads them with both releases, which it
-/// fetches on first use. Nothing leaves your machine.
+/// fetches on first use, or else with its own engine. Nothing leaves your machine.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -77,7 +76,8 @@ impl Upgrade {
             !is_empty,
             "name something to check: a file of slots, --against JOBS, or --config FILE"
         );
-        let (now, pair) = (self.pool.now()?, Pair::start(&self.from, &self.to)?);
+        let (now, mut stand_ins) = (self.pool.now()?, StandIns::default());
+        let pair = stand_ins.pair([&self.from, &self.to])?;
         let configuration = Configuration::read(&self.config, &pair)?;
         // `--config` takes every file that follows it.
         self.slots.extend(configuration.ads.iter().cloned());
@@ -86,7 +86,8 @@ impl Upgrade {
             self.pool.read(&self.slots, &[&configuration], self.patch.as_ref(), &progress)?;
         let watch =
             |stage: &str, done, all, noun: &str| progress.counted(stage, done, Some(all), noun);
-        let (report, patch) = upgrade(pair, &configuration, pool, now, &watch)?;
+        let (mut report, patch) = upgrade(pair, &configuration, pool, now, &watch)?;
+        report.not_checked.extend(stand_ins.notes());
         drop(progress);
         let exit = self.pool.finish(&report, has_failed, json)?;
         self.patch.map(|file| write_patch(&patch, &file)).transpose()?;

@@ -36,8 +36,13 @@ pub fn add(
     let (input, partner) = program.ads();
     let (input, partner) = (Program::new(&settings, input), Program::new(&settings, partner));
     let description = format!("From the finding {signature}.");
-    let about =
-        About { description, source: source.unwrap_or_default(), status: Status::Provisional };
+    let about = About {
+        description,
+        source: source.unwrap_or_default(),
+        status: Status::Provisional,
+        since: None,
+        until: None,
+    };
     let values = match op {
         Op::Match => json!({
             "left": {"ad": blanks(&input)}, "right": {"ad": blanks(&partner)},

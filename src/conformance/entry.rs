@@ -1,6 +1,8 @@
 //! One folder of the corpus: a request, and the answer that its source gives.
 
 use bstr::ByteSlice;
+use classad::Release;
+use classad_oracle::series_of;
 use serde::Serialize;
 
 use super::expected::Expected;
@@ -31,6 +33,17 @@ pub struct About {
     pub description: String,
     pub source: String,
     pub status: Status,
+    /// The first and the last series of HTCondor in which the answer holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
+}
+
+/// The numbers of a series such as `24.0`.
+fn series(text: &str) -> Option<[u32; 2]> {
+    let (major, minor) = text.split_once('.')?;
+    Some([major.parse().ok()?, minor.parse().ok()?])
 }
 
 pub struct Entry {
@@ -51,12 +64,20 @@ impl About {
         self.status == Status::Normative
     }
 
+    pub fn holds_in(&self, release: Release) -> bool {
+        let own = series(series_of(&release.to_string()));
+        let [since, until] =
+            [&self.since, &self.until].map(|text| text.as_deref().and_then(series));
+        since <= own && (until.is_none() || own <= until)
+    }
+
     pub fn cites_the_manual(&self) -> bool {
         !self.source.starts_with(SILENT)
     }
 
     fn read(bytes: &[u8], faults: &mut Vec<String>) -> Option<About> {
-        let file = json::object(bytes, &["description", "source", "status"], faults)?;
+        let file =
+            json::object(bytes, &["description", "source", "status", "since", "until"], faults)?;
         let [description, source] = ["description", "source"].map(|field| {
             let text = file.get(field).and_then(|text| text.as_str()).unwrap_or_default();
             faults.extend(
@@ -74,7 +95,13 @@ impl About {
                 return None;
             }
         };
-        let about = About { description, source, status };
+        let [since, until] = ["since", "until"].map(|field| {
+            let text = file.get(field)?.as_str().filter(|text| series(text).is_some());
+            faults
+                .extend(text.is_none().then(|| format!("`{field}` is a series, such as \"24.0\"")));
+            text.map(String::from)
+        });
+        let about = About { description, source, status, since, until };
         if about.is_normative() && !about.cites_the_manual() {
             faults.push("an answer that is not in the manual must be provisional".into());
         }

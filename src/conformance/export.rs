@@ -167,6 +167,8 @@ fn entry_for(bug: &Bug, case: &Case, twins: &mut Pair) -> Attempt<Files> {
         source: format!("The answer of {label}"),
         // A provisional entry fails no run.
         status: Status::Normative,
+        since: None,
+        until: None,
     };
     let (input, partner) = program.ads();
     let input = Program::new(&program.settings.with(Op::Evaluate, program.settings.form), input);

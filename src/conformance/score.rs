@@ -33,7 +33,7 @@ pub struct Row<'c> {
     #[serde(flatten)]
     pub about: &'c About,
     pub verdict: Verdict,
-    /// It is on the engine's list of expected failures.
+    /// It is on the engine's list of expected failures, or fails in a release in which it does not hold.
     pub listed: bool,
     pub read_back: bool,
     pub differences: Vec<Mismatch>,
@@ -109,7 +109,12 @@ impl<'c> Report<'c> {
         mut rows: Vec<Row<'c>>,
         list: &ExpectedFailures,
     ) -> Report<'c> {
-        rows.iter_mut().for_each(|row| row.listed = list.holds(row.name));
+        for row in &mut rows {
+            let is_of_another_release =
+                row.about.is_normative() && !row.about.holds_in(engine.language());
+            row.listed =
+                list.holds(row.name) || is_of_another_release && row.verdict == Verdict::Mismatch;
+        }
         let count = |counts: fn(&Row<'_>) -> bool| {
             rows.iter().filter(|row| row.about.is_normative() && counts(row)).count()
         };

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::process::Process;
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
-use super::{Abilities, Answer, Crash, Engine, Identity, Request};
+use super::{Abilities, Answer, Crash, Engine, Identity, Request, Spec};
 use crate::generate::FeatureSet;
 use crate::model::{Op, Outcome, script};
 use crate::text::{clipped, printable};
@@ -34,6 +34,7 @@ pub struct Adapter {
     /// `None` after a crash or a hang, until the next request restarts it.
     process: Option<Process>,
     asked: u64,
+    is_stock: bool,
     /// Shared by all the processes of one command.
     pace: Arc<Mutex<Pace>>,
 }
@@ -141,6 +142,12 @@ impl Adapter {
         Ok(adapter)
     }
 
+    /// Makes it stand for the release of libclassad whose version it gives, and for no command of the user's.
+    pub fn of_a_stock_release(mut self) -> Adapter {
+        self.is_stock = true;
+        self
+    }
+
     fn with_pace(command: &str, pace: Arc<Mutex<Pace>>) -> Result<Adapter> {
         let (process, introduction) = greet(command)?;
         Ok(Adapter {
@@ -148,6 +155,7 @@ impl Adapter {
             introduction,
             process: Some(process),
             asked: 0,
+            is_stock: false,
             pace,
         })
     }
@@ -216,11 +224,11 @@ impl Adapter {
 impl Engine for Adapter {
     fn identity(&self) -> Identity {
         let Introduction { name, version, .. } = &self.introduction;
-        Identity {
-            name: name.clone(),
-            version: version.clone(),
-            spec: format!("exec:{}", self.command),
-        }
+        let spec = match self.is_stock {
+            true => Spec::Release(version.clone()),
+            false => Spec::Command(self.command.clone()),
+        };
+        Identity { name: name.clone(), version: version.clone(), spec: spec.to_string() }
     }
 
     fn abilities(&self) -> &Abilities {
@@ -247,7 +255,9 @@ impl Engine for Adapter {
     }
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {
-        Ok(Box::new(Adapter::with_pace(&self.command, Arc::clone(&self.pace))?))
+        let mut fresh = Adapter::with_pace(&self.command, Arc::clone(&self.pace))?;
+        fresh.is_stock = self.is_stock;
+        Ok(Box::new(fresh))
     }
 }
 

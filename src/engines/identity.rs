@@ -1,8 +1,9 @@
 //! What an engine is called, and under which name a ledger keeps its bugs.
 
+use classad::Release;
 use serde::{Deserialize, Serialize};
 
-use super::LIBCLASSAD;
+use super::{CLASSAD2, LIBCLASSAD, RUST, Spec};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Identity {
@@ -13,13 +14,13 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// The name that a ledger files its findings under. The Rust engine's has no version, so that
-    /// its findings carry over between versions.
+    /// The name that a ledger files its findings under. The Rust engine's has the release that it
+    /// answers as but not its own version, so that its findings carry over between versions.
     pub fn label(&self) -> String {
-        let label = if self.name == "rust" {
-            self.name.clone()
-        } else {
-            format!("{}@{}", self.name, self.version)
+        let label = match (&*self.name, self.version.split_once('+')) {
+            (RUST, None) => RUST.into(),
+            (RUST, Some((_, release))) => format!("{RUST}@{release}"),
+            _ => format!("{}@{}", self.name, self.version),
         };
         // It starts many lines of output.
         crate::text::printable_lines(crate::text::printable(label))
@@ -27,7 +28,21 @@ impl Identity {
 
     /// Whether it is the Rust engine, and no adapter that only has its name.
     pub fn is_ours(&self) -> bool {
-        self.spec == "rust"
+        self.as_ours().is_some()
+    }
+
+    pub fn as_ours(&self) -> Option<Spec> {
+        self.spec.parse().ok().filter(|spec| matches!(spec, Spec::Rust(_)))
+    }
+
+    /// The release that our engine should answer as, to be compared with this engine.
+    pub fn language(&self) -> Release {
+        let version = match &*self.name {
+            RUST => self.version.split_once('+').map_or("", |(_, release)| release),
+            LIBCLASSAD | CLASSAD2 => self.base_version().unwrap_or(&self.version),
+            _ => "",
+        };
+        Release::nearest(version).unwrap_or_default()
     }
 
     pub fn is_adapter(&self) -> bool {
@@ -73,9 +88,7 @@ pub fn subject(engines: &[Identity; 2]) -> String {
             Some((release, build)) if is_checksum(build) => {
                 format!("{LIBCLASSAD}@{release} at {}", crate::text::short_hash(&engine.spec))
             }
-            _ if name == "rust"
-                || name == format!("{LIBCLASSAD}@{}", classad_oracle::REFERENCE) =>
-            {
+            _ if name == RUST || name == format!("{LIBCLASSAD}@{}", classad_oracle::REFERENCE) => {
                 "reference".into()
             }
             _ => name,

@@ -9,6 +9,7 @@ mod pairing;
 mod part;
 mod process;
 mod protocol;
+mod release;
 mod rust;
 mod serve;
 mod spec;
@@ -22,6 +23,7 @@ pub use answer::{Answer, Crash};
 use anyhow::Result;
 use classad_oracle::LineTable;
 pub use classad_oracle::Memory;
+pub use classad2::start_classad2;
 pub use identity::{Identity, lineage, subject};
 pub use pairing::{is_slot, match_of, pairing, verdicts_of};
 pub use part::value_at;
@@ -38,6 +40,9 @@ use crate::model::{Op, Outcome, Program};
 pub type Names = std::collections::BTreeSet<String>;
 
 /// The name of HTCondor's library, in whichever release or build.
+pub const RUST: &str = "rust";
+/// The name of a release that is asked through Python.
+pub const CLASSAD2: &str = "classad2";
 pub const LIBCLASSAD: &str = "libclassad";
 
 /// Processor time after which a program counts as endless. Real ads take milliseconds.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Cause;
-use crate::engines::{Request, Rust};
+use crate::engines::{RUST, Request, Rust};
 use crate::model::{Op, Program};
 use crate::syntax::{Kind, Node, Pattern, construct, meaning};
 use crate::triage::Tester;
@@ -21,11 +21,10 @@ pub struct Neighbours {
 /// implementations differ and ours is neither, it has the casting vote.
 pub fn suspect_sides(tester: &mut Tester<'_>, cause: &Cause) -> Result<Vec<usize>> {
     let [left, right] = tester.pair.identities().map(|identity| identity.name);
-    let ours = crate::engines::Spec::Rust.to_string();
-    if cause.side.is_some() || left == right || left == ours || right == ours {
+    if cause.side.is_some() || left == right || left == RUST || right == RUST {
         return Ok(cause.side.map_or(vec![0, 1], |side| vec![side]));
     }
-    let vote = Rust::default().answer(&Request::new(&cause.program)).outcome;
+    let vote = Rust::of(tester.pair.language()).answer(&Request::new(&cause.program)).outcome;
     let found = tester.compare(&cause.program)?;
     Ok((0..2).filter(|&side| found.results.answers[side].outcome != vote).collect())
 }

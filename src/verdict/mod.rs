@@ -20,7 +20,7 @@ pub use ruling::{BASE, Effect, HEAD, Ruling, Standard};
 pub use undefined::rests_on_undefined_behaviour;
 
 use crate::checks::{Check, Class, Comparison, Mode, Pair, Results};
-use crate::engines::{Engine, Identity, LIBCLASSAD, Spec};
+use crate::engines::{CLASSAD2, Engine, Identity, LIBCLASSAD, Spec};
 use crate::model::canon::Tolerance;
 use crate::model::{Outcome, Program};
 use crate::repetition::{NO_PARSER_LIMIT, replaced, runs};
@@ -56,6 +56,9 @@ pub struct Referee {
     roles: [Role; 2],
     /// The releases that the pair's engines are or derive from.
     releases: Vec<Spec>,
+    /// Our engine, if the pair has it and no build. It is then the one in question, whichever release
+    /// it answers as.
+    ours: Option<Spec>,
     /// What a review holds both engines to.
     pub standard: Standard,
     /// Started when they are first needed.
@@ -79,11 +82,12 @@ pub struct Case<'c> {
 
 impl Role {
     fn of(engine: &Identity) -> Role {
-        match (engine.name == LIBCLASSAD, engine.is_adapter(), engine.is_build()) {
-            (false, false, _) if engine.is_ours() => Role::Stock(Spec::Rust),
-            (false, ..) => Role::Adapter,
-            (true, false, false) => Role::Stock(Spec::Release(engine.version.clone())),
-            (true, ..) => Role::Build(Spec::nearest_release(&engine.release().version)),
+        let is_library =
+            engine.name == LIBCLASSAD || engine.name == CLASSAD2 && !engine.is_adapter();
+        match (is_library, engine.is_adapter() || engine.is_build()) {
+            (false, _) => engine.as_ours().map_or(Role::Adapter, Role::Stock),
+            (true, false) => Role::Stock(Spec::Release(engine.version.clone())),
+            (true, true) => Role::Build(Spec::nearest_release(&engine.release().version)),
         }
     }
 }
@@ -92,14 +96,26 @@ impl Referee {
     pub fn new(pair: &Pair) -> Referee {
         let roles = pair.identities().each_ref().map(Role::of);
         let release = |role: &Role| match role {
-            Role::Stock(Spec::Rust) | Role::Adapter => None,
+            Role::Stock(Spec::Rust(_)) | Role::Adapter => None,
             Role::Stock(release) | Role::Build(release) => Some(release.clone()),
         };
         let mut releases: Vec<_> = roles.iter().filter_map(release).collect();
         releases.dedup();
-        // Our engine breaks the relations that the reference breaks, so it can stand in for that.
-        releases.extend(releases.is_empty().then_some(Spec::Rust));
-        Referee { roles, releases, standard: Standard::default(), pairs: HashMap::new() }
+        let has_build = roles.iter().any(|role| matches!(role, Role::Build(_)));
+        let ours = pair.identities().iter().find_map(Identity::as_ours).filter(|_| !has_build);
+        // Our engine breaks the relations that its release breaks, so it can stand in for that.
+        releases.extend(releases.is_empty().then(|| ours.clone().unwrap_or(Spec::RUST)));
+        Referee { roles, releases, ours, standard: Standard::default(), pairs: HashMap::new() }
+    }
+
+    /// Our engine, as it is to give a second opinion on a release.
+    fn ours_for(&self, release: &Spec) -> Spec {
+        self.ours.clone().unwrap_or_else(|| release.as_ours())
+    }
+
+    /// Our engine on the left, and the release on the right.
+    fn stock_seats(&self, release: Spec) -> [Seat; 2] {
+        [self.ours_for(&release), release].map(Seat::Stock)
     }
 
     /// The case's engines must differ.
@@ -121,7 +137,7 @@ impl Referee {
 
     /// `None` unless a confirmed fault of this release is in play.
     fn judge_by(&mut self, case: &mut Case<'_>, release: Spec) -> Result<Option<Verdict>> {
-        let (program, seats) = (case.program, [Spec::Rust, release.clone()].map(Seat::Stock));
+        let (program, seats) = (case.program, self.stock_seats(release.clone()));
         let stock = self.compare(case, &seats, program)?;
         let ask = &mut |twin: &Program| self.compare(case, &seats, twin);
         let is_confirmed = stock.differs() && twins::confirm(program, &stock, ask)?;
@@ -138,7 +154,7 @@ impl Referee {
                 Role::Build(_) => fails(&stock.results.answers[1].outcome),
                 Role::Adapter => true,
             };
-            let against_ours = self.beside(case, side, Spec::Rust)?;
+            let against_ours = self.beside(case, side, self.ours_for(&release))?;
             if !is_same(&against_ours) {
                 let is_third = is_confirmed && is_held_to_ours;
                 return Ok(is_third.then(|| third_answer(side, &stock, against_ours)));
@@ -158,10 +174,13 @@ impl Referee {
         let (found, parts) = (&Comparison::skipped(Results::nothing()), parts(program));
         let case =
             &mut Case { pair, program, found, mode: Mode::CAREFUL, tolerance: Tolerance::Exact };
-        for release in
-            Vec::from_iter(self.releases.iter().filter(|each| **each != Spec::Rust).cloned())
-        {
-            let seats = [Spec::Rust, release].map(Seat::Stock);
+        // Through Python nothing can be poisoned, so there the reference is asked.
+        let with_poison = |release: &Spec| match release {
+            Spec::Release(version) => Some(Spec::nearest_release(version)),
+            _ => None,
+        };
+        for release in Vec::from_iter(self.releases.iter().filter_map(with_poison)) {
+            let seats = self.stock_seats(release);
             for part in &parts {
                 if self.compare(case, &seats, part)?.results.has(&Outcome::Unstable) {
                     return Ok(true);
@@ -183,7 +202,7 @@ impl Referee {
         let Some(longer) = overflowing(case.program).filter(|_| fails(build)) else {
             return Ok(false);
         };
-        let seats = [Spec::Rust, own].map(Seat::Stock);
+        let seats = self.stock_seats(own);
         Ok(fails(&self.compare(case, &seats, &longer)?.results.answers[1].outcome))
     }
 
@@ -235,7 +254,7 @@ impl Referee {
     /// New instances of our engine and of a release.
     pub fn stock_pair(&self, pair: &Pair, release: &Spec) -> Result<Pair> {
         let start = |stock: &Spec| self.start(pair, &Seat::Stock(stock.clone()));
-        Ok(Pair::new([start(&Spec::Rust)?, start(release)?]))
+        Ok(Pair::new([start(&self.ours_for(release))?, start(release)?]))
     }
 
     fn start(&self, pair: &Pair, seat: &Seat) -> Result<Box<dyn Engine>> {

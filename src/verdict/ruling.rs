@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Case, Referee, Role, Seat, fails, is_same, overflowing, parts, twins};
 use crate::checks::{Check, Class, Comparison, Mode, Pair, Results};
-use crate::engines::{Answer, LIBCLASSAD, Spec};
+use crate::engines::{Answer, LIBCLASSAD, RUST, Spec};
 use crate::model::canon::{Path, Tolerance};
 use crate::model::{Outcome, Program};
 
@@ -178,8 +178,9 @@ impl Referee {
 
     fn authority(&mut self, case: &mut Case<'_>) -> Result<Authority> {
         // Our engine is no witness to a change of its own.
-        let is_ours = case.pair.identities()[HEAD].name == Spec::Rust.to_string();
-        let witness = if is_ours { Seat::Side(BASE) } else { Seat::Stock(Spec::Rust) };
+        let is_ours = case.pair.identities()[HEAD].name == RUST;
+        let witness =
+            if is_ours { Seat::Side(BASE) } else { Seat::Stock(self.standard.reference.as_ours()) };
         let (mut answers, mut is_at_fault) =
             self.second_opinion(case, &witness, &self.reference())?;
         // Without poison, garbage from bad memory would pass for the right answer.
@@ -212,8 +213,8 @@ impl Referee {
     }
 
     fn is_base_at_fault(&mut self, case: &mut Case<'_>) -> Result<bool> {
-        let (answers, is_at_fault) =
-            self.second_opinion(case, &Seat::Stock(Spec::Rust), &Seat::Side(BASE))?;
+        let ours = Seat::Stock(Spec::Rust(case.pair.identities()[BASE].language()));
+        let (answers, is_at_fault) = self.second_opinion(case, &ours, &Seat::Side(BASE))?;
         Ok(is_at_fault && !is_same(&answers))
     }
 
@@ -248,11 +249,11 @@ impl Referee {
         authority: Option<&Seat>,
     ) -> Result<bool> {
         let (release, is_a_built_head) = match failing.map(|side| self.roles[side].clone()) {
-            None | Some(Role::Adapter | Role::Stock(Spec::Rust)) => return Ok(false),
+            None | Some(Role::Adapter | Role::Stock(Spec::Rust(_))) => return Ok(false),
             Some(Role::Stock(release)) => (release, false),
             Some(Role::Build(release)) => (release, failing == Some(HEAD)),
         };
-        let (seats, check) = ([Spec::Rust, release].map(Seat::Stock), case.found.results.check);
+        let (seats, check) = (self.stock_seats(release), case.found.results.check);
         let stock = self.compare_apart(case, &seats, case.program, check)?;
         if !has_failed(&stock.results.answers[1].outcome) {
             return Ok(false);

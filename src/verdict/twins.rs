@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::{malformed, respelling};
 use crate::checks::{Class, Comparison, judge, relation};
 use crate::model::canon::{self, Tolerance, Value};
+use crate::model::script::{self, Verb};
 use crate::model::{Op, Outcome, Program, Settings};
 
 /// Compares our engine, on the left, with the release.
@@ -19,10 +20,11 @@ pub type Ask<'a> = &'a mut dyn FnMut(&Program) -> Result<Comparison>;
 type Twin = fn(&Program) -> Option<Program>;
 
 /// Each is made from the one before, since several faults may meet in one program.
-const TWINS: [Twin; 4] = [
+const TWINS: [Twin; 5] = [
     without_the_cache,
     by_the_usual_evaluator,
     respelling::plainly,
+    without_moves,
     malformed::without_recovery_in_eval,
 ];
 
@@ -34,6 +36,25 @@ fn by_the_usual_evaluator(program: &Program) -> Option<Program> {
     let settings = program.settings.with(Op::Evaluate, program.settings.form);
     (program.settings.op == Op::EvaluateSignificant)
         .then(|| Program::new(&settings, &*program.text))
+}
+
+/// A script that copies an ad and empties the original, where it moved one.
+fn without_moves(program: &Program) -> Option<Program> {
+    let calls = script::calls(&program.text).filter(|_| program.settings.op == Op::Edit)?;
+    calls.iter().find(|(verb, _)| *verb == Verb::Move)?;
+    let written = |verb: Verb, arguments: &[&[u8]]| {
+        [<&str>::from(verb).as_bytes(), b"(", &arguments.join(&b','), b");"].concat()
+    };
+    let steps = calls.iter().flat_map(|(verb, arguments)| match (verb, &arguments[..]) {
+        (Verb::Move, &[to, from]) => vec![
+            written(Verb::CleanAll, &[to]),
+            written(Verb::Copy, arguments),
+            written(Verb::Clear, &[from]),
+            written(Verb::CleanAll, &[from]),
+        ],
+        _ => vec![written(*verb, arguments)],
+    });
+    Some(Program::new(&program.settings, steps.flatten().collect::<Vec<_>>()))
 }
 
 /// `found` must differ.

@@ -20,7 +20,7 @@ fn measure(setup: &Setup<'_>, jump: &Jump, folder: &Path) -> Result<Trial> {
     let (mutant, log) = (Spec::Prefix(prefix), Log::default());
     let seed = Rng::with_seed(setup.seed ^ (jump.offset as u64) << 32).u32(..).into();
     let run = mutant.start().and_then(|engine| {
-        let engines = [Spec::Rust.start()?, log.around(engine)];
+        let engines = [Spec::RUST.start()?, log.around(engine)];
         runs::in_process(engines, &folder.join("ledger"), TOLERANCE, setup.size, seed)
     });
     // The command would exit with 2, as it does for a library that cannot be loaded.

@@ -74,7 +74,7 @@ impl Setup<'_> {
 /// Also tries the control: where the stock library fails a run, a mutant's failing shows nothing.
 fn sample(folder: &Path, size: Size, seed: u64) -> Result<Vec<Program>> {
     let log = Log::default();
-    let engines = [Spec::Rust.start()?, log.around(Spec::Reference.start()?)];
+    let engines = [Spec::RUST.start()?, log.around(Spec::Reference.start()?)];
     let run = runs::in_process(engines, &folder.join("stock"), TOLERANCE, size, seed)?;
     if run.ending != Ending::Passed || run.is_capped {
         println!("The stock library does not pass a whole run, so read the figures with care.");

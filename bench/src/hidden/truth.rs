@@ -196,7 +196,7 @@ mod tests {
                 echo "{\"id\":$id,\"outcome\":\"value\",\"value\":\"QzEsMSxhSTM7\"}"
             done"#;
         let three = Spec::Command(adapter.into());
-        let mut change = Change::start(&Spec::Rust, &three, Tolerance::Exact).unwrap();
+        let mut change = Change::start(&Spec::RUST, &three, Tolerance::Exact).unwrap();
         let programs = ["[a = 1 + 1 + 0]", "[a=3]", "[a=random(2)]", "[a = 1000 + 1000 + 1]"]
             .map(|text| Program::new(&Settings::default(), text));
         let mut search = |programs: &[Program]| {

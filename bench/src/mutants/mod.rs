@@ -87,7 +87,7 @@ fn fuzz(
     options: &Options,
 ) -> Result<Option<Vec<Reported>>> {
     stock.mutate(jumps, &folder.join("mutant"))?;
-    if Pair::start(&Spec::Rust, &Spec::Prefix(folder.join("mutant"))).is_err() {
+    if Pair::start(&Spec::RUST, &Spec::Prefix(folder.join("mutant"))).is_err() {
         return Ok(None);
     }
     let ledger = copy_committed_ledger(folder)?;
@@ -136,7 +136,7 @@ fn attribute(
         stock.mutate(std::slice::from_ref(jump), &prefix)?;
         let mut triages = Vec::new();
         for spec in [Spec::Reference, Spec::Prefix(prefix)] {
-            triages.push(Triage::new(Pair::start(&Spec::Rust, &spec)?, Tolerance::Exact));
+            triages.push(Triage::new(Pair::start(&Spec::RUST, &spec)?, Tolerance::Exact));
         }
         for (report, (_, programs)) in reports.iter_mut().zip(&bugs) {
             for (shown, program) in report.shown.iter_mut().zip(programs) {

@@ -4,7 +4,9 @@ use super::homes::Kept;
 use super::{Element, Evaluator, Found, List, Scope, Site, Stop, Val, operators};
 use crate::functions::FunctionId;
 use crate::operator::Binary;
+use crate::release::{Behaviour, Release};
 use crate::table::Table;
+use crate::time;
 use crate::tree::{Base, Name, Node, NodeId, NodeIds, Tree};
 
 #[derive(Clone, Copy)]
@@ -23,16 +25,19 @@ enum Flat<'a> {
 type Flattened<'a> = Result<Flat<'a>, Stop>;
 
 /// The expression that flattening is building.
-#[derive(Default)]
 struct Draft<'a> {
     tree: Tree,
     kept: Kept<'a>,
 }
 
 impl<'a> Draft<'a> {
+    fn new(release: Release) -> Self {
+        Draft { tree: Tree::new(release), kept: Kept::default() }
+    }
+
     /// Copies an expression as it was written.
     fn keep(&mut self, site: Site<'a>, id: NodeId) -> NodeId {
-        let copy = self.tree.import(site.tree, id);
+        let copy = self.tree.import_copy(site.tree, id);
         self.kept.insert(copy, site.home);
         copy
     }
@@ -40,7 +45,7 @@ impl<'a> Draft<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn flatten(&mut self, site: Site<'a>, id: NodeId) -> Result<(Tree, NodeId), Stop> {
-        let mut draft = Draft::default();
+        let mut draft = Draft::new(self.release);
         match self.flat(&mut draft, site, id)? {
             Flat::Value(value) => {
                 let root = self.written_out(&mut draft.tree, value)?;
@@ -55,7 +60,7 @@ impl<'a> Evaluator<'a> {
 
     /// As `flatten`, but it aborts for a value that has no literal.
     pub fn simplify(&mut self, site: Site<'a>, id: NodeId) -> Result<(Tree, NodeId), Stop> {
-        let mut draft = Draft::default();
+        let mut draft = Draft::new(self.release);
         let root = self.flat_expression(&mut draft, site, id)?;
         self.finished(draft, root)
     }
@@ -124,6 +129,9 @@ impl<'a> Evaluator<'a> {
                 let (left, right) = (self.flat(out, site, left)?, self.flat(out, site, right)?);
                 return combine(&mut out.tree, operator, left, right);
             }
+            Node::Elvis(test, other) if self.has(Behaviour::ElvisIsAConditional) => {
+                return self.flat_conditional(out, site, (test, None, other));
+            }
             Node::Elvis(left, right) => {
                 match (self.flat(out, site, left)?, self.flat(out, site, right)?) {
                     (Flat::Value(Val::Undefined), value @ Flat::Value(_))
@@ -145,30 +153,9 @@ impl<'a> Evaluator<'a> {
                     ),
                 }
             }
-            Node::Conditional(test, then, other) => match self.flat(out, site, test)? {
-                Flat::Value(test) if !test.is_undefined() => {
-                    let Some(truth) = test.truth() else { return Ok(Flat::Value(Val::Error)) };
-                    let chosen = self.flat_or_lost(out, site, if truth { then } else { other })?;
-                    return closed(&mut out.tree, chosen);
-                }
-                flat => {
-                    // A test that comes to `undefined` stays as it was written.
-                    let test = if let Flat::Value(_) = flat {
-                        out.keep(site, test)
-                    } else {
-                        expression(&mut out.tree, flat)?
-                    };
-                    match (self.flat(out, site, then)?, self.flat_expression(out, site, other)?) {
-                        // If `then` flattens to a list or ad value, it is dropped: `test ?: other`.
-                        (Flat::Value(value), other) if value.is_compound() => {
-                            Node::Elvis(test, other)
-                        }
-                        (then, other) => {
-                            Node::Conditional(test, expression(&mut out.tree, then)?, other)
-                        }
-                    }
-                }
-            },
+            Node::Conditional(test, then, other) => {
+                return self.flat_conditional(out, site, (test, Some(then), other));
+            }
             Node::Call { function: FunctionId::UNKNOWN, .. } => return Ok(Flat::Value(Val::Error)),
             Node::Call { function, name, arguments } => {
                 let (ids, all_known) = self.flat_all(out, site, site.tree.ids(arguments))?;
@@ -189,6 +176,35 @@ impl<'a> Evaluator<'a> {
             }
             _ => return self.eval(site, id).map(Flat::Value),
         };
+        Ok(Flat::Residual(out.tree.add(node)))
+    }
+
+    /// `then` is `None` for a `?:` that the release takes for a conditional.
+    fn flat_conditional(
+        &mut self,
+        out: &mut Draft<'a>,
+        site: Site<'a>,
+        (test, then, other): (NodeId, Option<NodeId>, NodeId),
+    ) -> Flattened<'a> {
+        let test = match self.flat(out, site, test)? {
+            // A test that comes to `undefined` stays as it was written.
+            Flat::Value(Val::Undefined) => out.keep(site, test),
+            Flat::Value(test) => {
+                let Some(truth) = test.truth() else { return Ok(Flat::Value(Val::Error)) };
+                let chosen = if truth { then.ok_or(Stop::Abort)? } else { other };
+                let chosen = self.flat_or_lost(out, site, chosen)?;
+                return closed(&mut out.tree, chosen);
+            }
+            flat => expression(&mut out.tree, flat)?,
+        };
+        let then = then.map(|then| self.flat(out, site, then)).transpose()?;
+        let other = self.flat_expression(out, site, other)?;
+        // If `then` flattens to a list or ad value, it is dropped: `test ?: other`.
+        let node =
+            match then.filter(|own| !matches!(own, Flat::Value(value) if value.is_compound())) {
+                Some(then) => Node::Conditional(test, expression(&mut out.tree, then)?, other),
+                None => Node::Elvis(test, other),
+            };
         Ok(Flat::Residual(out.tree.add(node)))
     }
 
@@ -241,8 +257,8 @@ impl<'a> Evaluator<'a> {
                     let table = this.flat_ad(out, ad)?;
                     out.tree.add_table(table)
                 }
-                // In a list it has become a `relTime("…")` literal, which flattens to a real.
-                Val::RelTime(seconds) => Node::Real(seconds),
+                // In a list it has become a `relTime("…")` literal.
+                Val::RelTime(seconds) => return literal(&mut out.tree, this.time_literal(seconds)),
                 scalar => return literal(&mut out.tree, scalar),
             };
             Ok(out.tree.add(node))
@@ -341,7 +357,7 @@ fn literal(out: &mut Tree, value: Val<'_>) -> Result<NodeId, Stop> {
         Val::Boolean(value) => Node::Boolean(value),
         Val::Integer(value) => Node::Integer(value),
         Val::Real(value) => Node::Real(value),
-        Val::RelTime(seconds) => Node::RelTime(crate::number::truncate_32(seconds).into()),
+        Val::RelTime(seconds) => Node::RelTime(time::as_literal(seconds, out.release)),
         Val::AbsTime(instant) => Node::AbsTime(instant),
         Val::String(bytes) => Node::String(out.add_text(bytes)),
         // A computed list or ad cannot be part of a larger expression.

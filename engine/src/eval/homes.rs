@@ -10,6 +10,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::{Evaluator, List, Scope, Site, Stop};
+use crate::release::Behaviour;
 use crate::table::Table;
 use crate::tree::{Base, Home, Node, NodeId, NodeIds, Original, TableId, Tree};
 
@@ -26,6 +27,9 @@ pub(crate) enum Anchor<'a> {
 
 /// The expressions that flattening kept as written, each with the ad that it stood in.
 pub(super) type Kept<'a> = HashMap<NodeId, Option<&'a Scope<'a>>>;
+
+/// The elements of a list, with where they were written.
+type Elements<'a> = (Site<'a>, &'a [NodeId]);
 
 impl<'a> Site<'a> {
     #[inline]
@@ -68,19 +72,43 @@ impl<'a> Evaluator<'a> {
     /// A list whose elements are copies. Each keeps its home, and the ads in it are repaired.
     pub fn with_copied_elements(&mut self, list: &'a List<'a>) -> Result<&'a List<'a>, Stop> {
         let &List::Written(site, ids) = list else { return Ok(list) };
-        if site.tree.homes.is_empty() || site.tree.is_copy {
+        let is_sound = site.tree.homes.is_empty() || site.tree.is_copy;
+        if is_sound && !self.has(Behaviour::HashedAttributes) {
             return Ok(list);
         }
+        let (site, ids) = self.copied(site, ids)?;
+        Ok(self.arena.alloc(List::Written(site, ids)))
+    }
+
+    /// The elements of a list, or their copies if that reorders the ads in them.
+    pub(super) fn reordered(
+        &mut self,
+        site: Site<'a>,
+        ids: &'a [NodeId],
+    ) -> Result<Elements<'a>, Stop> {
+        let has_ads = self.has(Behaviour::HashedAttributes) && !site.tree.tables.is_empty();
+        if has_ads { self.copied(site, ids) } else { Ok((site, ids)) }
+    }
+
+    /// As `reordered`, for a function that takes its list as a copy.
+    pub fn as_own_list(&mut self, list: &'a List<'a>) -> Result<&'a List<'a>, Stop> {
+        let &List::Written(site, ids) = list else { return Ok(list) };
+        let (site, ids) = self.reordered(site, ids)?;
+        Ok(self.arena.alloc(List::Written(site, ids)))
+    }
+
+    fn copied(&mut self, site: Site<'a>, ids: &[NodeId]) -> Result<Elements<'a>, Stop> {
         let mut tree = Tree { is_copy: true, ..Tree::default() };
-        let ids: NodeIds = ids.iter().map(|&id| tree.import(site.tree, id)).collect();
+        let ids: NodeIds = ids.iter().map(|&id| tree.import_copy(site.tree, id)).collect();
         let ids = tree.add_ids(&ids);
         let (tree, _) = self.keep(tree, Table::default())?;
-        Ok(self.arena.alloc(List::Written(Site { tree, ..site }, tree.ids(ids))))
+        Ok((Site { tree, ..site }, tree.ids(ids)))
     }
 
     /// A copy of an ad that still has the ads around it. What is in it is repaired.
     pub fn copy_in_place(&mut self, ad: &Scope<'a>) -> Result<&'a Scope<'a>, Stop> {
-        self.scope(Scope { anchor: Anchor::Repaired, ..*ad })
+        let Scope { tree, table, .. } = self.copy_alone(ad)?;
+        self.scope(Scope { tree, table, anchor: Anchor::Repaired, ..*ad })
     }
 
     fn scope_of(
@@ -150,6 +178,8 @@ impl<'a> Evaluator<'a> {
                 | Node::Boolean(_)
                 | Node::Integer(_)
                 | Node::Real(_)
+                | Node::ScaledInteger(..)
+                | Node::ScaledReal(..)
                 | Node::String(_)
                 | Node::RelTime(_)
                 | Node::AbsTime(_)

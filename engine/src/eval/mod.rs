@@ -1,6 +1,7 @@
 //! The evaluator.
 
 mod flatten;
+mod guarded;
 mod homes;
 pub(crate) mod operators;
 mod references;
@@ -20,9 +21,11 @@ use crate::limits::{
     Limit, MAX_COMPUTED_BYTES, MAX_EVALUATION_DEPTH, MAX_REFERENCES, MAX_RESTARTS, descend,
 };
 use crate::operator::Binary;
+use crate::release::{Behaviour, Release};
 use crate::settings::Settings;
 use crate::table::Table;
 use crate::tree::{Node, NodeId, Tree};
+use guarded::Guards;
 pub(crate) use scope::{Found, Scope, Site};
 pub(crate) use value::{Element, List, Val};
 
@@ -60,6 +63,9 @@ const FETCHES: u32 = 32;
 
 pub(crate) struct Evaluator<'a> {
     pub settings: &'a Settings,
+    /// That of the settings, which is asked for at nearly every step.
+    pub release: Release,
+    guards: Guards,
     pub arena: &'a Bump,
     parsed: &'a std::cell::OnceCell<Arena<(Tree, Table)>>,
     pub current: Option<&'a Scope<'a>>,
@@ -104,6 +110,8 @@ impl<'a> Evaluator<'a> {
     pub fn new(settings: &'a Settings, storage: &'a Storage) -> Self {
         Evaluator {
             settings,
+            release: settings.release,
+            guards: Guards::default(),
             arena: &storage.arena,
             parsed: &storage.parsed,
             current: None,
@@ -122,6 +130,11 @@ impl<'a> Evaluator<'a> {
             steps_left: settings.step_limit,
             computed_bytes: 0,
         }
+    }
+
+    #[inline(always)]
+    pub fn has(&self, behaviour: Behaviour) -> bool {
+        self.release.has(behaviour)
     }
 
     #[inline(always)]
@@ -167,22 +180,26 @@ impl<'a> Evaluator<'a> {
             Node::Error => Val::Error,
             Node::Boolean(value) => Val::Boolean(value),
             Node::Integer(value) => Val::Integer(value),
-            Node::Real(value) | Node::RelTime(value) => Val::Real(value),
+            Node::Real(value) => Val::Real(value),
+            Node::ScaledInteger(number, unit) => Val::Real(number as f64 * unit.factor()),
+            Node::ScaledReal(number, unit) => Val::Real(number * unit.factor()),
+            Node::RelTime(seconds) => self.time_literal(seconds),
             Node::String(span) => Val::String(site.tree.bytes(span)),
             Node::AbsTime(instant) => Val::AbsTime(instant),
             Node::Reference(..) => unreachable!("`eval` takes references itself"),
-            Node::Unary(operator, operand) => operators::unary(operator, self.eval(site, operand)?),
-            Node::Binary(operator, left, right) => self.binary(site, operator, left, right)?,
-            Node::Elvis(value, other) => match self.eval(site, value)? {
-                Val::Undefined => self.eval(site, other)?,
-                value => value,
-            },
-            Node::Conditional(test, then, other) => self.conditional(site, test, then, other)?,
-            Node::Subscript(base, index) => {
-                let (base, index) = (self.eval(site, base)?, self.eval(site, index)?);
-                self.subscript(base, index)?
+            Node::Unary(operator, operand) => {
+                operators::unary(operator, self.as_operator(|this| this.eval(site, operand))?)
             }
-            Node::Parentheses(inner) => self.eval(site, inner)?,
+            Node::Binary(operator, left, right) => self.binary(site, operator, left, right)?,
+            Node::Elvis(value, other) => self.as_operator(|this| this.elvis(site, value, other))?,
+            Node::Conditional(test, then, other) => {
+                self.as_operator(|this| this.conditional(site, test, then, other))?
+            }
+            Node::Subscript(base, index) => self.as_operator(|this| {
+                let (base, index) = (this.eval(site, base)?, this.eval(site, index)?);
+                this.subscript(base, index)
+            })?,
+            Node::Parentheses(inner) => self.as_operator(|this| this.eval(site, inner))?,
             Node::Call { function, name, arguments } => {
                 let call = Call { site, name, arguments: site.tree.ids(arguments) };
                 function.call(self, &call)?
@@ -209,16 +226,39 @@ impl<'a> Evaluator<'a> {
         left: NodeId,
         right: NodeId,
     ) -> Eval<'a> {
-        self.nested(|this| {
+        let work = |this: &mut Self| {
             let left = this.eval(site, left)?;
             if operators::is_decided(operator, left) {
                 return Ok(Val::Boolean(operator == Binary::Or));
             }
+            let is_logical = matches!(operator, Binary::And | Binary::Or);
+            if left.is_error() && is_logical && this.has(Behaviour::LazyAfterErrors) {
+                return Ok(left);
+            }
             let right = this.eval(site, right)?;
             this.unset = false;
             this.operate(operator, left, right)
-        })
-        .map_err(Stop::plain)
+        };
+        self.nested(|this| this.as_operator(work)).map_err(Stop::plain)
+    }
+
+    /// What the literal of a relative time evaluates to.
+    pub fn time_literal(&self, seconds: f64) -> Val<'a> {
+        match self.has(Behaviour::RelativeTimeLiterals) {
+            true => Val::RelTime(seconds),
+            false => Val::Real(seconds),
+        }
+    }
+
+    fn elvis(&mut self, site: Site<'a>, value: NodeId, other: NodeId) -> Eval<'a> {
+        let value = self.eval(site, value)?;
+        if value.is_undefined() {
+            return self.eval(site, other);
+        }
+        if self.has(Behaviour::ElvisIsAConditional) && value.truth() != Some(false) {
+            self.eval(site, other)?;
+        }
+        Ok(value)
     }
 
     #[inline]
@@ -237,6 +277,13 @@ impl<'a> Evaluator<'a> {
         other: NodeId,
     ) -> Eval<'a> {
         let test = self.eval(site, test)?;
+        if self.has(Behaviour::LazyAfterErrors) {
+            match (test, test.truth()) {
+                (_, Some(truth)) => return self.eval(site, if truth { then } else { other }),
+                (Val::Undefined | Val::Error, _) => return Ok(test),
+                _ => {}
+            }
+        }
         if let Some(truth) = test.truth() {
             let before = self.surroundings();
             match self.eval(site, if truth { then } else { other }) {
@@ -294,7 +341,7 @@ impl<'a> Evaluator<'a> {
                 value
             }
             // A time that was put in a list has become a `relTime("…")` literal.
-            Element::Known(Val::RelTime(seconds)) => Ok(Val::Real(seconds)),
+            Element::Known(Val::RelTime(seconds)) => Ok(self.time_literal(seconds)),
             Element::Known(value) => Ok(value),
         }
     }
@@ -316,6 +363,19 @@ impl<'a> Evaluator<'a> {
         self.restarts -= 1;
         (self.current, self.root, self.references_left) = before;
         catching_abort(result)
+    }
+
+    /// As `restart`, with nothing carried over from the evaluation around it.
+    pub fn restart_afresh(
+        &mut self,
+        scope: &'a Scope<'a>,
+        references: u32,
+        inside: impl FnOnce(&mut Self) -> Eval<'a>,
+    ) -> Eval<'a> {
+        let guards = std::mem::take(&mut self.guards);
+        let result = self.restart(Some(scope), references, inside);
+        self.guards = guards;
+        result
     }
 
     /// Runs `inside`, counting it as one more reference towards `MAX_REFERENCES`.
@@ -344,7 +404,7 @@ impl<'a> Evaluator<'a> {
         inside: impl FnOnce(&mut Self) -> Result<T, Stop>,
     ) -> Result<Option<T>, Limit> {
         self.enter(Some(scope), MAX_REFERENCES);
-        self.last_local = None;
+        (self.last_local, self.guards.nodes) = (None, 0);
         match inside(self) {
             Ok(result) => Ok(Some(result)),
             Err(Stop::Abort | Stop::AbortInBase | Stop::Runaway) => Ok(None),

@@ -7,6 +7,7 @@ use super::homes::Anchor;
 use super::{Element, Eval, Evaluator, Stop, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
+use crate::release::Behaviour;
 use crate::table::Table;
 use crate::tree::{Base, Node, NodeId, Tree};
 
@@ -139,7 +140,7 @@ impl<'a> Evaluator<'a> {
         Ok(Ok(match base {
             Base::Current => self.current,
             Base::Root => Some(self.root.ok_or(Stop::Abort)?),
-            Base::Of(id) => match self.eval(site, id)? {
+            Base::Of(id) => match self.base(site, id)? {
                 Val::Ad(scope) => Some(scope),
                 other => return Ok(Err(other)),
             },
@@ -181,7 +182,7 @@ impl<'a> Evaluator<'a> {
     pub fn in_context(&mut self, context: &'a Scope<'a>, expression: Element<'a>) -> Eval<'a> {
         let before = self.lent.len();
         self.lent.extend(self.fallback_to_lend(context).map(|side| (context, side)));
-        let value = self.restart(Some(context), MAX_REFERENCES, |this| this.element(expression));
+        let value = self.restart_afresh(context, MAX_REFERENCES, |this| this.element(expression));
         self.lent.truncate(before);
         value
     }
@@ -207,7 +208,10 @@ impl<'a> Evaluator<'a> {
                 if self.fetches_left > 0 && owner.table.fetch(owner.tree, id) {
                     self.fetches_left -= 1;
                 }
-                self.referring(scope, |this| this.eval(owner.site(), id))
+                self.referring(scope, |this| match this.has(Behaviour::CyclesAreUndefined) {
+                    true => this.unless_open(owner.site(), id),
+                    false => this.eval(owner.site(), id),
+                })
             }
             _ if self.references_left == 0 => Err(Stop::Abort),
             Found::Ad(scope) => Ok(Val::Ad(scope)),

@@ -6,7 +6,8 @@ use super::homes::Anchor;
 use super::{Element, Eval, Evaluator, List, Scope, Site, Stop, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
-use crate::number::truncate_32;
+use crate::release::Behaviour;
+use crate::tree::Tree;
 
 impl<'a> Evaluator<'a> {
     pub fn select(&mut self, base: Val<'a>, key: Key<'a>, word: Word) -> Eval<'a> {
@@ -43,8 +44,12 @@ impl<'a> Evaluator<'a> {
     /// A copy of a value as a list's element, with no ad around it or around its own elements.
     fn without_scope(&mut self, value: Val<'a>) -> Eval<'a> {
         match value {
-            Val::Ad(scope) => self.ad(scope.alone()),
+            Val::Ad(scope) => {
+                let copy = self.copy_alone(scope)?;
+                self.ad(copy)
+            }
             Val::List(&(List::Written(site, ids) | List::Copied(site, ids))) => {
+                let (site, ids) = self.reordered(site, ids)?;
                 self.list(List::Written(Site { home: None, ..site }, ids))
             }
             Val::List(List::Computed(values) | List::Gathered(values)) => {
@@ -57,13 +62,30 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// A copy of an ad, with nothing around it. Its attributes are shared unless a copy would reorder them.
+    pub(super) fn copy_alone(&mut self, ad: &Scope<'a>) -> Result<Scope<'a>, Stop> {
+        if !self.has(Behaviour::HashedAttributes) {
+            return Ok(ad.alone());
+        }
+        let mut tree = Tree::default();
+        let table = tree.import_copy_of_table(ad.tree, ad.table);
+        let (tree, table) = self.keep(tree, table)?;
+        Ok(Scope::new(tree, table, None).alone())
+    }
+
     /// What a value becomes when it is put in a list.
     pub fn as_element(&mut self, value: Val<'a>) -> Eval<'a> {
         match value {
-            Val::RelTime(seconds) => Ok(Val::RelTime(truncate_32(seconds).into())),
+            Val::RelTime(seconds) => {
+                Ok(Val::RelTime(crate::time::as_literal(seconds, self.release)))
+            }
             Val::List(List::Computed(values)) => self.list(List::Gathered(values)),
             Val::List(&List::Copied(site, ids)) => self.list(List::Written(site, ids)),
             Val::List(list) => self.with_copied_elements(list).map(Val::List),
+            Val::Ad(ad) if self.has(Behaviour::HashedAttributes) => {
+                let copy = self.copy_alone(ad)?;
+                self.ad(Scope { parent: ad.parent.filter(|_| !ad.copied), ..copy })
+            }
             Val::Ad(ad) if ad.copied => self.ad(ad.alone()),
             Val::Ad(ad) if !ad.tree.homes.is_empty() => {
                 self.ad(Scope { anchor: Anchor::Repaired, ..*ad })
@@ -83,14 +105,18 @@ impl<'a> Evaluator<'a> {
                     return Ok(Val::Undefined);
                 };
                 let value =
-                    self.restart(Some(scope), MAX_REFERENCES, |this| this.eval(owner.site(), id))?;
+                    self.restart_afresh(scope, MAX_REFERENCES, |this| this.eval(owner.site(), id))?;
                 // A list or an ad comes out as a copy, which no longer knows where it was written.
                 match value {
-                    Val::Ad(ad) => self.ad(Scope { copied: true, ..ad.alone() }),
+                    Val::Ad(ad) => {
+                        let copy = if ad.copied { ad.alone() } else { self.copy_alone(ad)? };
+                        self.ad(Scope { copied: true, ..copy })
+                    }
                     Val::List(&List::Written(site, ids)) => {
                         // Except that a list which is the whole text of an `eval` keeps its home
                         // ad.
                         let home = site.home.filter(|_| site.tree.is_whole_code(ids));
+                        let (site, ids) = self.reordered(site, ids)?;
                         self.list(List::Copied(Site { home, ..site }, ids))
                     }
                     Val::List(List::Gathered(values)) => self.list(List::Computed(values)),

@@ -106,7 +106,8 @@ impl<'a, F: FnMut(Event<'_>)> Walk<'_, 'a, F> {
             }
             Val::List(list) => return self.elements(scope, list, depth + 1),
             Val::Ad(ad) => {
-                return self.attributes(self.evaluator.arena.alloc(ad.alone()), depth + 1);
+                let copy = self.evaluator.copy_alone(ad).or(Err(Limit::Size))?;
+                return self.attributes(self.evaluator.arena.alloc(copy), depth + 1);
             }
         });
         Ok(())

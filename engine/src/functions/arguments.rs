@@ -80,7 +80,7 @@ pub(super) fn list_to_args<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -
     let Some(quoting) = quoting(evaluator, call)? else { return Ok(Val::Error) };
     let Val::List(list) = call.argument(evaluator, 0)? else { return Ok(Val::Error) };
     let (mut out, mut representable) = (Vec::new(), true);
-    for element in list.elements() {
+    for element in evaluator.as_own_list(list)?.elements() {
         let Val::String(word) = evaluator.element(element)? else { return Ok(Val::Error) };
         evaluator.room_for(out.len() + word.len())?;
         if quoting {

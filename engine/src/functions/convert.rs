@@ -2,11 +2,20 @@
 
 use super::Call;
 use crate::eval::{Eval, Evaluator, Stop, Val};
-use crate::number::{leading_real, truncate, truncate_32};
+use crate::number::{split_real, truncate, truncate_32};
 use crate::print::{Printer, Style};
+use crate::release::{Behaviour, Release};
 use crate::time;
+use crate::unit::Unit;
 
-pub(super) fn to_real(value: Val<'_>) -> Option<f64> {
+/// The number at the start of a string, and what its unit multiplies it by.
+fn number_in(text: &[u8], release: Release) -> Option<(f64, f64)> {
+    let (number, rest) = split_real(text)?;
+    let letter = rest.first().filter(|_| release.has(Behaviour::UnitsInStrings));
+    Some((number, letter.and_then(|letter| Unit::named(*letter)).map_or(1.0, Unit::factor)))
+}
+
+pub(super) fn to_real(value: Val<'_>, release: Release) -> Option<f64> {
     match value {
         Val::Boolean(truth) => Some(truth.into()),
         Val::Integer(value) => Some(value as f64),
@@ -14,16 +23,20 @@ pub(super) fn to_real(value: Val<'_>) -> Option<f64> {
         // A relative time is cut to 32 bits of whole seconds.
         Val::RelTime(seconds) => Some(truncate_32(seconds).into()),
         Val::AbsTime(instant) => Some(instant.seconds as f64),
-        Val::String(text) => leading_real(text),
+        Val::String(text) => number_in(text, release).map(|(number, factor)| number * factor),
         _ => None,
     }
 }
 
-pub(super) fn to_integer(value: Val<'_>) -> Option<i64> {
+pub(super) fn to_integer(value: Val<'_>, release: Release) -> Option<i64> {
     match value {
         Val::Integer(value) => Some(value),
         Val::AbsTime(instant) => Some(instant.seconds),
-        other => to_real(other).map(truncate),
+        // The fraction is dropped before the unit counts: `int("1.5K")` is 1024.
+        Val::String(text) => {
+            number_in(text, release).map(|(number, factor)| truncate(number.trunc() * factor))
+        }
+        other => to_real(other, release).map(truncate),
     }
 }
 
@@ -48,12 +61,14 @@ pub(super) fn to_text<'a>(
 
 pub(super) fn int<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let value = call.argument(evaluator, 0)?;
-    Ok(to_integer(value).map_or_else(|| super::undefined_first(&[value]), Val::Integer))
+    Ok(to_integer(value, evaluator.release)
+        .map_or_else(|| super::undefined_first(&[value]), Val::Integer))
 }
 
 pub(super) fn real<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let value = call.argument(evaluator, 0)?;
-    Ok(to_real(value).map_or_else(|| super::undefined_first(&[value]), Val::Real))
+    Ok(to_real(value, evaluator.release)
+        .map_or_else(|| super::undefined_first(&[value]), Val::Real))
 }
 
 pub(super) fn bool<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {

@@ -5,6 +5,7 @@ mod contexts;
 mod convert;
 mod lists;
 mod numbers;
+mod older_patterns;
 mod pattern;
 mod regex;
 mod string_lists;

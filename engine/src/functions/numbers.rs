@@ -12,13 +12,17 @@ pub(super) fn rounded<'a>(
 ) -> Eval<'a> {
     Ok(match call.argument(evaluator, 0)? {
         Val::Integer(value) => Val::Integer(value),
-        other => to_real(other).map_or(Val::Error, |real| Val::Integer(truncate(round(real)))),
+        other => to_real(other, evaluator.release)
+            .map_or(Val::Error, |real| Val::Integer(truncate(round(real)))),
     })
 }
 
 pub(super) fn pow<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
     let [base, exponent] = call.values(evaluator)?;
-    let Some(power) = to_real(base).zip(to_real(exponent)).map(|(b, e)| b.powf(e)) else {
+    let Some(power) = to_real(base, evaluator.release)
+        .zip(to_real(exponent, evaluator.release))
+        .map(|(b, e)| b.powf(e))
+    else {
         return Ok(Val::Error);
     };
     Ok(match (base, exponent) {
@@ -32,19 +36,19 @@ pub(super) fn quantize<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Ev
     /// `quantize` treats a step this small as zero.
     const SMALLEST_STEP: f64 = 1e-8;
     let [value, mut step] = call.values(evaluator)?;
-    let Some(real) = to_real(value) else { return Ok(Val::Error) };
+    let Some(real) = to_real(value, evaluator.release) else { return Ok(Val::Error) };
     if let Val::List(list) = step {
         step = Val::Integer(0);
         for element in list.elements() {
             evaluator.element_after(element, &mut step)?;
-            match to_real(step) {
+            match to_real(step, evaluator.release) {
                 None => return Ok(Val::Error),
                 Some(bound) if bound >= real => return Ok(step),
                 Some(_) => {}
             }
         }
     }
-    Ok(match (value, step, to_real(step)) {
+    Ok(match (value, step, to_real(step, evaluator.release)) {
         (.., None) => Val::Error,
         (.., Some(step)) if step.abs() <= SMALLEST_STEP => value,
         // This rounds up only for positive numbers: `quantize(-4,2)` is -2.

@@ -8,7 +8,9 @@ use std::time::Instant;
 
 use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
 
+use super::older_patterns as older;
 use crate::eval::{Evaluator, Stop};
+use crate::release::Release;
 
 /// A pool's policies use a few dozen patterns. A full cache is emptied.
 const CACHED_PATTERNS: usize = 4096;
@@ -45,6 +47,8 @@ impl Pattern {
     ) -> Result<Option<Self>, Stop> {
         let chosen = OPTIONS.map(|option| options.contains(&option));
         let mut key = smallvec::SmallVec::<[u8; 64]>::from_slice(&chosen.map(u8::from));
+        let release = evaluator.release;
+        key.extend(older::AGES.map(|age| u8::from(release.has(age))));
         key.extend_from_slice(pattern);
         if let Some(cached) = CACHE.with_borrow(|cache| cache.get(&key[..]).cloned()) {
             return Ok(cached);
@@ -52,7 +56,7 @@ impl Pattern {
         let [caseless, multi_line, dot_all, extended] = chosen;
         let mut builder = RegexBuilder::new();
         builder.caseless(caseless).multi_line(multi_line).dotall(dot_all).extended(extended);
-        let compiled = metered(evaluator, || builder.build(&as_text(pattern, extended)))?;
+        let compiled = metered(evaluator, || builder.build(&as_text(pattern, extended, release)))?;
         let compiled = compiled.ok().map(|regex| Pattern(Rc::new(regex)));
         CACHE.with_borrow_mut(|cache| {
             if cache.len() >= CACHED_PATTERNS {
@@ -106,14 +110,17 @@ impl Pattern {
 }
 
 /// The `pcre2` crate takes only UTF-8, so other bytes become `\xHH`.
-fn as_text(pattern: &[u8], extended: bool) -> String {
+fn as_text(pattern: &[u8], extended: bool, release: Release) -> String {
     /// Written out, it is white space to the option `x`, which its escape is not.
     const NEXT_LINE: u8 = 0x85;
     let (mut text, mut escaped, mut quoted) = (String::new(), false, false);
     // Where the members of the open character class start.
     let mut class = None;
     for chunk in pattern.utf8_chunks() {
-        for character in chunk.valid().chars() {
+        for (at, character) in chunk.valid().char_indices() {
+            let place = older::Place { is_escaped: escaped, is_in_a_class: class.is_some() };
+            let respelled =
+                older::respelled(release, &chunk.valid()[at..], place).filter(|_| !quoted);
             match character {
                 'Q' if escaped => quoted = true,
                 'E' if escaped => quoted = false,
@@ -123,7 +130,10 @@ fn as_text(pattern: &[u8], extended: bool) -> String {
                 _ => {}
             }
             escaped = character == '\\' && (quoted || !escaped);
-            text.push(character);
+            match respelled {
+                Some(respelled) => text += respelled,
+                None => text.push(character),
+            }
         }
         for &byte in chunk.invalid() {
             let (before, after) = match (quoted, escaped) {

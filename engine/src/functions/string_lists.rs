@@ -7,6 +7,7 @@ use super::{Call, error_first};
 use crate::eval::{Eval, Evaluator, Stop, Val};
 use crate::name::caseless_order;
 use crate::number::{is_space, leading_real, prefix_len, split_sign, truncate};
+use crate::release::Behaviour;
 
 const DELIMITERS: &[u8] = b", ";
 const MEMBERSHIP_DELIMITERS: &[u8] = b", \t\r\n";
@@ -188,12 +189,11 @@ pub(super) fn regexp_member<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) 
     else {
         return Ok(Val::Error);
     };
-    let Some(pattern) = Pattern::new(evaluator, pattern, &options.to_ascii_lowercase())? else {
-        return Ok(Val::Error);
-    };
     let mut items = items(list, delimiters).peekable();
-    if items.peek().is_none() {
-        return Ok(Val::Undefined);
+    match (Pattern::new(evaluator, pattern, &options.to_ascii_lowercase())?, items.peek()) {
+        (None, None) if evaluator.has(Behaviour::EmptyListBeforePattern) => Ok(Val::Undefined),
+        (None, _) => Ok(Val::Error),
+        (Some(_), None) => Ok(Val::Undefined),
+        (Some(pattern), Some(_)) => pattern.matches_any(evaluator, items).map(Val::Boolean),
     }
-    pattern.matches_any(evaluator, items).map(Val::Boolean)
 }

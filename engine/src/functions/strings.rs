@@ -9,6 +9,7 @@ use super::convert::to_text;
 use super::{Call, undefined_first};
 use crate::eval::{Element, Eval, Evaluator, Stop, Val};
 use crate::number::{digits_len, is_space, prefix_len};
+use crate::release::Behaviour;
 
 type Buffer = SmallVec<[u8; 128]>;
 
@@ -157,9 +158,11 @@ pub(super) fn version_test<'a>(
     spelling: &str,
     test: fn(Ordering) -> bool,
 ) -> Eval<'a> {
+    // Unlike all other functions, these have case-sensitive names in most releases.
+    let is_misspelled = call.site.tree.bytes(call.name) != spelling.as_bytes()
+        && !evaluator.has(Behaviour::CaselessVersionTests);
     Ok(match compare(evaluator, call, version_order)? {
-        // Unlike all other functions, these have case-sensitive names.
-        Val::Integer(_) if call.site.tree.bytes(call.name) != spelling.as_bytes() => Val::Error,
+        Val::Integer(_) if is_misspelled => Val::Error,
         Val::Integer(order) => Val::Boolean(test(order.cmp(&0))),
         other => other,
     })

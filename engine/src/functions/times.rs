@@ -6,6 +6,7 @@ use crate::eval::{Eval, Evaluator, Scope, Stop, Val};
 use crate::limits::MAX_REFERENCES;
 use crate::name::{Key, Word};
 use crate::number::{truncate_32, write_text};
+use crate::release::Behaviour;
 use crate::table::Table;
 use crate::time::{self, Civil, DAY, Instant, split_duration};
 use crate::tree::{Node, Tree};
@@ -88,6 +89,9 @@ pub(super) fn field<'a>(
 fn instant(evaluator: &mut Evaluator<'_>, value: Val<'_>) -> Option<Instant> {
     match value {
         Val::AbsTime(instant) => Some(instant),
+        Val::Integer(seconds) if evaluator.has(Behaviour::TimesOf32Bits) => {
+            Some(local(evaluator, (seconds as i32).into()))
+        }
         Val::Integer(seconds) => Some(local(evaluator, seconds)),
         Val::Real(seconds) => Some(local(evaluator, truncate_32(seconds).into())),
         _ => None,
@@ -132,11 +136,15 @@ pub(super) fn split_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> 
 }
 
 fn typed_ad<'a>(evaluator: &mut Evaluator<'a>, kind: &str, fields: &[(&str, Node)]) -> Eval<'a> {
-    let mut tree =
-        Tree { text: Vec::with_capacity(64), nodes: Vec::with_capacity(8), ..Tree::default() };
+    let mut tree = Tree {
+        text: Vec::with_capacity(64),
+        nodes: Vec::with_capacity(8),
+        ..Tree::new(evaluator.release)
+    };
     let mut table = Table::with_capacity(8);
+    table.keeps_its_order = true;
     let kind = ("Type", Node::String(tree.add_text(kind.as_bytes())));
-    for (name, node) in fields.iter().chain([&kind]) {
+    for (name, node) in [&kind].into_iter().chain(fields) {
         let value = tree.add(*node);
         tree.add_attribute(&mut table, name.as_bytes(), value);
     }
@@ -150,7 +158,7 @@ fn civil_from<'a>(evaluator: &mut Evaluator<'a>, ad: &'a Scope<'a>) -> Result<Ci
     let mut field = |name: &str, default: i32| {
         // The fields are sought in the ads around it too.
         let found = evaluator.find(ad, Key::new(name.as_bytes()), Word::Plain);
-        let value = evaluator.restart(Some(ad), MAX_REFERENCES + 1, |this| this.follow(found))?;
+        let value = evaluator.restart_afresh(ad, MAX_REFERENCES + 1, |this| this.follow(found))?;
         Ok(if let Val::Integer(value) = value { value as i32 } else { default })
     };
     Ok(Civil {
@@ -189,7 +197,9 @@ pub(super) fn format_time<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) ->
 }
 
 pub(super) fn interval<'a>(evaluator: &mut Evaluator<'a>, call: &Call<'a>) -> Eval<'a> {
-    let Some(total) = to_integer(call.argument(evaluator, 0)?) else { return Ok(Val::Error) };
+    let Some(total) = to_integer(call.argument(evaluator, 0)?, evaluator.release) else {
+        return Ok(Val::Error);
+    };
     let total = i64::from(total as i32);
     let mut text = Vec::from(if total < 0 { "-" } else { "" });
     match split_duration(total.abs()) {

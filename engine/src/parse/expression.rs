@@ -4,9 +4,10 @@ use super::Ending;
 use super::lexer::{Lexer, Syntax, Token};
 use crate::error::{EMPTY_NAME, Fault, TOO_DEEP, TOO_LONG};
 use crate::functions::FunctionId;
-use crate::limits::{MAX_HEIGHT, MAX_NESTING, descend};
+use crate::limits::{MAX_HEIGHT, MAX_NESTING, MAX_SHALLOW_NESTING, descend};
 use crate::name::Word;
 use crate::operator::{Binary, Unary};
+use crate::release::Behaviour;
 use crate::settings::Settings;
 use crate::table::Table;
 use crate::time;
@@ -27,7 +28,9 @@ pub(super) struct Parser<'a> {
     lexer: Lexer<'a>,
     tree: &'a mut Tree,
     settings: &'a Settings,
-    nesting: u32,
+    /// How much more nesting the release allows.
+    nesting_left: u32,
+    is_shallow: bool,
     depth: u32,
     /// The `? :` that was completed last.
     conditional: Option<NodeId>,
@@ -43,13 +46,15 @@ impl<'a> Parser<'a> {
         tree: &'a mut Tree,
         settings: &'a Settings,
     ) -> Self {
-        let mut lexer = Lexer::new(source, offset, syntax, settings.compatible());
+        let mut lexer = Lexer::new(source, offset, syntax, settings);
         lexer.advance(&mut tree.text);
+        let is_shallow = settings.has(Behaviour::ShallowNesting);
         Parser {
             lexer,
             tree,
             settings,
-            nesting: 0,
+            nesting_left: if is_shallow { MAX_SHALLOW_NESTING } else { MAX_NESTING },
+            is_shallow,
             depth: 0,
             conditional: None,
             fault: Fault { at: 0, cause: &"" },
@@ -132,25 +137,28 @@ impl<'a> Parser<'a> {
         Ok(Parsed { id: self.tree.add(node), height: tallest_child + 1 })
     }
 
+    /// `nesting` is what this counts towards the release's limit.
     #[inline]
-    fn deeper(&mut self, rule: impl FnOnce(&mut Self) -> Parse) -> Parse {
+    fn deeper(&mut self, nesting: u32, rule: impl FnOnce(&mut Self) -> Parse) -> Parse {
+        if self.nesting_left < nesting {
+            return Err(self.fail(TOO_DEEP));
+        }
         if self.depth >= MAX_HEIGHT {
             return Err(self.fail(TOO_LONG));
         }
-        self.depth += 1;
+        (self.depth, self.nesting_left) = (self.depth + 1, self.nesting_left - nesting);
         let parsed = descend(self.depth, || rule(self));
-        self.depth -= 1;
+        (self.depth, self.nesting_left) = (self.depth - 1, self.nesting_left + nesting);
         parsed
     }
 
     fn expression(&mut self) -> Parse {
-        if self.nesting >= MAX_NESTING {
-            return Err(self.fail(TOO_DEEP));
-        }
-        self.nesting += 1;
-        let parsed = self.deeper(Self::conditional);
-        self.nesting -= 1;
-        parsed
+        self.deeper(1, Self::conditional)
+    }
+
+    /// An expression inside brackets of any kind, but for those of the outermost ad.
+    fn inner_expression(&mut self) -> Parse {
+        self.deeper(if self.is_shallow { 3 } else { 1 }, Self::conditional)
     }
 
     #[inline]
@@ -167,7 +175,7 @@ impl<'a> Parser<'a> {
 
     fn branches(&mut self, test: Parsed) -> Parse {
         // With a space inside it, `? :` binds as loosely as a conditional.
-        if self.take(Token::Colon) {
+        if !self.settings.has(Behaviour::SpacedElvisIsTight) && self.take(Token::Colon) {
             let other = self.expression()?;
             return self.branch(Node::Elvis(test.id, other.id), test.height.max(other.height));
         }
@@ -214,7 +222,7 @@ impl<'a> Parser<'a> {
 
     fn prefixed(&mut self, operator: Unary) -> Parse {
         self.advance();
-        let operand = self.deeper(Self::unary)?;
+        let operand = self.deeper(self.is_shallow.into(), Self::unary)?;
         self.branch(Node::Unary(operator, operand.id), operand.height)
     }
 
@@ -224,11 +232,11 @@ impl<'a> Parser<'a> {
             base = if self.take(Token::Dot) {
                 self.selection(Base::Of(base.id), base.height)?
             } else if self.take(Token::OpenBracket) {
-                let index = self.expression()?;
+                let index = self.inner_expression()?;
                 self.expect(Token::CloseBracket, &"expected the `]` of this subscript")?;
                 self.branch(Node::Subscript(base.id, index.id), base.height.max(index.height))?
             } else if self.take(Token::Elvis) {
-                let other = self.deeper(Self::postfix)?;
+                let other = self.deeper(self.is_shallow.into(), Self::postfix)?;
                 self.branch(Node::Elvis(base.id, other.id), base.height.max(other.height))?
             } else {
                 return Ok(base);
@@ -253,6 +261,10 @@ impl<'a> Parser<'a> {
         match self.lexer.token {
             Token::Integer => self.leaf(Node::Integer(self.lexer.integer)),
             Token::Real => self.leaf(Node::Real(self.lexer.real)),
+            Token::ScaledInteger => {
+                self.leaf(Node::ScaledInteger(self.lexer.integer, self.lexer.unit))
+            }
+            Token::ScaledReal => self.leaf(Node::ScaledReal(self.lexer.real, self.lexer.unit)),
             Token::String => self.leaf(Node::String(self.lexer.span)),
             Token::True => self.leaf(Node::Boolean(true)),
             Token::False => self.leaf(Node::Boolean(false)),
@@ -273,7 +285,7 @@ impl<'a> Parser<'a> {
 
     fn bracketed(&mut self) -> Parse {
         if self.take(Token::OpenParenthesis) {
-            let inner = self.expression()?;
+            let inner = self.inner_expression()?;
             self.expect(Token::CloseParenthesis, &"expected `)`")?;
             self.branch(Node::Parentheses(inner.id), inner.height)
         } else if self.take(Token::OpenBrace) {
@@ -299,7 +311,7 @@ impl<'a> Parser<'a> {
         let (mut ids, mut height) = (NodeIds::new(), 0);
         let mut more = self.lexer.token != closing;
         while more {
-            let item = self.expression()?;
+            let item = self.inner_expression()?;
             ids.push(item.id);
             height = height.max(item.height);
             more = self.take(Token::Comma) || (semicolons && self.take(Token::Semicolon));
@@ -322,8 +334,9 @@ impl<'a> Parser<'a> {
             let literal = if function == FunctionId::ABS_TIME {
                 time::parse_absolute(text, &self.settings.zone).map(Node::AbsTime)
             } else {
-                time::parse_relative(text).map(Node::RelTime)
+                time::parse_relative(text, self.settings.release).map(Node::RelTime)
             };
+            let literal = literal.or(super::malformed_time(self.settings));
             node = literal.ok_or_else(|| self.fail_at(place, &"this text is not a time"))?;
         }
         self.branch(node, height)
@@ -344,7 +357,7 @@ impl<'a> Parser<'a> {
             }
             self.expect(Token::Name, &"expected an attribute's name")?;
             self.expect(Token::Assign, &"expected `=` after the attribute's name")?;
-            let value = self.expression()?;
+            let value = if self.depth == 0 { self.expression()? } else { self.inner_expression()? };
             table.insert(&self.tree.text, self.tree.name_at(name), value.id);
             height = height.max(value.height);
             if self.lexer.token != Token::CloseBracket {

@@ -4,7 +4,10 @@ use super::escape;
 use crate::error::{OPEN_COMMENT, OPEN_QUOTE};
 use crate::number::{self, is_space, prefix_len};
 use crate::operator::Binary;
+use crate::release::{Behaviour, Release};
+use crate::settings::Settings;
 use crate::tree::Span;
+use crate::unit::Unit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Syntax {
@@ -17,6 +20,8 @@ pub(super) enum Syntax {
 pub(super) enum Token {
     Integer,
     Real,
+    ScaledInteger,
+    ScaledReal,
     String,
     Name,
     True,
@@ -52,12 +57,14 @@ pub(super) struct Lexer<'a> {
     offset: usize,
     syntax: Syntax,
     compatible: bool,
+    release: Release,
     position: usize,
     start: usize,
     pub token: Token,
     pub operator: Binary,
     pub integer: i64,
     pub real: f64,
+    pub unit: Unit,
     pub span: Span,
     pub problem: &'static &'static str,
 }
@@ -73,20 +80,22 @@ const NAME_BYTES: [bool; 256] = {
 };
 
 impl<'a> Lexer<'a> {
-    pub fn new(source: &'a [u8], offset: usize, syntax: Syntax, compatible: bool) -> Self {
+    pub fn new(source: &'a [u8], offset: usize, syntax: Syntax, settings: &Settings) -> Self {
         // As in C, a zero byte ends the text.
         let source = crate::expr::before_nul(source);
         Lexer {
             source,
             offset,
             syntax,
-            compatible,
+            compatible: settings.compatible(),
+            release: settings.release,
             position: 0,
             start: 0,
             token: Token::End,
             operator: Binary::Or,
             integer: 0,
             real: 0.0,
+            unit: Unit::default(),
             span: Span::default(),
             problem: &"",
         }
@@ -119,8 +128,7 @@ impl<'a> Lexer<'a> {
                 b';' => Token::Semicolon,
                 b':' => Token::Colon,
                 b'~' => Token::Complement,
-                b'?' if self.take(b":") => Token::Elvis,
-                b'?' => Token::Question,
+                b'?' => self.question(),
                 b'.' => self.dot(false),
                 b'-' => self.minus(),
                 b'/' if self.take(b"/") => {
@@ -229,6 +237,15 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline]
+    fn question(&mut self) -> Token {
+        if self.release.has(Behaviour::SpacedElvisIsTight) {
+            self.position += prefix_len(self.rest(), is_space);
+        }
+        let is_one_token = !self.release.has(Behaviour::ElvisIsAConditional);
+        if is_one_token && self.take(b":") { Token::Elvis } else { Token::Question }
+    }
+
     /// A minus that touches a number and follows no operand belongs to the number.
     fn minus(&mut self) -> Token {
         if self.token as u8 > Token::CloseBrace as u8 {
@@ -277,14 +294,33 @@ impl<'a> Lexer<'a> {
             return self.real_tail();
         }
         if prefixed || (digits[0] == b'0' && digits.len() > 1) {
-            // Where libclassad lets an octal or hexadecimal integer pass, it reads it as decimal.
             if (self.compatible && !negative) || digits.iter().any(|&digit| digit > b'7') {
                 return self.invalid(&"an integer is decimal and has no leading zero");
             }
+            // Most releases let an octal or hexadecimal integer pass here, and read it as decimal.
+            if !self.compatible && self.release.has(Behaviour::OctalAndHexadecimal) {
+                let (start, radix) = if prefixed { (first + 2, 16) } else { (first, 8) };
+                self.integer =
+                    number::saturated(&self.source[start..self.position], radix, negative);
+                return self.with_unit(Token::Integer, Token::ScaledInteger);
+            }
         }
-        // An integer out of range is zero.
-        self.integer = number::integer(digits, negative).unwrap_or(0);
-        Token::Integer
+        self.integer = number::integer(digits, negative).unwrap_or_else(|| {
+            let saturates = self.release.has(Behaviour::SaturatingIntegers);
+            if saturates { number::saturated(digits, 10, negative) } else { 0 }
+        });
+        self.with_unit(Token::Integer, Token::ScaledInteger)
+    }
+
+    /// The token for a number that has just been read, by whether a unit follows it.
+    #[inline]
+    fn with_unit(&mut self, plain: Token, scaled: Token) -> Token {
+        if !self.release.has(Behaviour::UnitsInNumbers) {
+            return plain;
+        }
+        let Some(unit) = Unit::named(self.peek(0)) else { return plain };
+        (self.unit, self.position) = (unit, self.position + 1);
+        scaled
     }
 
     #[inline]
@@ -307,7 +343,7 @@ impl<'a> Lexer<'a> {
             }
         }
         self.real = number::leading_real(&self.source[self.start..self.position]).unwrap_or(0.0);
-        Token::Real
+        self.with_unit(Token::Real, Token::ScaledReal)
     }
 
     #[inline]

@@ -10,9 +10,10 @@ mod xml;
 
 use crate::error::{Fault, TOO_LARGE};
 use crate::limits::MAX_AD_BYTES;
+use crate::release::Behaviour;
 use crate::settings::Settings;
 use crate::table::Table;
-use crate::tree::{NodeId, Tree};
+use crate::tree::{Node, NodeId, Tree};
 use expression::Parser;
 use lexer::Syntax;
 
@@ -31,7 +32,7 @@ pub enum Form {
 }
 
 pub(crate) fn ad(text: &[u8], form: Form, settings: &Settings) -> Result<(Tree, Table), Fault> {
-    let mut tree = tree_for(text, form)?;
+    let mut tree = tree_for(text, form, settings)?;
     let mut table = match form {
         Form::New => Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_ad(),
         Form::Long => long::ad(text, &mut tree, settings),
@@ -58,14 +59,14 @@ pub(crate) fn expression(
     ending: Ending,
     settings: &Settings,
 ) -> Result<(Tree, NodeId), Fault> {
-    let mut tree = tree_for(text, Form::New)?;
+    let mut tree = tree_for(text, Form::New, settings)?;
     let root = Parser::new(text, 0, Syntax::New, &mut tree, settings).whole_expression(ending)?;
     Ok((tree, root))
 }
 
 /// A whole expression with the long form's strings, as libclassad's `AssignExpr` reads it.
 pub(crate) fn assigned(text: &[u8], settings: &Settings) -> Result<(Tree, NodeId), Fault> {
-    let mut tree = tree_for(text, Form::Long)?;
+    let mut tree = tree_for(text, Form::Long, settings)?;
     let parser = Parser::new(text, 0, Syntax::Long, &mut tree, settings);
     let root = parser.whole_expression(Ending::AsLibrary)?;
     Ok((tree, root))
@@ -81,17 +82,17 @@ pub(crate) fn ignored_rest<'t>(
         return None;
     }
     let syntax = if form == Form::Long { Syntax::Long } else { Syntax::New };
-    let mut tree = tree_for(text, Form::Long).ok()?;
+    let mut tree = tree_for(text, Form::Long, settings).ok()?;
     let from = Parser::new(text, 0, syntax, &mut tree, settings).ignored_from();
     from.or_else(|| memchr::memchr(0, text)).map(|from| &text[from..])
 }
 
 /// A tree that holds a copy of the text, so that most names and strings are spans of it.
-fn tree_for(text: &[u8], form: Form) -> Result<Tree, Fault> {
+fn tree_for(text: &[u8], form: Form, settings: &Settings) -> Result<Tree, Fault> {
     if text.len() > MAX_AD_BYTES {
         return Err(Fault::new(0, TOO_LARGE));
     }
-    let mut tree = Tree::default();
+    let mut tree = Tree::new(settings.release);
     if form != Form::Xml {
         // The extra room is for the decoded copies of strings that have escapes.
         tree.text.reserve_exact(text.len() + text.len() / 16 + 32);
@@ -103,6 +104,11 @@ fn tree_for(text: &[u8], form: Form) -> Result<Tree, Fault> {
         tree.children.reserve_exact((text.len() / 8).min(128));
     }
     Ok(tree)
+}
+
+/// What stands for a literal whose text is no time. `None` if that is a syntax error.
+fn malformed_time(settings: &Settings) -> Option<Node> {
+    settings.has(Behaviour::MalformedTimeIsAValue).then_some(Node::Error)
 }
 
 /// Parses an expression that a JSON or XML value held. A fault is placed at `at`.

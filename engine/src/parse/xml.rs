@@ -10,6 +10,7 @@ use super::expression::Parser;
 use super::lexer::Syntax;
 use crate::error::{EMPTY_NAME, Fault, OPEN_XML, TOO_DEEP};
 use crate::limits::{MAX_NESTING, descend};
+use crate::release::Behaviour;
 use crate::settings::Settings;
 use crate::table::Table;
 use crate::tree::{Node, NodeId, NodeIds, Span, Tree};
@@ -177,20 +178,27 @@ impl<'a> Xml<'a> {
         Ok(self.tree.add(node))
     }
 
+    fn integer(&self, text: &[u8]) -> Option<i64> {
+        let (negative, rest) = number::split_sign(text);
+        let digits = Some(&rest[..number::digits_len(rest)]).filter(|own| !own.is_empty())?;
+        match self.settings.has(Behaviour::SaturatingIntegers) {
+            true => Some(number::saturated(digits, 10, negative)),
+            false if text.trim_ascii().starts_with(b"+") => None,
+            false => number::integer(digits, negative),
+        }
+    }
+
     fn literal(&mut self, tag: &BytesStart<'_>) -> Result<Node, Fault> {
         let text = self.text()?;
         let (bytes, no_time) = (text.as_bytes(), self.fault(&"this text is not a time"));
+        let malformed = super::malformed_time(self.settings);
+        let time = |literal: Option<Node>| literal.or(malformed).ok_or(no_time);
         Ok(match tag.name().into_inner() {
             "s" => Node::String(self.unescaped(&text)?),
             "i" | "r" | "rt" if text.trim_ascii().is_empty() => {
                 return Err(self.fault(&"expected a number"));
             }
-            "i" if text.trim_ascii().starts_with('+') => Node::Error,
-            "i" => {
-                let (negative, rest) = number::split_sign(bytes);
-                let digits = Some(&rest[..number::digits_len(rest)]).filter(|d| !d.is_empty());
-                digits.and_then(|d| number::integer(d, negative)).map_or(Node::Error, Node::Integer)
-            }
+            "i" => self.integer(bytes).map_or(Node::Error, Node::Integer),
             "r" => number::leading_real(bytes).map_or(Node::Error, Node::Real),
             "b" | "un" | "er" if !text.trim_ascii().is_empty() => {
                 return Err(self.fault(&"expected a tag, not text"));
@@ -206,9 +214,9 @@ impl<'a> Xml<'a> {
             "at" => {
                 // Only XML drops a time's leading space, so that ` -2003` is not read as an offset.
                 let bytes = &bytes[number::prefix_len(bytes, number::is_space)..];
-                Node::AbsTime(time::parse_absolute(bytes, &self.settings.zone).ok_or(no_time)?)
+                time(time::parse_absolute(bytes, &self.settings.zone).map(Node::AbsTime))?
             }
-            "rt" => Node::RelTime(time::parse_relative(bytes).ok_or(no_time)?),
+            "rt" => time(time::parse_relative(bytes, self.settings.release).map(Node::RelTime))?,
             _ => return Err(self.fault(&"this tag is no ClassAd value")),
         })
     }

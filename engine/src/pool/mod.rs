@@ -19,10 +19,12 @@ use plan::Planner;
 use crate::ad::Ad;
 use crate::limits::Limit;
 use crate::matching::Match;
+use crate::release::Behaviour;
 use crate::settings::Settings;
 
 /// Slots to match many jobs against. It gives the verdicts of [`Match::is_symmetric`], several
-/// times as fast. The first job to need an attribute pays for gathering it from every slot.
+/// times as fast. The first job to need an attribute pays for gathering it from every slot. With
+/// a [`Release`](crate::Release) before 24.0 or from 25.13 on, it is no faster.
 ///
 /// ```
 /// use classad::{Ad, Pool, Settings};
@@ -40,6 +42,15 @@ pub struct Pool<'p> {
     /// By the attribute's name in lower case.
     columns: Mutex<HashMap<Vec<u8>, Arc<Column<'p>>>>,
 }
+
+/// The ways to evaluate that a plan does not copy.
+const UNPLANNED: [Behaviour; 5] = [
+    Behaviour::ElvisIsAConditional,
+    Behaviour::RelativeTimeLiterals,
+    Behaviour::LazyAfterErrors,
+    Behaviour::OperatorsCountAsReferences,
+    Behaviour::CyclesAreUndefined,
+];
 
 /// A plan does not follow a chain, and takes `MY` and `TARGET` for the two ads.
 fn is_regular(ad: &Ad) -> bool {
@@ -62,7 +73,9 @@ impl<'p> Pool<'p> {
         let (settings, arena) = (settings.clone().with_now(settings.clock()), Bump::new());
         let column = |name: &[u8]| -> Arc<Column<'_>> { self.column(name) };
         let planner = Planner::new(job, &self.slots, &column, &settings, &arena);
-        let plans = (is_regular(job) && !self.slots.is_empty()).then(|| planner.requirements());
+        let can_plan = !UNPLANNED.iter().any(|behaviour| settings.has(*behaviour));
+        let plans =
+            (can_plan && is_regular(job) && !self.slots.is_empty()).then(|| planner.requirements());
         let verdict = |(row, slot)| {
             let plans = plans.as_ref().filter(|_| self.is_regular[row]);
             match plans.and_then(|plans| planner.verdict(plans, row)) {

@@ -39,12 +39,12 @@ fn enclosed<T>(
 }
 
 fn value(out: &mut Vec<u8>, tree: &Tree, id: NodeId, depth: u32) {
-    match *tree.node(id) {
+    match super::as_number(tree, id) {
         Node::Undefined => out.extend_from_slice(b"null"),
         Node::Boolean(_) | Node::Integer(_) => {
             Printer::new(out, Style::Faithful).expression(tree, id)
         }
-        Node::Real(real) | Node::RelTime(real) if real.is_finite() => write_short_real(out, real),
+        Node::Real(real) if real.is_finite() => write_short_real(out, real),
         Node::String(span) => string(out, tree.bytes(span)),
         Node::Ad(table) => ad(out, tree, tree.table(table), depth),
         Node::List(items) => {

@@ -11,8 +11,9 @@ pub(crate) use text::{Printer, Style};
 
 use crate::error::NO_XML;
 use crate::parse::Form;
+use crate::release::Behaviour;
 use crate::table::Table;
-use crate::tree::Tree;
+use crate::tree::{Node, NodeId, Tree};
 
 /// Why an ad cannot be written in a form.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,6 +36,16 @@ impl PrintError {
     /// The cause, for a program to act on.
     pub fn kind(&self) -> &PrintErrorKind {
         &self.0
+    }
+}
+
+/// The node, or a real if it is another literal that evaluates to one. JSON and XML write it so.
+fn as_number(tree: &Tree, id: NodeId) -> Node {
+    match *tree.node(id) {
+        Node::RelTime(seconds) if !tree.release.has(Behaviour::RelativeTimeLiterals) => {
+            Node::Real(seconds)
+        }
+        other => other.without_unit(),
     }
 }
 

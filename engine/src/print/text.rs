@@ -5,9 +5,11 @@ use crate::eval::{Element, Scope, Val};
 use crate::limits::{MAX_COMPUTED_BYTES, descend};
 use crate::number::{is_space, write_integer};
 use crate::operator::Binary;
+use crate::release::{Behaviour, Release};
 use crate::table::Table;
 use crate::time::{self, Instant};
 use crate::tree::{Base, Node, NodeId, Tree};
+use crate::unit::Unit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Style {
@@ -56,8 +58,9 @@ pub(super) fn write_long_line(out: &mut Vec<u8>, name: &[u8], tree: &Tree, id: N
     closes && one_line && name_reads_back
 }
 
-fn rank(node: &Node) -> u8 {
-    match node {
+fn rank(tree: &Tree, id: NodeId) -> u8 {
+    match tree.node(id) {
+        Node::Elvis(..) if tree.release.has(Behaviour::ElvisIsAConditional) => CONDITIONAL,
         Node::Conditional(..) => CONDITIONAL,
         Node::Binary(operator, ..) => operator.precedence(),
         Node::Unary(..) => UNARY,
@@ -102,7 +105,7 @@ impl<'p> Printer<'p> {
             Val::Integer(value) => write_integer(self.out, value),
             Val::Real(value) if self.style == Style::Long => write_short_real(self.out, value),
             Val::Real(value) => write_real(self.out, value, self.style == Style::Faithful),
-            Val::RelTime(seconds) => self.relative_time(seconds),
+            Val::RelTime(seconds) => self.relative_time(seconds, Release::DEFAULT),
             Val::AbsTime(instant) => self.absolute_time(instant),
             Val::String(bytes) => self.quoted(bytes, b'"'),
             Val::Ad(ad) => self.attributes(ad.tree, ad.table),
@@ -119,7 +122,7 @@ impl<'p> Printer<'p> {
 
     /// Writes an operand, in parentheses if it binds more loosely than `tightness`.
     fn operand(&mut self, tree: &Tree, id: NodeId, tightness: u8) {
-        let wrap = self.faithful() && rank(tree.node(id)) < tightness;
+        let wrap = self.faithful() && rank(tree, id) < tightness;
         self.put(if wrap { "(" } else { "" });
         self.expression(tree, id);
         self.put(if wrap { ")" } else { "" });
@@ -132,7 +135,9 @@ impl<'p> Printer<'p> {
             Node::Boolean(value) => self.value(Val::Boolean(value)),
             Node::Integer(value) => self.value(Val::Integer(value)),
             Node::Real(value) => self.value(Val::Real(value)),
-            Node::RelTime(seconds) => self.relative_time(seconds),
+            Node::ScaledInteger(number, unit) => self.scaled(Val::Integer(number), unit),
+            Node::ScaledReal(number, unit) => self.scaled(Val::Real(number), unit),
+            Node::RelTime(seconds) => self.relative_time(seconds, tree.release),
             Node::AbsTime(instant) => self.absolute_time(instant),
             Node::String(span) => self.quoted(tree.bytes(span), b'"'),
             Node::Reference(base, name, _) => self.reference(tree, base, tree.bytes(name.span)),
@@ -159,9 +164,10 @@ impl<'p> Printer<'p> {
                 self.operand(tree, right, operator.precedence() + 1);
             }
             Node::Elvis(value, other) => {
-                self.operand(tree, value, POSTFIX);
+                let own = rank(tree, id);
+                self.operand(tree, value, own + 1);
                 self.put(" ?: ");
-                self.operand(tree, other, ELVIS);
+                self.operand(tree, other, own);
             }
             Node::Conditional(test, then, other) => {
                 self.operand(tree, test, CONDITIONAL + 1);
@@ -246,14 +252,28 @@ impl<'p> Printer<'p> {
         self.out.push(quote);
     }
 
-    fn relative_time(&mut self, seconds: f64) {
+    fn scaled(&mut self, number: Val<'_>, unit: Unit) {
+        match number {
+            // An infinity is written as a call, which no unit may follow.
+            Val::Real(real) if self.faithful() && !real.is_finite() => self.value(number),
+            _ => {
+                self.value(number);
+                self.out.push(unit.letter());
+            }
+        }
+    }
+
+    fn relative_time(&mut self, seconds: f64, release: Release) {
         let mut text = Vec::new();
         time::write_relative(&mut text, seconds);
         if self.faithful()
-            && time::parse_relative(&text).map(f64::to_bits) != Some(seconds.to_bits())
+            && time::parse_relative(&text, release).map(f64::to_bits) != Some(seconds.to_bits())
         {
-            // The literal evaluates to this real.
-            return self.value(Val::Real(seconds));
+            // What the literal evaluates to is written in its place.
+            let is_a_time = release.has(Behaviour::RelativeTimeLiterals);
+            self.put(if is_a_time { "relTime(" } else { "" });
+            self.value(Val::Real(seconds));
+            return self.put(if is_a_time { ")" } else { "" });
         }
         self.put("relTime(");
         self.quoted(&text, b'"');

@@ -25,7 +25,7 @@ pub(super) fn ad(out: &mut Vec<u8>, tree: &Tree, table: &Table, depth: u32) {
 
 fn value(out: &mut Vec<u8>, tree: &Tree, id: NodeId, depth: u32) {
     let mut text = Vec::new();
-    let tag = match *tree.node(id) {
+    let tag = match super::as_number(tree, id) {
         Node::Undefined => return out.extend_from_slice(b"<un/>"),
         Node::Error => return out.extend_from_slice(b"<er/>"),
         Node::Boolean(true) => return out.extend_from_slice(b"<b v=\"t\"/>"),
@@ -42,7 +42,7 @@ fn value(out: &mut Vec<u8>, tree: &Tree, id: NodeId, depth: u32) {
             write_escaped(&mut text, tree.bytes(span), None);
             "s"
         }
-        Node::Real(real) | Node::RelTime(real) => {
+        Node::Real(real) => {
             match real {
                 f64::INFINITY => text.extend_from_slice(b"INF"),
                 f64::NEG_INFINITY => text.extend_from_slice(b"-INF"),

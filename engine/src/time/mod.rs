@@ -5,6 +5,8 @@ mod strftime;
 mod text;
 mod zone;
 
+use crate::number::truncate_32;
+use crate::release::{Behaviour, Release};
 pub(crate) use calendar::{Civil, DAY, HOUR, MINUTE, split_duration};
 pub(crate) use strftime::strftime;
 pub(crate) use text::{parse_absolute, parse_relative, write_absolute, write_relative};
@@ -26,4 +28,9 @@ impl Instant {
     pub fn civil(self) -> Civil {
         Civil::at(self.seconds.wrapping_add(self.offset.into()))
     }
+}
+
+/// What is left of a relative time in a literal that is made of it.
+pub(crate) fn as_literal(seconds: f64, release: Release) -> f64 {
+    if release.has(Behaviour::RelativeTimeLiterals) { seconds } else { truncate_32(seconds).into() }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{Civil, DAY, HOUR, Instant, MINUTE, Zone, split_duration};
 use crate::number::{self, is_space, prefix_len, truncate_32, write_text};
+use crate::release::{Behaviour, Release};
 
 fn two_digits(pair: &[u8]) -> Option<i32> {
     match pair {
@@ -95,7 +96,7 @@ impl<'a> Backwards<'a> {
     }
 }
 
-pub(crate) fn parse_relative(text: &[u8]) -> Option<f64> {
+pub(crate) fn parse_relative(text: &[u8], release: Release) -> Option<f64> {
     let value = |digits: &[u8]| number::leading_real(digits).unwrap_or(0.0);
     let mut text = Backwards(text);
     let marked = text.mark(b"sS");
@@ -112,7 +113,11 @@ pub(crate) fn parse_relative(text: &[u8]) -> Option<f64> {
     let mut whole = 0_i32;
     for (marks, unit) in [(b"mM:", MINUTE), (b"hH:", HOUR), (b"dD+", DAY)] {
         if text.mark(marks) {
-            whole = whole.wrapping_add(truncate_32(value(text.digits())).wrapping_mul(unit));
+            let count = match release.has(Behaviour::SaturatingIntegers) {
+                true => number::saturated(text.digits(), 10, false) as i32,
+                false => truncate_32(value(text.digits())),
+            };
+            whole = whole.wrapping_add(count.wrapping_mul(unit));
         }
     }
     let sign = if text.mark(b"-") { -1.0 } else { 1.0 };

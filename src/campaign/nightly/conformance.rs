@@ -48,12 +48,12 @@ impl Conformed {
 }
 
 pub fn run(runner: &Runner<'_>) -> Result<(Conformed, Health, String)> {
-    let engine = runner.schedule.left.to_string();
+    let engines = runner.pair()?.identities();
     let mut child = runner.child("conformance", std::env::current_exe()?);
-    child.command.args(["conformance", "run", "--json", "--engine", &engine]);
+    child.command.args(["conformance", "run", "--json", "--engine", &engines[0].spec]);
     let Score { passed, failed, entries } = serde_json::from_slice(&child.output(&[0, 1])?)?;
     // It is kept with the working corpus, which is what travels from night to night.
-    let name = short_hash(subject(&runner.pair()?.identities()));
+    let name = short_hash(subject(&engines));
     let file = runner.schedule.out.join(format!("corpus/conformance-{name}.json"));
     let mut passing: BTreeSet<String> = match file.exists() {
         true => serde_json::from_slice(&fs::read(&file)?)
@@ -62,7 +62,7 @@ pub fn run(runner: &Runner<'_>) -> Result<(Conformed, Health, String)> {
     };
     let (corpus, mut detail) = (
         Corpus::load(Origin::choose(None))?,
-        format!("{engine}: {passed} passed, {failed} failed"),
+        format!("{}: {passed} passed, {failed} failed", engines[0].spec),
     );
     let (mut regressed, mut failing, mut health) =
         (Vec::new(), Vec::new(), attention_if(failed > 0));

@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 
 use super::child::Child;
 use super::{Health, Outcome, Runner};
+use crate::engines::Spec;
 use crate::model::canon::Tolerance;
 use crate::text::counted;
 
@@ -65,7 +66,7 @@ fn cargo_fuzz<'s>(runner: &'s Runner<'_>, log: &str, words: &[&str]) -> Result<C
     child.command.envs([
         ("CLASSAD_DIFF_KEEP_GOING", OsString::from("1")),
         ("CLASSAD_DIFF_LEDGER", path::absolute(&schedule.ledger)?.into()),
-        ("CLASSAD_DIFF_LEFT", schedule.left.to_string().into()),
+        ("CLASSAD_DIFF_LEFT", schedule.left.iter().map(Spec::to_string).collect::<String>().into()),
         ("CLASSAD_DIFF_RIGHT", schedule.right.to_string().into()),
         ("CLASSAD_DIFF_EXACT", u8::from(schedule.tolerance == Tolerance::Exact).to_string().into()),
         ("CLASSAD_DIFF_NO_BUILTIN", u8::from(!schedule.builtin).to_string().into()),

@@ -34,7 +34,7 @@ use crate::text::counted;
 
 /// The settings of a nightly run.
 pub struct Schedule {
-    pub left: Spec,
+    pub left: Option<Spec>,
     pub right: Spec,
     pub tolerance: Tolerance,
     pub time: Duration,
@@ -159,7 +159,7 @@ impl Runner<'_> {
     }
 
     fn pair(&self) -> Result<Pair> {
-        Pair::start(&self.schedule.left, &self.schedule.right)
+        Pair::named(self.schedule.left.as_ref(), &self.schedule.right)
     }
 
     fn child(&self, log: &str, program: impl Into<PathBuf>) -> Child<'_> {

@@ -139,7 +139,8 @@ impl<'c> Course<'c> {
         let triage = match &mut self.shared {
             Some(triage) => triage,
             none => {
-                let pair = Pair::new([Box::new(Rust::default()), pair.engines[0].fresh()?]);
+                let pair =
+                    Pair::new([Box::new(Rust::of(pair.language())), pair.engines[0].fresh()?]);
                 none.insert(Triage::new(pair, Tolerance::Rounding))
             }
         };

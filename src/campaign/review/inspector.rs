@@ -48,7 +48,8 @@ impl Inspector {
     pub fn new(pair: Pair, standard: &Standard, tolerance: Tolerance, aim: Aim) -> Inspector {
         let mut referee = Referee::new(&pair);
         referee.standard = standard.clone();
-        Inspector { pair, referee, tolerance, aim, scout: Rust::default(), endless: 0 }
+        let scout = Rust::of(pair.language());
+        Inspector { pair, referee, tolerance, aim, scout, endless: 0 }
     }
 
     /// `given` are the user's own programs, which are never passed over.

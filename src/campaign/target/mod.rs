@@ -164,7 +164,7 @@ impl Target {
     fn start(op: &str, options: Options) -> Result<Target> {
         capture_panics();
         let defaults = defaults(op);
-        let mut pair = Pair::start(&options.left, &options.right)?;
+        let mut pair = Pair::named(options.left.as_ref(), &options.right)?;
         pair.require(&defaults)?;
 
         if matches!(options.mode, Mode::Fuzzing | Mode::Measuring) {

@@ -69,7 +69,7 @@ pub fn flag(name: &str) -> Option<String> {
 
 pub struct Options {
     pub mode: Mode,
-    pub left: Spec,
+    pub left: Option<Spec>,
     pub right: Spec,
     pub ledger: PathBuf,
     pub builtin: bool,
@@ -82,13 +82,12 @@ impl Options {
     pub fn from_environment() -> Result<Options> {
         let set = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
         let is_on = |name| set(name).is_some_and(|value| value != "0");
-        let engine = |name, default| {
-            set(name).map_or(Ok(default), |spec| spec.to_string_lossy().parse().context(name))
-        };
+        let engine =
+            |name| set(name).map(|spec| spec.to_string_lossy().parse().context(name)).transpose();
         Ok(Options {
             mode: Mode::current(),
-            left: engine("CLASSAD_DIFF_LEFT", Spec::Rust)?,
-            right: engine("CLASSAD_DIFF_RIGHT", Spec::Reference)?,
+            left: engine("CLASSAD_DIFF_LEFT")?,
+            right: engine("CLASSAD_DIFF_RIGHT")?.unwrap_or(Spec::Reference),
             // cargo-fuzz runs from any folder of the checkout.
             ledger: set("CLASSAD_DIFF_LEDGER")
                 .map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("findings"), Into::into),

@@ -198,7 +198,7 @@ fn the_seeds_all_parse() {
 #[test]
 fn a_read_of_freed_memory_is_no_new_bug_beside_a_cycle_that_is_slow_to_poison() {
     let folder = tempdir().unwrap();
-    let pair = Pair::start(&Spec::Rust, &Spec::Reference).unwrap();
+    let pair = Pair::start(&Spec::RUST, &Spec::Reference).unwrap();
     let ledger = Ledger::open(folder.path()).unwrap().with_builtin(true);
     let recorder = Recorder::new(ledger, &pair, Tolerance::Rounding).unwrap();
     let corpus =

@@ -2,6 +2,7 @@
 
 mod edit;
 mod operations;
+mod tree;
 
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
@@ -9,10 +10,10 @@ use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use anyhow::Result;
-use classad::{Ad, Limit, Match, Side, Value};
+use classad::{Ad, Limit, Match, Release, Side, Value};
 use operations::write_answer;
 
-use super::{Abilities, Answer, Crash, DEADLINE, Engine, Identity, Request};
+use super::{Abilities, Answer, Crash, DEADLINE, Engine, Identity, RUST, Request, Spec};
 use crate::model::canon::write_value;
 use crate::model::{Op, Outcome, Program, Settings};
 
@@ -45,12 +46,17 @@ pub fn capture_panics() {
 
 #[derive(Default)]
 pub struct Rust {
+    release: Release,
     /// The last settings asked for, since looking up a zone is slow.
     prepared: Option<(Settings, Duration, classad::Settings)>,
     partners: (Op, Vec<Program>, Vec<Option<Ad>>),
 }
 
 impl Rust {
+    pub fn of(release: Release) -> Rust {
+        Rust { release, ..Rust::default() }
+    }
+
     /// Runs an engine's work so that a panic becomes its answer.
     pub fn guarded(work: impl FnOnce() -> Outcome) -> Answer {
         capture_panics();
@@ -71,7 +77,11 @@ impl Rust {
             }
             stale => {
                 &stale
-                    .insert((wanted.clone(), request.deadline, native(wanted, request.deadline)))
+                    .insert((
+                        wanted.clone(),
+                        request.deadline,
+                        native(wanted, self.release, request.deadline),
+                    ))
                     .2
             }
         };
@@ -79,8 +89,11 @@ impl Rust {
     }
 }
 
-fn native(settings: &Settings, deadline: Duration) -> classad::Settings {
-    settings.native().with_step_limit(deadline.as_micros() as u64 * STEPS_PER_MICROSECOND)
+fn native(settings: &Settings, release: Release, deadline: Duration) -> classad::Settings {
+    settings
+        .native()
+        .with_release(release)
+        .with_step_limit(deadline.as_micros() as u64 * STEPS_PER_MICROSECOND)
 }
 
 impl From<Limit> for Outcome {
@@ -96,19 +109,13 @@ fn encoded(write: impl FnOnce(&mut Vec<u8>) -> Result<(), Outcome>) -> Outcome {
 
 impl Engine for Rust {
     fn identity(&self) -> Identity {
-        Identity {
-            name: "rust".into(),
-            version: env!("CARGO_PKG_VERSION").into(),
-            spec: "rust".into(),
-        }
+        let mut version = env!("CARGO_PKG_VERSION").to_owned();
+        version.extend((self.release != Release::DEFAULT).then(|| format!("+{}", self.release)));
+        Identity { name: RUST.into(), version, spec: Spec::Rust(self.release).to_string() }
     }
 
     fn abilities(&self) -> &Abilities {
-        static ABILITIES: LazyLock<Abilities> = LazyLock::new(|| {
-            let mut abilities = Abilities::all();
-            abilities.operations.retain(|op| *op != Op::Tree);
-            abilities
-        });
+        static ABILITIES: LazyLock<Abilities> = LazyLock::new(Abilities::all);
         &ABILITIES
     }
 
@@ -117,7 +124,7 @@ impl Engine for Rust {
     }
 
     fn fresh(&self) -> Result<Box<dyn Engine>> {
-        Ok(Box::new(Rust::default()))
+        Ok(Box::new(Rust::of(self.release)))
     }
 
     fn counts_steps(&self) -> bool {
@@ -125,7 +132,7 @@ impl Engine for Rust {
     }
 
     fn match_many(&mut self, op: Op, ad: &Program, partners: &[Program]) -> Result<Outcome> {
-        let settings = native(&ad.settings, DEADLINE);
+        let settings = native(&ad.settings, self.release, DEADLINE);
         let parse = |ad: &Program, side| {
             let mut ad = Ad::parse(&ad.text, ad.settings.form.native(), &settings).ok()?;
             if op != Op::Negotiate {

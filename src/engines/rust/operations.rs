@@ -25,7 +25,7 @@ pub fn write_answer(
     };
     match op {
         Op::Evaluate | Op::Assign => ad.walk(settings, |event| write_event(out, event))?,
-        Op::EvaluateCopy => ad.clone().walk(settings, |event| write_event(out, event))?,
+        Op::EvaluateCopy => ad.copy().walk(settings, |event| write_event(out, event))?,
         Op::Match => write_match(out, &Match::new(&ad, &parse(partner)?, settings))?,
         Op::Negotiate => write_negotiation(out, &ad, &parse(partner)?, settings)?,
         Op::Stream => {
@@ -53,9 +53,9 @@ pub fn write_answer(
             let text = op.printed_form().and_then(|form| ad.print(form.native()).ok());
             write_event(out, Event::String(&text.ok_or(Outcome::Unsupported)?))
         }
+        Op::Tree => super::tree::write(out, &ad, settings)?,
         // A script is answered above, and a relation is asked as other operations.
-        Op::Tree
-        | Op::Edit
+        Op::Edit
         | Op::SameFlattened
         | Op::SameOptimised
         | Op::SameCopied
@@ -72,6 +72,9 @@ fn write_stream(
     form: classad::Form,
     settings: &Settings,
 ) -> Result<(), Outcome> {
+    if form == classad::Form::Json && !settings.release().reads_streams_of_json() {
+        return Err(Outcome::Rejected);
+    }
     // As in C, a zero byte ends a text.
     let texts = ads.map(|ad| [&ad[..ad.find_byte(0).unwrap_or(ad.len())], b"\n"].concat()).concat();
     let mut reader = Reader::new(&texts[..], settings).with_form(form);
@@ -79,7 +82,8 @@ fn write_stream(
     for side in ["left", "right"] {
         let ad = reader.next().and_then(Result::ok).ok_or(Outcome::Rejected)?;
         write_event(out, Event::Name(side.as_bytes()));
-        ad.walk(settings, |event| write_event(out, event))?;
+        // A tool reads each ad into the same one, and keeps a copy.
+        ad.copy().walk(settings, |event| write_event(out, event))?;
     }
     Ok(())
 }

@@ -238,7 +238,16 @@ impl Accounts {
             }
             (_, None) => standing,
             _ if users.iter().any(is_surely_changed) || self.is_evaluated(statement) => standing,
-            _ if self.is_only_a_macro(statement) => Standing::Text,
+            _ if self.is_only_a_macro(statement) => {
+                if !statement.macros.built_in.knows_the_knobs() && !statement.is_of_a_submit_file()
+                {
+                    self.note(
+                        statement,
+                        "It is used as a macro. If it is a knob of HTCondor's too, it changes.",
+                    );
+                }
+                Standing::Text
+            }
             (_, Some(word)) if may_be_a_name(statement.purpose, word) => {
                 self.note(
                     statement,

@@ -140,7 +140,9 @@ impl Releases {
             self.with_code_read(versions[0].side, old)?,
             self.with_code_read(versions[1].side, new)?,
         );
-        let (start, mut hunt) = (Instant::now(), Hunt::new([&old, &new], self.settings.now));
+        let release = self.pair.identities()[versions[0].side].language();
+        let (start, mut hunt) =
+            (Instant::now(), Hunt::new([&old, &new], self.settings.now, release));
         let is_over = || start.elapsed() >= time;
         hunt.run(FIRST_TRIALS, &is_over);
         if !hunt.has_found() {

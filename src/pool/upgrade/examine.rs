@@ -7,17 +7,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::chains::{height, in_groups};
 use super::change::{Harm, Witness};
 use super::inside::{clauses, codes, without_chance};
 use super::releases::{NEW, OLD, Reading, Releases};
 use super::rewrite::{Edits, read_as_in, respelled};
 use super::search::{Effort, Equivalence, Question, Search, Version};
 use super::wording::in_words;
-use super::words::on_one_line;
+use super::words::{on_one_line, words};
 use crate::model::{Dialect, Form};
 
 /// For a policy that is too long for the combinations of its values to be tried.
 const DIRECTED_SEARCH: Duration = Duration::from_secs(2);
+/// No release has a limit that a shorter text could reach.
+const FEWEST_WORDS_OF_A_TALL_TREE: usize = 100;
 /// The operators between clauses, which are searched apart from those.
 const JOINTS: [&str; 2] = ["A && B", "A || B"];
 
@@ -119,14 +122,18 @@ impl Examiner {
         let meaning = respelled(&mut self.releases, OLD, old)?.applied_to(old);
         let meaning = self.reading(OLD, &meaning)?;
         Ok(matches!(meaning, Reading::Tree(_))
-            && self.reading(OLD, new)? == meaning
+            && self.reading(OLD, new)?.means(&meaning)
             && matches!(self.examine(new)?, Examined::Same))
     }
 
     /// After them, both releases read the text as the old one does now.
     pub fn edits_of(&mut self, text: &str) -> Result<Option<Edits>> {
         let text = self.as_asked(text);
-        read_as_in(&mut self.releases, OLD, &text)
+        let Some(mut edits) = read_as_in(&mut self.releases, OLD, &text)? else { return Ok(None) };
+        if self.too_tall(&text)?.is_some() {
+            edits.0.extend(in_groups(&text).0);
+        }
+        Ok(Some(edits))
     }
 
     pub fn reading(&mut self, side: usize, text: &str) -> Result<Reading> {
@@ -163,11 +170,36 @@ impl Examiner {
         }
         let versions =
             [OLD, NEW].map(|side| Version { side, text, is_rejected: is_rejected[side] });
-        let finding = match self.is_read_otherwise(text, &readings)? {
-            true => Some(self.read_otherwise(versions)?),
-            false => self.computed_otherwise(text)?,
+        let finding = match (self.is_read_otherwise(text, &readings)?, self.too_tall(text)?) {
+            (true, _) => Some(self.read_otherwise(versions)?),
+            (false, Some(height)) => Some(self.past_a_limit(text, height)?),
+            (false, None) => self.computed_otherwise(text)?,
         };
         Ok(finding.map_or(Examined::Same, |finding| Examined::Changed(Rc::new(finding))))
+    }
+
+    /// The height of a text's tree, if the releases differ on the plainest chain of that height.
+    fn too_tall(&mut self, text: &str) -> Result<Option<usize>> {
+        let count = words(text).len();
+        if count < FEWEST_WORDS_OF_A_TALL_TREE {
+            return Ok(None);
+        }
+        // A tree that is too tall to be looked into has no more levels than words.
+        let height = self.releases.reading(OLD, text)?.tree().map_or(count / 2, |own| height(&own));
+        // A reference leads to it, which counts as a level too.
+        let chain = ["0+".repeat(height + 1) + "0"];
+        let differs = self.releases.values(OLD, &chain)? != self.releases.values(NEW, &chain)?;
+        Ok(differs.then_some(height))
+    }
+
+    fn past_a_limit(&mut self, text: &str, height: usize) -> Result<Finding> {
+        let search = self.search(in_both(text), Question::Value, text, Effort::Brief)?;
+        let edits = in_groups(text);
+        let is_kept = !edits.0.is_empty() && self.is_rewrite_of(text, &edits.applied_to(text))?;
+        let what = format!(
+            "It has a chain of about {height} operators, which only one of the releases evaluates."
+        );
+        Ok(Finding { search, rewrite: is_kept.then_some(edits), ..Finding::of(what) })
     }
 
     pub fn search(

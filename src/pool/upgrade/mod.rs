@@ -6,9 +6,11 @@
 mod accounts;
 mod attributes;
 mod candidates;
+mod chains;
 mod change;
 mod clauses;
 mod config;
+mod cycles;
 mod edit;
 mod equivalence;
 mod examine;
@@ -24,6 +26,7 @@ mod queue_log;
 mod releases;
 mod rewrite;
 mod search;
+mod stand_in;
 mod together;
 mod wording;
 mod words;
@@ -39,9 +42,11 @@ pub use pool::{Pool, Role};
 pub use queue_log::is_queue_log;
 pub use releases::Releases;
 pub use search::Equivalence;
+pub use stand_in::StandIns;
 pub use wording::early_end;
 
 use crate::checks::Pair;
+use crate::engines::Identity;
 use crate::model::{Form, Op, Settings};
 
 /// Is told what is being done, and how many of how many of what are done.
@@ -78,6 +83,11 @@ pub fn upgrade(
     let mut report = Report::new(&pair, clock);
     report.cache_in_matches = configuration.has_cache();
     report.not_checked.extend(configuration.not_checked.iter().chain(&pool.not_checked).cloned());
+    if pair.identities().iter().any(Identity::is_ours) && pool.has_nested_ads() {
+        let what =
+            "What the expression cache does to names in nested ads, which some of these ads have.";
+        report.not_checked.push(NotChecked::anywhere(what));
+    }
     let mut examiner = Examiner::new(Releases::new(pair, settings));
     let patch = knobs::check(&mut examiner, configuration, &pool, &mut report)?;
     examiner.read_as(Source::Ad, configuration.dialect(None));

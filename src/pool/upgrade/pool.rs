@@ -209,6 +209,17 @@ impl Pool {
         )
     }
 
+    /// Whether some ad is written inside another, with a name in it.
+    pub fn has_nested_ads(&self) -> bool {
+        let has_one = |line: &Line| {
+            let all = words(&line.value);
+            let is_defined = |at: &usize| all.get(at + 1).is_some_and(|next| next.is("="));
+            let (defined, used): (Vec<_>, Vec<_>) = names(&all).into_iter().partition(is_defined);
+            !defined.is_empty() && !used.is_empty()
+        };
+        self.lines.iter().any(|line| !line.is_plain && has_one(line))
+    }
+
     pub fn line(&self, id: LineId) -> &Line {
         &self.lines[id as usize]
     }

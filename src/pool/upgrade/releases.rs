@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::chains::ungrouped;
 use crate::checks::Pair;
 use crate::engines::{DEADLINE, LIBCLASSAD, Memory, Request};
 use crate::model::canon::{self, Value};
@@ -116,6 +117,12 @@ pub enum Reading {
 }
 
 impl Reading {
+    /// Whether they are the same, but for how chains of `&&` and `||` are grouped.
+    pub fn means(&self, other: &Reading) -> bool {
+        let meaning = |own: &Reading| own.tree().map(|tree| canon::encode(&ungrouped(tree)));
+        self == other || meaning(self).is_some_and(|own| Some(own) == meaning(other))
+    }
+
     /// A list of a label and the operands, or a constant. It has no parentheses.
     pub fn tree(&self) -> Option<Value> {
         /// Each level takes some of the stack, and each clause of a policy is a level.

@@ -13,7 +13,7 @@ use super::rewrite::{Edit, Edits};
 use super::words::{is_plain_value, names, words};
 
 /// In upper case. A transform's `SET A` sets `A`, and `request_cpus` gives a job its `RequestCpus`.
-fn attribute_of(statement: &Statement) -> Option<String> {
+pub fn attribute_of(statement: &Statement) -> Option<String> {
     let name = plain_name(&statement.place.name);
     match statement.is_of_a_submit_file() && name.starts_with("REQUEST_") {
         true => Some(name.replacen('_', "", 1)),

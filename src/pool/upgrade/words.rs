@@ -58,6 +58,16 @@ pub fn names(words: &[Word<'_>]) -> Vec<usize> {
     (0..words.len()).filter(is_name).collect()
 }
 
+/// In upper case, the names in a text that are sought in its own ad first.
+pub fn own_names(text: &str) -> Vec<String> {
+    let all = words(text);
+    let is_own = |at: &usize| match all[..*at] {
+        [.., ref scope, ref dot] if dot.is(".") => scope.is("my"),
+        _ => true,
+    };
+    names(&all).into_iter().filter(is_own).map(|at| all[at].text.to_ascii_uppercase()).collect()
+}
+
 /// A block of configuration may have several lines, and comments at their ends. Each byte keeps its place.
 pub fn on_one_line(text: &str) -> String {
     if !text.contains('\n') {

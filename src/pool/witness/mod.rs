@@ -15,7 +15,7 @@ mod world;
 
 use std::collections::{BTreeMap, HashMap};
 
-use classad::Value;
+use classad::{Release, Value};
 use serde::Serialize;
 use sites::{Site, Versions, sites};
 use solver::Solver;
@@ -78,8 +78,9 @@ pub struct Hunt {
 
 impl Hunt {
     /// The trees are as an engine shows them.
-    pub fn new(trees: [&Value; 2], now: i64) -> Hunt {
-        let settings = crate::model::Settings { now, ..Default::default() }.native();
+    pub fn new(trees: [&Value; 2], now: i64, release: Release) -> Hunt {
+        let settings =
+            crate::model::Settings { now, ..Default::default() }.native().with_release(release);
         let whole = Reader::both(trees, &settings);
         let (sites, solver) = (sites(&whole), Solver::new(settings, now));
         Hunt {

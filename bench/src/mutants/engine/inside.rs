@@ -34,7 +34,7 @@ impl Errand {
         match self {
             Errand::RunOwnEngine { folder, ledger, count, cap, seed } => {
                 let (log, size) = (Log::default(), Size { count, cap: Duration::from_secs(cap) });
-                let engines = [log.around(Spec::Rust.start()?), Spec::Reference.start()?];
+                let engines = [log.around(Spec::RUST.start()?), Spec::Reference.start()?];
                 let run = runs::in_process(engines, &ledger, TOLERANCE, size, seed)?;
                 if run.ending == Ending::Passed {
                     log.save(&folder.join(PROGRAMS))?;

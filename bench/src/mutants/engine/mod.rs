@@ -24,7 +24,7 @@ const TOLERANCE: Tolerance = Tolerance::Exact;
 fn measure(mutated: &Mutated<'_>, size: Size, seed: u64) -> Result<Trial> {
     let run = mutated.run(&copy_committed_ledger(mutated.folder)?, size, seed)?;
     let truth = (run.ending == Ending::Passed).then(|| {
-        let mut change = Change::start(&Spec::Rust, &mutated.as_adapter(), TOLERANCE)?;
+        let mut change = Change::start(&Spec::RUST, &mutated.as_adapter(), TOLERANCE)?;
         change.shortest_altered(mutated.log()?.programs(), size.cap)
     });
     Ok(Trial { run, truth: truth.transpose()? })

@@ -46,8 +46,18 @@ impl BuiltIn {
         texts.entry(key).or_insert_with(ask).clone()
     }
 
+    /// Our own engine has none.
+    fn has_defaults(&self, side: usize) -> bool {
+        self.text(side, "LOG").is_some()
+    }
+
+    /// If not, a knob of HTCondor's cannot be told from a macro of the user's.
+    pub fn knows_the_knobs(&self) -> bool {
+        self.has_defaults(OLD) || self.has_defaults(NEW)
+    }
+
     pub fn default_of(&self, knob: &str) -> Option<String> {
-        self.text(OLD, knob)
+        self.text(if self.has_defaults(OLD) { OLD } else { NEW }, knob)
     }
 
     /// Whether either release has this value by default.
