@@ -109,6 +109,19 @@ def scalar(value: object, place: Place) -> bytes:
     return b"A%.17g,%d;" % (seconds, offset)
 
 
+def may_depend_on_itself(name: str, ads: list[ClassAd]) -> bool:
+    reached: set[str] = set()
+    waiting = [name]
+    while waiting:
+        current = waiting.pop()
+        text = " ".join(repr(ad.lookup(current)) for ad in ads if current in ad)
+        # A word before `=` is defined there, and not used.
+        used = set(re.findall(r"\b\w+\b(?! = )", text.lower())) - reached
+        reached |= used
+        waiting.extend(used)
+    return name.lower() in reached
+
+
 class Encoder:
     """Evaluates one ad into the canonical encoding."""
 
@@ -117,6 +130,10 @@ class Encoder:
 
     def ad(self, ad: ClassAd, target: ClassAd | None = None, depth: int = 1) -> bytes:
         places = {name: Place(ad.lookup(name), ad, target) for name in ad}
+        # The binding evaluates a copy, so a cycle through an ad in that is noticed one round late.
+        holders = [name for name, place in places.items() if "[ " in repr(place.tree)]
+        if any(may_depend_on_itself(name, [ad, target or ClassAd()]) for name in holders):
+            raise Unsupported
         return record({name: self.evaluated(place, depth) for name, place in places.items()})
 
     def evaluated(self, place: Place, depth: int) -> bytes:

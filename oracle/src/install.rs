@@ -156,6 +156,8 @@ fn from_conda_forge(release: &str, prefix: &Path) -> Result<(), Error> {
 }
 
 fn unpack_wheel(release: &str, folder: &Path, options: &[&str]) -> Result<(), Error> {
+    on_path("python3")
+        .ok_or_else(|| unavailable(release, "there is no python3 to fetch its wheel with"))?;
     eprintln!("Installing the wheel of htcondor {release} into {}", folder.display());
     let any_patch = if numbers(release).is_some() { "" } else { ".*" };
     let mut pip = Command::new("python3");

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use anyhow::Result;
+use classad::Release;
 use serde::Serialize;
 
 use crate::checks::{Check, Class, Comparison, Pair};
@@ -53,7 +54,7 @@ const AS_NAMED: Casting = [Some(0), Some(1)];
 
 pub struct Replayer {
     named: Pair,
-    triages: HashMap<Casting, Triage>,
+    triages: HashMap<(Casting, Release), Triage>,
 }
 
 /// A bug that was found against our engine is replayed against ours. Two builds that both have it
@@ -109,7 +110,8 @@ impl Replayer {
     pub fn is_relative_of(&self, bug: &Bug) -> bool {
         let (then, now) = (&bug.first_case().engines, self.named.identities());
         let is_other_version = |engine: &Identity| {
-            then.iter().any(|old| old.name == engine.name)
+            engine.name != RUST
+                && then.iter().any(|old| old.name == engine.name)
                 && then.iter().all(|old| old.label() != engine.label())
         };
         lineage(&now) != bug.lineage() && now.iter().any(is_other_version)
@@ -117,29 +119,43 @@ impl Replayer {
 
     /// For the engines as they were named.
     pub fn triage(&mut self) -> Result<&mut Triage> {
-        self.triage_for(AS_NAMED)
+        self.triage_for(AS_NAMED, Release::DEFAULT)
     }
 
-    fn triage_for(&mut self, casting: Casting) -> Result<&mut Triage> {
-        let language = |side: usize| self.named.engines[side].identity().language();
-        let release = casting[0].or(casting[1]).map(language).unwrap_or_default();
+    /// Our engine answers as `release` on a side that the casting leaves to it.
+    fn triage_for(&mut self, casting: Casting, release: Release) -> Result<&mut Triage> {
         let start = |side: Option<usize>| -> Result<Box<dyn Engine>> {
             side.map_or(Ok(Box::new(Rust::of(release))), |side| self.named.engines[side].fresh())
         };
-        Ok(match self.triages.entry(casting) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                let mut pair = Pair::new([start(casting[0])?, start(casting[1])?]);
-                pair.leave_out(pair.declared_missing());
-                entry.insert(Triage::new(pair, Tolerance::Exact))
-            }
-        })
+        Ok(
+            match self
+                .triages
+                .entry((casting, if casting.contains(&None) { release } else { Release::DEFAULT }))
+            {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let mut pair = Pair::new([start(casting[0])?, start(casting[1])?]);
+                    pair.leave_out(pair.declared_missing());
+                    entry.insert(Triage::new(pair, Tolerance::Exact))
+                }
+            },
+        )
     }
 
     pub fn finding(&mut self, bug: &Bug, case: &Case) -> Result<Sighting> {
         let (class, program) = (case.signature.class, case.program()?);
-        let casting = casting(&case.engines, &self.named.identities(), class == Class::Relation);
-        let triage = self.triage_for(casting)?;
+        let (then, now) = (&case.engines, self.named.identities());
+        let mut casting = casting(then, &now, class == Class::Relation);
+        let mut release =
+            casting[0].or(casting[1]).map(|side| now[side].language()).unwrap_or_default();
+        // A difference from our engine as another release would vanish against ours as this one.
+        if let Some(ours) = then.iter().position(Identity::is_ours)
+            && then[0].language() != then[1].language()
+            && casting[ours].is_none_or(|side| now[side].is_ours())
+        {
+            (casting[ours], release) = (None, then[ours].language());
+        }
+        let triage = self.triage_for(casting, release)?;
         // What the reproducer itself uses has to be asked, whatever fuzzing leaves out.
         let without = triage.pair.without;
         triage.pair.without = without - FeatureSet::of(&program);

@@ -312,13 +312,14 @@ fn excuse(
 ) -> Result<Option<Reason>> {
     let is_under_test = grouper.sought(found.results.check).whose == Whose::UnderTest;
     let Triage { referee, pair, .. } = &mut grouper.triage;
+    // A release that can be poisoned has shown its bad memory by now. Through Python it cannot be.
+    let may_be_garbage = !found.results.is_corrected && (is_under_test || !pair.can_poison());
     Ok(if reduced.is_rounding {
         Some(Reason::Rounding)
-    } else if !is_under_test {
-        None
-    } else if !found.results.is_corrected && referee.needs_bad_memory(pair, &reduced.program)? {
+    } else if may_be_garbage && referee.needs_bad_memory(pair, &reduced.program)? {
         Some(Reason::NoRightAnswer)
-    } else if found.class() == Some(Class::Value)
+    } else if is_under_test
+        && found.class() == Some(Class::Value)
         && recorder.allows_undefined_behaviour()
         && rests_on_undefined_behaviour(&reduced.program)
     {

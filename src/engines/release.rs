@@ -9,8 +9,8 @@ use super::{Engine, Spec, start_classad2};
 fn through_python(release: &str) -> Result<Box<dyn Engine>> {
     let engine = start_classad2(release)?;
     eprintln!(
-        "note: no headers of libclassad {} are at hand, so it is asked through Python's classad2. \
-         That is narrower: it has fewer operations, and shows no stacks, lines, leaks or bad memory",
+        "note: no headers of libclassad {} are at hand, so only Python's classad2 can be \
+         asked. That has fewer operations, and shows no stacks, lines, leaks or bad memory",
         engine.identity().version
     );
     Ok(engine)

@@ -21,6 +21,7 @@ mod tall;
 
 use std::borrow::Cow;
 
+use classad::Release;
 pub use compound::Compound;
 pub use construct::{are_related, construct, relatives, usual_name};
 pub use names::{Mentions, is_plain_name, is_scope_word, name_key, string_value};
@@ -78,7 +79,12 @@ pub fn in_new_syntax<'t>(ad: &'t [u8], settings: &Settings) -> Option<Cow<'t, [u
     match settings.form {
         // As in C, a zero byte ends the text.
         Form::New => ad.split(|&byte| byte == 0).next().map(Cow::Borrowed),
-        _ => settings.parse(ad, &settings.native())?.print(classad::Form::New).ok().map(Cow::Owned),
+        _ => {
+            // The oldest release takes some texts that no later one does, such as `[a = 1K]`.
+            let mut releases = [Release::DEFAULT].into_iter().chain(Release::all().take(1));
+            let read = |release| settings.parse(ad, &settings.native().with_release(release));
+            releases.find_map(read)?.print(classad::Form::New).ok().map(Cow::Owned)
+        }
     }
 }
 

@@ -35,7 +35,14 @@ pub fn confirm(program: &Program, ask: Ask<'_>) -> Result<bool> {
             // As in C, a zero byte ends the text.
             Form::New => parses.push(Parse::of(parse(ad.split_str("\0").next().unwrap_or(ad)))),
             Form::Long => {
-                parses.extend(values_of_lines(ad).map(|code| Parse::of(parse_expression(code))))
+                for code in values_of_lines(ad) {
+                    let parse = Parse::of(parse_expression(code));
+                    // In the long form a release may recover from a part that is nested too deeply.
+                    if matches!(parse, Parse::TooTall) && is_rejected_alone(code)? {
+                        return Ok(true);
+                    }
+                    parses.push(parse);
+                }
             }
             Form::Json | Form::Xml => {
                 let ad = Program::new(&program.settings.with(Op::Evaluate, form), ad);

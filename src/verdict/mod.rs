@@ -37,7 +37,8 @@ pub enum Verdict {
     UnderTest(Comparison),
     /// It is a confirmed fault of this release. The comparison is of our engine with the release.
     Libclassad(Spec, Comparison),
-    /// There is no right answer: the text is malformed, or our engine and the release both give up.
+    /// There is no right answer: the text is malformed, our engine and the release both give up, or
+    /// the release cannot be asked for a second opinion.
     NoRightAnswer,
 }
 
@@ -139,10 +140,22 @@ impl Referee {
     fn judge_by(&mut self, case: &mut Case<'_>, release: Spec) -> Result<Option<Verdict>> {
         let (program, seats) = (case.program, self.stock_seats(release.clone()));
         let stock = self.compare(case, &seats, program)?;
-        let ask = &mut |twin: &Program| self.compare(case, &seats, twin);
+        let mut is_declined = false;
+        let ask = &mut |twin: &Program| {
+            let found = self.compare(case, &seats, twin)?;
+            is_declined |= found.results.answers[1].outcome == Outcome::Unsupported;
+            Ok(found)
+        };
         let is_confirmed = stock.differs() && twins::confirm(program, &stock, ask)?;
         let both_give_up = stock.agrees() && !stock.results.has_answer();
         let is_long = runs(&program.text).iter().any(|run| run.count > NO_PARSER_LIMIT);
+        // Python cannot carry every program, and without its twin a difference is nobody's.
+        if !is_confirmed
+            && is_declined
+            && self.roles.iter().all(|role| matches!(role, Role::Stock(_)))
+        {
+            return Ok(Some(Verdict::NoRightAnswer));
+        }
         if !is_confirmed && !both_give_up && !is_long {
             return Ok(None);
         }

@@ -38,6 +38,8 @@ fn by_the_usual_evaluator(program: &Program) -> Option<Program> {
         .then(|| Program::new(&settings, &*program.text))
 }
 
+const STEPS_OF_A_MOVE: usize = 4;
+
 /// A script that copies an ad and empties the original, where it moved one.
 fn without_moves(program: &Program) -> Option<Program> {
     let calls = script::calls(&program.text).filter(|_| program.settings.op == Op::Edit)?;
@@ -153,9 +155,22 @@ fn times_in(text: &Program) -> BTreeSet<&[u8]> {
     words.filter(|word| word.contains(&b'T') && word.contains(&b':')).collect()
 }
 
-/// `evaluate-significant` has undefined where `evaluate` has a list or an ad.
+/// A twin's answer in the shape of the program's own.
 fn as_answer_to(program: &Program, outcome: &Outcome) -> Outcome {
     match outcome.value() {
+        // The steps that stand for a move have one result between them.
+        Some(Value::Ad(mut parts)) if without_moves(program).is_some() => {
+            let calls = script::calls(&program.text).unwrap_or_default();
+            let steps = |(verb, _): &script::Call<'_>| {
+                if *verb == Verb::Move { STEPS_OF_A_MOVE } else { 1 }
+            };
+            let mut positions = calls.iter().flat_map(|call| 0..steps(call));
+            if let Some((_, Value::List(results))) = parts.first_mut() {
+                results.retain(|_| positions.next().is_none_or(|position| position == 0));
+            }
+            Outcome::Value(canon::encode(&Value::Ad(parts)))
+        }
+        // It has undefined where `evaluate` has a list or an ad.
         Some(Value::Ad(mut attributes)) if program.settings.op == Op::EvaluateSignificant => {
             for (_, value) in &mut attributes {
                 if matches!(value, Value::List(_) | Value::Ad(_)) {

@@ -105,7 +105,11 @@ fn replay_has_the_statuses_that_git_bisect_takes() {
         run(&[&["replay"], words].concat()).exits(status);
     }
     run_on(&["replay", "-"], b"[a = 1 + 1]\n").exits(0);
-    run_on(&["replay", "--right", "libclassad@23.0.3", "-"], b"[a = 0 ?: 1 > 0]\r\n").exits(1);
+    run_on(
+        &["replay", "--left", "rust", "--right", "libclassad@23.0.3", "-"],
+        b"[a = 0 ?: 1 > 0]\r\n",
+    )
+    .exits(1);
     run_on(&["replay", "--left", "libclassad", "--bisect", "-"], b"[a = self[\"a\"]]").exits(125);
 }
 
@@ -113,7 +117,16 @@ fn replay_has_the_statuses_that_git_bisect_takes() {
 fn recheck_says_which_bugs_another_release_has_and_changes_none() {
     let folder = tempfile::tempdir().unwrap();
     let found = ["[a=0?:1>0]", "[a=formatTime(4000000000)]"].map(|text| ["-e", text]).concat();
-    let record = ["check", "--lines", "--ledger", "findings", "--right", "libclassad@23.0.3"];
+    let record = [
+        "check",
+        "--lines",
+        "--ledger",
+        "findings",
+        "--left",
+        "rust",
+        "--right",
+        "libclassad@23.0.3",
+    ];
     run_in(&folder, &[&record[..], &found].concat()).exits(1);
     let bugs = || run_in(&folder, &["ledger", "bugs", "--json"]).json();
     let before = bugs();

@@ -108,7 +108,7 @@ fn an_unsupported_attribute_hides_no_other() {
     let engines = ["--left", "libclassad@23.0.3", "--right", &partial("unsupported", "strcat")];
     let ad = format!("A = strcat()\nB = {CHANGES}\nC = 1\n");
     let report = check(&engines, &["--json"], &ad).exits(1).json();
-    assert_eq!(differences(&report), set(["attribute [B]"]));
+    assert_eq!(differences(&report), set(["attribute [B]", "tree [B]"]));
     assert_eq!(left_out(&report), set(["A unsupported"]));
     assert_eq!(report["left_out"][0]["examples"], json!(["(standard input):1"]));
 }

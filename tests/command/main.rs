@@ -21,6 +21,7 @@ mod nightly;
 mod operations;
 mod oracle;
 mod reading;
+mod releases;
 mod review;
 mod scripted;
 mod self_checks;

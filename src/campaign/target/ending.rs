@@ -76,7 +76,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let options = Options {
             mode: Mode::Fuzzing,
-            left: None,
+            left: Some(Spec::RUST),
             right: Spec::Release("23.0.3".into()),
             ledger: folder.path().into(),
             builtin: true,

@@ -12,7 +12,7 @@ use super::examine::{Examined, Examiner, Finding, Source};
 use super::pool::{Ad, LineId, Pool};
 use super::releases::{NEW, OLD, Reading, requests};
 use super::search::Equivalence;
-use super::{NotChecked, Report, Watch, Witness};
+use super::{NotChecked, Report, Watch, Witness, references};
 use crate::checks::SHORT_DEADLINE;
 use crate::engines::DEADLINE;
 use crate::model::canon::{self, Value};
@@ -123,6 +123,9 @@ pub fn check(
         }
     }
     report.expressions = examiner.count();
+    for (id, finding) in references::in_ads(examiner, pool)? {
+        effects.findings.entry(id).or_insert(Rc::new(finding));
+    }
     let mut values = Values { examiner, pool, known: HashMap::new(), are_same: HashMap::new() };
     for (number, ads) in pool.ads.chunks(BATCH).enumerate() {
         watch("evaluating", number * BATCH, pool.ads.len(), "ad");

@@ -1,5 +1,9 @@
-//! Long chains of `&&` and `||`. A release may limit how tall a tree it evaluates, and a chain is as
-//! tall as it is long until parentheses part it into groups.
+//! Long chains of `&&` and `||`. A release may limit how deep an expression it evaluates, and a chain is
+//! as deep as it is long until parentheses part it into groups.
+
+use std::collections::HashMap;
+
+use classad::{Ad, ExprKind, Release, Settings};
 
 use super::rewrite::{Edit, Edits};
 use super::words::words;
@@ -7,16 +11,48 @@ use crate::model::canon::Value;
 
 /// The looser comes first.
 const JOINTS: [&str; 2] = ["||", "&&"];
-/// The operands in one group. A chain of 20,000 is then under 400 tall.
+/// The operands in one group. A chain of 20,000 is then under 400 deep.
 const GROUP: usize = 64;
 
-/// The operators from the top of a tree down to its deepest operand.
-pub fn height(tree: &Value) -> usize {
-    match tree {
-        Value::List(parts) => parts.iter().skip(1).map(|own| 1 + height(own)).max().unwrap_or(0),
-        Value::Ad(attributes) => attributes.iter().map(|(_, own)| height(own)).max().unwrap_or(0),
-        _ => 0,
+/// Looks up the text of an attribute by its name in upper case.
+pub type TextOf<'f, 't> = &'f dyn Fn(&str) -> Option<&'t str>;
+
+/// The most operators, parentheses, calls and references that an evaluation of a text is inside at once.
+/// An engine's tree would not do, since it has no parentheses.
+pub fn depth(text: &str, text_of: TextOf<'_, '_>) -> usize {
+    depth_with(text, text_of, &mut HashMap::new())
+}
+
+fn depth_with(text: &str, text_of: TextOf<'_, '_>, known: &mut HashMap<String, usize>) -> usize {
+    let parse = |release| {
+        let mut ad = Ad::new();
+        ad.assign("a", text, &Settings::new().with_release(release)).ok().and_then(|()| ad.get("a"))
+    };
+    let Some(expr) = Release::all().find_map(parse) else { return 0 };
+    let (mut deepest, mut waiting) = (0, vec![(expr.view(), 0)]);
+    while let Some((part, level)) = waiting.pop() {
+        let name = match part.kind() {
+            ExprKind::Name(name) => Some(name),
+            ExprKind::Selection(scope, name) if matches!(scope.kind(), ExprKind::Name(own) if own.eq_ignore_ascii_case(b"my")) => {
+                Some(name)
+            }
+            _ => None,
+        };
+        let name = name.map(|name| String::from_utf8_lossy(name).to_ascii_uppercase());
+        let mut below = 0;
+        if let Some((own, name)) = name.and_then(|name| Some((text_of(&name)?, name))) {
+            if !known.contains_key(&name) {
+                // This ends a cycle.
+                known.insert(name.clone(), 0);
+                let depth = 1 + depth_with(own, text_of, known);
+                known.insert(name.clone(), depth);
+            }
+            below = known[&name];
+        }
+        deepest = deepest.max(level + below);
+        waiting.extend(part.children().into_iter().map(|child| (child, level + 1)));
     }
+    deepest
 }
 
 /// The tree with each chain as one node, since it means the same however it is grouped.

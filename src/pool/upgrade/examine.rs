@@ -7,20 +7,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::chains::{height, in_groups};
+use super::chains::{depth, in_groups};
 use super::change::{Harm, Witness};
 use super::inside::{clauses, codes, without_chance};
 use super::releases::{NEW, OLD, Reading, Releases};
 use super::rewrite::{Edits, read_as_in, respelled};
 use super::search::{Effort, Equivalence, Question, Search, Version};
 use super::wording::in_words;
-use super::words::{on_one_line, words};
+use super::words::on_one_line;
 use crate::model::{Dialect, Form};
 
 /// For a policy that is too long for the combinations of its values to be tried.
 const DIRECTED_SEARCH: Duration = Duration::from_secs(2);
-/// No release has a limit that a shorter text could reach.
-const FEWEST_WORDS_OF_A_TALL_TREE: usize = 100;
+/// No release limits the depth of an expression to less.
+const LOWEST_LIMIT: usize = 100;
+/// The references and operators through which a match gets from `Requirements` to `START`.
+const LEVELS_ABOVE_A_POLICY: usize = 4;
 /// The operators between clauses, which are searched apart from those.
 const JOINTS: [&str; 2] = ["A && B", "A || B"];
 
@@ -130,7 +132,7 @@ impl Examiner {
     pub fn edits_of(&mut self, text: &str) -> Result<Option<Edits>> {
         let text = self.as_asked(text);
         let Some(mut edits) = read_as_in(&mut self.releases, OLD, &text)? else { return Ok(None) };
-        if self.too_tall(&text)?.is_some() {
+        if self.too_deep(depth(&text, &|_| None))?.is_some() {
             edits.0.extend(in_groups(&text).0);
         }
         Ok(Some(edits))
@@ -170,35 +172,35 @@ impl Examiner {
         }
         let versions =
             [OLD, NEW].map(|side| Version { side, text, is_rejected: is_rejected[side] });
-        let finding = match (self.is_read_otherwise(text, &readings)?, self.too_tall(text)?) {
+        let too_deep = self.too_deep(depth(text, &|_| None))?;
+        let finding = match (self.is_read_otherwise(text, &readings)?, too_deep) {
             (true, _) => Some(self.read_otherwise(versions)?),
-            (false, Some(height)) => Some(self.past_a_limit(text, height)?),
+            (false, Some(what)) => Some(self.past_a_limit(text, what)?),
             (false, None) => self.computed_otherwise(text)?,
         };
         Ok(finding.map_or(Examined::Same, |finding| Examined::Changed(Rc::new(finding))))
     }
 
-    /// The height of a text's tree, if the releases differ on the plainest chain of that height.
-    fn too_tall(&mut self, text: &str) -> Result<Option<usize>> {
-        let count = words(text).len();
-        if count < FEWEST_WORDS_OF_A_TALL_TREE {
+    /// Says so in words, if the releases differ on the plainest chain of this depth.
+    pub fn too_deep(&mut self, depth: usize) -> Result<Option<String>> {
+        if depth < LOWEST_LIMIT {
             return Ok(None);
         }
-        // A tree that is too tall to be looked into has no more levels than words.
-        let height = self.releases.reading(OLD, text)?.tree().map_or(count / 2, |own| height(&own));
-        // A reference leads to it, which counts as a level too.
-        let chain = ["0+".repeat(height + 1) + "0"];
-        let differs = self.releases.values(OLD, &chain)? != self.releases.values(NEW, &chain)?;
-        Ok(differs.then_some(height))
+        let chain = ["0+".repeat(depth + LEVELS_ABOVE_A_POLICY) + "0"];
+        let [old, new] = [self.releases.values(OLD, &chain)?, self.releases.values(NEW, &chain)?];
+        let has_limit = &self.releases.names[usize::from(old[0].tree() == Some(0.into()))];
+        Ok((old != new).then(|| {
+            format!(
+                "It is about {depth} operators deep, which {has_limit} makes an error. Each `||` or `&&` of a chain \
+                 is a level, and so is each pair of parentheses around it."
+            )
+        }))
     }
 
-    fn past_a_limit(&mut self, text: &str, height: usize) -> Result<Finding> {
+    fn past_a_limit(&mut self, text: &str, what: String) -> Result<Finding> {
         let search = self.search(in_both(text), Question::Value, text, Effort::Brief)?;
         let edits = in_groups(text);
         let is_kept = !edits.0.is_empty() && self.is_rewrite_of(text, &edits.applied_to(text))?;
-        let what = format!(
-            "It has a chain of about {height} operators, which only one of the releases evaluates."
-        );
         Ok(Finding { search, rewrite: is_kept.then_some(edits), ..Finding::of(what) })
     }
 

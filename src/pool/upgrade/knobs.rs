@@ -11,7 +11,7 @@ use super::config::{Author, Configuration, Expanded, Statement};
 use super::examine::{Examined, Examiner, Finding};
 use super::mending::{Mended, rewrites};
 use super::patch::Patch;
-use super::{Place, Pool, Report, cycles, pool_strings, together};
+use super::{Place, Pool, Report, pool_strings, references, together};
 
 pub fn check(
     examiner: &mut Examiner,
@@ -23,7 +23,7 @@ pub fn check(
     let (rewrites, patch) = rewrites(examiner, configuration, &accounts)?;
     let is_changed = |position| matches!(accounts.standings[position], Standing::Changed(_));
     let mut together = pool_strings::changes(examiner, configuration, pool)?;
-    together.extend(cycles::changes(examiner, configuration)?);
+    together.extend(references::in_configuration(examiner, configuration)?);
     together.extend(together::changes(examiner, configuration, &is_changed)?);
     let mut changed_macros = HashMap::new();
     for own in (0..all.len())

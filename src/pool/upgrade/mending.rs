@@ -12,7 +12,7 @@ use super::config::{Author, Configuration, Expanded, Options, Origin, Replaced, 
 use super::examine::{Examined, Examiner};
 use super::patch::Patch;
 use super::rewrite::{Edit, Edits};
-use super::together;
+use super::{references, together};
 
 pub struct Mended {
     pub text: String,
@@ -198,7 +198,8 @@ fn spoilt_by(
         let is_changed = matches!(accounts.standings[position], Standing::Changed(_));
         left.extend((is_changed && !altered.contains_key(&later)).then_some(later));
     }
-    let still_changed = together::changes(examiner, &after, &|later| left.contains(&later))?;
+    let mut still_changed = together::changes(examiner, &after, &|later| left.contains(&later))?;
+    still_changed.extend(references::in_configuration(examiner, &after)?);
     spoilt.extend(still_changed.keys().filter_map(|later| altered.get(later)));
     Ok(spoilt)
 }

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
+use super::Witness;
 use super::config::{Author, Configuration};
 use super::examine::{Examined, Examiner, Finding};
 use super::pool::{NameId, Pool};
 use super::releases::{NEW, OLD, Releases};
+use super::search::Equivalence;
 use super::together::with_attributes;
 use super::words::{names, words};
 
@@ -58,11 +60,14 @@ impl<'p> PoolStrings<'p> {
                 if let [Examined::Same, Examined::Changed(finding)] =
                     [examiner.examine(text)?, examiner.examine(&filled)?]
                 {
+                    // The finding's own words and witness would quote the string.
                     let what = format!(
-                        "That is with a string that an ad has in `{name}`. {}",
-                        finding.what
+                        "It reads a string that an ad has in `{name}` as a number or as code, and the releases read that string differently."
                     );
-                    return Ok(Some(Finding { what, rewrite: None, ..(*finding).clone() }));
+                    let in_its_ad = || Witness::in_its_ad(["one value"; 2].map(Into::into));
+                    let witness = finding.search.witness.as_ref().map(|_| in_its_ad());
+                    let search = Equivalence { witness, ..finding.search.clone() };
+                    return Ok(Some(Finding { search, ..Finding::of(what) }));
                 }
             }
         }

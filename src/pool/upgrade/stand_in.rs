@@ -4,9 +4,9 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use classad::Release;
-use classad_oracle::REFERENCE;
+use classad_oracle::{REFERENCE, series_of};
 
 use super::NotChecked;
 use crate::checks::{Pair, judge};
@@ -29,6 +29,12 @@ struct Absent {
     python: Option<Box<dyn Engine>>,
     confirmed: usize,
     contradicted: usize,
+}
+
+/// Whether a version is past the newest known release of its series.
+fn is_newer(version: &str, nearest: Release) -> bool {
+    let patch = |version: &str| version.rsplit('.').next()?.parse::<u32>().ok();
+    series_of(version).parse().ok() == Some(nearest) && patch(version) > patch(&nearest.to_string())
 }
 
 impl Absent {
@@ -62,7 +68,8 @@ impl Absent {
             "The library of {version} itself, {why}. Our own engine answered as {release} does, \
              without the expression cache, and without that release's defaults and templates. {python}."
         ));
-        if self.contradicted == 0 { note.harmless() } else { note }
+        let is_a_guess = self.confirmed == 0 && is_newer(version, *release);
+        if self.contradicted > 0 || is_a_guess { note } else { note.harmless() }
     }
 }
 
@@ -119,7 +126,11 @@ impl Engine for StandIn {
 
 /// Starts the engines of one command, and remembers for which releases ours stands in.
 #[derive(Default)]
-pub struct StandIns(Vec<Shared>);
+pub struct StandIns {
+    absent: Vec<Shared>,
+    /// For the releases that another of their series serves.
+    notes: Vec<NotChecked>,
+}
 
 impl StandIns {
     /// Only a release is stood in for. A build or an adapter has to start.
@@ -134,10 +145,22 @@ impl StandIns {
         let (why, python) = match spec.start() {
             Ok(engine) if engine.identity().is_ours() => ("as you asked", None),
             Ok(engine) if engine.is_adapter() => ("whose headers cannot be had", Some(engine)),
-            Ok(engine) => return Ok(engine),
-            Err(error) if known.is_err() => return Err(error),
+            Ok(engine) => {
+                let other = engine.identity().version;
+                let what = format!(
+                    "{version} itself, which could not be fetched. {other} took its place."
+                );
+                self.notes
+                    .extend((other != version).then(|| NotChecked::anywhere(what).harmless()));
+                return Ok(engine);
+            }
+            Err(error) if known.is_err() => {
+                bail!("{}. Nor can it be fetched: {error:#}", known.unwrap_err())
+            }
             Err(error) => {
-                eprintln!("note: our own engine answers for {version}, since {error:#}");
+                eprintln!(
+                    "note: our own engine answers for {version}, whose library needs more: {error:#}"
+                );
                 let python = start_classad2(&version).ok();
                 ("which could not be fetched or compiled against", python)
             }
@@ -146,18 +169,24 @@ impl StandIns {
             known.map_err(|unknown| anyhow!("{unknown}. `check` can ask it through Python"))?;
         let absent = Absent { version, release, why, python, confirmed: 0, contradicted: 0 };
         let shared = Shared(Arc::new(Mutex::new(absent)));
-        self.0.push(shared.clone());
+        self.absent.push(shared.clone());
         Ok(shared.engine())
     }
 
     pub fn pair(&mut self, [left, right]: [&Spec; 2]) -> Result<Pair> {
         let first = self.start(left)?;
         let second = if left == right { first.fresh()? } else { self.start(right)? };
+        if left != right && first.identity() == second.identity() {
+            let what =
+                "What differs between the two releases, since one library has served for both.";
+            self.notes.push(NotChecked::anywhere(what));
+        }
         Ok(Pair::new([first, second]))
     }
 
     /// Call once all has been asked.
     pub fn notes(&self) -> Vec<NotChecked> {
-        self.0.iter().map(|absent| absent.get().note()).collect()
+        let own = self.absent.iter().map(|absent| absent.get().note());
+        self.notes.iter().cloned().chain(own).collect()
     }
 }

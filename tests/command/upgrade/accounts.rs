@@ -112,7 +112,8 @@ fn a_policy_is_tried_with_the_strings_that_only_the_ads_hold() {
             "--against job --config config",
             &[("config", config), ("job", &job)],
         );
-        assert!(!ran.exits(status).out.contains("unneeded"), "{config}");
+        let report = ran.exits(status).out;
+        assert!(!["unneeded", "10K", "Cpus"].iter().any(|own| report.contains(own)), "{report}");
     }
 }
 

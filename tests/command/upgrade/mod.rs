@@ -2,27 +2,50 @@
 
 mod accounts;
 mod edits;
+mod newest;
 mod patches;
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::harness::{CHECKOUT, Ran, run_in};
+use crate::harness::{CHECKOUT, Ran, command, finish, run_in};
 
 const UPGRADE: [&str; 5] = ["upgrade", "--from", "23.0.3", "--to", "25.7.2"];
 const CHECK: [&str; 5] = ["check", "--left", "libclassad@23.0.3", "--right", "libclassad@25.7.2"];
 
+/// Runs a command. An upgrade must have the same items on a machine that has no library and no tool,
+/// unless its report there names something more that may hold a change.
+fn also_without_libraries(folder: &Path, words: &[&str]) -> Ran {
+    let ran = run_in(folder, words);
+    if words.starts_with(&UPGRADE) && words.contains(&"--json") && !ran.out.is_empty() {
+        let (cache, mut bare) = (tempfile::tempdir().unwrap(), command(folder, words));
+        let bare = finish(bare.env("PATH", "").env("CLASSAD_DIFF_CACHE", cache.path()));
+        let [(real, open), (ours, more)] = [&ran, &bare].map(|own| {
+            let report = own.json();
+            let notes = report["not_checked"].as_array().unwrap();
+            (
+                report["changes"].clone(),
+                notes.iter().filter(|own| own["may_hold_a_change"] == true).count(),
+            )
+        });
+        assert!(real == ours || more > open, "{}\n{}", ran.out, bare.out);
+    }
+    ran
+}
+
 /// Runs among the fixtures.
 fn on_fixtures(command: [&str; 5], words: &str) -> Ran {
     let words: Vec<_> = command.into_iter().chain(words.split(' ')).collect();
-    run_in(format!("{CHECKOUT}/tests/fixtures/upgrade"), &words)
+    also_without_libraries(format!("{CHECKOUT}/tests/fixtures/upgrade").as_ref(), &words)
 }
 
 fn on_files(command: [&str; 5], words: &str, files: &[(&str, &str)]) -> Ran {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-    run_in(&folder, &command.into_iter().chain(words.split(' ')).collect::<Vec<_>>())
+    let words: Vec<_> = command.into_iter().chain(words.split(' ')).collect();
+    also_without_libraries(folder.path(), &words)
 }
 
 fn of_config(text: &str) -> Ran {
