@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::{malformed, respelling};
 use crate::checks::{Class, Comparison, judge, relation};
@@ -20,11 +21,12 @@ pub type Ask<'a> = &'a mut dyn FnMut(&Program) -> Result<Comparison>;
 type Twin = fn(&Program) -> Option<Program>;
 
 /// Each is made from the one before, since several faults may meet in one program.
-const TWINS: [Twin; 5] = [
+const TWINS: [Twin; 6] = [
     without_the_cache,
     by_the_usual_evaluator,
     respelling::plainly,
     without_moves,
+    without_shortcuts_in_patterns,
     malformed::without_recovery_in_eval,
 ];
 
@@ -36,6 +38,13 @@ fn by_the_usual_evaluator(program: &Program) -> Option<Program> {
     let settings = program.settings.with(Op::Evaluate, program.settings.form);
     (program.settings.op == Op::EvaluateSignificant)
         .then(|| Program::new(&settings, &*program.text))
+}
+
+/// Some versions of PCRE2 wrongly rule a subject out by what a leading look-ahead asks of it. This
+/// option turns off all such shortcuts, and changes no match.
+fn without_shortcuts_in_patterns(program: &Program) -> Option<Program> {
+    let text = program.text.replace(r#""(?="#, r#""(*NO_START_OPT)(?="#);
+    Some(Program::new(&program.settings, text))
 }
 
 const STEPS_OF_A_MOVE: usize = 4;

@@ -9,7 +9,7 @@ pub mod throughput;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use classad_diff::internals::{Outcome, Program, Request, Settings, Spec, generate};
+use classad_diff::internals::{Answer, Outcome, Program, Request, Settings, Spec, generate};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 fn seconds(work: impl FnOnce()) -> f64 {
@@ -18,8 +18,8 @@ fn seconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-/// Generated programs, without those that would crash or hang the plain loop, or that its files
-/// cannot hold.
+/// Generated programs, without those that would crash or hang the plain loop, that its files cannot
+/// hold, or that are malformed and that only libclassad recovers from.
 fn harmless_programs(count: usize) -> Result<Vec<Program>> {
     let (mut random, settings) = (fastrand::Rng::with_seed(1), Settings::default());
     let programs: Vec<_> = (0..count).map(|_| generate(&mut random, &settings)).collect();
@@ -30,10 +30,15 @@ fn harmless_programs(count: usize) -> Result<Vec<Program>> {
         .map(|program| Request { deadline, memory, ..Request::new(program) })
         .collect();
     let answers = Spec::Reference.start()?.ask(&requests)?;
+    let ours = Spec::RUST.start()?.ask(&requests)?;
+    let is_harmless = |(theirs, ours): &(Answer, Answer)| match theirs.outcome {
+        Outcome::Value(_) => ours.outcome != Outcome::Rejected,
+        _ => theirs.outcome == Outcome::Rejected,
+    };
     let harmless = programs
         .into_iter()
-        .zip(answers)
-        .filter(|(_, answer)| matches!(answer.outcome, Outcome::Value(_) | Outcome::Rejected));
+        .zip(answers.into_iter().zip(ours))
+        .filter(|(_, both)| is_harmless(both));
     Ok(harmless.map(|(program, _)| program).filter(|program| !program.text.contains(&0)).collect())
 }
 

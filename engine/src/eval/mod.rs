@@ -250,15 +250,15 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn elvis(&mut self, site: Site<'a>, value: NodeId, other: NodeId) -> Eval<'a> {
-        let value = self.eval(site, value)?;
-        if value.is_undefined() {
-            return self.eval(site, other);
+    fn elvis(&mut self, site: Site<'a>, left: NodeId, right: NodeId) -> Eval<'a> {
+        let value = self.eval(site, left)?;
+        match (value, self.has(Behaviour::ElvisIsAConditional)) {
+            (Val::Undefined, _) => self.eval(site, right),
+            (_, false) => Ok(value),
+            // It evaluates a false left side again, which shows if that has changed the current ad.
+            _ if value.truth() == Some(false) => self.eval(site, left),
+            _ => self.eval(site, right).map(|_| value),
         }
-        if self.has(Behaviour::ElvisIsAConditional) && value.truth() != Some(false) {
-            self.eval(site, other)?;
-        }
-        Ok(value)
     }
 
     #[inline]
