@@ -184,7 +184,7 @@ def parse_long(text: str) -> ClassAd:
     lines = [line.lstrip(C_SPACE) for line in text.split("\n")]
     lines = [line.removesuffix("\r") for line in lines if line and not line.startswith("#")]
     # It also trims a line, which can change what a backslash before its last quote means.
-    # And it takes a name that starts with a quote, which the library's own reader of lines does not.
+    # And it takes a name that starts with a quote, which the library's own reader does not.
     if any(line != line.rstrip(C_SPACE) or line.startswith("'") for line in lines):
         raise Unsupported
     if not all(list(classad2.parseAds(line, ParserType.Old)) for line in lines):
@@ -193,7 +193,7 @@ def parse_long(text: str) -> ClassAd:
 
 
 def parse_json(text: str) -> ClassAd:
-    # The binding reads files of ads. It takes an empty ad for the end, and ignores what follows one.
+    # The binding reads files: it takes an empty ad for the end, and ignores what follows an ad.
     members = json.loads(text, strict=False)
     if not isinstance(members, dict) or not members:
         raise Unsupported
@@ -239,7 +239,7 @@ def flattened(ad: ClassAd, name: str) -> bytes:
         if "flatten" not in str(error):
             raise
         return b"E"
-    # A value comes converted, and these cannot be turned back. A float may have been a relative time.
+    # These values cannot be turned back into their text. A float may have been a relative time.
     could_be_a_time = isinstance(flat, float) and "time" in repr(ad).lower()
     if could_be_a_time or isinstance(flat, list | ClassAd | datetime):
         raise Unsupported

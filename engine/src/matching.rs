@@ -200,7 +200,7 @@ impl<'m> Match<'m> {
         let storage = Storage::default();
         let is_hashed = self.settings.has(Behaviour::HashedAttributes);
         let surroundings =
-            if is_hashed { &*HASHED_SURROUNDINGS } else { &*SURROUNDINGS }.scope(&storage);
+            if is_hashed { &HASHED_SURROUNDINGS } else { &SURROUNDINGS }.scope(&storage);
         let tree = surroundings.tree;
         let contexts = [0, 1].map(|side| Scope::new(tree, tree.table(side), Some(&surroundings)));
         let [left, right] = [0, 1].map(|side| Scope {

@@ -236,7 +236,7 @@ impl Tree {
 
     /// Copies an expression from another tree.
     pub fn import(&mut self, from: &Tree, id: NodeId) -> NodeId {
-        self.start_as(from);
+        self.take_release(from);
         self.import_at(from, id, 0)
     }
 
@@ -268,15 +268,15 @@ impl Tree {
         }
     }
 
-    /// An empty tree takes the release of what is first copied into it.
-    fn start_as(&mut self, from: &Tree) {
-        if self.nodes.is_empty() {
+    /// A tree that was built without settings takes the release of what is copied into it.
+    fn take_release(&mut self, from: &Tree) {
+        if self.release == Release::DEFAULT {
             self.release = from.release;
         }
     }
 
     pub fn import_table(&mut self, from: &Tree, table: &Table, depth: u32) -> Table {
-        self.start_as(from);
+        self.take_release(from);
         let mut copy = Table::with_capacity(table.attributes.len());
         copy.keeps_its_order = table.keeps_its_order;
         for attribute in &table.attributes {

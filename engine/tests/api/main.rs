@@ -10,6 +10,7 @@ mod library;
 mod pools;
 #[cfg(all(feature = "gzip", feature = "xml"))]
 mod reading;
+mod releases;
 #[cfg(feature = "serde")]
 mod serde;
 mod trees;
