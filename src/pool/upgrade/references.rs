@@ -14,7 +14,7 @@ use super::pool::{LineId, Pool};
 use super::releases::{NEW, OLD};
 use super::search::{Effort, Question};
 use super::together::attribute_of;
-use super::words::{on_one_line, own_names};
+use super::words::{on_one_line, own_names, words};
 
 /// The texts of the attributes that `text` leads to, by their names.
 fn reached_from<'t>(text: &'t str, text_of: TextOf<'_, 't>) -> BTreeMap<String, &'t str> {
@@ -45,12 +45,17 @@ fn change_of(
     let mut reached = reached_from(text, text_of);
     if reached.contains_key(name) {
         reached.retain(|_, text| reached_from(text, text_of).contains_key(name));
-        let Examined::Changed(finding) = examiner.examine(&in_one_ad(name, &reached))? else {
-            return Ok(None);
+        let search = match examiner.examine(&in_one_ad(name, &reached))? {
+            Examined::Changed(finding) => finding.search.clone(),
+            // Older releases never finish a cycle through `? :`, so the search has nothing to compare.
+            _ if reached.values().any(|text| words(text).iter().any(|word| word.is("?"))) => {
+                Default::default()
+            }
+            _ => return Ok(None),
         };
         let what =
             "It depends on itself, and the releases give such an attribute different values.";
-        return Ok(Some(Finding { what: what.into(), rewrite: None, ..(*finding).clone() }));
+        return Ok(Some(Finding { search, ..Finding::of(what.into()) }));
     }
     if reached.is_empty() {
         return Ok(None);
