@@ -11,6 +11,7 @@ import json
 import os
 import sys
 import traceback
+from types import CodeType, FrameType
 from typing import Any
 
 import pyparsing  # type: ignore[import-untyped]
@@ -45,6 +46,7 @@ WITHOUT: list[str] = [
 # The canonical encoding writes `E` for a value inside more ads and lists than this.
 MAX_NESTING = 64
 MAX_FRAMES = 96
+PACKAGE = os.path.dirname(classad.__file__) + os.sep
 
 
 def type_of(expression: str) -> type:
@@ -89,12 +91,16 @@ def encode(value: object, scope: object, depth: int) -> bytes:
     raise TypeError(f"the answer is a Python {type(value).__name__}")
 
 
+def frame_at(code: CodeType, line: int) -> str:
+    # Python has had the name with its class since 3.11.
+    name = getattr(code, "co_qualname", code.co_name)
+    return f"{name} ({os.path.basename(code.co_filename)}:{line})"
+
+
 def stack_of(error: Exception) -> list[str]:
     """Innermost first. One function can fail in several ways, so the first frame has the type."""
-    frames = [
-        f"{frame.f_code.co_name} ({os.path.basename(frame.f_code.co_filename)}:{line})"
-        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__)))
-    ]
+    steps = reversed(list(traceback.walk_tb(error.__traceback__)))
+    frames = [frame_at(frame.f_code, line) for frame, line in steps]
     return [f"{type(error).__name__} in {frames[0]}", *frames[1:MAX_FRAMES]]
 
 
@@ -115,6 +121,23 @@ def answer(text: bytes) -> dict[str, object]:
         return {"outcome": "crashed", "message": str(error), "stack": stack_of(error)}
 
 
+def traced(text: bytes) -> dict[str, object]:
+    """The answer, with the package's lines in the order in which they first ran."""
+    lines: dict[tuple[CodeType, int], None] = {}
+
+    def watch(frame: FrameType, event: str, _: object) -> Any:  # noqa: ANN401
+        if event == "line":
+            lines[frame.f_code, frame.f_lineno] = None
+        return watch if frame.f_code.co_filename.startswith(PACKAGE) else None
+
+    sys.settrace(watch)
+    try:
+        reply = answer(text)
+    finally:
+        sys.settrace(None)
+    return {**reply, "lines": [frame_at(code, line) for code, line in lines]}
+
+
 def main() -> None:
     sys.stdin.readline()
     introduction = {
@@ -122,11 +145,12 @@ def main() -> None:
         "name": "pyclassad",
         "version": "0.4.1",
         "operations": ["evaluate"],
+        "coverage": True,
         "without": WITHOUT,
     }
     print(json.dumps(introduction), flush=True)
     for request in map(json.loads, sys.stdin):
-        reply = answer(base64.b64decode(request["ad"]))
+        reply = (traced if request.get("trace") else answer)(base64.b64decode(request["ad"]))
         print(json.dumps({"id": request["id"], **reply}), flush=True)
 
 

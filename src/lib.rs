@@ -48,15 +48,16 @@ pub fn start_target() {
 #[doc(hidden)]
 pub mod internals {
     pub use crate::campaign::{Limit, Plan, Recorder, all_operations, run};
-    pub use crate::checks::{Check, Mode, Pair};
+    pub use crate::checks::{Check, Class, Mode, Pair};
     pub use crate::engines::{
         Abilities, Answer, Engine, Identity, Names, Request, Rust, Spec, be_own_worker, serve,
     };
     pub use crate::generate::program as generate;
-    pub use crate::ledger::Ledger;
-    pub use crate::model::canon::{Tolerance, Value, attribute, encode};
+    pub use crate::ledger::{Bug, Ledger};
+    pub use crate::model::canon::{Tolerance, Value, attribute, differences, encode};
     pub use crate::model::{Form, Op, Outcome, Program, Settings};
     pub use crate::pool::upgrade::Configuration;
+    pub use crate::report::cpp_program;
     pub use crate::syntax::{Kind, Node, Prober, name_key, parse_expression};
     pub use crate::triage::{Sought, Triage};
 }

@@ -5,6 +5,7 @@ mod configuration;
 mod hidden;
 mod mutants;
 mod planted;
+mod reports;
 mod speed;
 mod upgrade;
 mod witnesses;
@@ -27,6 +28,9 @@ struct Arguments {
     /// Submit files, transforms and planted changes. It tries five times as many configurations
     #[arg(long, default_value_t = 1000, help_heading = "For configuration")]
     files: usize,
+    /// Only the bugs with these ids
+    #[arg(long, value_delimiter = ',', help_heading = "For reports")]
+    bugs: Vec<String>,
     #[command(flatten, next_help_heading = "For pool")]
     pool: upgrade::scale::Options,
     #[command(flatten, next_help_heading = "For witnesses")]
@@ -45,6 +49,7 @@ enum Benchmark {
     Hidden,
     Review,
     KnownBug,
+    Reports,
     EngineMutants,
     Upgrade,
     Configuration,
@@ -54,7 +59,7 @@ enum Benchmark {
 
 fn main() -> Result<()> {
     be_own_worker();
-    let Arguments { benchmarks: named, mutants, hidden, files, pool, witnesses, errand } =
+    let Arguments { benchmarks: named, mutants, hidden, files, bugs, pool, witnesses, errand } =
         Arguments::parse();
     if let Some(errand) = errand {
         return errand.run();
@@ -88,6 +93,7 @@ fn main() -> Result<()> {
             Benchmark::Configuration => configuration::run(files, seed)?,
             Benchmark::Pool => upgrade::scale::run(&pool, seed)?,
             Benchmark::Witnesses => witnesses::run(&witnesses, seed)?,
+            Benchmark::Reports => reports::run(&bugs)?,
             Benchmark::KnownBug => mutants::known::run(seed)?,
         }
     }

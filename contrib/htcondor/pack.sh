@@ -13,20 +13,14 @@ program=$(type -P classad-diff) || {
   echo "pack.sh: classad-diff is not on PATH" >&2
   exit 2
 }
-prefix=${CLASSAD_PREFIX:-$("$program" engines install | sed -n 's/^[^ ]* *\(.*\) (the reference)$/\1/p')}
 
 mkdir "$folder" "$folder"/{shards,logs}
 kit=$folder/kit
-mkdir -p "$kit"/{findings,corpus,libclassad/lib,libclassad/include}
-cp "$program" "$kit/classad-diff"
-cp -a "$prefix"/lib/*.so* "$kit/libclassad/lib"
-cp -a "$prefix/include/classad" "$kit/libclassad/include"
+"$here/../kit.sh" "$program" "$kit"
+mkdir "$kit"/{findings,corpus}
 # A first run has no ledger or corpus yet, but one named on the command line must exist.
 if [ $# -ge 2 ] || [ -d "$ledger" ]; then cp -a "$ledger/." "$kit/findings"; fi
 if [ $# -ge 3 ] || [ -d "$corpus" ]; then cp -a "$corpus/." "$kit/corpus"; fi
-# Evaluating anything compiles the shim into the kit's cache.
-CLASSAD_PREFIX=$kit/libclassad CLASSAD_DIFF_CACHE=$kit/cache \
-  "$kit/classad-diff" eval --engine libclassad -e 1 >/dev/null
 
 tar -czf "$folder/kit.tar.gz" -C "$folder" kit
 rm -r "$kit"

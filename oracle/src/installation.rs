@@ -20,9 +20,7 @@ pub struct Installation {
     pub(crate) headers: PathBuf,
     folders: Vec<PathBuf>,
     /// The library and the utilities, each with the name that the loader knows it by.
-    sonames: Vec<(String, PathBuf)>,
-    /// Of the library's whole file, and the utilities' code.
-    pub(crate) fingerprint: u32,
+    pub(crate) sonames: Vec<(String, PathBuf)>,
     pub(crate) build: Option<String>,
     pub(crate) is_sanitized: bool,
     pub(crate) has_old_strings: bool,
@@ -88,7 +86,6 @@ impl Installation {
             headers,
             folders,
             sonames,
-            fingerprint,
             build,
             is_sanitized,
             has_old_strings,
@@ -117,6 +114,11 @@ impl Installation {
     /// What tells it from the other builds of its version. A release has no such name.
     pub fn build_name(&self) -> Option<&str> {
         self.build.as_deref()
+    }
+
+    /// Whether code that calls it needs `-D_GLIBCXX_USE_CXX11_ABI=0`.
+    pub fn has_old_strings(&self) -> bool {
+        self.has_old_strings
     }
 
     pub fn is_sanitized(&self) -> bool {

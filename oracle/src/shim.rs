@@ -1,4 +1,4 @@
-//! Compiles the embedded shim once for each set of headers, and links it once for each build.
+//! Compiles the embedded shim once for each set of headers, and links it once for each name of the library.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -73,8 +73,9 @@ impl Installation {
     /// The compiled shim. It has no path built in, so it can travel with the library.
     pub fn shim(&self) -> Result<PathBuf, Error> {
         let of_object = self.hash_of_sources().map_err(Error::at(&self.headers))?;
-        let names = [Some(&self.library), self.utilities.as_ref()].map(|file| file?.file_name());
-        let of_shim = of_object.clone().chain_update(format!("{names:?}, {}", self.fingerprint));
+        // All that it keeps of the libraries is their names, so it serves every build that has those.
+        let names: Vec<_> = self.sonames.iter().map(|(soname, _)| soname).collect();
+        let of_shim = of_object.clone().chain_update(format!("{names:?}"));
         cached(&of_shim, "so", |shim| {
             eprintln!("Compiling the shim for {}", self.prefix.display());
             let object = cached(&of_object, "o", |object| self.compile(object))?;

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::error::Error as StdError;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use addr2line::Loader;
 use object::{Object, ObjectSection};
@@ -31,6 +32,7 @@ pub struct LineTable {
     pub addresses: Vec<u32>,
     /// For each address, the positions in `lines` that start there.
     lines_at: Vec<Vec<u32>>,
+    functions: OnceLock<Vec<String>>,
 }
 
 fn base_name(path: &str) -> &str {
@@ -84,7 +86,8 @@ impl Installation {
             lines.push(Line { file, number, address: addresses[0] });
         }
         let (addresses, lines_at) = by_address.into_iter().unzip();
-        Ok(LineTable { installation: self.clone(), lines, paths, addresses, lines_at })
+        let (installation, functions) = (self.clone(), OnceLock::new());
+        Ok(LineTable { installation, lines, paths, addresses, lines_at, functions })
     }
 }
 
@@ -114,10 +117,12 @@ impl LineTable {
     }
 
     /// The function that each line is in.
-    pub fn functions(&self) -> Vec<String> {
-        let loader = Loader::new(&self.installation.library).ok();
-        let function = |line: &Line| Some(describe(loader.as_ref()?, line.address)?.0);
-        self.lines.iter().map(|line| function(line).unwrap_or_else(|| "?".into())).collect()
+    pub fn functions(&self) -> &[String] {
+        self.functions.get_or_init(|| {
+            let loader = Loader::new(&self.installation.library).ok();
+            let function = |line: &Line| Some(describe(loader.as_ref()?, line.address)?.0);
+            self.lines.iter().map(|line| function(line).unwrap_or_else(|| "?".into())).collect()
+        })
     }
 }
 

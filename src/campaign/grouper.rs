@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::Result;
+use hashlink::LruCache;
 
 use super::Recorder;
 use super::blame::blame;
@@ -43,7 +44,7 @@ pub struct Grouper {
     current: HashMap<String, bool>,
     hits: HashMap<String, u64>,
     /// The bugs that reduced programs, and the stacks of whole ones, have been filed under.
-    by_program: HashMap<(Program, Check), String>,
+    by_program: LruCache<(Program, Check), String>,
     by_stack: HashMap<Stack, String>,
     audits: Budget,
     novel_audits: Budget,
@@ -56,7 +57,8 @@ impl Grouper {
         let shelf = Shelf { engines: pair.identities(), whose };
         let mut triage = Triage::new(pair, recorder.tolerance);
         triage.know(recorder.index(&shelf).0.iter().flat_map(|known| known.causes.clone()));
-        let (current, hits, by_program, by_stack, audited) = Default::default();
+        let (current, hits, by_stack, audited) = Default::default();
+        let by_program = LruCache::new(REMEMBERED);
         let (audits, novel_audits) = (AUDITS, NOVEL_AUDITS);
         Grouper {
             triage,
@@ -206,10 +208,9 @@ impl Grouper {
         {
             id = self.file_cause(recorder, &reduced, cause, passed)?;
         }
-        if self.by_program.len() >= REMEMBERED {
-            self.by_program.clear();
+        if let Some(id) = &id {
+            self.by_program.insert(key, id.clone());
         }
-        self.by_program.extend(id.clone().map(|id| (key, id)));
         // A hasty deadline stops a slow program at any stack.
         let stack = whole.stack.clone().filter(|_| whole.class() != Some(Class::Timeout));
         self.by_stack.extend(stack.zip(id.clone()));
@@ -223,7 +224,7 @@ impl Grouper {
         mut cause: Cause,
         passed: Option<&Program>,
     ) -> Result<Option<String>> {
-        // Lines cost hundreds of requests, so the other keys are tried first.
+        // Lines cost dozens of requests, so the other keys are tried first.
         for has_lines in [false, true] {
             if has_lines {
                 self.triage.add_lines(reduced, &mut cause)?;
@@ -279,7 +280,9 @@ impl Grouper {
         for known in &recorder.index(&self.shelf).0 {
             let is_new = recorder.has_found(&known.bug.id);
             let is_alike = match is_new {
-                true => known.takes(cause) || known.is_taken_by(cause),
+                true => {
+                    known.takes(cause) || known.is_taken_by(cause) || known.is_entangled_with(cause)
+                }
                 false => {
                     !passed_before && (known.takes(cause) || self.is_in_disguise(known, cause))
                 }

@@ -20,6 +20,8 @@ const CROWDED: f32 = 0.3;
 const ALWAYS_USUAL: u8 = 12;
 /// The weight of the latest program in `Job::differing`.
 const RECENCY: f32 = 1.0 / 16.0;
+/// An adapter gets one more program at once for this many that it has answered.
+const TRIED_FOR_ONE_MORE: usize = 32;
 
 pub struct Job<'j> {
     plan: &'j Plan,
@@ -30,20 +32,21 @@ pub struct Job<'j> {
     census: Census,
     /// The share of recent programs of the usual size that differed.
     differing: f32,
+    tried: usize,
 }
 
 impl<'j> Job<'j> {
     pub fn new(plan: &'j Plan, shared: &'j Shared<'j>, step: Step, number: usize) -> Self {
         let source =
             Source::new(plan, Share { number, of: plan.jobs }, step.prefilter.pair.without);
-        Job { plan, shared, step, source, census: Census::default(), differing: 0.0 }
+        Job { plan, shared, step, source, census: Census::default(), differing: 0.0, tried: 0 }
     }
 
     pub fn batch(&mut self, count: usize) -> Result<()> {
         let settings = self.source.settings(&self.step.prefilter.pair, &self.step.steering);
-        // An adapter gains nothing from many programs at once, and may take minutes for them.
-        let at_once = if self.step.prefilter.pair.has_adapter() { 1 } else { count };
-        for first in (0..count).step_by(at_once).take_while(|_| !self.shared.is_over()) {
+        let mut first = 0;
+        while first < count && !self.shared.is_over() {
+            let at_once = self.at_once().min(count - first);
             self.step.leave_out(self.shared.recorder.survey.missing());
             self.source.leave_out(self.step.prefilter.pair.without);
             let is_small = self.differing > CROWDED && self.source.random.u8(..) >= ALWAYS_USUAL;
@@ -54,8 +57,19 @@ impl<'j> Job<'j> {
             let tried = self.try_all(programs, size);
             self.shared.count(take(&mut self.census));
             tried?;
+            (first, self.tried) = (first + at_once, self.tried + at_once);
         }
         Ok(())
+    }
+
+    /// An adapter may be so slow that a large batch would outlast the run. And where many programs
+    /// differ, what triage learns from one should steer the next.
+    fn at_once(&self) -> usize {
+        match self.step.prefilter.pair.has_adapter() {
+            false => usize::MAX,
+            true if self.differing > CROWDED => 1,
+            true => 1 + self.tried / TRIED_FOR_ONE_MORE,
+        }
     }
 
     fn try_all(&mut self, programs: Vec<Program>, size: Size) -> Result<()> {

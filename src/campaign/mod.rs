@@ -20,6 +20,7 @@ mod run;
 mod source;
 mod steering;
 mod step;
+mod summary;
 mod survey;
 pub mod target;
 #[cfg(test)]
@@ -27,6 +28,7 @@ mod tests;
 mod watcher;
 
 pub use recorder::{BugTally, Recorder, Tally};
-pub use run::{Limit, Plan, Sample, Summary, all_operations, run};
+pub use run::{Limit, Plan, all_operations, run};
 pub use step::Step;
+pub use summary::{Sample, Summary};
 pub use watcher::Watcher;

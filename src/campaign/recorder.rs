@@ -170,7 +170,10 @@ impl Recorder {
         state.indexes.clear();
         let (id, absorbed, is_new) = state.ledger.update(|ledger| {
             let mut alike = ledger.index(shelf, &self.learned).0;
-            alike.retain(|known| known.takes(cause) || known.is_taken_by(cause));
+            alike.retain(|known| {
+                let is_entangled = found.contains(&known.bug.id) && known.is_entangled_with(cause);
+                known.takes(cause) || known.is_taken_by(cause) || is_entangled
+            });
             let (mut takers, others): (Vec<_>, Vec<_>) = alike.into_iter().partition(may_take);
             takers.sort_by_key(|known| found.iter().position(|id| *id == known.bug.id));
             let Some(home) = takers.first().map(|known| known.bug.id.clone()) else {

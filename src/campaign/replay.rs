@@ -215,6 +215,10 @@ fn sight(triage: &mut Triage, bug: &Bug, case: &Case, program: &Program) -> Resu
             differences = triage.explain(program, sought)?;
             let keys = bug.keys();
             let is_it = |each: &Explained| match case.current_cause() {
+                // A wrong value may have been garbage all along.
+                _ if each.cause.symptom.class == Class::Unstable => {
+                    each.cause.signature().construct == case.signature.construct
+                }
                 Some(_) => each.cause.meets(&keys),
                 None => each.cause.signature().class == class,
             };

@@ -1,6 +1,5 @@
 //! Fuzzing without libFuzzer, on as many cores as asked.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,21 +8,20 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::census::{Census, Generated};
-use super::coverage::{Coverage, FileCoverage};
+use super::census::Census;
+use super::coverage::Coverage;
 use super::job::Job;
 use super::step::{Event, Step};
-use super::{BugTally, Recorder, Tally, Watcher, memory};
+use super::summary::{Sample, Summary, chance_of_more};
+use super::{Recorder, Watcher, memory};
 use crate::checks::{Pair, Results};
 use crate::engines::stop;
 use crate::generate::FeatureSet;
 use crate::ledger::Novelty;
 use crate::model::{Form, Op, Program, Settings};
-use crate::text::{counted, pasteable, shell_word};
-use crate::triage::Signature;
+use crate::text::{counted, pasteable};
 
 /// Programs in one exchange with a worker. More would save nothing measurable.
 const BATCH: u64 = 256;
@@ -97,79 +95,6 @@ pub fn all_operations(settings: &Settings, pair: &Pair) -> Vec<Settings> {
     }
     all.retain(|settings| pair.allows(settings));
     all
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Sample {
-    pub seconds: f64,
-    pub programs: u64,
-    pub lines: usize,
-    /// Distinct bugs hit.
-    pub findings: usize,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Summary {
-    pub engines: [String; 2],
-    pub seed: u64,
-    pub programs: u64,
-    pub seconds: f64,
-    /// New bugs and regressions.
-    #[serde(default)]
-    pub new_bugs: usize,
-    /// The signatures of those.
-    pub new: usize,
-    /// The signatures of known bugs that were hit.
-    pub known: usize,
-    /// Of the known ones, those that are open.
-    pub open: usize,
-    /// Programs that were compared in full, and those that were not.
-    #[serde(default)]
-    pub compared: u64,
-    pub skipped: u64,
-    /// How many were skipped for each reason.
-    #[serde(default)]
-    pub skipped_because: BTreeMap<String, u64>,
-    /// Of the skipped ones, those that differed and did not when they were asked again.
-    #[serde(default)]
-    pub unrepeated: u64,
-    /// Programs that differ, and whose triage the end of the run cut short.
-    #[serde(default)]
-    pub unfinished: Vec<String>,
-    /// Reduced programs on which a build differs where C leaves the behaviour undefined.
-    #[serde(default)]
-    pub undefined: Vec<String>,
-    /// Why the run is no pass, although it may have found nothing.
-    #[serde(default)]
-    pub shortfall: Option<String>,
-    /// The features that were to be left out, and the others that an engine turned out to lack.
-    #[serde(default)]
-    pub without: Vec<String>,
-    #[serde(default)]
-    pub missing: Vec<String>,
-    #[serde(default)]
-    pub generated: Generated,
-    pub interrupted: bool,
-    #[serde(default)]
-    pub bugs: Vec<BugTally>,
-    pub findings: BTreeMap<Signature, Tally>,
-    pub coverage: Vec<FileCoverage>,
-    pub timeline: Vec<Sample>,
-}
-
-impl Summary {
-    /// The line to add, if an engine lacks features that nobody has named.
-    pub fn advice_on_missing(&self) -> Option<String> {
-        let all = [&self.without[..], &self.missing].concat();
-        (!self.missing.is_empty()).then(|| {
-            format!(
-                "An engine is missing {}, which this run left out. To say so, put this in its handshake:\n  \"without\": {}\nor run with:\n  --without {}",
-                counted(self.missing.len(), "feature"),
-                serde_json::json!(all),
-                shell_word(&all.join(","))
-            )
-        })
-    }
 }
 
 pub struct Shared<'s> {
@@ -425,7 +350,11 @@ fn summarise(
     let (mut census, unfinished) = (locked(&shared.census), locked(&shared.unfinished));
     let stuck = (!unfinished.is_empty())
         .then(|| "the run ended before a difference was triaged; give it more time".into());
-    let lines = locked(&shared.reached);
+    let (lines, bugs) = (locked(&shared.reached), recorder.bugs());
+    let with = |novelty| {
+        let own = bugs.iter().filter(|bug| bug.tally.novelty == novelty);
+        own.map(|bug| bug.tally.hits).collect::<Vec<_>>()
+    };
     let names = |features: FeatureSet| features.names().map(Into::into).collect();
     Summary {
         engines,
@@ -433,6 +362,8 @@ fn summarise(
         programs: census.programs,
         seconds,
         new_bugs: recorder.counts().1,
+        regressions: with(Novelty::Regression).len(),
+        chance_of_more: chance_of_more(&with(Novelty::New), seconds),
         new: signatures(Novelty::is_new),
         known: signatures(|novelty| !novelty.is_new()),
         open: signatures(|novelty| novelty == Novelty::Open),
@@ -451,7 +382,7 @@ fn summarise(
         missing: names(recorder.survey.missing()),
         generated: census.shares(),
         interrupted,
-        bugs: recorder.bugs(),
+        bugs,
         findings,
         coverage: lines.as_ref().map_or_else(Vec::new, Coverage::by_file),
         timeline,

@@ -3,9 +3,11 @@
 //! A [`Check`] says what is looked for. The operation says which requests that takes: one, or with
 //! [`round_trip`] and [`relation`] a few more. [`differential`] compares the outcomes.
 
+mod accessors;
 mod budget;
 mod comparison;
 mod differential;
+mod flattened;
 mod leak;
 mod pair;
 mod poison;
@@ -27,6 +29,7 @@ pub use prefilter::{Forecast, Prefilter};
 pub use results::Results;
 pub use stack::{Stack, StackKind};
 pub use symptom::Symptom;
+pub use volatile::Volatile;
 
 use crate::engines::{Answer, Engine, Request};
 

@@ -1,15 +1,15 @@
 //! Two engines, asked the same thing, and whether they agree.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use classad::Release;
+use hashlink::LruCache;
 
 use super::budget::PROGRAM_COST;
 use super::differential::{Agreement, Class, judge};
 use super::volatile::Volatile;
-use super::{Check, Results, leak, poison, relation, round_trip};
+use super::{Check, Results, accessors, flattened, leak, poison, relation, round_trip};
 use crate::engines::{Answer, Engine, Identity, Memory, Request, Rust, Spec, stop};
 use crate::generate::FeatureSet;
 use crate::model::canon::{self, Difference, Tolerance};
@@ -31,7 +31,7 @@ pub struct Pair {
     /// About how long its requests have taken. It is reckoned and not timed, so it is repeatable.
     pub effort: Duration,
     /// What each adapter has answered to small programs, if `remember_answers` was called.
-    remembered: Option<[HashMap<Program, Answer>; 2]>,
+    remembered: Option<[LruCache<Program, Answer>; 2]>,
     /// What fuzzing leaves out. A probe of triage that used it would bring in another difference.
     pub without: FeatureSet,
     /// Whether it is a difference that only the left side answers `unsupported`. In a review, that is
@@ -77,8 +77,7 @@ impl Pair {
 
     /// The features that either engine says that it lacks.
     pub fn declared_missing(&self) -> FeatureSet {
-        let words = self.engines.iter().flat_map(|engine| &engine.abilities().without);
-        words.filter_map(|word| word.parse().ok()).collect()
+        self.engines.iter().map(|engine| engine.abilities().missing_features()).collect()
     }
 
     pub fn leave_out(&mut self, features: FeatureSet) {
@@ -87,7 +86,7 @@ impl Pair {
 
     /// One triage after another asks about the same small programs, and an adapter may be slow.
     pub fn remember_answers(&mut self) {
-        self.remembered.get_or_insert_default();
+        self.remembered.get_or_insert_with(|| [(); 2].map(|()| LruCache::new(MOST_REMEMBERED)));
     }
 
     pub fn has_adapter(&self) -> bool {
@@ -174,6 +173,13 @@ impl Pair {
     ) -> Result<Vec<Results>> {
         let joined = |answers: (_, _)| Results::of(check, answers.into());
         let mut all: Vec<_> = left.into_iter().zip(right).map(joined).collect();
+        for (Request { program, .. }, results) in requests.iter().zip(&mut all) {
+            if program.settings.op == Op::Accessors {
+                accessors::keep_shared(self, results);
+            } else if matches!(program.settings.op, Op::Flatten | Op::Inline) {
+                flattened::settle_wording(self, program, results);
+            }
+        }
         round_trip::read_back(self, requests, &mut all, ask)?;
         relation::ask_again(self, requests, &mut all, ask)?;
         Ok(all)
@@ -273,7 +279,7 @@ impl Pair {
 
 fn recall_or_ask(
     engine: &mut dyn Engine,
-    remembered: &mut HashMap<Program, Answer>,
+    remembered: &mut LruCache<Program, Answer>,
     request: &Request<'_>,
 ) -> Result<Answer> {
     if let Some(answer) = remembered.get(request.program) {
@@ -285,9 +291,6 @@ fn recall_or_ask(
     if request.program.text.len().max(size) <= LONGEST_REMEMBERED
         && answer.outcome != Outcome::Timeout
     {
-        if remembered.len() >= MOST_REMEMBERED {
-            remembered.clear();
-        }
         remembered.insert(request.program.clone(), answer.clone());
     }
     Ok(answer)

@@ -1,7 +1,7 @@
 //! The first, quick look that `run` and the targets take at each program.
 //!
-//! An endless program costs as much as hundreds of others. Where one engine counts its steps,
-//! it is asked first, and only a sample of what it finds expensive goes to the other.
+//! An endless program costs as much as hundreds of others. Our engine counts its steps, so it is asked
+//! first, even if it is not one of the pair. Only a sample of what it finds expensive goes on.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::budget::deadline_for;
 use super::{Budget, Check, Pair, Results};
-use crate::engines::{Answer, Request};
+use crate::engines::{Answer, Engine, Request, Rust};
 use crate::model::{Outcome, Program};
 
 /// The deadline of a first try: a hundred times what a program takes. Triage asks again.
@@ -24,13 +24,13 @@ const EXPENSIVE_COST: Duration = Duration::from_micros(500);
 pub struct Prefilter {
     /// Kept apart from triage's engines, whose requests would use up the breakpoints.
     pub pair: Pair,
+    /// For a pair in which no side counts steps.
+    scout: Rust,
     expensive: Budget,
 }
 
-/// What the side that counts steps has made of a program.
+/// What the engine that counts steps has made of a program.
 pub enum Forecast {
-    /// Neither side counts steps.
-    Unknown,
     Ordinary(Answer),
     /// It is expensive, and in the sample that the other side is asked about.
     Sampled(Answer),
@@ -49,7 +49,8 @@ fn brief_request(program: &Program) -> Request<'_> {
 
 impl Prefilter {
     pub fn new(pair: Pair) -> Prefilter {
-        Prefilter { pair, expensive: Budget::new(1, Duration::from_millis(40)) }
+        let scout = Rust::of(pair.language());
+        Prefilter { pair, scout, expensive: Budget::new(1, Duration::from_millis(40)) }
     }
 
     /// What these results cost beyond an ordinary program's.
@@ -62,13 +63,13 @@ impl Prefilter {
         self.pair.engines.iter().position(|engine| engine.counts_steps())
     }
 
-    /// Asks the side that counts steps.
+    /// Asks the engine that counts steps.
     pub fn forecast(&mut self, programs: &[Program]) -> Result<Vec<Forecast>> {
         self.expensive.earn(programs.len());
-        let Some(side) = self.counting_side() else {
-            return Ok(programs.iter().map(|_| Forecast::Unknown).collect());
+        let engine: &mut dyn Engine = match self.counting_side() {
+            Some(side) => self.pair.engines[side].as_mut(),
+            None => &mut self.scout,
         };
-        let engine = &mut self.pair.engines[side];
         let answers = engine.ask(&programs.iter().map(brief_request).collect::<Vec<_>>())?;
         let sample = |(program, answer): (&Program, Answer)| match answer.outcome {
             Outcome::Timeout if self.expensive.is_used_up() => Ok(Forecast::PassedOver),
@@ -81,21 +82,12 @@ impl Prefilter {
         programs.iter().zip(answers).map(sample).collect()
     }
 
-    /// Asks the other side. `None` for a program that was passed over.
+    /// Asks the sides that have not answered yet. `None` for a program that was passed over.
     pub fn complete(
         &mut self,
         programs: &[Program],
         forecasts: Vec<Forecast>,
     ) -> Result<Vec<Option<Results>>> {
-        let Some(side) = self.counting_side() else {
-            let requests: Vec<_> = programs.iter().map(request).collect();
-            return Ok(self
-                .pair
-                .ask(Check::Answers, false, &requests)?
-                .into_iter()
-                .map(Some)
-                .collect());
-        };
         let room = programs.len();
         let (mut requests, mut known) = (Vec::with_capacity(room), Vec::with_capacity(room));
         // For each program, whether it is expensive, or `None` if it is not asked about.
@@ -110,8 +102,11 @@ impl Prefilter {
                 kinds.push(None);
             }
         }
-        let mut answers = [known, self.pair.engines[1 - side].ask(&requests)?];
-        answers.swap(0, side);
+        let answers = match (self.counting_side(), &mut self.pair.engines) {
+            (Some(0), [_, right]) => [known, right.ask(&requests)?],
+            (Some(_), [left, _]) => [left.ask(&requests)?, known],
+            (None, [left, right]) => [left.ask(&requests)?, right.ask(&requests)?],
+        };
         let ask =
             |pair: &mut Pair, side, more: &[Request<'_>]| pair.ask_side(Check::Answers, side, more);
         let mut joined = self.pair.follow_up(Check::Answers, &requests, answers, &ask)?.into_iter();

@@ -148,7 +148,7 @@ impl Run {
         };
         self.junit
             .iter()
-            .try_for_each(|path| write_atomically(path, conformance::junit(&report).as_bytes()))?;
+            .try_for_each(|path| write_atomically(path, &conformance::junit(&report)?))?;
         let text = if self.contradictions {
             conformance::contradictions(&report)
         } else {

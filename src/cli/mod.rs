@@ -17,6 +17,7 @@ mod replay;
 mod report;
 mod review;
 mod run;
+mod serve;
 mod show;
 mod upgrade;
 
@@ -27,7 +28,6 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::engines::Spec;
 use crate::text::printable_lines;
 
 static VERSION: LazyLock<String> = LazyLock::new(|| {
@@ -68,14 +68,7 @@ enum Command {
     Nightly(nightly::Nightly),
     Report(report::Report),
     Engines(engines::Engines),
-    /// Answer the adapter protocol on standard input and output
-    #[command(
-        after_help = "Example:\n  classad-diff run --count 1000 --left 'exec:classad-diff serve'"
-    )]
-    Serve {
-        #[arg(long, default_value = "rust")]
-        engine: Spec,
-    },
+    Serve(serve::Serve),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(classad-diff completions bash)")]
     Completions {
@@ -133,10 +126,7 @@ fn dispatch(Cli { json, command }: Cli) -> Result<Exit> {
         Command::Nightly(nightly) => nightly.run(json),
         Command::Report(report) => report.run(json),
         Command::Engines(engines) => engines.run(json),
-        Command::Serve { engine } => {
-            crate::engines::serve(engine.start()?.as_mut(), io::stdin().lock(), io::stdout())
-                .map(|()| Exit::Agreement)
-        }
+        Command::Serve(serve) => serve.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "classad-diff", &mut script);

@@ -9,6 +9,7 @@ use super::options::Sides;
 use super::{Exit, print_json, unless_closed};
 use crate::campaign::nightly::{FailOn, Gain, NightlyRun, Schedule, nightly};
 use crate::files::write_atomically;
+use crate::ledger::Bug;
 use crate::report::{Page, Progress};
 
 /// Recheck the ledger, run the conformance corpus, fuzz every operation, and write a report
@@ -67,18 +68,20 @@ impl Nightly {
             libfuzzer: self.libfuzzer,
             fail_on: self.fail_on,
         };
-        let (out, mut headline) = (&schedule.out, String::new());
+        let (out, mut headline, mut titles) = (&schedule.out, String::new(), Vec::new());
         let run = nightly(&schedule, &Progress::default(), &interrupt_flag()?, |run, ledger| {
             let page = Page::new(ledger, Some(&run.gains), std::slice::from_ref(run));
             headline.clone_from(&page.headline);
+            let title = |gain: &Gain| ledger.get(&gain.bug).map(Bug::title).unwrap_or_default();
+            titles.extend(run.gains.iter().map(title));
             write_atomically(&out.join("night.json"), &serde_json::to_vec_pretty(run)?)?;
             write_atomically(&out.join("summary.md"), page.markdown()?.as_bytes())?;
             write_atomically(&out.join("report.html"), page.html()?.as_bytes())
         })?;
         let write = || {
             let mut stdout = io::stdout();
-            for Gain { novelty, bug, signature, variant, .. } in &run.gains {
-                writeln!(stdout, "{novelty} {bug}: {signature} ({variant})")?;
+            for (Gain { novelty, bug, .. }, title) in run.gains.iter().zip(&titles) {
+                writeln!(stdout, "{novelty} {bug}: {title}")?;
             }
             Ok(writeln!(stdout, "{headline}: {}", out.join("report.html").display())?)
         };

@@ -58,8 +58,9 @@ impl Show {
         let histories = if self.releases { histories(&leading)? } else { Vec::new() };
         let mut out = io::stdout();
         if self.cpp {
-            let program =
-                cpp_program(bugs[0], leading[0])?.context("that is no bug of libclassad")?;
+            let program = cpp_program(bugs[0], leading[0])?.context(
+                "that is no bug of libclassad, or a self-check that has no such program",
+            )?;
             return Ok(write!(out, "{program}")?);
         }
         if json {

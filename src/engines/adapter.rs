@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::process::Process;
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
-use super::{Abilities, Answer, Crash, Engine, Identity, Request, Spec};
+use super::{Abilities, Answer, Crash, Engine, Frame, Identity, Request, Spec};
 use crate::generate::FeatureSet;
 use crate::model::{Op, Outcome, script};
 use crate::text::{clipped, printable};
@@ -19,8 +19,14 @@ const START_DEADLINE: Duration = Duration::from_secs(20);
 const SLACK: Duration = Duration::from_millis(400);
 /// The slack until the adapter has answered once, and its pace is known.
 const FIRST_SLACK: Duration = Duration::from_secs(3);
+/// More for a request that asks for a trace.
+const TRACING: Duration = Duration::from_secs(3);
 /// An answer may take this many times as long as the adapter usually does.
 const SLOWNESS: u32 = 10;
+/// Requests that are under way at once. More would save nothing measurable.
+const WIDEST_WINDOW: usize = 256;
+/// Of one trace. No program of a few hundred bytes runs as many different lines.
+const MOST_LINES: usize = 100_000;
 /// Enough to see which functions recur in an overflow.
 const MOST_FRAMES: usize = 96;
 /// Of one response. Each may become a finding, and the shim has fewer than this in all.
@@ -34,6 +40,8 @@ pub struct Adapter {
     /// `None` after a crash or a hang, until the next request restarts it.
     process: Option<Process>,
     asked: u64,
+    /// How many requests are sent before their answers are read. It doubles while all are answered.
+    window: usize,
     is_stock: bool,
     /// Shared by all the processes of one command.
     pace: Arc<Mutex<Pace>>,
@@ -88,8 +96,7 @@ fn death(process: &mut Process) -> Answer {
 fn crash(message: String, stack: Vec<String>) -> Answer {
     let frames: Vec<_> = stack.into_iter().take(MOST_FRAMES).map(one_line).collect();
     // Lines move from one version to the next, so a crash is known by its functions alone.
-    let function =
-        |frame: &String| frame.rsplit_once(" (").map_or(&**frame, |(name, _)| name).into();
+    let function = |frame: &String| Frame::of(frame).function.unwrap_or(frame).into();
     let functions = frames.iter().map(function).collect();
     let message = (!message.trim().is_empty()).then(|| clipped(message, 1000));
     Answer {
@@ -108,7 +115,8 @@ fn crash(message: String, stack: Vec<String>) -> Answer {
 fn greet(command: &str) -> Result<(Process, Introduction)> {
     let mut process = Process::spawn(command)
         .with_context(|| format!("could not ask `exec:{}`", printable(command)))?;
-    let introduction = match process.exchange(&Greeting { protocol: VERSION }, START_DEADLINE)? {
+    process.send(&[Greeting { protocol: VERSION }]);
+    let introduction = match process.receive(START_DEADLINE)? {
         Ok(line) => match serde_json::from_slice::<Greeting>(&line) {
             Ok(Greeting { protocol }) if protocol != VERSION => {
                 Err(format!("it speaks protocol {protocol}, not {VERSION}"))
@@ -155,6 +163,7 @@ impl Adapter {
             introduction,
             process: Some(process),
             asked: 0,
+            window: 1,
             is_stock: false,
             pace,
         })
@@ -170,55 +179,113 @@ impl Adapter {
         self.process.take().map_or_else(|| Ok(greet(&self.command)?.0), Ok)
     }
 
-    fn answer(&mut self, request: &Request<'_>) -> Result<Answer> {
+    /// `Err` has the outcome of a request that is not sent.
+    fn frame(&mut self, request: &Request<'_>) -> Result<RequestFrame, Outcome> {
         let (given, (ad, partner)) = (&request.program.settings, request.program.ads());
-        let settings = given.with(given.op.asked(), given.form);
-        if !self.introduction.abilities.allow(&settings) {
-            return Ok(Outcome::Unsupported.into());
+        let (settings, abilities) =
+            (given.with(given.op.asked(), given.form), &self.introduction.abilities);
+        if !abilities.allow(&settings) {
+            return Err(Outcome::Unsupported);
         }
-        let steps = match (settings.op == Op::Edit).then(|| script::steps(ad)) {
-            Some(None) => return Ok(Outcome::Rejected.into()),
-            steps => steps.flatten().map(|steps| steps.into_iter().map(Into::into).collect()),
-        };
+        let steps = (settings.op == Op::Edit).then(|| script::steps(ad).ok_or(Outcome::Rejected));
+        let steps = steps.transpose()?;
+        if steps.iter().flatten().any(|step| !abilities.verbs.contains(&step.verb)) {
+            return Err(Outcome::Unsupported);
+        }
         self.asked += 1;
-        let partner = settings.op.has_two_ads().then(|| Bytes(partner.into()));
-        let frame = RequestFrame { id: self.asked, settings, ad: Bytes(ad.into()), partner, steps };
-        let (mut process, bytes) = (self.running_process()?, request.program.text.len());
-        let (deadline, start) = (request.deadline + self.pace().slack(bytes), Instant::now());
-        let line = match process.exchange(&frame, deadline)? {
-            Ok(line) => line,
-            Err(RecvTimeoutError::Timeout) => {
-                return Ok(Answer::crashed(Outcome::Timeout, "no answer by the deadline"));
-            }
-            Err(RecvTimeoutError::Disconnected) => return Ok(death(&mut process)),
-        };
-        let response = match serde_json::from_slice::<ResponseFrame>(&line) {
-            Ok(response) if response.id == frame.id => Ok(response),
-            Ok(_) => Err(malformed("response", &line, &"not the request's id")),
-            Err(error) => Err(malformed("response", &line, &error)),
-        };
-        let ResponseFrame { reply, failed_checks, .. } =
-            response.map_err(|cause| failure(&mut process, &self.command, &cause))?;
-        self.process = Some(process);
-        // Giving up at a limit takes long, however quick the adapter is otherwise.
-        if !matches!(reply, Reply::Timeout | Reply::TooLarge) {
-            let pace = &mut *self.pace();
-            pace.time += start.elapsed().min(deadline);
-            (pace.answers, pace.bytes) = (pace.answers + 1, pace.bytes + bytes as u64);
-        }
-        let mut answer = match reply {
-            Reply::Value { value } => Outcome::Value(value.0).into(),
-            Reply::Rejected => Outcome::Rejected.into(),
-            Reply::TooLarge => Outcome::TooLarge.into(),
-            Reply::Timeout => Outcome::Timeout.into(),
-            Reply::Unsupported => Outcome::Unsupported.into(),
-            Reply::Crashed { message, stack } => crash(message, stack),
-        };
-        let named = failed_checks.into_iter().filter(|check| !check.trim().is_empty());
-        answer.add_failed_checks(named.map(one_line));
-        answer.failed_checks.truncate(MOST_FAILED_CHECKS);
-        Ok(answer)
+        Ok(RequestFrame {
+            id: self.asked,
+            ad: Bytes(ad.into()),
+            partner: settings.op.has_two_ads().then(|| Bytes(partner.into())),
+            steps: steps.map(|steps| steps.into_iter().map(Into::into).collect()),
+            trace: request.keep_lines && abilities.coverage,
+            settings,
+        })
     }
+
+    /// Sends all the frames, and then reads the answers. If the process dies or hangs, the last answer
+    /// says so, and the later frames get none.
+    fn exchange(&mut self, frames: &[RequestFrame], deadlines: &[Duration]) -> Result<Vec<Answer>> {
+        let (mut process, mut answers) = (self.running_process()?, Vec::new());
+        process.send(frames);
+        for (frame, deadline) in frames.iter().zip(deadlines) {
+            let bytes = frame.ad.0.len() + frame.partner.as_ref().map_or(0, |text| text.0.len());
+            let (deadline, start) = (*deadline + self.pace().slack(bytes), Instant::now());
+            let line = match process.receive(deadline)? {
+                Ok(line) => line,
+                Err(silence) => {
+                    answers.push(match silence {
+                        RecvTimeoutError::Timeout => {
+                            Answer::crashed(Outcome::Timeout, "no answer by the deadline")
+                        }
+                        RecvTimeoutError::Disconnected => death(&mut process),
+                    });
+                    return Ok(answers);
+                }
+            };
+            let response = response_to(frame, &line)
+                .map_err(|cause| failure(&mut process, &self.command, &cause))?;
+            // Giving up at a limit takes long, however quick the adapter is otherwise, and so does a trace.
+            if !matches!(response.reply, Reply::Timeout | Reply::TooLarge) && !frame.trace {
+                let pace = &mut *self.pace();
+                pace.time += start.elapsed().min(deadline);
+                (pace.answers, pace.bytes) = (pace.answers + 1, pace.bytes + bytes as u64);
+            }
+            answers.push(answer_in(response));
+        }
+        self.process = Some(process);
+        Ok(answers)
+    }
+
+    /// An adapter answers in order, so the first frame that it leaves unanswered is the one that ended it.
+    fn answer_all(
+        &mut self,
+        frames: &[RequestFrame],
+        deadlines: &[Duration],
+    ) -> Result<Vec<Answer>> {
+        let mut all = Vec::with_capacity(frames.len());
+        while all.len() < frames.len() {
+            let (first, end) = (all.len(), frames.len().min(all.len() + self.window));
+            all.extend(self.exchange(&frames[first..end], &deadlines[first..end])?);
+            let (last, is_alive) = (all.len() - 1, self.process.is_some());
+            self.window = if is_alive { WIDEST_WINDOW.min(2 * self.window) } else { 1 };
+            // What it wrote as it died may be about an earlier frame, so that one is sent again alone.
+            // A death that does not repeat still counts, unless the adapter had simply finished.
+            if !is_alive && end - first > 1 && all[last].outcome == Outcome::Crashed {
+                let has_finished =
+                    all[last].crash.iter().any(|own| own.cause.starts_with("exit(0)"));
+                let again = self.exchange(&frames[last..=last], &deadlines[last..=last])?.remove(0);
+                if again.outcome == Outcome::Crashed || has_finished && last > first {
+                    all[last] = again;
+                }
+            }
+        }
+        Ok(all)
+    }
+}
+
+fn response_to(frame: &RequestFrame, line: &[u8]) -> Result<ResponseFrame, String> {
+    match serde_json::from_slice::<ResponseFrame>(line) {
+        Ok(response) if response.id == frame.id => Ok(response),
+        Ok(_) => Err(malformed("response", line, &"not the request's id")),
+        Err(error) => Err(malformed("response", line, &error)),
+    }
+}
+
+fn answer_in(ResponseFrame { reply, failed_checks, lines, .. }: ResponseFrame) -> Answer {
+    let mut answer = match reply {
+        Reply::Value { value } => Outcome::Value(value.0).into(),
+        Reply::Rejected => Outcome::Rejected.into(),
+        Reply::TooLarge => Outcome::TooLarge.into(),
+        Reply::Timeout => Outcome::Timeout.into(),
+        Reply::Unsupported => Outcome::Unsupported.into(),
+        Reply::Crashed { message, stack } => crash(message, stack),
+    };
+    let named = failed_checks.into_iter().filter(|check| !check.trim().is_empty());
+    answer.add_failed_checks(named.map(one_line));
+    answer.failed_checks.truncate(MOST_FAILED_CHECKS);
+    answer.lines = lines.into_iter().take(MOST_LINES).map(one_line).collect();
+    answer
 }
 
 impl Engine for Adapter {
@@ -236,7 +303,17 @@ impl Engine for Adapter {
     }
 
     fn ask(&mut self, requests: &[Request<'_>]) -> Result<Vec<Answer>> {
-        requests.iter().map(|request| self.answer(request)).collect()
+        let (mut frames, mut deadlines, mut unsent) = (Vec::new(), Vec::new(), Vec::new());
+        for request in requests {
+            let sent = self.frame(request).map(|frame| {
+                deadlines
+                    .push(request.deadline + if frame.trace { TRACING } else { Duration::ZERO });
+                frames.push(frame);
+            });
+            unsent.push(sent.err().map(Answer::from));
+        }
+        let mut answers = self.answer_all(&frames, &deadlines)?.into_iter();
+        Ok(unsent.into_iter().filter_map(|answer| answer.or_else(|| answers.next())).collect())
     }
 
     fn is_adapter(&self) -> bool {
@@ -280,7 +357,7 @@ mod tests {
 
     fn answer_of(action: &str) -> Answer {
         let program = Program::new(&Settings::default(), b"[]".to_vec());
-        adapter(action).answer(&Request::new(&program)).unwrap()
+        adapter(action).ask(&[Request::new(&program)]).unwrap().remove(0)
     }
 
     #[test]
@@ -311,11 +388,30 @@ mod tests {
     }
 
     #[test]
+    fn a_death_among_many_requests_is_put_down_to_its_own_and_has_its_own_words() {
+        let hello = r#"{"protocol":1,"name":"a","version":"1","operations":["evaluate"]}"#;
+        // `W3hd` is `[x]`, on which it dies without a word.
+        let script = r#"while read -r line; do case $line in *W3hd*) exit 3;; esac
+            echo chatter >&2; echo "${line%%,*}"',"outcome":"rejected"}'; done"#;
+        let mut adapter = Adapter::start(&format!("read -r _; echo '{hello}'; {script}")).unwrap();
+        let text = |index| if index % 50 == 20 { "[x]" } else { "[]" };
+        let programs =
+            Vec::from_iter((0..150).map(|at| Program::new(&Settings::default(), text(at))));
+        let answers = adapter.ask(&Vec::from_iter(programs.iter().map(Request::new))).unwrap();
+        let causes = answers
+            .iter()
+            .enumerate()
+            .filter_map(|(at, answer)| answer.crash.as_ref().map(|crash| (at, &*crash.cause)));
+        assert_eq!(Vec::from_iter(causes), [20, 70, 120].map(|at| (at, "exit(3)")));
+        assert_eq!(answers.len(), programs.len());
+    }
+
+    #[test]
     fn serve_passes_failed_checks_on() {
         let fields = r#""outcome":"rejected","failed_checks":["a"]"#;
         let request = r#"{"id":1,"op":"evaluate","form":"new","dialect":"compatible","now":0,"tz":"UTC","ad":""}"#;
         let (input, mut output) = (format!("{{\"protocol\":1}}\n{request}\n"), Vec::new());
-        serve(&mut adapter(&responding(fields)), input.as_bytes(), &mut output).unwrap();
+        serve(&mut adapter(&responding(fields)), None, input.as_bytes(), &mut output).unwrap();
         assert!(String::from_utf8(output).unwrap().ends_with(&format!("{fields}}}\n")));
     }
 }

@@ -25,12 +25,35 @@ pub struct Crash {
     pub was_caught: bool,
 }
 
+/// The parts of `FUNCTION (FILE:LINE)`, as a stack or a trace has it. Either may stand alone.
+pub struct Frame<'f> {
+    pub function: Option<&'f str>,
+    pub place: Option<&'f str>,
+}
+
+impl<'f> Frame<'f> {
+    pub fn of(text: &'f str) -> Frame<'f> {
+        let is_place = |text: &&str| {
+            text.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok())
+        };
+        match text.strip_suffix(')').and_then(|text| text.rsplit_once(" (")) {
+            Some((name, place)) => {
+                Frame { function: Some(name), place: Some(place).filter(is_place) }
+            }
+            None if is_place(&text) => Frame { function: None, place: Some(text) },
+            None => Frame { function: Some(text), place: None },
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Answer {
     pub outcome: Outcome,
     pub crash: Option<Box<Crash>>,
     /// Positions in the engine's line table that no earlier request reached.
     pub reached: Vec<u32>,
+    /// The frames that an adapter says it has run, if the request was for every line.
+    pub lines: Vec<String>,
     /// The engine holds more memory than before, which is a leak or a table that is filled once.
     pub may_leak: bool,
     /// The engine's self-checks that failed, by their messages, each once and sorted. The outcome
@@ -44,6 +67,7 @@ impl From<Outcome> for Answer {
             outcome,
             crash: None,
             reached: Vec::new(),
+            lines: Vec::new(),
             may_leak: false,
             failed_checks: Vec::new(),
         }

@@ -49,6 +49,11 @@ impl Identity {
         self.spec.starts_with("exec:")
     }
 
+    /// Whether it is an implementation of its own, and neither ours nor libclassad behind an adapter.
+    pub fn is_foreign(&self) -> bool {
+        ![RUST, LIBCLASSAD, CLASSAD2].contains(&&*self.name)
+    }
+
     /// For somebody's own build of libclassad, the release that it calls itself: `25.7.2` for
     /// `25.7.2+mine`, and for `25.7.2-bare`, which has no libcondor_utils.
     fn base_version(&self) -> Option<&str> {

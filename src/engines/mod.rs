@@ -14,12 +14,13 @@ mod rust;
 mod serve;
 mod spec;
 pub mod stop;
+mod tracer;
 mod worker_program;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use answer::{Answer, Crash};
+pub use answer::{Answer, Crash, Frame};
 use anyhow::Result;
 use classad_oracle::LineTable;
 pub use classad_oracle::Memory;
@@ -31,6 +32,7 @@ pub use protocol::Abilities;
 pub use rust::{Rust, capture_panics};
 pub use serve::serve;
 pub use spec::Spec;
+pub use tracer::Tracer;
 pub use worker_program::be_own_worker;
 
 use crate::model::canon::{self, Value};
@@ -39,10 +41,10 @@ use crate::model::{Op, Outcome, Program};
 /// Of attributes, in lower case.
 pub type Names = std::collections::BTreeSet<String>;
 
-/// The name of HTCondor's library, in whichever release or build.
 pub const RUST: &str = "rust";
 /// The name of a release that is asked through Python.
 pub const CLASSAD2: &str = "classad2";
+/// The name of HTCondor's library, in whichever release or build.
 pub const LIBCLASSAD: &str = "libclassad";
 
 /// Processor time after which a program counts as endless. Real ads take milliseconds.
@@ -54,7 +56,8 @@ pub struct Request<'q> {
     pub deadline: Duration,
     /// Ignored by an engine that cannot poison its memory.
     pub memory: Memory,
-    /// Makes the lines that this request reaches count as new again for the next.
+    /// Asks for every line that it runs. Otherwise libclassad tells of a line only the first time, and
+    /// an adapter never.
     pub keep_lines: bool,
 }
 
@@ -76,7 +79,7 @@ pub trait Engine: Send {
     /// Another of the same engine, with no memory of what this one was asked.
     fn fresh(&self) -> Result<Box<dyn Engine>>;
 
-    /// An adapter takes one request at a time, may be slow, and may lack parts of the language.
+    /// An adapter may be slow, and may lack parts of the language.
     fn is_adapter(&self) -> bool {
         false
     }

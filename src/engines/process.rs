@@ -20,6 +20,8 @@ use super::stop;
 use crate::text::printable_lines;
 
 const MAX_LINE_BYTES: u64 = 256 << 20;
+/// The reader stops this far ahead, so that an adapter which floods us cannot fill the memory.
+const WAITING_LINES: usize = 32;
 /// Go names a panic first, and then may print the stack of every goroutine.
 const KEPT_ERROR_BYTES: usize = 256 << 10;
 const QUOTED_ERROR_BYTES: usize = 2000;
@@ -115,7 +117,8 @@ impl Process {
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             unreachable!("all three are piped")
         };
-        let ((input, requests), (responses, output)) = (channel::<Vec<u8>>(), sync_channel(1));
+        let ((input, requests), (responses, output)) =
+            (channel::<Vec<u8>>(), sync_channel(WAITING_LINES));
         thread::spawn(move || requests.iter().try_for_each(|line| stdin.write_all(&line)));
         thread::spawn(move || {
             let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
@@ -132,17 +135,19 @@ impl Process {
         Ok(Process { child, watchdog, input, output, errors, error_reader })
     }
 
-    /// The outer error says that the thread is to stop, and the inner one why no line came.
-    pub fn exchange(
-        &self,
-        request: &impl Serialize,
-        deadline: Duration,
-    ) -> Result<Result<Vec<u8>, RecvTimeoutError>> {
-        let mut line = serde_json::to_vec(request).expect("a request is plain data");
-        line.push(b'\n');
+    pub fn send(&self, requests: &[impl Serialize]) {
+        let mut lines = Vec::new();
+        for request in requests {
+            serde_json::to_writer(&mut lines, request).expect("a request is plain data");
+            lines.push(b'\n');
+        }
         self.errors.note_request();
         // A failed send needs no handling: if the adapter has exited, no response comes.
-        let _ = self.input.send(line);
+        let _ = self.input.send(lines);
+    }
+
+    /// The outer error says that the thread is to stop, and the inner one why no line came.
+    pub fn receive(&self, deadline: Duration) -> Result<Result<Vec<u8>, RecvTimeoutError>> {
         // Counting ticks leaves out the time for which a scheduler suspends the whole job.
         for _ in 0..deadline.as_millis().div_ceil(TICK.as_millis()) {
             let received = self.output.recv_timeout(TICK);
@@ -249,7 +254,10 @@ mod tests {
         for (dying, cause) in [("true", None), (long_panic, Some("panic: late"))] {
             let script = format!("read -r _; echo 'panic: early' >&2; echo; read -r _; {dying}");
             let mut process = Process::spawn(&script).unwrap();
-            let ask = || process.exchange(&0, Duration::from_secs(20)).unwrap();
+            let ask = || {
+                process.send(&[0]);
+                process.receive(Duration::from_secs(20)).unwrap()
+            };
             assert_eq!([ask(), ask()], [Ok(b"\n".into()), Err(RecvTimeoutError::Disconnected)]);
             assert_eq!(process.cause_of_death().as_deref(), cause);
         }

@@ -6,8 +6,9 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::VariantArray;
 
+use crate::generate::FeatureSet;
 use crate::model::script::{Step, Verb};
-use crate::model::{Dialect, Form, Op, Settings};
+use crate::model::{Accessor, Dialect, Form, Op, Settings};
 
 pub const VERSION: u32 = 1;
 
@@ -34,6 +35,11 @@ pub struct Abilities {
     pub forms: Vec<Form>,
     #[serde(deserialize_with = "known", default = "only_default")]
     pub dialects: Vec<Dialect>,
+    #[serde(deserialize_with = "known", default = "Accessor::all")]
+    pub accessors: Vec<Accessor>,
+    /// The steps of `edit`.
+    #[serde(deserialize_with = "known", default = "Verb::all")]
+    pub verbs: Vec<Verb>,
     /// It takes the present from `now`. Otherwise what depends on the clock is not compared.
     #[serde(default)]
     pub clock: bool,
@@ -43,6 +49,9 @@ pub struct Abilities {
     /// It takes `cache`, even if only to ignore it. Otherwise it is asked only with the cache off.
     #[serde(default)]
     pub cache: bool,
+    /// It answers a request that has `trace` with the lines that it ran.
+    #[serde(default)]
+    pub coverage: bool,
     /// The features that it lacks, such as `call:debug`. Fuzzing leaves them out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without: Vec<String>,
@@ -62,11 +71,23 @@ impl Abilities {
     /// Each thing that it can be asked, in the words of a handshake.
     pub fn offers(&self) -> Vec<String> {
         let flags = [("clock", self.clock), ("zones", self.zones), ("cache", self.cache)];
+        let has = |op| self.operations.contains(&op);
+        let accessors = self.accessors.iter().filter(|_| has(Op::Accessors));
+        let verbs = self.verbs.iter().filter(|_| has(Op::Edit));
         (self.operations.iter().map(Op::to_string))
             .chain(self.forms.iter().map(Form::to_string))
             .chain(self.dialects.iter().map(Dialect::to_string))
+            .chain(accessors.map(|name| format!("the accessor {}", <&str>::from(name))))
+            .chain(verbs.map(|name| format!("the verb {}", <&str>::from(name))))
             .chain(flags.iter().filter(|(_, is_set)| *is_set).map(|(name, _)| (*name).into()))
             .collect()
+    }
+
+    /// What it says that it lacks, and the verbs that it does not list.
+    pub fn missing_features(&self) -> FeatureSet {
+        let verbs = Verb::all().into_iter().filter(|verb| !self.verbs.contains(verb));
+        let named = self.without.iter().filter_map(|word| word.parse().ok());
+        named.chain(verbs.map(FeatureSet::of_verb)).collect()
     }
 
     pub fn all() -> Abilities {
@@ -74,6 +95,9 @@ impl Abilities {
             operations: Op::VARIANTS.iter().copied().filter(|op| !op.is_relation()).collect(),
             forms: Form::VARIANTS.into(),
             dialects: Dialect::VARIANTS.into(),
+            accessors: Accessor::all(),
+            verbs: Verb::all(),
+            coverage: false,
             clock: true,
             zones: true,
             cache: true,
@@ -83,6 +107,8 @@ impl Abilities {
 
     pub fn allow(&self, settings: &Settings) -> bool {
         self.operations.contains(&settings.op)
+            && (settings.op != Op::Accessors || !self.accessors.is_empty())
+            && (settings.op != Op::Edit || !self.verbs.is_empty())
             && self.forms.contains(&settings.form)
             && settings.op.forms().contains(&settings.form)
             && (self.cache || !settings.cache)
@@ -121,6 +147,8 @@ pub struct RequestFrame {
     /// For `edit`: the script of `ad`, taken apart.
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<StepFrame>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub trace: bool,
 }
 
 #[derive(Serialize)]
@@ -147,6 +175,9 @@ pub struct ResponseFrame {
     /// The messages of the adapter's self-checks that failed on this program.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_checks: Vec<String>,
+    /// For a request with `trace`: each line that it ran, as a frame, in the order of their first runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,27 +7,30 @@ use serde::Serialize;
 
 use super::answer::is_signal_name;
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
-use super::{Engine, Identity, Request, match_of};
+use super::{Abilities, Engine, Identity, Request, Tracer, match_of};
 use crate::model::{Op, Outcome, Program};
 
 fn send(output: &mut impl Write, frame: &impl Serialize) -> Result<()> {
-    writeln!(output, "{}", serde_json::to_string(frame)?)?;
+    output.write_all((serde_json::to_string(frame)? + "\n").as_bytes())?;
     Ok(output.flush()?)
 }
 
-/// Answers requests until the input ends.
-pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Write) -> Result<()> {
+/// Answers requests until the input ends. With a tracer it offers coverage.
+pub fn serve(
+    engine: &mut dyn Engine,
+    mut tracer: Option<Tracer>,
+    input: impl BufRead,
+    mut output: impl Write,
+) -> Result<()> {
     let mut lines = input.lines();
     let greeting = lines.next().context("no greeting on standard input")??;
     let Greeting { .. } = serde_json::from_str(&greeting).context("malformed greeting")?;
     let Identity { name, version, .. } = engine.identity();
-    send(
-        &mut output,
-        &Introduction { protocol: VERSION, name, version, abilities: engine.abilities().clone() },
-    )?;
+    let abilities = Abilities { coverage: tracer.is_some(), ..engine.abilities().clone() };
+    send(&mut output, &Introduction { protocol: VERSION, name, version, abilities })?;
 
     for line in lines {
-        let RequestFrame { id, settings, ad, partner, .. } =
+        let RequestFrame { id, settings, ad, partner, trace, .. } =
             serde_json::from_str(&line?).context("malformed request")?;
         let alone = |text: Bytes| Program::new(&settings.with(Op::Evaluate, settings.form), text.0);
         let program = match partner {
@@ -58,7 +61,14 @@ pub fn serve(engine: &mut dyn Engine, input: impl BufRead, mut output: impl Writ
                 Reply::Crashed { message, stack }
             }
         };
-        send(&mut output, &ResponseFrame { id, reply, failed_checks: answer.failed_checks })?;
+        let mut lines = Vec::new();
+        if let Some(tracer) = tracer.as_mut().filter(|_| trace) {
+            lines.extend(tracer.trace(&[&program])?[0].iter().map(|line| tracer.frame(*line)));
+        }
+        send(
+            &mut output,
+            &ResponseFrame { id, reply, failed_checks: answer.failed_checks, lines },
+        )?;
     }
     Ok(())
 }

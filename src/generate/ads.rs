@@ -63,10 +63,15 @@ impl Generator<'_> {
         }
     }
 
-    /// Drops, doubles or inserts one byte.
+    /// Drops, doubles or inserts one byte. A parser has code of its own for what is before and after the
+    /// ad, so those two places are as likely as a dozen others.
     pub fn damage(&mut self) {
         let length = self.out.len();
-        let at = self.draw(|bytes| bytes.choose_index(length));
+        let at = match self.below(16) {
+            0 => 0,
+            1 | 2 => length,
+            _ => self.draw(|bytes| bytes.choose_index(length)),
+        };
         match (self.below(3), self.out.get(at).copied()) {
             (0, Some(_)) if self.out.len() > 1 => drop(self.out.remove(at)),
             (1, Some(byte)) => self.out.insert(at, byte),

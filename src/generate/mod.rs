@@ -12,6 +12,8 @@ mod forms;
 mod functions;
 mod literals;
 mod mutate;
+mod near_copies;
+mod references;
 mod scripts;
 #[cfg(test)]
 mod tests;
@@ -133,6 +135,9 @@ fn any_program(
     {
         return Program::new(settings, text);
     }
+    if let Some(program) = references::program(random, settings).filter(|_| size == Size::Usual) {
+        return program;
+    }
     let bytes = random_bytes(random);
     let in_form = |form| {
         let settings = settings.with(settings.op, form);
@@ -144,7 +149,9 @@ fn any_program(
         && (settings.cache || settings.op.is_a_match())
         && random.u8(..4) > 0;
     let translated = is_translated.then(|| in_form(Form::New).in_form(Form::Long)).flatten();
-    translated.unwrap_or_else(|| in_form(settings.form))
+    let program = translated.unwrap_or_else(|| in_form(settings.form));
+    let has_a_copy = settings.cache && settings.form == Form::Long && random.u8(..4) == 0;
+    has_a_copy.then(|| near_copies::with_a_near_copy(&program, random)).flatten().unwrap_or(program)
 }
 
 /// The same operation, now and then in another dialect, zone or time, or with the cache on.

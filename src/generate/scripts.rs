@@ -2,8 +2,8 @@
 
 use strum::VariantArray;
 
-use super::Generator;
 use super::choices::Type::{self, *};
+use super::{FeatureSet, Generator};
 use crate::model::script::{Operand, Verb};
 
 const ADS: [&str; 3] = ["job", "cluster", "other"];
@@ -18,9 +18,13 @@ impl Generator<'_> {
         // As with the features of expressions, each script has only some of the verbs.
         let mut verbs = vec![Verb::Insert, Verb::Insert, Verb::Evaluate, Verb::Chain, Verb::Track];
         verbs.extend((0..5).map(|_| self.pick(Verb::VARIANTS)));
+        verbs.retain(|verb| {
+            self.without.is_empty() || !self.without.meets(FeatureSet::of_verb(*verb))
+        });
+        let Some(&first) = verbs.first() else { return };
         let opening = self.below(5);
         for index in 0..opening + 2 + self.below(8) {
-            let verb = if index < opening { Verb::Insert } else { self.pick(&verbs) };
+            let verb = if index < opening { first } else { self.pick(&verbs) };
             self.put(if index > 0 { "; " } else { "" });
             self.step(verb, ads);
         }

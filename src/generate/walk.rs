@@ -224,7 +224,9 @@ fn misplaced_tokens() -> Vec<String> {
         "[a=1?2 @ 3]",
     ];
     let tokens = TOKENS.split(' ').chain(BINARY_OPERATORS.iter().copied().flatten().copied());
-    tokens.flat_map(|token| PLACES.map(|place| place.replace('@', token))).collect()
+    // No token starts with one of these. A lexer's error may be lost where the parser wants no more.
+    let strays = ["#", "@", "`", "\\", "\"", "'", "/*", "\x01", "\x7f", "é"];
+    tokens.chain(strays).flat_map(|token| PLACES.map(|place| place.replace('@', token))).collect()
 }
 
 #[cfg(test)]

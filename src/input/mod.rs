@@ -97,7 +97,7 @@ impl Item {
 pub type Receiver<'r> = &'r mut dyn FnMut(Result<Item>) -> Result<()>;
 
 impl Source {
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match self {
             Source::File(path) if path.as_os_str() == "-" => "(standard input)".into(),
             Source::File(path) => printable(path.as_os_str().as_encoded_bytes()),

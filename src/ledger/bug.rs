@@ -6,12 +6,13 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::Contrast;
 use crate::checks::{Check, Class, StackKind};
-use crate::engines::{Identity, lineage};
-use crate::model::{Form, Op, Program, Settings};
+use crate::engines::{Frame, Identity, Spec, lineage};
+use crate::model::{Outcome, Program, Settings};
 use crate::repetition::runs;
 use crate::text::{printable, printf_command, shell_word, short_hash};
-use crate::triage::{Cause, Finding, Key, RULES, Signature, Variant};
+use crate::triage::{Cause, Finding, RULES, Signature, Variant};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize,
@@ -73,6 +74,15 @@ pub struct Blame {
     /// 0 for the left engine.
     pub side: usize,
     pub why: String,
+    /// That side only has an oddity of libclassad, which the other does not share.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_oddity: bool,
+}
+
+impl Blame {
+    pub fn new(side: usize, why: impl Into<String>) -> Blame {
+        Blame { side, why: why.into(), is_oddity: false }
+    }
 }
 
 /// One finding, as it is stored.
@@ -88,6 +98,9 @@ pub struct Case {
     pub settings: Settings,
     pub engines: [Identity; 2],
     pub answers: [String; 2],
+    /// Where those differ. An engine that fails has no answer to set against the other's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contrast: Option<Contrast>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
     /// For a fault of printing: the text that each side printed.
@@ -154,15 +167,15 @@ pub(super) fn replay_command(
     [left, right]: &[Identity; 2],
     check: Check,
 ) -> String {
-    let (left, right) = (shell_word(&left.spec), shell_word(&right.spec));
+    let is_implied = left.as_ours() == Some(Spec::Rust(right.language()));
+    let left =
+        if is_implied { String::new() } else { format!("--left {} ", shell_word(&left.spec)) };
+    let engines = format!("{left}--right {}", shell_word(&right.spec));
     let piped = printf_command(&[program.settings.header().as_bytes(), &program.text].concat());
     if check != Check::Answers {
-        return format!("{piped} | classad-diff replay --left {left} --right {right} -");
+        return format!("{piped} | classad-diff replay {engines} -");
     }
-    let check = format!(
-        "classad-diff check --exact --left {left} --right {right} --now {}",
-        program.settings.now
-    );
+    let check = format!("classad-diff check --exact {engines} --now {}", program.settings.now);
     let one_line =
         !program.text.is_empty() && program.text.iter().all(|byte| matches!(byte, b' '..=b'~'));
     if one_line
@@ -191,6 +204,8 @@ impl Case {
             settings: program.settings.clone(),
             engines: engines.clone(),
             answers: found.outcomes.each_ref().map(|outcome| outcome.describe()),
+            contrast: (!found.cause.symptom.class.is_failure())
+                .then(|| Contrast::of(program, &found.outcomes)),
             evidence: found.evidence.clone(),
             printed: found.printed.clone(),
             blame: None,
@@ -240,26 +255,26 @@ impl Case {
         (size, &self.signature, &self.engines, serde_json::to_string(self).unwrap_or_default())
     }
 
-    /// Smaller is worse: by class, and then by how near it is to what pools do every day.
-    fn harm(&self) -> (Class, bool, bool, bool) {
-        let is_malformed = self.cause.as_ref().is_some_and(|cause| cause.pattern.is_malformed());
-        let Settings { op, form, .. } = self.settings;
-        (
-            self.signature.class,
-            is_malformed,
-            matches!(form, Form::Json | Form::Xml),
-            op != Op::Evaluate && !op.is_a_match(),
-        )
+    /// A finding that an earlier release stored has only its whole answers, until it is rechecked.
+    pub fn contrast_or_answers(&self) -> Contrast {
+        let whole = || Contrast { path: String::new(), values: self.answers.clone() };
+        self.contrast.clone().unwrap_or_else(whole)
     }
 
-    /// Where a crash happened, as `file:line`. A recursion ends wherever the stack does.
-    fn place_of_crash(&self) -> Option<&str> {
+    /// The side that the finding itself shows to be at fault.
+    fn proven_blame(&self) -> Option<Blame> {
+        let cause = self.cause.as_ref()?;
+        Some(Blame::new(cause.side?, cause.why_at_fault()))
+    }
+
+    /// The frame in which it crashed. A recursion ends wherever the stack does.
+    fn frame_of_crash(&self) -> Option<&str> {
         let is_loop = |kind| kind == StackKind::Loop;
         let stack = self.cause.as_ref()?.stack.as_ref().filter(|stack| !stack.is_deep())?;
         let mut frames = self.evidence.iter().filter_map(|line| line.strip_prefix("  "));
-        let frame =
-            frames.find(|frame| !is_loop(stack.kind) || frame.starts_with(&stack.functions[0]))?;
-        frame.rsplit_once(" (")?.1.strip_suffix(')').filter(|place| place.contains(':'))
+        frames
+            .find(|frame| !is_loop(stack.kind) || frame.starts_with(&stack.functions[0]))
+            .filter(|frame| Frame::of(frame).place.is_some())
     }
 }
 
@@ -278,17 +293,6 @@ impl Bug {
     pub fn first_case(&self) -> &Case {
         let size = |case: &&Case| (case.reproducer.len(), case.reproducer.clone());
         self.cases.iter().min_by_key(size).expect("a bug has a finding")
-    }
-
-    /// The smallest of its most harmful findings.
-    pub fn worst_case(&self) -> &Case {
-        let harm = |case: &&Case| (case.harm(), case.reproducer.len());
-        self.cases.iter().min_by_key(harm).expect("a bug has a finding")
-    }
-
-    /// Sorts the most harmful bugs first.
-    pub fn harm(&self) -> impl Ord + use<> {
-        self.worst_case().harm()
     }
 
     /// Its pair, but for the versions that do not matter.
@@ -333,11 +337,11 @@ impl Bug {
     pub fn blame(&self) -> Option<Blame> {
         let mut cases: Vec<_> = self.cases.iter().collect();
         cases.sort_by_key(|case| (case.harm(), case.reproducer.len()));
-        let proven = |case: &&Case| {
-            let cause = case.current_cause()?;
-            Some(Blame { side: cause.side?, why: cause.why_at_fault().into() })
-        };
-        let mut all: Vec<_> = cases.iter().filter_map(proven).collect();
+        let mut all: Vec<_> = cases.iter().filter_map(|case| case.proven_blame()).collect();
+        // Not sharing an oddity is the least that can be wrong, so any other finding decides.
+        cases.retain(|case| {
+            self.is_oddity() || !case.blame.as_ref().is_some_and(|own| own.is_oddity)
+        });
         if all.is_empty() {
             all.extend(cases.iter().filter_map(|case| case.blame.clone()));
         }
@@ -348,24 +352,30 @@ impl Bug {
         self.blame().map(|blame| blame.side)
     }
 
-    /// Where a crash happened, or else the line that the most findings suspect.
-    pub fn place(&self) -> Option<&str> {
-        let votes =
-            |line: &&String| self.causes().filter(|cause| cause.lines.contains(line)).count();
-        let suspects = self.causes().flat_map(|cause| cause.lines.iter().enumerate());
-        let likeliest = suspects.min_by_key(|(rank, line)| (Reverse(votes(line)), *rank));
-        self.worst_case().place_of_crash().or(likeliest.map(|(_, line)| line.as_str()))
+    /// The same for one of its findings, which may be an oddity where the others are not.
+    pub(super) fn blame_for(&self, case: &Case) -> Option<Blame> {
+        let failed =
+            || case.variant.outcomes.iter().position(|word| Outcome::is_failure_word(word));
+        let own = case.proven_blame().or_else(|| case.blame.clone());
+        own.or_else(|| Some(Blame::new(failed()?, ""))).or_else(|| self.blame())
     }
 
-    pub fn title(&self) -> String {
-        let worst = self.worst_case();
-        let Some(cause) = &worst.cause else { return worst.signature.to_string() };
-        let constructs: BTreeSet<_> =
-            self.cases.iter().map(|case| &case.signature.construct).collect();
-        match constructs.len() - 1 {
-            0 => cause.title(&self.pair),
-            others => format!("{}, and {others} more", cause.title(&self.pair)),
-        }
+    /// The code to look at, as `function (file:line)`: where it crashed, or else the line that the most
+    /// findings suspect. A leak's frame is only where the block was allocated, so there the line that
+    /// loses it goes first.
+    pub fn suspect(&self) -> Option<&str> {
+        let causes = || self.cases.iter().flat_map(|case| &case.cause);
+        let votes = |line: &&String| causes().filter(|cause| cause.lines.contains(line)).count();
+        let suspects = causes().flat_map(|cause| cause.lines.iter().enumerate());
+        let likeliest = suspects.min_by_key(|(rank, line)| (Reverse(votes(line)), *rank));
+        let (line, frame) =
+            (likeliest.map(|(_, line)| &**line), self.worst_case().frame_of_crash());
+        if self.class() == Class::Leak { line.or(frame) } else { frame.or(line) }
+    }
+
+    /// The same as `file:line`.
+    pub fn place(&self) -> Option<&str> {
+        Frame::of(self.suspect()?).place
     }
 
     /// Its status, for people.
@@ -387,9 +397,11 @@ impl Bug {
     pub fn wants(&self, cause: &Cause) -> bool {
         let name = (cause.signature(), cause.variant());
         let is_named = |case: &Case| (&case.signature, &case.variant) == (&name.0, &name.1);
-        let (own, keys) = (self.keys(), cause.keys());
-        let is_wider = keys.iter().any(|key| !matches!(key, Key::Place(_)) && !own.contains(key));
-        let is_unknown = !Cause { lines: Vec::new(), ..cause.clone() }.meets(&own);
+        let without_lines = Cause { lines: Vec::new(), ..cause.clone() };
+        let keys_of = |own: &Cause| Cause { lines: Vec::new(), ..own.clone() }.keys();
+        let stored: Vec<_> = self.causes().flat_map(keys_of).collect();
+        let is_wider = without_lines.keys().iter().any(|key| !stored.contains(key));
+        let is_unknown = !without_lines.meets(&self.keys());
         let is_few = self.cases.len() < FEW_CASES || name.0.class < self.class();
         self.cases.len() < MOST_CASES
             && (is_unknown || !self.cases.iter().any(is_named) && (is_few || is_wider))

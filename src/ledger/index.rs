@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Bug, Ledger, Status};
-use crate::checks::Stack;
+use crate::checks::{Class, Stack};
 use crate::engines::{Identity, LIBCLASSAD, lineage, subject};
 use crate::triage::{Cause, Key, Whose};
 
@@ -50,7 +50,7 @@ impl KnownBug {
 
     /// Whether a failure with this stack is this bug, whatever the program.
     pub fn has_stack(&self, stack: &Stack) -> bool {
-        let own = Key::Stack(stack.clone());
+        let own = Key::Stack(stack.clone(), Default::default());
         self.keys.iter().any(|key| own.meets(key))
     }
 
@@ -58,6 +58,19 @@ impl KnownBug {
     pub fn is_taken_by(&self, cause: &Cause) -> bool {
         let keys = cause.keys();
         self.causes.iter().any(|own| own.meets(&keys))
+    }
+
+    /// A reduced program needs all that it holds. So where one holds what is enough for the other to go
+    /// wrong, it is that fault seen from further off, whether it ends in a crash, a leak or a value. This
+    /// is too bold for a bug of an earlier run, where a wrong guess would be a pass.
+    pub fn is_entangled_with(&self, cause: &Cause) -> bool {
+        let holds = |outer: &Cause, inner: &Cause| {
+            let is_other_way = (outer.symptom.class, outer.op) != (inner.symptom.class, inner.op);
+            let is_relation =
+                [outer, inner].iter().any(|each| each.symptom.class == Class::Relation);
+            is_other_way && !is_relation && inner.is_written_in(&outer.program)
+        };
+        self.causes.iter().any(|own| holds(own, cause) || holds(cause, own))
     }
 }
 

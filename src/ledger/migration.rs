@@ -11,7 +11,7 @@ use super::store::file_name;
 use crate::checks::{Class, StackKind};
 use crate::engines::Identity;
 use crate::model::{Outcome, Settings};
-use crate::triage::{RULES, Signature, Variant};
+use crate::triage::{Signature, Variant};
 
 /// The shim's self-checks, when a failed one was still recorded as a crash with this for its stack.
 const SELF_CHECKS: [&str; 18] = [
@@ -95,6 +95,7 @@ pub fn read_format_1(record: &[u8], root: &Path, folder: &Path) -> Result<Vec<Bu
             settings,
             engines,
             answers,
+            contrast: None,
             evidence,
             printed: None,
             blame: None,
@@ -121,23 +122,18 @@ pub fn read_format_1(record: &[u8], root: &Path, folder: &Path) -> Result<Vec<Bu
     Ok(parts.into_iter().filter(|(.., cases)| !cases.is_empty()).map(bug).collect())
 }
 
-/// Brings a finding of triage's rules 3 up to date. One that this leaves at 3 is triaged again: it is a
-/// crash with no stack, whose message was not kept.
+/// Triage's rules 3 took a failed self-check for a crash. Its class decides how it is replayed, so that
+/// cannot wait for a recheck.
 pub fn renew(case: &mut Case) {
     let Some(cause) = case.cause.as_mut().filter(|_| case.rules == 3) else { return };
-    match (&mut cause.stack, cause.symptom.failed_side()) {
-        (None, _) if cause.symptom.class == Class::Crash => return,
-        (Some(stack), Some(side))
-            if stack.functions.iter().any(|name| SELF_CHECKS.contains(&&**name)) =>
-        {
-            let word = Outcome::Inconsistent(Vec::new()).word();
-            (stack.kind, cause.symptom.class) = (StackKind::SelfCheck, Class::SelfCheck);
-            (cause.symptom.outcomes[side], case.answers[side]) = (word.into(), word.into());
-            (case.signature.class, case.variant.outcomes[side]) = (Class::SelfCheck, word.into());
-            case.evidence.iter_mut().for_each(|line| *line = line.replace(": exception: ", ": "));
-            case.replay = replay_command(&cause.program, &case.engines, cause.check());
-        }
-        _ => {}
+    if let (Some(side), Some(stack)) = (cause.symptom.failed_side(), &mut cause.stack)
+        && stack.functions.iter().any(|name| SELF_CHECKS.contains(&&**name))
+    {
+        let word = Outcome::Inconsistent(Vec::new()).word();
+        (stack.kind, cause.symptom.class) = (StackKind::SelfCheck, Class::SelfCheck);
+        (cause.symptom.outcomes[side], case.answers[side]) = (word.into(), word.into());
+        (case.signature.class, case.variant.outcomes[side]) = (Class::SelfCheck, word.into());
+        case.evidence.iter_mut().for_each(|line| *line = line.replace(": exception: ", ": "));
+        case.replay = replay_command(&cause.program, &case.engines, cause.check());
     }
-    case.rules = RULES;
 }

@@ -3,8 +3,10 @@
 mod bug;
 mod builtin;
 mod conflict;
+mod contrast;
 mod entry;
 mod grouping;
+mod harm;
 mod index;
 mod marking;
 mod memory;
@@ -14,11 +16,13 @@ mod naming;
 mod store;
 #[cfg(test)]
 pub mod tests;
+mod title;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 pub use bug::{Blame, Bug, Case, Mark, Novelty, Status};
+pub use contrast::Contrast;
 pub use entry::Entry;
 pub use grouping::regroup;
 pub use index::{Index, KnownBug, Learned, Shelf};

@@ -8,7 +8,7 @@ pub mod script;
 mod token;
 
 pub use classad_oracle::Phase;
-pub use op::Op;
+pub use op::{Accessor, Op};
 pub use outcome::Outcome;
 pub use program::{Dialect, FUZZING_NOW, Form, Program, Settings};
 pub use token::{Token, TokenKind, tokens};

@@ -195,3 +195,29 @@ impl Op {
         if (self, form) == (Op::Evaluate, Form::New) { PLAIN_EVALUATION } else { self.row().weight }
     }
 }
+
+/// The calls that the operation `accessors` makes for each attribute.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray, Serialize, Deserialize,
+)]
+#[strum(serialize_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
+pub enum Accessor {
+    Any,
+    Bool,
+    Int32,
+    Int64,
+    NumberAsInt32,
+    NumberAsInt64,
+    NumberAsLong,
+    NumberAsReal,
+    Real,
+    String,
+    Truth,
+}
+
+impl Accessor {
+    pub fn all() -> Vec<Accessor> {
+        Accessor::VARIANTS.into()
+    }
+}

@@ -41,6 +41,11 @@ impl Outcome {
         }
     }
 
+    /// Whether `word` gives this for an engine that went wrong by itself.
+    pub fn is_failure_word(word: &str) -> bool {
+        matches!(word, "crashed" | "timeout" | "unstable" | "leaked" | "inconsistent")
+    }
+
     /// Whether the engine got as far as a value or a rejection.
     pub fn is_answer(&self) -> bool {
         matches!(self, Outcome::Value(_) | Outcome::Rejected)

@@ -1,12 +1,23 @@
 //! The programs of `--op edit`: steps such as `insert(job, Cpus, 4)` and `chain(job, cluster)`.
 //! docs/operations.md says what each does.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::token::{TokenKind, tokens};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray, Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+    Serialize,
+    Deserialize,
+)]
 #[strum(serialize_all = "camelCase", ascii_case_insensitive)]
 #[serde(rename_all = "camelCase")]
 pub enum Verb {
@@ -55,6 +66,10 @@ pub struct Step<'t> {
 }
 
 impl Verb {
+    pub fn all() -> Vec<Verb> {
+        Verb::VARIANTS.into()
+    }
+
     pub fn named(word: &[u8]) -> Option<Verb> {
         std::str::from_utf8(word).ok()?.parse().ok()
     }

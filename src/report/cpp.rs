@@ -5,12 +5,13 @@ use bstr::ByteSlice;
 use minijinja::context;
 
 use super::page::templates;
-use crate::checks::{Class, relation};
+use crate::checks::{Class, StackKind, relation};
 use crate::engines::LIBCLASSAD;
 use crate::ledger::{Bug, Case};
-use crate::model::script::{self, Step};
+use crate::model::script::{self, Step, Verb};
 use crate::model::{Dialect, Op};
 use crate::repetition::runs;
+use crate::text::printable;
 
 /// An expression of C++ with these bytes as its value.
 fn string_literal(bytes: &[u8]) -> String {
@@ -36,14 +37,44 @@ fn plain_literal(bytes: &[u8]) -> String {
     if bytes.contains(&0) { format!("std::string({quoted}, {})", bytes.len()) } else { quoted }
 }
 
-/// `None` unless the bug is libclassad's, or may be.
+/// The self-checks whose calls the templates make.
+const WRITTEN_CHECKS: [&str; 6] = [
+    "a copy differs from its original",
+    "the cache changes what an expression equals",
+    "the cache changes whether two attributes are equal",
+    "the cache makes two different attributes equal",
+    "two ways to change an ad differ",
+    "only the second evaluator aborts",
+];
+
+/// Text for one line of a comment. A backslash at its end would take in the next line.
+fn comment(text: &str) -> String {
+    let line = printable(text);
+    if line.trim_end().ends_with('\\') { line + "." } else { line }
+}
+
+/// `None` unless the bug is libclassad's, or may be, and the program would make the call that fails.
 pub fn cpp_program(bug: &Bug, case: &Case) -> Result<Option<String>> {
-    let is_suspect = |side: usize| {
-        case.engines[side].name == LIBCLASSAD && bug.side().is_none_or(|own| own == side)
+    let is_suspect = |side: &usize| {
+        case.engines[*side].name == LIBCLASSAD && bug.side().is_none_or(|own| own == *side)
     };
-    let Some(program) = case.program().ok().filter(|_| (0..2).any(is_suspect)) else {
+    let stack = case.cause.as_ref().and_then(|cause| cause.stack.as_ref());
+    let check =
+        stack.filter(|stack| stack.kind == StackKind::SelfCheck).map(|own| &*own.functions[0]);
+    let (Ok(program), Some(side), true) = (
+        case.program(),
+        (0..2).rfind(is_suspect),
+        check.is_none_or(|name| WRITTEN_CHECKS.contains(&name)),
+    ) else {
         return Ok(None);
     };
+    let seen = format!("Seen in libclassad {}.", case.engines[side].version);
+    let notes = [seen].into_iter().chain(case.evidence.clone());
+    // The shim makes each change of a script in a second way too. A leak's stack does not say which
+    // way has lost the block.
+    let has_twins = check.is_some()
+        || case.signature.class == Class::Leak
+        || case.evidence.iter().any(|frame| frame.contains("Deep"));
     let (settings, (ad, partner)) = (&program.settings, program.ads());
     // Where a relation changes the text, the program is asked about both texts.
     let changed = relation::changed(&program).filter(|changed| changed.text != program.text);
@@ -55,6 +86,10 @@ pub fn cpp_program(bug: &Bug, case: &Case) -> Result<Option<String>> {
     };
     let steps = script::steps(ad).filter(|_| settings.op == Op::Edit).unwrap_or_default();
     let values = context! {
+        title => comment(&bug.title_of(case)),
+        notes => notes.map(|line| comment(&line)).collect::<Vec<_>>(),
+        check => check.map(|name| string_literal(name.as_bytes())),
+        has_twins => has_twins && steps.iter().any(|step| matches!(step.verb, Verb::Insert | Verb::Delete)),
         op => settings.op.to_string(),
         cache => settings.cache,
         is_long => !runs(&program.text).is_empty(),
@@ -72,5 +107,8 @@ pub fn cpp_program(bug: &Bug, case: &Case) -> Result<Option<String>> {
         ad => string_literal(ad),
         partner => string_literal(partner),
     };
-    Ok(Some(templates()?.render_named_str("bug.cc", include_str!("cpp.jinja"), values)?))
+    let mut templates = templates()?;
+    templates.add_template("cpp_ad.jinja", include_str!("cpp_ad.jinja"))?;
+    templates.add_template("cpp_edit.jinja", include_str!("cpp_edit.jinja"))?;
+    Ok(Some(templates.render_named_str("bug.cc", include_str!("cpp.jinja"), values)?))
 }

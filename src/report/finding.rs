@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::campaign::replay::Sighting;
 use crate::checks::Class;
+use crate::engines::Identity;
 use crate::ledger::{Bug, Case, Novelty};
 use crate::model::Settings;
 use crate::repetition::abridged;
@@ -44,8 +45,19 @@ pub fn blame_in_words(bug: &Bug) -> String {
         .unwrap_or_default()
 }
 
+/// The side of the one engine that a report has to name. Its makers need not know of ours, which only
+/// stands for the right answer.
+fn accused(bug: &Bug, case: &Case) -> Option<usize> {
+    let ours = case.engines.iter().position(Identity::is_ours)?;
+    let is_shared = case.signature.class == Class::Relation;
+    (is_shared || bug.side() == Some(1 - ours) && !bug.is_oddity()).then_some(1 - ours)
+}
+
 fn write_case(out: &mut impl Write, bug: &Bug, case: &Case) -> io::Result<()> {
-    let labels = case.labels();
+    let mut labels = case.labels();
+    if let Some(side) = accused(bug, case).filter(|_| case.signature.class != Class::Relation) {
+        labels[1 - side] = "expected".into();
+    }
     let answer = |side: usize| match &case.printed {
         Some(texts) => format!("prints {}\nreads back {}", texts[side], case.answers[side]),
         None => case.answers[side].clone(),
@@ -58,7 +70,7 @@ fn write_case(out: &mut impl Write, bug: &Bug, case: &Case) -> io::Result<()> {
         ("before", if case.passed_before { "this program passed".into() } else { String::new() }),
         ("evidence", case.evidence.join("\n")),
         ("at fault", blame_in_words(bug)),
-        ("look at", bug.place().unwrap_or_default().into()),
+        ("look at", bug.suspect().unwrap_or_default().into()),
         ("replay", case.replay.clone()),
     ];
     write_rows(out, &rows)
@@ -98,17 +110,20 @@ pub fn write_sighting(out: &mut impl Write, program: &[u8], seen: &Sighting) -> 
 
 /// A bug as a report, ready to send. It leads with the finding `first`.
 pub fn write_bug(out: &mut impl Write, bug: &Bug, first: &Case) -> io::Result<()> {
-    let [left, right] = first
+    let names = first
         .engines
         .each_ref()
         .map(|engine| printable(format!("{} {}", engine.name, engine.version)));
     writeln!(out, "bug {}: {}", bug.id, bug.title())?;
-    let fault = if first.signature.class == Class::Relation {
-        "both contradict themselves"
-    } else {
-        "disagree"
+    let fault = match (accused(bug, first), first.signature.class == Class::Relation, &names) {
+        (Some(side), true, _) => format!("{} contradicts itself", names[side]),
+        (Some(side), false, _) => format!("{} goes wrong", names[side]),
+        (None, true, [left, right]) => {
+            format!("The engines {left} and {right} both contradict themselves")
+        }
+        (None, false, [left, right]) => format!("The engines {left} and {right} disagree"),
     };
-    writeln!(out, "\nThe engines {left} and {right} {fault} on this ClassAd program.\n")?;
+    writeln!(out, "\n{fault} on this ClassAd program.\n")?;
     write_case(out, bug, first)?;
     let Settings { op, form, dialect, now, tz, cache } = &first.settings;
     let cache = if *cache { " cache=on" } else { "" };

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::campaign::history::History;
 use crate::campaign::recheck::Recheck;
+use crate::engines::Frame;
 use crate::ledger::{Bug, Case, Entry, Status};
-use crate::text::{clipped, counted, printable, printable_lines};
+use crate::text::{counted, printable, printable_lines};
 
 fn text(case: &Case) -> String {
     String::from_utf8_lossy(&case.reproducer).into_owned()
@@ -46,6 +47,9 @@ pub fn bug_json(bug: &Bug) -> Value {
         "side": bug.side().map(|side| &bug.pair[side]),
         "why": bug.blame().map(|blame| blame.why),
         "place": bug.place(),
+        "function": bug.suspect().and_then(|frame| Frame::of(frame).function),
+        "everyday": bug.is_everyday(),
+        "oddity": bug.is_oddity(),
         "pattern": worst.current_cause().map(|cause| cause.pattern_in_words()),
         "keys": BTreeSet::from_iter(bug.keys().iter().map(ToString::to_string)),
         "reproducer": text(first),
@@ -67,8 +71,7 @@ pub fn write_bugs(out: &mut impl Write, bugs: &[&Bug]) -> io::Result<()> {
         let pair = if has_one_version { bugs[0].pair.clone() } else { bugs[0].lineage() };
         writeln!(out, "{}", printable_lines(pair.join(" vs ")))?;
         for bug in bugs {
-            let reproducer = clipped(printable(&bug.worst_case().reproducer), 80);
-            writeln!(out, "  {} {:9} {}  {reproducer}", bug.id, bug.mark.status, bug.title())?;
+            writeln!(out, "  {} {:9} {}", bug.id, bug.mark.status, bug.title())?;
         }
     }
     let open = bugs.iter().filter(|bug| bug.mark.status == Status::Open).count();

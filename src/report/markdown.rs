@@ -50,6 +50,7 @@ impl Page {
     pub fn markdown(&self) -> Result<String> {
         let mut templates = templates()?;
         templates.add_filter("code", code);
+        templates.add_filter("prose", prose);
         templates.add_filter("block", block);
         self.render(&templates, "summary.md", include_str!("markdown.jinja"))
     }

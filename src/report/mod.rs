@@ -33,7 +33,7 @@ pub use check::write_check;
 pub use cpp::cpp_program;
 #[cfg(feature = "command")]
 pub use equivalence::write_equivalence;
-pub use finding::{write_bug, write_difference, write_discovery, write_sighting};
+pub use finding::{write_bug, write_difference, write_discovery, write_rows, write_sighting};
 pub use ledger::{bug_json, entry_json, write_bugs, write_history, write_list, write_rechecked};
 #[cfg(feature = "command")]
 pub use page::Page;

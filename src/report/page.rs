@@ -12,10 +12,10 @@ use serde::Serialize;
 
 use super::finding::{blame_in_words, ledger_command};
 use super::html_plot::Plot;
+use super::summary::news_in_words;
 use crate::campaign::coverage::FileCoverage;
 use crate::campaign::nightly::{Gain, Health, NightlyRun, Stage};
-use crate::ledger::{Bug, Case, Ledger, Status};
-use crate::repetition::abridged;
+use crate::ledger::{Bug, Case, Ledger, Novelty, Status};
 use crate::text::{clipped, counted, pasteable, printable, printable_lines};
 
 #[derive(Serialize)]
@@ -36,12 +36,16 @@ pub struct Page {
     /// Of the run that reached the most: the core files as one, then every file.
     coverage: Vec<FileCoverage>,
     plots: Vec<Plot>,
+    nightly_plots: Vec<Plot>,
 }
 
 #[derive(Serialize)]
 struct Shown {
     id: String,
     title: String,
+    /// The title cut at its backquotes, so that every second part is code.
+    title_parts: Vec<String>,
+    is_oddity: bool,
     place: Option<String>,
     pair: [String; 2],
     novelty: Option<String>,
@@ -59,9 +63,10 @@ struct Shown {
 struct ShownCase {
     name: String,
     reproducer: String,
-    one_line: String,
     labels: [String; 2],
     answers: [String; 2],
+    /// Only the part in which they differ.
+    brief_answers: [String; 2],
     printed: Option<[String; 2]>,
     evidence: String,
     replay: String,
@@ -80,15 +85,13 @@ impl Shown {
         let show = |case: &Case| ShownCase {
             name: format!("{} ({})", case.signature, case.variant),
             reproducer: pasteable(&case.reproducer),
-            one_line: clipped(
-                printable(abridged(
-                    &case.program().map_or(case.reproducer.clone(), |program| program.text),
-                )),
-                100,
-            ),
             printed: case.printed.as_ref().map(|texts| texts.each_ref().map(printable)),
             labels: case.labels().map(printable),
             answers: case.answers.each_ref().map(printable),
+            brief_answers: case
+                .contrast_or_answers()
+                .values
+                .map(|text| clipped(printable(text), 60)),
             evidence: printable_lines(case.evidence.join("\n")),
             replay: printable(&case.replay),
         };
@@ -101,7 +104,9 @@ impl Shown {
         Shown {
             id: bug.id.clone(),
             title: bug.title(),
-            place: bug.place().map(printable),
+            title_parts: bug.title().split('`').map(Into::into).collect(),
+            is_oddity: bug.is_oddity(),
+            place: bug.suspect().map(printable),
             pair: bug.pair.each_ref().map(printable),
             novelty: gains
                 .iter()
@@ -150,8 +155,9 @@ fn census(ledger: &Ledger) -> String {
     counted(ledger.bugs().count(), "bug") + &statuses.map(with).concat()
 }
 
-/// `new_bugs` is `None` where there is nothing to compare the ledger with.
-fn headline(new_bugs: Option<usize>, open_bugs: usize, runs: &[NightlyRun]) -> (Health, String) {
+/// `news` counts the new bugs and the regressions. It is `None` where there is nothing to compare the
+/// ledger with.
+fn headline(news: Option<[usize; 2]>, open_bugs: usize, runs: &[NightlyRun]) -> (Health, String) {
     let stages = |health| {
         runs.iter()
             .flat_map(|nightly| &nightly.stages)
@@ -159,17 +165,17 @@ fn headline(new_bugs: Option<usize>, open_bugs: usize, runs: &[NightlyRun]) -> (
             .count()
     };
     let open = counted(open_bugs, "open bug");
-    let new = match (new_bugs, open_bugs) {
+    let new = match (news, open_bugs) {
         (None, 0) => "No open bugs".into(),
         (None, _) => open,
-        (Some(0), 0) => "Nothing new".into(),
-        (Some(0), _) => format!("Nothing new; {open}"),
-        (Some(count), 0) => counted(count, "new bug"),
-        (Some(count), _) => format!("{}; {open}", counted(count, "new bug")),
+        (Some([0, 0]), 0) => "Nothing new".into(),
+        (Some([0, 0]), _) => format!("Nothing new; {open}"),
+        (Some(news), 0) => news_in_words(news),
+        (Some(news), _) => format!("{}; {open}", news_in_words(news)),
     };
     match (stages(Health::Failed), stages(Health::Attention)) {
         (0, _) if stages(Health::Regressed) > 0 => {
-            let bugs = if new_bugs == Some(0) { String::new() } else { format!("; {new}") };
+            let bugs = if news == Some([0, 0]) { String::new() } else { format!("; {new}") };
             (Health::Regressed, format!("A conformance entry has regressed{bugs}"))
         }
         (0, 0) => (if open_bugs > 0 { Health::Attention } else { Health::Ok }, new),
@@ -223,7 +229,10 @@ impl Page {
         let (new, known): (Vec<_>, Vec<_>) =
             ranked.into_iter().map(|(_, shown)| shown).partition(|shown| shown.novelty.is_some());
         let (open, closed): (Vec<_>, _) = known.into_iter().partition(|shown| shown.needs_triage);
-        let (health, headline) = headline(gains.map(|_| new.len()), open.len(), runs);
+        let regression = Some(Novelty::Regression.to_string());
+        let regressions = new.iter().filter(|shown| shown.novelty == regression).count();
+        let news = gains.map(|_| [new.len() - regressions, regressions]);
+        let (health, headline) = headline(news, open.len(), runs);
         let mut pairs: Vec<_> =
             runs.iter().flat_map(|nightly| &nightly.run).map(|run| &run.engines).collect();
         if pairs.is_empty() {
@@ -242,7 +251,8 @@ impl Page {
             closed,
             runs: runs.iter().map(ShownRun::new).collect(),
             coverage: coverage(runs),
-            plots: Plot::all(runs),
+            plots: Plot::within_runs(runs),
+            nightly_plots: Plot::over_nights(runs),
         }
     }
 

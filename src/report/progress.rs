@@ -120,7 +120,7 @@ impl Watcher for Progress {
         // The most useful come first, since a narrow terminal cuts the line.
         let parts = [
             left.map(time_left),
-            Some(format!("{} and {} known", counted(new, "new bug"), findings.saturating_sub(new))),
+            Some(format!("{new} new and {} known", findings.saturating_sub(new))),
             Some(format!(
                 "{} programs ({} a second)",
                 HumanCount(programs),

@@ -93,7 +93,7 @@ pub fn write_review(out: &mut impl Write, review: &Review) -> io::Result<()> {
         let program = [("program", pasteable(&item.case().reproducer))];
         let more = [
             ("evidence", evidence(item)),
-            ("look at", item.bug.place().unwrap_or_default().into()),
+            ("look at", item.bug.suspect().unwrap_or_default().into()),
             ("replay", item.case().replay.clone()),
         ];
         write_rows(out, &[&program[..], &answers(item), &more].concat())?;
@@ -129,11 +129,11 @@ pub fn review_json(review: &Review) -> Value {
 }
 
 fn item_markdown(item: &Item) -> String {
-    let place = item.bug.place().map(|place| ("look at", place.to_owned()));
+    let place = item.bug.suspect().map(|place| ("look at", place.to_owned()));
     let row = |(name, text): (&str, String)| format!("- {name}: {}\n", code(&printable(text)));
     let rows: String = answers(item).into_iter().chain(place).map(row).collect();
     let program = block(&pasteable(&item.case().reproducer));
-    format!("\n### {}: {}\n\n{program}\n\n{rows}", kind(item), code(&item.bug.title()))
+    format!("\n### {}: {}\n\n{program}\n\n{rows}", kind(item), prose(&item.bug.title()))
 }
 
 pub fn review_markdown(review: &Review) -> String {

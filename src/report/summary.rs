@@ -12,6 +12,15 @@ use crate::text::{counted, printable};
 /// Known bugs that are listed. `--json` has them all.
 const MOST_KNOWN: usize = 10;
 
+/// Such as `2 new bugs and 1 regression`.
+pub(super) fn news_in_words([bugs, regressions]: [usize; 2]) -> String {
+    match (bugs, regressions) {
+        (_, 0) => counted(bugs, "new bug"),
+        (0, _) => counted(regressions, "regression"),
+        _ => format!("{} and {}", counted(bugs, "new bug"), counted(regressions, "regression")),
+    }
+}
+
 pub fn write_summary(out: &mut impl Write, summary: &Summary, ledger: &Path) -> io::Result<()> {
     let Summary {
         engines: [left, right], seed, programs, seconds, new_bugs, bugs, skipped, ..
@@ -29,7 +38,8 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, ledger: &Path) -> 
     }
     let open = bugs.iter().filter(|bug| bug.tally.novelty == Novelty::Open).count();
     let known = bugs.len().saturating_sub(*new_bugs);
-    writeln!(out, "{}; {known} known, of which {open} open", counted(*new_bugs, "new bug"))?;
+    let news = news_in_words([new_bugs - summary.regressions, summary.regressions]);
+    writeln!(out, "{news}; {known} known, of which {open} open")?;
     for bug in
         bugs.iter().filter(|bug| bug.tally.novelty != Novelty::Accepted).take(new_bugs + MOST_KNOWN)
     {
@@ -39,6 +49,7 @@ pub fn write_summary(out: &mut impl Write, summary: &Summary, ledger: &Path) -> 
     if open > MOST_KNOWN {
         writeln!(out, "  and {} more that are open", open - MOST_KNOWN)?;
     }
+    writeln!(out, "{}", summary.outlook())?;
     if let Some(first) = summary.undefined.first() {
         writeln!(
             out,

@@ -33,7 +33,7 @@ sorts! {
     "string": "word" "\"a\"", "empty string" "\"\"", "word with capitals" "\"A\"",
         "numeral" "\"7\"", "several words" "\"a b,c\"", "date" "\"2020-01-02T03:04:05+01:00\"",
         "duration" "\"1+02:03:04\"", "non-ASCII string" "\"é\"", "string with escapes" "\"\\\"\\n\"",
-        "code of a list or an ad" "\"{[b=1]}\"";
+        "code of a list or an ad" "\"{[b=1]}\"", "malformed pattern" "\"a{2,1}\"";
     "list": "list of numbers" "{1,2}", "empty list" "{}", "list of strings" "{\"a\"}",
         "list of ads" "{[b=1]}", "mixed list" "{1,\"a\",undefined}", "computed list" "split(\"a b\")";
     "ad": "ad" "[b=1]", "empty ad" "[]", "computed ad" "splitTime(0)";
@@ -157,12 +157,20 @@ fn sort_of_string(bytes: &[u8]) -> &'static str {
         () if all(u8::is_ascii_digit) => "numeral",
         () if all(|byte| byte.is_ascii_alphabetic() || b" ,".contains(byte)) => "several words",
         () if is_code_of_a_container(bytes) => "code of a list or an ad",
+        () if is_malformed_pattern(bytes) => "malformed pattern",
         () if !bytes.is_ascii() => "non-ASCII string",
         () if bytes.iter().any(|byte| byte.is_ascii_control() || b"\"\\".contains(byte)) => {
             "string with escapes"
         }
         () => "string",
     }
+}
+
+/// Such as `(` or `*a`: no regular expression.
+fn is_malformed_pattern(bytes: &[u8]) -> bool {
+    let operands = [Value::String(bytes.into()).to_string(), "\"\"".into()].map(Node::literal);
+    bytes.iter().any(|byte| b"()[{*+?\\".contains(byte))
+        && Node::new(Kind::Call, "regexp", operands).value_alone() == Some(Value::Error)
 }
 
 /// Such as `{1}`, and also `({1})` or `splitTime(0)`.

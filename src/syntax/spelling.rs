@@ -113,10 +113,44 @@ fn malformations(fault: Unexpected<'_>) -> Vec<Feature> {
     constructs.into_iter().map(Feature::malformed).collect()
 }
 
+/// For a string or a quoted name with an escape that its character does not need: the class of the first
+/// such escape, and the token with the bare character in place of each of that class. An engine that
+/// mistreats `\q` does so whatever the letter.
+fn without_rare_escapes(token: &[u8]) -> Option<(&'static str, Vec<u8>)> {
+    let (mut rest, mut usual, mut found) = (token, Vec::new(), None);
+    while let Some(at) = rest.find_byte(b'\\') {
+        usual.extend(&rest[..at]);
+        let (length, rare) = match rest[at + 1..] {
+            [b'0' | b'1', b'0'..=b'7', b'0'..=b'7', ..] => {
+                let digits = rest[at + 1..at + 4].iter();
+                let byte = digits.fold(0, |value, digit| value * 8 + (digit - b'0'));
+                (
+                    4,
+                    (byte.is_ascii_graphic() && !b"\\\"'".contains(&byte))
+                        .then_some(("octal", byte)),
+                )
+            }
+            [byte, ..] => {
+                (2, (!b"abfnrtv\\\"'?01234567".contains(&byte)).then_some(("unknown", byte)))
+            }
+            [] => (1, None),
+        };
+        match rare.filter(|(class, _)| class == found.get_or_insert(*class)) {
+            Some((_, byte)) => usual.push(byte),
+            None => usual.extend(&rest[at..at + length]),
+        }
+        rest = &rest[at + length..];
+    }
+    Some((found?, [&usual, rest].concat()))
+}
+
 /// What is unusual about one node's spelling, and its usual spelling.
 fn respelled(node: &Node) -> Option<(Feature, Node)> {
     let with = |text: &[u8]| Node { text: text.into(), ..node.clone() };
     let lower = node.text.to_ascii_lowercase();
+    if let Some((class, usual)) = without_rare_escapes(&node.text) {
+        return Some((Feature::new("escape", class), with(&usual)));
+    }
     Some(match node.kind {
         Kind::Attribute | Kind::Name | Kind::Rooted | Kind::Select | Kind::Call
             if node.text.starts_with(b"'") =>

@@ -1,28 +1,42 @@
 //! A finding's keys. Findings whose keys meet are taken for one bug. That is a guess, which decides
 //! only the report that a finding goes in.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::{Cause, Signature, Variant};
 use crate::checks::{Class, Stack, StackKind, Symptom};
+use crate::engines::Frame;
 use crate::model::{Form, Op};
 use crate::syntax::{Hole, Pattern, Shape, are_related};
 
-/// The suspect lines that are keys. The later ones of a long list say little.
-const MOST_PLACES: usize = 10;
+/// The suspect lines that are keys.
+const MOST_PLACES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Key {
     /// Where an engine failed, or what it said, or the name of its self-check.
-    Stack(Stack),
+    Stack(Stack, Code),
     /// A recursion through some function, from inside this construct. A guard that is missing there
     /// shows with another stack for each function.
     Cycle(StackKind, String),
     Pattern(Box<Occasion>),
-    /// A suspect line of an engine with coverage.
+    /// A suspect line of libclassad. A build of it has few new bugs, and without this key each is reported
+    /// twice as often. Another implementation has dozens, and there a shared line joins different ones.
     Place(String),
     /// A finding's name. A bug has this key only if it was accepted with a wildcard.
     Name(Signature, Variant),
+}
+
+/// Where coverage says that a finding lies. It is empty if that is not known, or says nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Code(BTreeSet<String>);
+
+impl Code {
+    /// Findings that look alike are two bugs if they lie in different code.
+    fn may_be(&self, other: &Code) -> bool {
+        self.0.is_empty() || other.0.is_empty() || !self.0.is_disjoint(&other.0)
+    }
 }
 
 /// A pattern, where it shows, and how.
@@ -34,6 +48,7 @@ pub struct Occasion {
     syntax: Form,
     needs_cache: bool,
     symptom: Symptom,
+    code: Code,
 }
 
 impl Cause {
@@ -47,9 +62,20 @@ impl Cause {
         matches!(self.pattern, Pattern::Repetition(_)) && self.symptom.class != Class::Timeout
     }
 
+    /// The functions of its suspect lines, which stay the same when the source is edited. But one function
+    /// can lose a block on each of its ways out, so for a leak it is the lines themselves.
+    fn code(&self) -> Code {
+        let functions = self.lines.iter().filter_map(|line| Frame::of(line).function);
+        Code(match self.symptom.class {
+            Class::Leak => self.lines.iter().take(MOST_PLACES).cloned().collect(),
+            _ => functions.map(Into::into).collect(),
+        })
+    }
+
     pub fn keys(&self) -> Vec<Key> {
         let stack = self.stack.as_ref().filter(|_| !self.is_too_long());
-        let mut keys = Vec::from_iter(stack.cloned().map(Key::Stack));
+        let code = || if self.is_told_by_its_stack() { Code::default() } else { self.code() };
+        let mut keys = Vec::from_iter(stack.map(|stack| Key::Stack(stack.clone(), code())));
         if let (Some(stack), Pattern::Expression(shape)) = (stack, &self.pattern)
             && self.on_cycle
             && shape.construct.starts_with("call:")
@@ -60,7 +86,7 @@ impl Cause {
             keys.push(Key::Pattern(Box::new(self.occasion())));
         }
         // A sanitizer stops at the fault itself, where a crash may come long after its cause.
-        if stack.is_none_or(|stack| stack.report.is_none()) {
+        if self.has_lines_of_libclassad && stack.is_none_or(|stack| stack.report.is_none()) {
             keys.extend(self.lines.iter().take(MOST_PLACES).cloned().map(Key::Place));
         }
         keys
@@ -78,6 +104,7 @@ impl Cause {
             syntax: if is_text && self.form != Form::Long { self.form } else { Form::New },
             needs_cache: self.program.settings.cache,
             symptom: self.symptom.clone(),
+            code: self.code(),
         }
     }
 
@@ -91,7 +118,9 @@ impl Cause {
 impl Key {
     pub fn meets(&self, known: &Key) -> bool {
         match (self, known) {
-            (Key::Stack(own), Key::Stack(known)) => own.shows(known),
+            (Key::Stack(own, code), Key::Stack(known, other)) => {
+                own.shows(known) && code.may_be(other)
+            }
             (Key::Pattern(own), Key::Pattern(known)) => own.meets(known),
             (Key::Name(own, variant), Key::Name(known, wildcard)) => {
                 own == known && wildcard.covers(variant)
@@ -117,6 +146,7 @@ impl Occasion {
         (self.syntax, self.needs_cache) == (known.syntax, known.needs_cache)
             && same_operation
             && same_kind
+            && self.code.may_be(&known.code)
             && match (&self.pattern, &known.pattern) {
                 // Both engines answer alike there, so no fault of one can hide behind a wide key.
                 (Pattern::Expression(own), Pattern::Expression(known)) if is_relation(self) => {
@@ -163,13 +193,13 @@ fn overlap(first: &Shape, second: &Shape, same_symptom: bool) -> bool {
 impl fmt::Display for Key {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Key::Stack(stack) => write!(out, "{stack}"),
+            Key::Place(line) => write!(out, "place: {line}"),
+            Key::Stack(stack, _) => write!(out, "{stack}"),
             Key::Cycle(kind, outer) => write!(out, "{kind}: any function, from inside a {outer}"),
             Key::Pattern(occasion) => {
                 let answers = occasion.symptom.outcomes.join("/");
-                write!(out, "pattern: {} -> {answers}", super::title::in_words(&occasion.pattern))
+                write!(out, "pattern: {} -> {answers}", super::wording::in_words(&occasion.pattern))
             }
-            Key::Place(line) => write!(out, "place: {line}"),
             Key::Name(signature, variant) => write!(out, "name: {signature} ({variant})"),
         }
     }

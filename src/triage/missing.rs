@@ -35,23 +35,23 @@ fn reads_constants_alike(pair: &mut Pair, sample: &Program) -> Result<bool> {
     Ok(words.into_iter().all(|[left, right]| left == right))
 }
 
-/// A finding, if one side refuses every sample of the feature that the other answers.
+/// A finding, if one side refuses every sample of the feature that the other answers. One refusal may
+/// be a bug in that one spelling, so it takes two.
 pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> {
-    let mut refused: Option<(usize, Program, [Outcome; 2])> = None;
+    let mut refused: Vec<(usize, Program, [Outcome; 2])> = Vec::new();
     for sample in samples(feature, pair.without) {
         let outcomes = pair.observe(std::slice::from_ref(&sample), SHORT_DEADLINE)?[0].outcomes();
         let Some(able) = outcomes.iter().position(is_answer) else { continue };
         let side = 1 - able;
-        if !is_refusal(&outcomes[side])
-            || refused.as_ref().is_some_and(|(first, ..)| *first != side)
-        {
+        if !is_refusal(&outcomes[side]) || refused.iter().any(|(other, ..)| *other != side) {
             return Ok(None);
         }
-        if refused.is_none() && reads_constants_alike(pair, &sample)? {
-            refused = Some((side, sample, outcomes));
+        if refused.len() < 2 && reads_constants_alike(pair, &sample)? {
+            refused.push((side, sample, outcomes));
         }
     }
-    Ok(refused.map(|(side, program, outcomes)| {
+    Ok((refused.len() == 2).then(|| {
+        let (side, program, outcomes) = refused.remove(0);
         let (op, form) = (program.settings.op, program.settings.form);
         let cause = Cause {
             program,
@@ -68,6 +68,7 @@ pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> 
             is_corrected: false,
             stack: None,
             lines: Vec::new(),
+            has_lines_of_libclassad: false,
         };
         Finding::new(cause, outcomes)
     }))

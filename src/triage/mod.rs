@@ -20,8 +20,8 @@ mod simplest;
 mod tester;
 #[cfg(test)]
 pub mod tests;
-mod title;
 mod witness;
+mod wording;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -31,7 +31,7 @@ use anyhow::Result;
 pub use evidence::{evidence, lacks_history};
 use generalise::Groupings;
 pub use keys::Key;
-use lines::Tracer;
+use lines::Lines;
 pub use locate::Located;
 pub use missing::missing;
 use neighbours::Neighbours;
@@ -48,7 +48,7 @@ use crate::syntax::Pattern;
 use crate::verdict::Referee;
 
 /// Raise this when a reproducer would get another cause or name. `ledger recheck` then renews them.
-pub const RULES: u32 = 4;
+pub const RULES: u32 = 5;
 /// Moves to a simpler setting. Each is a real step down, so this only guards against a loop.
 const MOST_MOVES: usize = 6;
 /// Differences sought behind one another in one program.
@@ -56,8 +56,7 @@ const MOST_FINDINGS: usize = 24;
 /// The last steps of a reduction are near enough to the reproducer to count as its neighbours.
 const LAST_STEPS: usize = 30;
 
-/// A program that would not shrink below this many bytes has suspect lines all over the library,
-/// which would join unrelated bugs.
+/// A program that would not shrink below this many bytes has suspect lines all over the library.
 const LONGEST_TRACED: usize = 200;
 
 /// Filling a stack takes longer than a reduction waits, so until then it looks like a hang.
@@ -85,9 +84,12 @@ pub struct Cause {
     pub is_corrected: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<Stack>,
-    /// Suspect lines of an engine with coverage, the likeliest first.
+    /// Suspect lines of an engine with coverage, as `function (file:line)`, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<String>,
+    /// Those lines are libclassad's, and not another implementation's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_lines_of_libclassad: bool,
 }
 
 impl Cause {
@@ -144,7 +146,7 @@ pub struct Triage {
     /// Of the reduced programs that `explain` has met.
     causes: HashMap<(Program, Sought), Cause>,
     /// Started when they are first needed.
-    tracers: Option<[Option<Tracer>; 2]>,
+    tracers: Option<[Option<Lines>; 2]>,
 }
 
 impl Triage {
@@ -262,7 +264,7 @@ impl Triage {
         }
         if self.tracers.is_none() {
             self.tracers =
-                Some([Tracer::start(&mut self.pair, 0)?, Tracer::start(&mut self.pair, 1)?]);
+                Some([Lines::start(&mut self.pair, 0)?, Lines::start(&mut self.pair, 1)?]);
         }
         let (tracers, mut tester) = (
             self.tracers.iter_mut().flatten(),
@@ -276,11 +278,12 @@ impl Triage {
         );
         let sides = neighbours::suspect_sides(&mut tester, cause)?;
         let suspects = tracers.enumerate().filter(|(side, _)| sides.contains(side));
-        if let Some(tracer) = suspects.filter_map(|(_, tracer)| tracer.as_mut()).last() {
-            cause.lines = tracer.suspects(
-                &reduced.program,
-                &Neighbours::of(&mut tester, cause, &reduced.nearby)?,
-            )?;
+        if let Some((side, tracer)) =
+            suspects.filter_map(|(side, own)| Some((side, own.as_mut()?))).last()
+        {
+            cause.has_lines_of_libclassad = !tester.pair.identities()[side].is_foreign();
+            let near = Neighbours::of(&mut tester, cause, &reduced.nearby)?;
+            cause.lines = tracer.suspects(tester.pair, &reduced.program, &near)?;
         }
         Ok(())
     }

@@ -4,17 +4,16 @@ use anyhow::Result;
 
 use super::Cause;
 use crate::engines::{RUST, Request, Rust};
-use crate::model::{Op, Program};
+use crate::model::{Op, Program, Settings};
 use crate::syntax::{Kind, Node, Pattern, construct, meaning};
 use crate::triage::Tester;
 
-/// Programs near a reproducer.
+/// Passing programs near a reproducer.
 #[derive(Clone, Debug, Default)]
 pub struct Neighbours {
-    /// Passing programs that do part of what it does, and so clear the lines that they run.
+    /// Those that do part of what it does, and so clear the lines that they run.
     pub parts: Vec<Program>,
     pub passing: Vec<Program>,
-    pub failing: Vec<Program>,
 }
 
 /// The lines of a sound engine would only say which feature a bug is about. So where two
@@ -40,11 +39,10 @@ impl Neighbours {
         for part in meaning(&cause.program).iter().flat_map(|tree| parts(cause, tree)) {
             near.parts.extend(tester.agrees(&part)?.then_some(part));
         }
-        for (program, differs) in tried {
-            if (program.settings.op, program.settings.form) == (settings.op, settings.form) {
-                if *differs { &mut near.failing } else { &mut near.passing }.push(program.clone());
-            }
-        }
+        let is_alike = |own: &Settings| (own.op, own.form) == (settings.op, settings.form);
+        let passing =
+            tried.iter().filter(|(program, differs)| !differs && is_alike(&program.settings));
+        near.passing.extend(passing.map(|(program, _)| program.clone()));
         Ok(near)
     }
 }

@@ -5,9 +5,9 @@ use anyhow::Result;
 
 use super::reduce;
 use crate::checks::{Class, Comparison};
-use crate::model::{Op, Outcome, Program};
+use crate::model::{Form, Op, Outcome, Program};
 use crate::repetition::{LONG, Repetition, Run, replaced, runs};
-use crate::syntax::meaning;
+use crate::syntax::{markup, meaning};
 use crate::triage::Tester;
 
 /// What is left of a run that does not matter. Two keep what happens between neighbours.
@@ -29,6 +29,16 @@ fn with_count(program: &Program, runs: &[Run], count: usize) -> Program {
     )
 }
 
+/// Whether it is well formed, but for its length. With `FEW`, a run that was cut already would balance it.
+fn is_sound(program: &Program) -> bool {
+    let all = runs(&program.text);
+    let short = with_count(program, &all, (FEW + 1).min(count_of(&all)));
+    match program.settings.form {
+        Form::Json | Form::Xml => markup::is_valid(&short),
+        Form::New | Form::Long => meaning(&short).is_some(),
+    }
+}
+
 /// The program without the length that its difference does not need.
 pub fn shortened(tester: &mut Tester<'_>, program: &Program) -> Result<Program> {
     let (goal, mut best) = (tester.compare(program)?, program.clone());
@@ -41,7 +51,10 @@ pub fn shortened(tester: &mut Tester<'_>, program: &Program) -> Result<Program> 
             let chosen: Vec<_> = chosen.into_iter().map(|index| all[index].clone()).collect();
             for count in [FEW, LONG - 1] {
                 let candidate = with_count(&best, &chosen, count);
-                if tester.compare(&candidate)?.is_like(&goal) {
+                // Taking brackets from one side only could lead to a fault on malformed text.
+                if (is_sound(&candidate) || !is_sound(&best))
+                    && tester.compare(&candidate)?.is_like(&goal)
+                {
                     best = candidate;
                     continue 'shorter;
                 }
@@ -117,12 +130,12 @@ fn around_the_runs(program: &Program, keeps: reduce::Keeps<'_, Program>) -> Resu
         return Ok(program.clone());
     }
     // A parser that overflows never sees the rest, but the reproducer should be sound.
-    let is_sound = |outline: &Program| {
+    let stays_sound = |outline: &Program| {
         let candidate = expand(outline);
         let kept = runs(&candidate.text);
         kept.len() == all.len() && meaning(&with_count(&candidate, &kept, FEW)).is_some()
     };
     Ok(expand(&reduce::text(&outline, &mut |outline| {
-        Ok(is_sound(outline) && keeps(&expand(outline))?)
+        Ok(stays_sound(outline) && keeps(&expand(outline))?)
     })?))
 }

@@ -161,7 +161,9 @@ impl Case<'_> {
             return Ok(None);
         }
         let mut seconds: Vec<_> = (self.setup.stock.jumps.iter())
-            .filter(|jump| jump.offset != self.first.offset && jump.is_within(NEAR, self.first))
+            .filter(|jump| {
+                jump.offset != self.first.offset && jump.is_near(NEAR, &self.first.place)
+            })
             .collect();
         self.random.shuffle(&mut seconds);
         let (mut earlier, mut settled) = (Vec::new(), None);

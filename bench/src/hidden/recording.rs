@@ -41,7 +41,7 @@ impl Log {
             let input = fs::read(entry?.path())?;
             // A process that was killed may have left half a line.
             if let Some(end) = input.iter().rposition(|&byte| byte == b'\n') {
-                serve(listener.as_mut(), &input[..end], io::sink())?;
+                serve(listener.as_mut(), None, &input[..end], io::sink())?;
             }
         }
         Ok(log)

@@ -118,7 +118,8 @@ fn measure(setup: &Setup<'_>, folder: &Path, number: usize, first: &Jump) -> Res
     };
     let mut random = Rng::with_seed(setup.seed ^ (first.offset as u64) << 32);
     let is_eligible = |jump: &&Jump| {
-        jump.offset != first.offset && (number.is_multiple_of(2) || jump.is_within(NEAR, first))
+        jump.offset != first.offset
+            && (number.is_multiple_of(2) || jump.is_near(NEAR, &first.place))
     };
     let mut seconds: Vec<_> = setup.stock.jumps.iter().filter(is_eligible).collect();
     random.shuffle(&mut seconds);

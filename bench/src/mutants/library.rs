@@ -39,10 +39,10 @@ pub struct Jump {
 }
 
 impl Jump {
-    /// Whether the two are in one file, and at most this many lines apart.
-    pub fn is_within(&self, lines: u32, other: &Jump) -> bool {
-        let places = [self, other].map(|jump| {
-            jump.place.split_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)))
+    /// Whether a `file:line` is in its file, and at most this many lines away.
+    pub fn is_near(&self, lines: u32, other: &str) -> bool {
+        let places = [&self.place, other].map(|place| {
+            place.split_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)))
         });
         matches!(places, [Some((file, line)), Some((other_file, other_line))]
             if file == other_file && u32::abs_diff(line, other_line) <= lines)

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use classad_diff::internals::{Check, Ledger, Mode, Pair, Program, Spec, Tolerance, Triage};
+use classad_diff::internals::{Bug, Check, Ledger, Mode, Pair, Program, Spec, Tolerance, Triage};
 use library::{Jump, Stock};
 
 use crate::command::{classad_diff, copy_committed_ledger, summary_of_run};
 
-const AT_ONCE: usize = 5;
+/// How far from a changed jump a report may point, and still lead its reader there.
+const NEAR: u32 = 25;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,9 +25,12 @@ pub struct Options {
     /// Mutants with one bug
     #[arg(long, default_value_t = 60)]
     singles: usize,
-    /// Mutants with five bugs at once
+    /// Mutants with several bugs at once
     #[arg(long, default_value_t = 20)]
     sets: usize,
+    /// The bugs of each of those
+    #[arg(long, default_value_t = 5, value_name = "BUGS")]
+    at_once: usize,
     /// Runs only the mutants with these numbers, to look into them again
     #[arg(long, value_delimiter = ',', value_name = "NUMBERS")]
     only: Vec<usize>,
@@ -36,6 +40,9 @@ pub struct Options {
     /// Asks the mutants through `serve --engine`, which shows no stacks and no lines
     #[arg(long)]
     black_box: bool,
+    /// Has the black box offer coverage, as an adapter may
+    #[arg(long, requires = "black_box")]
+    coverage: bool,
     /// Keeps the mutants and their ledgers in this new folder
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
@@ -47,6 +54,8 @@ pub struct Options {
 /// A bug that a run reported, and for each of its reproducers the changes that it shows.
 struct Report {
     title: String,
+    /// Where it says to look, as `file:line`.
+    place: Option<String>,
     shown: Vec<BTreeSet<usize>>,
 }
 
@@ -76,8 +85,8 @@ fn spec(prefix: &Path, black_box: bool) -> Result<String> {
     })
 }
 
-/// A bug's title and reproducers.
-type Reported = (String, Vec<Program>);
+/// A bug and its reproducers.
+type Reported = (Bug, Vec<Program>);
 
 /// Fuzzes a mutant from the committed ledger. `None` if the mutant does not start.
 fn fuzz(
@@ -92,7 +101,8 @@ fn fuzz(
     }
     let ledger = copy_committed_ledger(folder)?;
     let seconds = options.seconds.unwrap_or(if options.black_box { 15 } else { 10 });
-    let right = spec(&folder.join("mutant"), options.black_box)?;
+    let right = spec(&folder.join("mutant"), options.black_box)?
+        + if options.coverage { " --coverage" } else { "" };
     let (time, seed) = (
         seconds.to_string(),
         fastrand::Rng::with_seed(options.seed ^ jumps[0].offset as u64).u32(..).to_string(),
@@ -106,7 +116,7 @@ fn fuzz(
         summary["bugs"].as_array().into_iter().flatten().filter(|bug| bug["standing"] == "new");
     let new = hit.filter_map(|bug| ledger.get(bug["id"].as_str()?));
     new.map(|bug| {
-        Ok((bug.title(), bug.cases.iter().map(|case| case.program()).collect::<Result<_>>()?))
+        Ok((bug.clone(), bug.cases.iter().map(|case| case.program()).collect::<Result<_>>()?))
     })
     .collect::<Result<_>>()
     .map(Some)
@@ -126,8 +136,9 @@ fn attribute(
     folder: &Path,
     bugs: Vec<Reported>,
 ) -> Result<Vec<Report>> {
-    let blank = |(title, programs): &Reported| Report {
-        title: title.clone(),
+    let blank = |(bug, programs): &Reported| Report {
+        title: format!("{} [{}]", bug.title(), bug.suspect().unwrap_or_default()),
+        place: bug.place().map(Into::into),
         shown: vec![BTreeSet::new(); programs.len()],
     };
     let mut reports: Vec<_> = bugs.iter().map(blank).collect();
@@ -187,10 +198,18 @@ struct Score {
     reports: usize,
     merged: usize,
     strays: usize,
+    /// For each report that has a place and that one change explains, whether the two are near.
+    points_near: Vec<bool>,
 }
 
 impl Score {
-    fn add(&mut self, changes: usize, reports: &[Report]) {
+    fn add(&mut self, jumps: &[Jump], reports: &[Report]) {
+        let changes = jumps.len();
+        let points_near = |report: &Report| {
+            let (place, causes) = (report.place.as_ref()?, report.explanations());
+            (!causes.is_empty()).then(|| causes.iter().any(|at| jumps[*at].is_near(NEAR, place)))
+        };
+        self.points_near.extend(reports.iter().filter_map(points_near));
         let shows = |report: &&Report, change: usize| match report.is_merged() {
             true => report.shown.iter().any(|set| set.contains(&change)),
             false => report.explanations().first() == Some(&change),
@@ -235,6 +254,12 @@ impl Score {
             self.merged
         );
         println!("  of no one change       {}", self.strays);
+        let (near, all) =
+            (self.points_near.iter().filter(|is| **is).count(), self.points_near.len());
+        println!(
+            "  look within {NEAR} lines   {:.0}% ({near} of {all} with a line)",
+            percent(near, all)
+        );
     }
 }
 
@@ -244,9 +269,9 @@ pub fn run(options: &Options) -> Result<()> {
     let (first_half, second_half) = jumps.split_at(jumps.len() / 2);
     let parts = [
         ("single", first_half.chunks(1).take(options.singles), "One bug each"),
-        ("set", second_half.chunks(AT_ONCE).take(options.sets), "Five bugs at once"),
+        ("set", second_half.chunks(options.at_once).take(options.sets), "Several bugs at once"),
     ];
-    let unreached = match options.singles > 0 && options.only.is_empty() {
+    let unreached = match options.singles > 0 && options.only.is_empty() && !options.black_box {
         true => unreached_lines(scratch.path(), options.seed)?,
         false => HashSet::new(),
     };
@@ -277,9 +302,9 @@ pub fn run(options: &Options) -> Result<()> {
                     report.title
                 );
             }
-            score.add(jumps.len(), &reports);
+            score.add(jumps, &reports);
             let is_found = reports.iter().any(|report| !report.is_stray());
-            if let ([jump], true) = (jumps, is_reached) {
+            if let ([jump], true) = (jumps, is_reached && !unreached.is_empty()) {
                 score.on_reached_lines.push(is_found);
                 if !is_found && !runs(&stock, jump, &folder, options)? {
                     println!("    the jump never runs");

@@ -27,7 +27,7 @@ use super::{Limit, Plan, Recorder, Summary, Watcher, all_operations, corpus, mem
 use crate::checks::Pair;
 use crate::engines::{Spec, stop};
 use crate::generate::FeatureSet;
-use crate::ledger::{Ledger, Novelty};
+use crate::ledger::{Ledger, Novelty, Status};
 use crate::model::Settings;
 use crate::model::canon::Tolerance;
 use crate::text::counted;
@@ -101,6 +101,9 @@ pub struct NightlyRun {
     /// The programs that the `run` stage compared in full.
     #[serde(default)]
     pub compared: u64,
+    /// In the ledger, as the run left it.
+    #[serde(default)]
+    pub open_bugs: Option<usize>,
     #[serde(rename = "news")]
     pub gains: Vec<Gain>,
     /// The part of the fuzzing that measures libclassad's coverage.
@@ -108,6 +111,10 @@ pub struct NightlyRun {
 }
 
 impl NightlyRun {
+    pub fn date(&self) -> Option<jiff::civil::Date> {
+        self.started.split(' ').next()?.parse().ok()
+    }
+
     pub fn has_regressed(&self) -> bool {
         self.stages.iter().any(|stage| stage.health == Health::Regressed)
     }
@@ -223,6 +230,7 @@ impl Runner<'_> {
             self.watcher.stage("minimising the corpus");
             detail += &format!(", {} kept", working_corpus::minimise(self.pair()?, &folder)?);
         }
+        detail += &format!("\n{}", summary.outlook());
         Ok((summary, detail))
     }
 }
@@ -286,6 +294,7 @@ pub fn nightly(
         stages: runner.stages,
         new_bugs: gains.len(),
         compared: run.as_ref().map_or(0, |run| run.compared),
+        open_bugs: Some(ledger.bugs().filter(|bug| bug.mark.status == Status::Open).count()),
         gains,
         run,
     };

@@ -16,10 +16,10 @@ use crate::engines::{Engine, Memory, Request};
 pub struct Aim(Vec<(Box<dyn Engine>, HashSet<u32>)>);
 
 /// For each function by its file and name, the positions of its lines in the table.
-fn functions(table: &LineTable) -> BTreeMap<(&str, String), Vec<u32>> {
+fn functions(table: &LineTable) -> BTreeMap<(&str, &str), Vec<u32>> {
     let mut functions = BTreeMap::<_, Vec<u32>>::new();
     for (position, (line, name)) in table.lines.iter().zip(table.functions()).enumerate() {
-        functions.entry((&*line.file, name)).or_default().push(position as u32);
+        functions.entry((&*line.file, &**name)).or_default().push(position as u32);
     }
     functions
 }

@@ -5,6 +5,7 @@ mod backlog;
 mod ending;
 mod mode;
 mod mutator;
+mod package;
 
 use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -258,9 +259,7 @@ impl Target {
             return Ok(Report::default());
         }
         let mut forecasts = step.forecast(programs)?;
-        // An adapter gains nothing from a batch.
-        let may_wait = may_wait && !step.prefilter.pair.has_adapter();
-        if may_wait && matches!(forecasts[0], Forecast::Ordinary(_) | Forecast::Unknown) {
+        if may_wait && matches!(forecasts[0], Forecast::Ordinary(_)) {
             self.backlog.push(bytes, program, forecasts.remove(0));
             return Ok(Report { agreed: true, ..Report::default() });
         }
@@ -317,7 +316,9 @@ impl Target {
         if !discoveries.is_empty() {
             memory::extend(&mut self.step, &self.recorder, memory::LEAST_TRIED, false)?;
         }
-        Ok(!discoveries.is_empty() && !self.options.keep_going)
+        let stopping = discoveries.first().filter(|_| !self.options.keep_going);
+        stopping.and_then(|(_, bug)| bug.first_case().cause.as_ref()).map(package::print_token);
+        Ok(stopping.is_some())
     }
 
     /// Fails on any difference, known or not, and writes nothing.
@@ -333,6 +334,9 @@ impl Target {
             "nothing was compared: the engines answer {}",
             found.results.described().join(" and ")
         );
+        if !all.is_empty() {
+            self.culprit(program)?.as_ref().map(package::print_token);
+        }
         Ok(!all.is_empty())
     }
 }

@@ -8,6 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use classad_oracle::QUICK_MALLOC;
 
+use super::package;
 use crate::engines::Spec;
 use crate::generate::FeatureSet;
 use crate::model::canon::Tolerance;
@@ -20,15 +21,18 @@ const DEFAULT_FLAGS: [&str; 4] =
     ["-entropic=0", "-use_counters=0", "-mutate_depth=1", "-detect_leaks=0"];
 
 /// Re-executes the target with `DEFAULT_FLAGS`, since libFuzzer takes flags only from its command
-/// line. The user's flags come later, and so win.
+/// line. The user's flags come later, and so win. A packaged target gets its environment in the same step.
 pub fn restart_with_default_flags() {
     let words: Vec<_> = env::args_os().collect();
     if let Ok(program) = env::current_exe()
         && !words.iter().any(|word| word == DEFAULT_FLAGS[0])
     {
         // If this fails, it fuzzes on with libFuzzer's own defaults.
-        let mut again = Command::new(program);
-        again.envs([QUICK_MALLOC].into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        let mut again = Command::new(&program);
+        let defaults = package::environment(&program)
+            .into_iter()
+            .chain([(QUICK_MALLOC.0, QUICK_MALLOC.1.into())]);
+        again.envs(defaults.filter(|(name, _)| env::var_os(name).is_none()));
         let _ = again.arg0(&words[0]).args(DEFAULT_FLAGS).args(&words[1..]).exec();
     }
 }

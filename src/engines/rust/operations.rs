@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use classad::{Ad, Event, Expr, Limit, Match, Reader, References, Settings, Side, Value};
 
 use crate::model::canon::{write_event, write_value};
-use crate::model::{Op, Outcome, Program};
+use crate::model::{Accessor, Op, Outcome, Program};
 
 pub fn write_answer(
     out: &mut Vec<u8>,
@@ -122,20 +122,20 @@ fn accessors(any: Value) -> Value {
     let narrow = |integer: i64| Value::Integer((integer as i32).into());
     let exactly = |is_of_kind: bool| is_of_kind.then(|| any.clone());
     let integer = whole.filter(|_| matches!(any, Value::Integer(_)));
-    let all = [
-        ("any", Some(any.clone())),
-        ("bool", exactly(matches!(any, Value::Boolean(_)))),
-        ("int32", integer.map(narrow)),
-        ("int64", integer.map(Value::Integer)),
-        ("numberAsInt32", whole.map(narrow)),
-        ("numberAsInt64", whole.map(Value::Integer)),
-        ("numberAsLong", whole.map(Value::Integer)),
-        ("numberAsReal", any.as_f64().map(Value::Real)),
-        ("real", exactly(matches!(any, Value::Real(_)))),
-        ("string", exactly(matches!(any, Value::String(_)))),
-        ("truth", any.as_f64().map(|number| Value::Boolean(number != 0.0))),
-    ];
-    Value::Ad(all.map(|(name, value)| (name.into(), value.unwrap_or(Value::Undefined))).into())
+    let value = |accessor| match accessor {
+        Accessor::Any => Some(any.clone()),
+        Accessor::Bool => exactly(matches!(any, Value::Boolean(_))),
+        Accessor::Int32 => integer.map(narrow),
+        Accessor::Int64 => integer.map(Value::Integer),
+        Accessor::NumberAsInt32 => whole.map(narrow),
+        Accessor::NumberAsInt64 | Accessor::NumberAsLong => whole.map(Value::Integer),
+        Accessor::NumberAsReal => any.as_f64().map(Value::Real),
+        Accessor::Real => exactly(matches!(any, Value::Real(_))),
+        Accessor::String => exactly(matches!(any, Value::String(_))),
+        Accessor::Truth => any.as_f64().map(|number| Value::Boolean(number != 0.0)),
+    };
+    let named = |each| (<&str>::from(each).into(), value(each).unwrap_or(Value::Undefined));
+    Value::Ad(Accessor::all().into_iter().map(named).collect())
 }
 
 fn write_match(out: &mut Vec<u8>, pair: &Match<'_>) -> Result<(), Limit> {

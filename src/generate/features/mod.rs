@@ -17,6 +17,7 @@ pub use samples::samples;
 
 use super::choices::Type;
 use super::functions::{FUNCTIONS, Function};
+use crate::model::script::Verb;
 use crate::syntax::BINARY_OPERATORS;
 use crate::text::{did_you_mean, printable};
 
@@ -41,8 +42,13 @@ static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
         FUNCTIONS.iter().map(|function| function.0.to_ascii_lowercase()).collect();
     let written = samples::WRITTEN.iter().map(|(name, _)| (*name).into());
     let operators = binary.map(|symbol| format!("operator:{symbol}"));
-    written.chain(operators).chain(functions.iter().map(|name| format!("call:{name}"))).collect()
+    let calls = functions.iter().map(|name| format!("call:{name}"));
+    written.chain(operators).chain(calls).chain(Verb::all().into_iter().map(name_of_verb)).collect()
 });
+
+fn name_of_verb(verb: Verb) -> String {
+    format!("verb:{}", <&str>::from(verb).to_ascii_lowercase())
+}
 
 static BY_NAME: LazyLock<HashMap<&'static [u8], FeatureSet>> = LazyLock::new(|| {
     let mut sets: HashMap<_, _> =
@@ -74,6 +80,10 @@ impl FeatureSet {
 
     pub fn calling(function: &str) -> FeatureSet {
         FeatureSet::named(format!("call:{function}").to_ascii_lowercase())
+    }
+
+    pub fn of_verb(verb: Verb) -> FeatureSet {
+        FeatureSet::named(name_of_verb(verb))
     }
 
     pub fn is_empty(self) -> bool {
@@ -167,7 +177,7 @@ impl FromStr for FeatureSet {
                 let known = NAMES.iter().map(String::as_str).chain(ALIASES.map(|(alias, _)| alias));
                 let (word, hint) = (printable(word), did_you_mean(&name, known));
                 bail!(
-                    "`{word}` is no feature{hint}; they are call:FUNCTION, operator:SYMBOL, {}",
+                    "`{word}` is no feature{hint}; they are call:FUNCTION, operator:SYMBOL, verb:VERB, {}",
                     written_names()
                 );
             }

@@ -14,7 +14,10 @@ impl FeatureSet {
             // A script's verbs are no functions.
             Form::New if program.settings.op == Op::Edit => {
                 let steps = script::steps(&program.text).unwrap_or_default();
-                steps.iter().map(|step| FeatureSet::of_expression(step.expression)).collect()
+                let used = |step: &script::Step<'_>| {
+                    FeatureSet::of_verb(step.verb) | FeatureSet::of_expression(step.expression)
+                };
+                steps.iter().map(used).collect()
             }
             Form::New => whole(&program.text),
             Form::Long => {

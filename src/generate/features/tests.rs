@@ -39,8 +39,9 @@ fn a_misspelled_feature_gets_a_suggestion() {
 
 #[test]
 fn every_feature_has_a_sample_with_a_proper_value() {
-    for feature in FeatureSet::each() {
+    for feature in FeatureSet::each().filter(|feature| !feature.name().starts_with("verb:")) {
         let samples = samples(feature, FeatureSet::default());
+        assert!(samples.len() >= 2, "{feature}");
         assert!(samples.iter().all(|sample| feature.is_in(sample)), "{feature}");
         let is_answered = |sample: &Program| {
             let ad: classad::Ad = sample.text.to_str().unwrap().parse().unwrap();
@@ -53,13 +54,20 @@ fn every_feature_has_a_sample_with_a_proper_value() {
 /// This looks at trees, and so does not rely on the scanner.
 #[test]
 fn what_is_left_out_is_not_generated_and_the_rest_still_is() {
-    let without = "kind:time,call:size,operator:&&,subscript"
+    let without = "kind:time,call:size,operator:&&,subscript,verb:chain"
         .parse::<FeatureSet>()
         .unwrap()
         .with_dependents();
     let is_left_out = |node: &Node| {
-        node.is_call_of(&["size", "abstime", "reltime", "getyear", "splittime", "currenttime"])
-            || node.kind == Kind::Subscript
+        node.is_call_of(&[
+            "size",
+            "abstime",
+            "reltime",
+            "getyear",
+            "splittime",
+            "currenttime",
+            "chain",
+        ]) || node.kind == Kind::Subscript
             || node.kind == Kind::Binary && node.text == b"&&"
     };
     let (mut random, mut seen) = (fastrand::Rng::with_seed(1), FeatureSet::default());
@@ -67,6 +75,7 @@ fn what_is_left_out_is_not_generated_and_the_rest_still_is() {
         .iter()
         .flat_map(|&form| [Op::Evaluate, Op::Match].map(|op| Settings::default().with(op, form)));
     let drawn: Vec<_> = settings
+        .chain([Settings::default().with(Op::Edit, Form::New)])
         .cycle()
         .take(8000)
         .map(|settings| program_without(&mut random, &settings, without, Size::Usual))

@@ -100,6 +100,16 @@ fn compare(
     }
 }
 
+impl Path {
+    /// The part of a value that it leads to.
+    pub fn find<'v>(&self, whole: &'v Value) -> Option<&'v Value> {
+        self.0.iter().try_fold(whole, |value, step| match step {
+            Step::Name(name) => super::attribute(value, name),
+            Step::Index(index) => value.as_list()?.get(*index),
+        })
+    }
+}
+
 impl Difference {
     /// The two sides in words.
     pub fn words(&self) -> [String; 2] {

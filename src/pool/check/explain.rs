@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::causes::{Finding, tree_in_words};
 use super::private::{self, MASK};
 use super::visit::Visit;
-use super::{Change, Checker, Effect, REMEMBERED, Reason};
+use super::{Change, Checker, Effect, Reason};
 use crate::checks::{Check, Class, Results};
 use crate::input::Item;
 use crate::model::canon::{self, Difference, Path, Step, Value};
@@ -236,9 +236,6 @@ impl Checker<'_> {
             true if is_chance(&mut self.triage, program, check)? => Explanation::Chance,
             true => Explanation::NotReproduced,
         };
-        if self.explained.len() >= REMEMBERED {
-            self.explained.clear();
-        }
         self.explained.insert(key, explanation.clone());
         Ok(explanation)
     }

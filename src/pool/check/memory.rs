@@ -20,7 +20,7 @@ pub const SMALL_BYTES: usize = 1 << 11;
 /// are asked this many times.
 const SAMPLES: usize = 8;
 /// The most entries of `Checker::sound`.
-const REMEMBERED: usize = 1 << 18;
+pub(super) const REMEMBERED: usize = 1 << 18;
 
 /// A literal's punctuation and escapes. A reader treats all letters and digits alike.
 fn spelling(literal: &[u8]) -> u128 {
@@ -83,10 +83,8 @@ impl Checker<'_> {
             if !self.answers_steadily(&ads.slice(&[place]))? {
                 return Ok(false);
             }
-            if self.sound.len() >= REMEMBERED {
-                self.sound.clear();
-            }
-            self.sound.entry(rough).or_default().push(exact);
+            let earlier = self.sound.remove(&rough).unwrap_or_default();
+            self.sound.insert(rough, [earlier, vec![exact]].concat());
         }
         Ok(true)
     }

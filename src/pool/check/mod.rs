@@ -21,6 +21,7 @@ use super::matching::{Verdicts, hash_of};
 use anyhow::Result;
 pub use causes::{Change, Checked, Effect};
 use explain::Explanation;
+use hashlink::LruCache;
 pub use left_out::{LeftOut, Reason};
 use matches::{Partners, Party};
 pub use reduce::{Reduction, reduce};
@@ -57,12 +58,12 @@ pub struct Checker<'c> {
     /// `Negotiate`, or `Match` if an engine does not offer that.
     pub matching: Op,
     waiting: Vec<Item>,
-    explained: HashMap<(Program, Check), Explanation>,
+    explained: LruCache<(Program, Check), Explanation>,
     /// By hash: the slices that ran into a deadline, and those that poisoning did not change.
     slow: HashMap<u64, Results>,
-    sound: HashMap<u64, Vec<u64>>,
+    sound: LruCache<u64, Vec<u64>>,
     /// By hash: the verdicts on pairs of slices, and the pairs of policies that were poisoned.
-    matched: HashMap<u64, Verdicts>,
+    matched: LruCache<u64, Verdicts>,
     poisoned: HashSet<[u64; 2]>,
     /// The last ad with a change, and what it calls itself.
     last_named: (Program, Option<String>),
@@ -84,10 +85,10 @@ impl<'c> Checker<'c> {
             partners: None,
             matching: Op::Negotiate,
             waiting: Vec::new(),
-            explained: HashMap::new(),
+            explained: LruCache::new(REMEMBERED),
             slow: HashMap::new(),
-            sound: HashMap::new(),
-            matched: HashMap::new(),
+            sound: LruCache::new(memory::REMEMBERED),
+            matched: LruCache::new(REMEMBERED),
             poisoned: HashSet::new(),
             last_named: Default::default(),
         })

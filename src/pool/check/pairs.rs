@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::explain::Subject;
 use super::matches::{Party, deciding_names, field_name, field_path};
 use super::slices::Ads;
-use super::{Checker, Effect, REMEMBERED, Reason};
+use super::{Checker, Effect, Reason};
 use crate::checks::{Check, Results};
 use crate::engines::{DEADLINE, is_slot, pairing};
 use crate::model::canon::{Path, Step};
@@ -106,16 +106,15 @@ impl Checker<'_> {
     /// A pool repeats its slices, and one that is slow takes a second each time.
     fn match_one(&mut self, slices: &[Program; 2]) -> Result<Verdicts> {
         let key = hash_of(slices);
-        if !self.matched.contains_key(&key) {
-            if self.matched.len() >= REMEMBERED {
-                self.matched.clear();
-            }
-            let op = self.matching;
-            let answers =
-                self.hot.on_both(|_, engine| engine.match_many(op, &slices[0], &slices[1..]))?;
-            self.matched.insert(key, answers.map(|outcome| *Verdict::all(&outcome)?.first()?));
+        if let Some(verdicts) = self.matched.get(&key) {
+            return Ok(*verdicts);
         }
-        Ok(self.matched[&key])
+        let op = self.matching;
+        let answers =
+            self.hot.on_both(|_, engine| engine.match_many(op, &slices[0], &slices[1..]))?;
+        let verdicts = answers.map(|outcome| *Verdict::all(&outcome)?.first()?);
+        self.matched.insert(key, verdicts);
+        Ok(verdicts)
     }
 
     /// Matches a pair under poison, unless two ads with the same policies have been.

@@ -155,5 +155,16 @@ pub fn text(start: &Program, keeps: Keeps<'_, Program>) -> Result<Program> {
             best = search.first_kept([plainer])?.unwrap_or(best);
         }
     }
+    if form == Form::Json {
+        best = search.first_kept(with_the_plainest_escape(&best))?.unwrap_or(best);
+    }
     Ok(Program::new(settings, best))
+}
+
+/// The text with `é` for its first run of `\u` escapes. Cutting cannot get there from a surrogate pair,
+/// whose halves are not valid alone.
+fn with_the_plainest_escape(text: &[u8]) -> Option<Vec<u8>> {
+    let (before, rest) = text.split_at(text.find("\\u")?);
+    let escapes = rest.chunks_exact(6).take_while(|escape| escape.starts_with(b"\\u")).count();
+    Some([before, b"\\u00e9", &rest[6 * escapes..]].concat())
 }

@@ -42,7 +42,9 @@ impl Errand {
                 let result = (run.ending as i32, run.reported, run.is_capped);
                 Ok(fs::write(folder.join(RESULT), serde_json::to_vec(&result)?)?)
             }
-            Errand::ServeOwnEngine => serve(&mut Rust::default(), io::stdin().lock(), io::stdout()),
+            Errand::ServeOwnEngine => {
+                serve(&mut Rust::default(), None, io::stdin().lock(), io::stdout())
+            }
         }
     }
 }

@@ -1,13 +1,11 @@
 //! A cause in plain words.
 
 use super::Cause;
-use crate::checks::{Class, StackKind};
-use crate::model::Op;
+use crate::checks::Class;
 use crate::repetition::Repetition;
 use crate::syntax::{
     ANY_FUNCTION, ANY_OPERATOR, ANY_PROGRAM, Feature, Hole, Pattern, SORTS, Shape, written_name,
 };
-use crate::text::{clipped, printable};
 
 /// Sorts that are listed before the rest are left to the reproducers.
 const MOST_SORTS: usize = 2;
@@ -76,6 +74,7 @@ fn feature_in_words(feature: &Feature) -> String {
         (Some(("token", "end")), true) => "text that ends early".into(),
         (Some(("token", kind)), true) => format!("text with a misplaced token ({kind})"),
         (_, true) => format!("a malformed {}", written_name(&feature.construct)),
+        (None, _) if feature.construct == "escape" => format!("any {} escape", feature.detail),
         (Some(("literal", kind)), _) => format!("a literal {kind}{detail}"),
         _ => format!("{}{detail}", written_name(&feature.construct).replace('-', " ")),
     }
@@ -131,61 +130,5 @@ impl Cause {
             _ if self.pattern.is_malformed() => "it accepts malformed text",
             _ => "its answer changes when the same program is spelled otherwise",
         }
-    }
-
-    /// `pair` has the two engines' labels.
-    pub fn title(&self, pair: &[String; 2]) -> String {
-        let what = self.pattern_in_words();
-        let under = match self.op {
-            _ if self.symptom.class == Class::Relation => String::new(),
-            Op::Evaluate => String::new(),
-            op => format!(", under {op}"),
-        } + if self.program.settings.cache { ", with the cache on" } else { "" };
-        let who = self.side.map_or("an engine", |side| &pair[side]);
-        let [left, right] = &self.symptom.outcomes;
-        let title = match (self.symptom.class, self.stack.as_ref().map(|stack| stack.kind)) {
-            (_, Some(StackKind::Overflow)) => {
-                format!("{who} overflows its stack on {what}")
-            }
-            (_, Some(StackKind::FreedMemory)) => format!("{who} reads freed memory for {what}"),
-            (Class::Unstable, _) => format!("{who} has no steady answer for {what}"),
-            (Class::Crash | Class::Panic, _) => {
-                match self.stack.as_ref().and_then(|stack| stack.report.as_ref()) {
-                    Some(report) => format!("a sanitizer reports {report} in {who} on {what}"),
-                    None => format!("{who} crashes on {what}"),
-                }
-            }
-            (Class::Leak, _) => format!("{who} leaks memory on {what}"),
-            (Class::SelfCheck, _) => {
-                let names = self.stack.iter().flat_map(|stack| stack.functions.clone());
-                format!("in {who}, {}", Vec::from_iter(names).join(", and "))
-            }
-            (Class::Timeout, _) => format!("{who} never finishes {what}"),
-            (Class::Missing, _) => format!("{who} is missing {what}"),
-            (Class::Encoding, _) => format!("the answer for {what} is no canonical value"),
-            (Class::Relation, _) => {
-                let answer = if self.op.is_a_match() { "a match" } else { "a value" };
-                format!(
-                    "in both engines, {answer} changes when {what} is {}",
-                    self.op.change().unwrap_or("changed")
-                )
-            }
-            _ if self.side.is_some() && self.program.settings.cache => {
-                format!("{who} answers otherwise for {what}")
-            }
-            _ if self.side.is_some() && self.op.printed_form().is_some() => {
-                format!("{who} misprints {what}")
-            }
-            _ if self.side.is_some() && self.pattern.is_malformed() => {
-                format!("{who} accepts {what}")
-            }
-            _ if self.side.is_some() => format!("{who} misreads {what}"),
-            (Class::Acceptance, _) => {
-                format!("only {} accepts {what}", pair[usize::from(left == "rejected")])
-            }
-            _ if left == right => format!("the engines differ on {what}"),
-            _ => format!("{what} is {left} in {} and {right} in {}", pair[0], pair[1]),
-        };
-        clipped(printable(title + &under), 160)
     }
 }
