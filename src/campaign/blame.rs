@@ -67,12 +67,18 @@ static RULINGS: LazyLock<Vec<Ruling>> = LazyLock::new(|| {
     rulings
 });
 
-/// `None` where the cause has a side already, and where nothing tells.
+/// `None` where the side that the cause has stands, and where nothing tells.
 pub fn blame(triage: &mut Triage, finding: &Finding, whose: Whose) -> Result<Option<Blame>> {
-    let [left, right] = triage.pair.identities();
+    let ([left, right], has_side) = (triage.pair.identities(), finding.cause.side.is_some());
     // Between two releases, a difference is a change and nobody's fault.
-    if finding.cause.side.is_some() || left.name == right.name {
+    if left.name == right.name || finding.cause.symptom.class.is_failure() && has_side {
         return Ok(None);
+    }
+    // The side may come from respelling the program as our engine reads it. That proves nothing
+    // where the reading is itself an oddity.
+    if has_side {
+        let Some(oddity) = by_an_oddity(triage, &finding.cause)? else { return Ok(None) };
+        return Ok(by_the_manual(triage, &finding.cause, false)?.is_none().then_some(oddity));
     }
     // A stored finding is replayed with no verdict, so the referee is asked here.
     let confirmed = Sought { check: finding.cause.check(), whose: Whose::Libclassads };

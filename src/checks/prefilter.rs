@@ -18,6 +18,8 @@ const DEADLINE: Duration = Duration::from_millis(4);
 /// that needs more is expensive: nearly every endless one is, and most cycles that end are not.
 const ORDINARY_TIME: Duration = Duration::from_micros(80);
 const ORDINARY_BYTES: usize = 2048;
+/// Many attributes may each evaluate all the others, so they count by their square.
+const ORDINARY_ATTRIBUTES: usize = 24;
 /// What an expensive program costs if it ends.
 const EXPENSIVE_COST: Duration = Duration::from_micros(500);
 
@@ -43,7 +45,10 @@ fn request(program: &Program) -> Request<'_> {
 
 /// An engine that counts steps answers this with a timeout if the program is expensive.
 fn brief_request(program: &Program) -> Request<'_> {
-    let deadline = ORDINARY_TIME * (1 + program.text.len() / ORDINARY_BYTES) as u32;
+    let ends = memchr::memchr2_iter(b';', b'\n', &program.text).count();
+    let weight = 1 + program.text.len() / ORDINARY_BYTES + (ends / ORDINARY_ATTRIBUTES).pow(2);
+    let deadline = deadline_for(program, DEADLINE)
+        .min(ORDINARY_TIME.saturating_mul(weight.try_into().unwrap_or(u32::MAX)));
     Request { deadline, ..Request::new(program) }
 }
 

@@ -1,5 +1,5 @@
 //! Looks for an engine that contradicts itself. libclassad often has several calls for one job, and
-//! the shim makes them all; docs/operations.md lists them.
+//! the shim makes them all; each is an `expect` in oracle/shim.
 
 use crate::engines::Answer;
 use crate::model::Outcome;

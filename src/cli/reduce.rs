@@ -96,10 +96,19 @@ fn files_in(source: &Source) -> Result<Vec<Source>> {
 }
 
 impl Reduce {
-    /// `None` if the engines agree.
-    fn reduce(&self, triage: &mut Triage, source: &Source) -> Result<Option<Group>> {
+    fn start(&self) -> Result<Triage> {
+        Ok(Triage::new(self.sides.start()?, self.sides.tolerance()))
+    }
+
+    /// `None` if the engines agree. If they are not running yet, they are started after the input
+    /// has been read, so that a bad one is refused at once.
+    fn reduce(&self, triage: &mut Option<Triage>, source: &Source) -> Result<Option<Group>> {
         let reading = self.inputs.reading(self.asking.for_ads()?);
         let programs = source.programs(&reading)?;
+        let triage = match triage {
+            Some(started) => started,
+            None => triage.insert(self.start()?),
+        };
         // The input may be a fuzzer's artifact, so also try it with the clock used for fuzzing.
         let present = self.asking.now.is_none().then_some(reading.settings.now);
         let (cause, is_shown) = match reduce(triage, &programs, present, self.show_private)? {
@@ -116,16 +125,15 @@ impl Reduce {
     pub fn run(self, json: bool) -> Result<Exit> {
         let named = self.inputs.required()?;
         let sources = named.iter().map(files_in).collect::<Result<Vec<_>>>()?.concat();
-        let mut triage = Triage::new(self.sides.start()?, self.sides.tolerance());
         match &named[..] {
-            [Source::File(path)] if path.is_dir() => self.run_on_many(&mut triage, &sources, json),
-            [source] => self.run_on_one(&mut triage, source, json),
-            _ => self.run_on_many(&mut triage, &sources, json),
+            [Source::File(path)] if path.is_dir() => self.run_on_many(&sources, json),
+            [source] => self.run_on_one(source, json),
+            _ => self.run_on_many(&sources, json),
         }
     }
 
-    fn run_on_one(&self, triage: &mut Triage, source: &Source, json: bool) -> Result<Exit> {
-        let Some(group) = self.reduce(triage, source)? else {
+    fn run_on_one(&self, source: &Source, json: bool) -> Result<Exit> {
+        let Some(group) = self.reduce(&mut None, source)? else {
             eprintln!("The engines agree on this input, so there is nothing to reduce.");
             if json {
                 print_json(&json!({"signature": null, "variant": null, "reproducer": null}))?;
@@ -145,7 +153,8 @@ impl Reduce {
     }
 
     /// A file that cannot be reduced is named, and the others are still done.
-    fn run_on_many(&self, triage: &mut Triage, sources: &[Source], json: bool) -> Result<Exit> {
+    fn run_on_many(&self, sources: &[Source], json: bool) -> Result<Exit> {
+        let triage = &mut Some(self.start()?);
         let (mut groups, mut agreeing, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         let progress = Progress::default();
         for (done, source) in sources.iter().enumerate() {

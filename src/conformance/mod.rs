@@ -1,5 +1,5 @@
 //! Two engines that are wrong in the same way agree. This corpus catches that: its answers
-//! are written down from the manual. docs/conformance.md specifies it.
+//! are written down from the manual. corpus/SPECIFICATION.md specifies it.
 
 mod add;
 mod entry;

@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 
 use super::load::Corpus;
 
-const SPECIFICATION: &str = include_str!("../../docs/conformance.md");
+const SPECIFICATION: &str = include_str!("../../corpus/SPECIFICATION.md");
 
 /// A gzipped tar of `corpus/`, its digest and the specification.
 pub fn pack(corpus: &Corpus) -> Result<Vec<u8>> {

@@ -166,7 +166,12 @@ pub fn varied(random: &mut fastrand::Rng, settings: &Settings) -> Settings {
     if random.u8(..4) == 0 {
         varied.now = CLOCKS[random.usize(..CLOCKS.len())];
     }
-    let cached = if settings.form == Form::Long { 2 } else { 16 };
+    // Daemons match with the cache on.
+    let cached = match settings.form {
+        Form::Long => 2,
+        _ if settings.op.is_a_match() => 3,
+        _ => 16,
+    };
     if random.u8(..cached) == 0
         && settings.op != Op::Assign
         && settings.op.forms().contains(&Form::Long)

@@ -9,6 +9,9 @@ use crate::model::{Form, Op, Program, Settings};
 const RARITY: u32 = 400;
 /// Lengths of chains: short ones, and those on both sides of the limits that engines have.
 const LENGTHS: [usize; 10] = [4, 12, 36, 64, 100, 128, 200, 256, 400, 1000];
+/// Every attribute of a program is evaluated, so a chain costs the square of its length. A longer one goes
+/// in a nested ad, of which only the first link is asked for.
+const LONGEST_AT_THE_TOP: usize = 130;
 
 /// Uses of the name `@` that evaluate it.
 #[rustfmt::skip]
@@ -32,11 +35,13 @@ fn any<'t>(random: &mut Rng, choices: &[&'t str]) -> &'t str {
 /// Each attribute uses the next, and the last is a constant, is missing, or closes a cycle.
 fn chain(random: &mut Rng, first: &str) -> Vec<String> {
     let length = LENGTHS[random.usize(..LENGTHS.len())] + random.usize(..5) - 3;
-    let name = |link: usize| if link == 0 { first.into() } else { format!("b{link}") };
-    let (using, end) = (any(random, &EAGER), any(random, &["1", "true", "u", "@", "false&&@"]));
-    let links =
-        (0..length).map(|link| format!("{}={}", name(link), using.replace('@', &name(link + 1))));
-    links.chain([format!("{}={}", name(length), end.replace('@', first))]).collect()
+    let (using, end) = (any(random, &EAGER), any(random, &["1", "true", "u", "b0", "false&&b0"]));
+    let link = |at: usize| format!("b{at}={}", using.replace('@', &format!("b{}", at + 1)));
+    let links: Vec<_> = (0..length).map(link).chain([format!("b{length}={end}")]).collect();
+    match length > LONGEST_AT_THE_TOP {
+        true => vec![format!("{first}=[{}].b0", links.join(";"))],
+        false => [vec![format!("{first}=b0")], links].concat(),
+    }
 }
 
 /// A cycle of up to three attributes, in which one operand is lazy.
@@ -60,15 +65,25 @@ fn cycle_through_a_string(random: &mut Rng, first: &str) -> Vec<String> {
     vec![format!("s={code:?}"), format!("{first}={}", any(random, &RUNNING))]
 }
 
+/// The plainest program of each kind of cycle, and chains of a few lengths.
+pub fn small_cases() -> Vec<String> {
+    let hidden = LAZY.map(|using| format!("[a={}]", using.replace('@', "a")));
+    let in_strings = RUNNING.map(|code| format!("[s={code:?};a={code}]"));
+    let chain = |length: usize| {
+        let links: String = (0..length).map(|at| format!("b{at}=b{}+1;", at + 1)).collect();
+        format!("[{links}b{length}=1]")
+    };
+    [&hidden[..], &in_strings, &[36, 70, LONGEST_AT_THE_TOP].map(chain)].concat()
+}
+
 /// Now and then, one of these programs.
 pub fn program(random: &mut Rng, settings: &Settings) -> Option<Program> {
     if random.u32(..RARITY) > 0 || settings.op == Op::Edit {
         return None;
     }
-    // A chain costs as much as the square of its length, since each of its attributes is evaluated.
     let kind = match random.u8(..8) {
-        0 => chain,
-        1..3 => cycle_through_a_string,
+        0 | 1 => chain,
+        2 | 3 => cycle_through_a_string,
         _ => hidden_cycle,
     };
     let attributes = kind(random, if settings.op.is_a_match() { "Requirements" } else { "a" });

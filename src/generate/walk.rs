@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::FeatureSet;
 use super::ads::{ODD_NAMES, SCOPES, UNKNOWN};
 use super::choices::{GAPS, Type};
 use super::depth::at_the_limit_of_references;
 use super::functions::FUNCTIONS;
 use super::literals::{BOUNDARY_INTEGERS, BOUNDARY_REALS, NEAR_MISSES, NUMERALS, ODD_PIECES};
+use super::{FeatureSet, references};
 use crate::model::Op;
 use crate::syntax::BINARY_OPERATORS;
 
@@ -160,7 +160,10 @@ fn cases_by_construct() -> Vec<Vec<String>> {
 /// those with few cases first, and `random` decides the order of each one's cases.
 pub fn small_cases(op: Op, without: FeatureSet, random: &mut Rng) -> Vec<Vec<u8>> {
     let (spellings, groups, mut whole_texts) = match op {
-        Op::Evaluate => (rare_spellings(), cases_by_construct(), misplaced_tokens()),
+        Op::Evaluate => {
+            let whole_texts = [misplaced_tokens(), references::small_cases()].concat();
+            (rare_spellings(), cases_by_construct(), whole_texts)
+        }
         Op::Flatten => (Vec::new(), partly_known_cases(), Vec::new()),
         Op::References => (Vec::new(), Vec::new(), at_the_limit_of_references()),
         _ => return Vec::new(),

@@ -263,7 +263,8 @@ impl Case {
 
     /// The side that the finding itself shows to be at fault.
     fn proven_blame(&self) -> Option<Blame> {
-        let cause = self.cause.as_ref()?;
+        let is_oddity = self.blame.as_ref().is_some_and(|blame| blame.is_oddity);
+        let cause = self.cause.as_ref().filter(|_| !is_oddity)?;
         Some(Blame::new(cause.side?, cause.why_at_fault()))
     }
 

@@ -36,6 +36,7 @@ fn cause(function: &str, sort: &str, text: &str) -> Cause {
         is_corrected: false,
         stack: None,
         lines: Vec::new(),
+        has_lines_of_libclassad: false,
     }
 }
 
@@ -106,15 +107,32 @@ fn with(causes: &[&Cause]) -> (TempDir, Ledger) {
 }
 
 #[test]
-fn findings_that_share_a_stack_or_a_line_are_one_bug() {
-    let (_folder, ledger) = with(&[&crash("floor", "convert")]);
-    let elsewhere = |cause| Cause { lines: vec!["file.cpp:2".into()], ..cause };
-    let same_line =
-        Cause { lines: vec!["file.cpp:1".into()], ..cause("size", "zero", "[a=size(0)]") };
+fn findings_that_share_a_stack_or_a_line_of_libclassad_are_one_bug() {
+    for has_lines_of_libclassad in [true, false] {
+        let at = |line: &str, cause| Cause {
+            lines: vec![line.into()],
+            has_lines_of_libclassad,
+            ..cause
+        };
+        let (_folder, ledger) = with(&[&at("f (file.cpp:1)", crash("floor", "convert"))]);
+        let takers = [
+            at("g (file.cpp:2)", crash("round", "convert")),
+            at("f (file.cpp:1)", cause("size", "zero", "[a=size(0)]")),
+            at("g (file.cpp:2)", crash("floor", "other")),
+        ];
+        let is_taken = takers.map(|cause| taker(&ledger, &engines(), &cause).is_some());
+        assert_eq!(is_taken, [true, has_lines_of_libclassad, false]);
+    }
+}
+
+#[test]
+fn findings_that_look_alike_and_lie_in_different_functions_are_two_bugs() {
+    let at =
+        |line: &str| Cause { lines: vec![line.into()], ..cause("size", "zero", "[a=size(0)]") };
+    let (_folder, ledger) = with(&[&at("f (file.py:1)")]);
     let takers =
-        [elsewhere(crash("round", "convert")), same_line, elsewhere(crash("floor", "other"))]
-            .map(|cause| taker(&ledger, &engines(), &cause));
-    assert_eq!(takers, [Some(Status::Open), Some(Status::Open), None]);
+        ["f (file.py:9)", "g (file.py:1)"].map(|line| taker(&ledger, &engines(), &at(line)));
+    assert_eq!(takers, [Some(Status::Open), None]);
 }
 
 #[test]

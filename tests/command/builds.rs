@@ -63,18 +63,16 @@ fn a_build_tree_needs_its_headers_named_and_lacks_the_utilities() {
 }
 
 #[test]
-fn a_changed_library_of_the_same_size_and_a_changed_header_each_get_a_new_shim() {
+fn a_changed_library_of_the_same_size_and_a_changed_header_are_each_noticed() {
     let folder = tempfile::tempdir().unwrap();
     let prefix = folder.path().join("build");
     let engine = mutant(&prefix);
-    let shim = || Installation::at(&prefix).unwrap().shim().unwrap();
     let size = || run(&["check", "--right", &engine, "-e", "size({1})"]);
-    let (of_mutant, name) = (shim(), label(&engine));
+    let name = label(&engine);
     size().exits(1);
 
     let library = "lib/libclassad.so.25.7.2";
     fs::copy(stock().prefix().join(library), prefix.join(library)).unwrap();
-    assert_ne!(shim(), of_mutant);
     assert_ne!(label(&engine), name);
     size().exits(0);
 

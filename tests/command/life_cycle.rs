@@ -138,7 +138,7 @@ fn a_new_version_keeps_its_ledger() {
 }
 
 #[test]
-fn a_bug_is_blamed_by_the_manual_or_by_a_third_engine() {
+fn a_bug_is_blamed_by_the_manual_or_by_libclassads_answer() {
     let engine = Scripted::new(&swaps(&[
         FLOOR,
         (r"\bgetYear\(", "getMonth("),
@@ -152,7 +152,7 @@ fn a_bug_is_blamed_by_the_manual_or_by_a_third_engine() {
         blame("floor")
     );
     assert!(
-        blame("getYear").ends_with("rust and libclassad@25.7.2 agree against it\""),
+        blame("getYear").ends_with("no example of the manual decides\""),
         "{}",
         blame("getYear")
     );

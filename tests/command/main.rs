@@ -22,6 +22,7 @@ mod operations;
 mod oracle;
 mod reading;
 mod releases;
+mod reports;
 mod review;
 mod scripted;
 mod self_checks;

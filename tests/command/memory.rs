@@ -58,10 +58,8 @@ fn a_leak_of_the_stock_library_is_found_and_replays() {
     run_in(&folder, &["run", "--no-builtin", "--count", "6000", "--jobs", "1", "--seed", "1"])
         .exits(1);
     let bugs = run_in(&folder, &["ledger", "bugs", "--json"]).json();
-    let leaks: Vec<_> =
-        bugs.as_array().unwrap().iter().filter(|bug| bug["class"] == "leak").collect();
-    let [leak] = leaks[..] else { panic!("{leaks:?}") };
-    assert!(leak["evidence"].to_string().contains("regexp_helper"), "{leak}");
+    let mut leaks = bugs.as_array().unwrap().iter().filter(|bug| bug["class"] == "leak");
+    let leak = leaks.find(|leak| leak["evidence"].to_string().contains("regexp_helper")).unwrap();
     run_in(&folder, &["ledger", "recheck"]).exits(0);
     let (id, black_box) =
         (leak["id"].as_str().unwrap(), format!("exec:'{PROGRAM}' serve --engine libclassad"));

@@ -38,7 +38,10 @@ fn a_missing_function_is_reported_once_with_the_line_to_add() {
     let first = engine.fuzz("1500", &[]).exits(1).out;
     assert!(first.contains(r#""without": ["call:substr","call:toupper"]"#), "{first}");
     let titles: Vec<_> = engine.bugs().iter().map(|bug| bug["title"].clone()).collect();
-    assert_eq!(titles, ["scripted@1 is missing call:substr", "scripted@1 is missing call:toupper"]);
+    for (title, name) in titles.iter().zip(["substr", "toUpper"]) {
+        let start = format!("scripted lacks the function `{name}`: ");
+        assert!(title.as_str().unwrap().starts_with(&start) && titles.len() == 2, "{titles:?}");
+    }
     assert_eq!(
         engine.fuzz("300", &["--json"]).exits(0).json()["missing"],
         json!(["call:substr", "call:toupper"])

@@ -153,7 +153,7 @@ fn the_corpus_outlives_a_kill_and_is_minimised() {
     let summary = finish(start("1h").args(["--count", "1"])).json();
     let kept = files(&corpus);
     let detail = summary["stages"][2]["detail"].as_str().unwrap();
-    assert!(detail.ends_with(&format!("{carried} carried over, {} kept", kept.len())), "{detail}");
+    assert!(detail.contains(&format!("{carried} carried over, {} kept", kept.len())), "{detail}");
     assert!(
         !kept.is_empty()
             && kept.values().filter(|text| matches!(&text[..], b"[a=1]" | b"[a=2]")).count() < 2

@@ -123,7 +123,7 @@ fn a_limit_is_found_to_the_level_and_shown_shortly() {
     let engine = Scripted::new(&json!({"replies": {r"\({170}": {"outcome": "rejected"}}}));
     engine.record(&[&format!("[x=1;y=2+{}x{}]", "(".repeat(777), ")".repeat(777))]);
     let bug = engine.bug("((");
-    assert!(bug["title"].as_str().unwrap().ends_with("a nest of 170 levels"), "{bug:#}");
+    assert!(bug["title"].as_str().unwrap().contains("«(»×170 "), "{bug:#}");
     assert!(bug["replay"].as_str().unwrap().contains("$(seq 170)"));
     assert_eq!(replay(engine.path(""), &bug), 1);
 }
@@ -134,7 +134,7 @@ fn overflows_on_long_chains_are_one_bug_and_not_that_of_a_cycle() {
     let bugs = bugs_of(&[&chains[0], &chains[1], "[a=1+self[\"a\"]]"], &[]);
     let titles: Vec<_> = bugs.iter().map(|bug| bug["title"].as_str().unwrap()).collect();
     let count = |word| titles.iter().filter(|title| title.contains(word)).count();
-    assert_eq!((count("a chain of"), count("a cycle")), (1, 1), "{titles:#?}");
+    assert_eq!((count("a long chain"), count("self[")), (1, 1), "{titles:#?}");
 }
 
 /// The titles of the bugs that one program is put down to, in a run that finds nothing new.
@@ -152,7 +152,7 @@ fn known_titles(program: &str, op: &str) -> Vec<String> {
 fn a_known_hang_is_told_by_its_stack_whatever_the_length_and_shape() {
     let nest = ["true?".repeat(14), "1?".into(), "true?".repeat(14)].concat();
     let titles = known_titles(&format!("[a={nest}absTime(0,-1){}]", ":0".repeat(29)), "evaluate");
-    assert!(matches!(&titles[..], [title] if title.contains("never finishes")), "{titles:?}");
+    assert!(matches!(&titles[..], [title] if title.contains("hangs")), "{titles:?}");
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn a_computed_ad_is_blamed_only_by_a_relation_that_flattens() {
 #[test]
 fn a_known_misprint_is_no_new_bug_where_its_text_never_ends() {
     let titles = known_titles("[a={0,0,[].'a '|[].'a '}[2]]", "print-xml");
-    assert!(matches!(&titles[..], [title] if title.contains("misprints")), "{titles:?}");
+    assert!(matches!(&titles[..], [title] if title.contains("does not read back")), "{titles:?}");
 }
 
 #[test]
@@ -178,10 +178,7 @@ fn flattenings_loss_of_scope_is_copied_and_is_known_as_a_broken_relation() {
     for (program, op, relation) in programs {
         run(&["check", "--op", op, "--lines", "-e", program]).exits(0);
         let titles = known_titles(program, relation);
-        assert!(
-            matches!(&titles[..], [title] if title.starts_with("in both engines")),
-            "{titles:?}"
-        );
+        assert!(matches!(&titles[..], [title] if title.contains("as written, but")), "{titles:?}");
     }
 }
 

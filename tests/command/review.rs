@@ -210,7 +210,12 @@ fn hostile_text_stays_text_in_markdown_and_sarif() {
     assert_eq!(item["place"], "src/a b.go:12");
     let page = change.read("page");
     assert!(page.starts_with("**The head has 1 regression in 1 program.**"), "{page}");
-    assert!(page.contains("- head: `crashed`") && !page.contains(['\u{1b}', '<']), "{page}");
+    assert!(page.contains("- head: `crashed`") && !page.contains('\u{1b}'), "{page}");
+    let mut outside_code = page.split('`').step_by(2);
+    assert!(
+        page.contains("`<b>floor</b>") && outside_code.all(|text| !text.contains('<')),
+        "{page}"
+    );
     let sarif: Value = serde_json::from_str(&change.read("sarif")).unwrap();
     let result = &sarif["runs"][0]["results"][0];
     assert_eq!([&result["ruleId"], &result["level"]], ["regression", "error"]);

@@ -1,6 +1,7 @@
 //! Runs against the Rust engine with bugs put in.
 
 mod grouping;
+mod inputs;
 mod verdict;
 
 use std::path::Path;

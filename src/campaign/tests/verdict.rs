@@ -76,6 +76,8 @@ fn a_third_answer_to_each_accepted_reproducer_is_reported_unless_the_text_is_mal
         };
     let (builtin, mut tried) = (Ledger::of_builtin(), 0);
     let wrong = builtin.bugs().flat_map(|bug| &bug.cases);
+    // Where the fault is another release's, the reference has the right answer.
+    let wrong = wrong.filter(|case| case.labels()[1].ends_with(classad_oracle::REFERENCE));
     for case in
         wrong.filter(|case| matches!(case.signature.class, Class::Value | Class::Acceptance))
     {
@@ -85,7 +87,7 @@ fn a_third_answer_to_each_accepted_reproducer_is_reported_unless_the_text_is_mal
         let recorder = Recorder::new(ledger, &pair, Tolerance::Exact).unwrap();
         let program = case.program().unwrap();
         Step::new(pair, &recorder).unwrap().examine(&recorder, &program, Check::Answers).unwrap();
-        let is_malformed = case.answers[0] == "rejected" && case.printed.is_none();
+        let is_malformed = honest(&mut Default::default(), &program).outcome == Outcome::Rejected;
         assert_eq!(recorder.counts().1 > 0, !is_malformed, "{}", case.reproducer.as_bstr());
         tried += 1;
     }

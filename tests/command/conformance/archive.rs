@@ -32,7 +32,7 @@ fn the_digest_feeds_paths_in_bytewise_order() {
 #[test]
 fn an_unpacked_archive_is_checked_against_its_digest() {
     let scratch = unpacked();
-    assert_eq!(scratch.read("conformance.md"), include_str!("../../../docs/conformance.md"));
+    assert_eq!(scratch.read("conformance.md"), include_str!("../../../corpus/SPECIFICATION.md"));
     assert_eq!(scratch.read("corpus.sha256"), scratch.text(0, &["digest"]));
     for corpus in ["corpus", "corpus/", "./corpus/."] {
         assert_eq!(

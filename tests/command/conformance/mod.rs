@@ -50,8 +50,8 @@ fn the_documented_contradictions_are_what_the_tool_writes() {
     let table = Scratch::empty()
         .text(0, &["run", "--engine", "libclassad", "--corpus", CORPUS, "--contradictions"]);
     assert!(table.contains("| `[value = pow(-2, 3)]` | `int(-8)` | `int(-7)` |"), "{table}");
-    let page = include_str!("../../../docs/conformance-results.md");
-    assert!(page.ends_with(&table), "end docs/conformance-results.md with:\n{table}");
+    let page = include_str!("../../../corpus/RESULTS.md");
+    assert!(page.ends_with(&table), "end corpus/RESULTS.md with:\n{table}");
 }
 
 #[test]
