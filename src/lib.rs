@@ -8,6 +8,10 @@
 // Much of what the targets share with the command has parts that only the command uses.
 #![cfg_attr(not(feature = "command"), allow(dead_code, unused_imports))]
 
+// The standard macro panics once a reader such as `head` has left, which would hide our status.
+#[macro_use(eprintln)]
+extern crate anstream;
+
 mod campaign;
 mod checks;
 #[cfg(feature = "command")]

@@ -189,7 +189,7 @@ impl LedgerCommand {
         let open = || Ledger::open_existing(&self.ledger);
         match self.action {
             Action::Bugs { markdown, pair } => {
-                let ledger = Ledger::open(&self.ledger)?;
+                let ledger = if markdown { open()? } else { Ledger::open(&self.ledger)? };
                 let bugs = ledger.of_pair(pair.as_deref());
                 ensure_pair_is_known(pair.as_deref(), bugs.len())?;
                 if json {

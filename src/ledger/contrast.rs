@@ -35,6 +35,7 @@ impl Contrast {
             [0, 1].map(|side| match (&answers[side], &outcomes[side]) {
                 (Some(answer), _) => path.find(answer).map_or("missing".into(), Value::to_string),
                 (None, Outcome::Rejected) => "a syntax error".into(),
+                (None, Outcome::Value(_)) => "a value that no ClassAd can hold".into(),
                 (None, other) => other.describe(),
             })
         };

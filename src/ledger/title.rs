@@ -56,7 +56,7 @@ fn bare_expression(program: &Program) -> Option<&[u8]> {
         _ => node.is_call_of(&["eval"]),
     };
     let is_bare = !parse_expression(text).ok()?.any(&may_see_its_ad);
-    (is_bare && program.settings.form == Form::New).then_some(text)
+    (is_bare && program.settings.form == Form::New).then_some(text.trim_ascii_start())
 }
 
 /// What an engine is doing under an operation. A relation is named for the request that it adds.
@@ -81,7 +81,7 @@ fn activity(op: Op, example: &str) -> String {
         Op::Stream => ("reading two ads from", ""),
         Op::EvaluateCopy | Op::SameCopied => ("evaluating a copy of", ""),
         Op::EvaluateFlattened | Op::SameFlattened => ("flattening and then evaluating", ""),
-        Op::EvaluateSignificant => ("evaluating", " with its significant parts"),
+        Op::EvaluateSignificant => ("evaluating", " and asking which subexpressions decide it"),
     };
     format!("{verb} {example}{rest}")
 }
@@ -208,9 +208,13 @@ impl Bug {
         let example = Example::of(program, &path);
         let (subject, verb) = claim(op, &example, &path);
         match (blame, case.signature.class, op.change()) {
-            (_, Class::Relation, Some(change)) => {
+            (blame, Class::Relation, Some(change)) => {
                 let (subject, [before, after]) = (claim(op.asked(), &example, &path).0, values);
-                format!("{subject} {before} as written, but {after} when {change}")
+                let engines = match blame {
+                    Some(_) => who.into(),
+                    None => format!("both {}", names.join(" and ")),
+                };
+                format!("{subject} {before} as written, but {after} when {change}, in {engines}")
             }
             (Some(blame), Class::Missing, _) => {
                 let feature = feature_in_words(&case.signature.construct);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
@@ -291,10 +291,13 @@ fn reduce_claims_no_agreement_without_a_comparison() {
 
 #[test]
 fn a_closed_pipe_does_not_hide_a_difference() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let mut check = command(".", &["check", &fixture("private.long")]);
-    assert_eq!(check.stdout(writer).stderr(Stdio::null()).status().unwrap().code(), Some(1));
+    for subcommand in ["check", "reduce"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = command(".", &[subcommand, &fixture("private.long")]);
+        command.stdout(writer.try_clone().unwrap()).stderr(writer);
+        assert_eq!(command.status().unwrap().code(), Some(1), "{subcommand}");
+    }
 }
 
 #[test]
