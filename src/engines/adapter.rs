@@ -1,12 +1,11 @@
 //! Any implementation, behind a process that speaks JSON lines.
 
-use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::process::Process;
+use super::process::{Process, Silence};
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
 use super::{Abilities, Answer, Crash, Engine, Frame, Identity, Request, Spec};
 use crate::generate::FeatureSet;
@@ -125,10 +124,8 @@ fn greet(command: &str) -> Result<(Process, Introduction)> {
                 serde_json::from_slice(&line).map_err(|error| malformed("handshake", &line, &error))
             }
         },
-        Err(RecvTimeoutError::Timeout) => {
-            Err(format!("no handshake within {} s", START_DEADLINE.as_secs()))
-        }
-        Err(RecvTimeoutError::Disconnected) => Err("it ended before the handshake".into()),
+        Err(Silence::Timeout) => Err(format!("no handshake within {} s", START_DEADLINE.as_secs())),
+        Err(Silence::Closed) => Err("it ended before the handshake".into()),
     };
     match introduction {
         Ok(introduction) => Ok((process, introduction)),
@@ -215,10 +212,10 @@ impl Adapter {
                 Ok(line) => line,
                 Err(silence) => {
                     answers.push(match silence {
-                        RecvTimeoutError::Timeout => {
+                        Silence::Timeout => {
                             Answer::crashed(Outcome::Timeout, "no answer by the deadline")
                         }
-                        RecvTimeoutError::Disconnected => death(&mut process),
+                        Silence::Closed => death(&mut process),
                     });
                     return Ok(answers);
                 }

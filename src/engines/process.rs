@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::ioctl_fionread;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
@@ -19,9 +20,7 @@ use super::answer::signal_name;
 use super::stop;
 use crate::text::printable_lines;
 
-const MAX_LINE_BYTES: u64 = 256 << 20;
-/// The reader stops this far ahead, so that an adapter which floods us cannot fill the memory.
-const WAITING_LINES: usize = 32;
+const MAX_LINE_BYTES: usize = 256 << 20;
 /// Go names a panic first, and then may print the stack of every goroutine.
 const KEPT_ERROR_BYTES: usize = 256 << 10;
 const QUOTED_ERROR_BYTES: usize = 2000;
@@ -40,13 +39,20 @@ const TICK: Duration = Duration::from_millis(50);
 /// adapter does not read its own input, and so would not notice.
 const WATCHDOG: &str = "trap '' HUP INT TERM; read -r _; kill -KILL 0";
 
-/// Each pipe has a thread, so that an adapter which stops reading or writing cannot block us.
+/// Why no line came.
+#[derive(Debug, PartialEq)]
+pub enum Silence {
+    Timeout,
+    Closed,
+}
+
+/// A thread writes its input and another reads its errors, so that it cannot block us on either pipe.
 pub struct Process {
     child: Child,
     /// It leads the adapter's process group, which keeps Ctrl-C from looking like a crash.
     watchdog: Child,
     input: Sender<Vec<u8>>,
-    output: Receiver<Vec<u8>>,
+    output: BufReader<ChildStdout>,
     errors: Arc<Errors>,
     error_reader: JoinHandle<()>,
 }
@@ -117,17 +123,8 @@ impl Process {
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             unreachable!("all three are piped")
         };
-        let ((input, requests), (responses, output)) =
-            (channel::<Vec<u8>>(), sync_channel(WAITING_LINES));
+        let ((input, requests), output) = (channel::<Vec<u8>>(), BufReader::new(stdout));
         thread::spawn(move || requests.iter().try_for_each(|line| stdin.write_all(&line)));
-        thread::spawn(move || {
-            let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
-            while stdout.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|read| read > 0)
-                // A line that a crash cut short is not a frame.
-                && (line.ends_with(b"\n") || line.len() as u64 == MAX_LINE_BYTES)
-                && responses.send(std::mem::take(&mut line)).is_ok()
-            {}
-        });
         let errors =
             Arc::new(Errors { pipe: OwnedFd::from(stderr).into(), tail: Mutex::default() });
         let shared = errors.clone();
@@ -146,17 +143,35 @@ impl Process {
         let _ = self.input.send(lines);
     }
 
-    /// The outer error says that the thread is to stop, and the inner one why no line came.
-    pub fn receive(&self, deadline: Duration) -> Result<Result<Vec<u8>, RecvTimeoutError>> {
-        // Counting ticks leaves out the time for which a scheduler suspends the whole job.
-        for _ in 0..deadline.as_millis().div_ceil(TICK.as_millis()) {
-            let received = self.output.recv_timeout(TICK);
+    /// Waits for one tick at the most.
+    fn can_read(&self) -> bool {
+        let mut pipe = [PollFd::new(self.output.get_ref(), PollFlags::IN)];
+        let tick = TICK.try_into().expect("a tick is short");
+        !self.output.buffer().is_empty() || poll(&mut pipe, Some(&tick)) == Ok(1)
+    }
+
+    /// The error says that the thread is to stop.
+    pub fn receive(&mut self, deadline: Duration) -> Result<Result<Vec<u8>, Silence>> {
+        let (mut line, mut waited) = (Vec::new(), Duration::ZERO);
+        while waited < deadline {
+            let start = Instant::now();
+            let can_read = self.can_read();
             stop::check()?;
-            if received != Err(RecvTimeoutError::Timeout) {
-                return Ok(received);
+            if can_read {
+                // A line that a crash cut short is not a frame.
+                let Ok(mut more @ [_, ..]) = self.output.fill_buf() else {
+                    return Ok(Err(Silence::Closed));
+                };
+                let taken = more.read_until(b'\n', &mut line)?;
+                self.output.consume(taken);
+                if line.ends_with(b"\n") || line.len() >= MAX_LINE_BYTES {
+                    return Ok(Ok(line));
+                }
             }
+            // Anything longer is time for which a scheduler has suspended the whole job.
+            waited += start.elapsed().min(TICK);
         }
-        Ok(Err(RecvTimeoutError::Timeout))
+        Ok(Err(Silence::Timeout))
     }
 
     pub fn has_ended(&mut self) -> bool {
@@ -254,11 +269,11 @@ mod tests {
         for (dying, cause) in [("true", None), (long_panic, Some("panic: late"))] {
             let script = format!("read -r _; echo 'panic: early' >&2; echo; read -r _; {dying}");
             let mut process = Process::spawn(&script).unwrap();
-            let ask = || {
+            let mut ask = || {
                 process.send(&[0]);
                 process.receive(Duration::from_secs(20)).unwrap()
             };
-            assert_eq!([ask(), ask()], [Ok(b"\n".into()), Err(RecvTimeoutError::Disconnected)]);
+            assert_eq!([ask(), ask()], [Ok(b"\n".into()), Err(Silence::Closed)]);
             assert_eq!(process.cause_of_death().as_deref(), cause);
         }
     }
