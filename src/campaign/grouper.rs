@@ -211,9 +211,14 @@ impl Grouper {
         if let Some(id) = &id {
             self.by_program.insert(key, id.clone());
         }
-        // A hasty deadline stops a slow program at any stack.
-        let stack = whole.stack.clone().filter(|_| whole.class() != Some(Class::Timeout));
-        self.by_stack.extend(stack.zip(id.clone()));
+        // A hasty deadline stops a slow program at any stack. And a program with two faults may have
+        // been reduced to the one that it did not fail in, whose bug must not take in the other's stack.
+        if let (Some(stack), Some(id)) = (&whole.stack, &id)
+            && whole.class() != Some(Class::Timeout)
+            && self.triage.fails_alike(&reduced, whole)?
+        {
+            self.by_stack.insert(stack.clone(), id.clone());
+        }
         Ok(id)
     }
 

@@ -231,6 +231,11 @@ impl Triage {
         Ok(Some((located, Reduced { is_rounding, program: small, sought, mode, nearby })))
     }
 
+    /// Whether a reduced program still fails as the whole one did.
+    pub fn fails_alike(&mut self, reduced: &Reduced, whole: &Comparison) -> Result<bool> {
+        Ok(self.compare(&reduced.program, reduced.sought, reduced.mode)?.is_like(whole))
+    }
+
     /// The cause, without its lines. `None` if the program has stopped differing.
     pub fn generalise(&mut self, reduced: &mut Reduced) -> Result<Option<Cause>> {
         let mut tester = Tester::new(

@@ -50,6 +50,14 @@ fn four_faults_under_sanitizers_are_four_bugs_each_with_its_line() {
     fuzz("2").exits(0);
     let checked = run_in(&folder, &["check", "--right", &engine, "-e", "userHome(\"x\")"]).exits(1);
     assert!(checked.out.contains("leak/evaluate/call:userhome"), "{checked:?}");
+
+    // This fails in the outer call, and is first reduced to the known bug of the inner one.
+    std::fs::write(folder.path().join("both"), "[a=stringListSize(splitSlotName(1))]").unwrap();
+    let other = ["--ledger", "other", "--right", &engine];
+    run_in(&folder, &[&["check", "-e", "splitSlotName()"], &other[..]].concat()).exits(1);
+    let words = ["run", "--from", "both", "--count", "1", "--jobs", "1"];
+    let ran = run_in(&folder, &[&words, &other[..]].concat()).exits(1);
+    assert!(ran.out.contains("heap-buffer-overflow"), "{ran:?}");
 }
 
 #[test]
