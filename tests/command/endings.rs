@@ -33,7 +33,7 @@ fn a_run_that_compares_nothing_is_no_pass() {
 #[test]
 fn an_adapter_that_dies_at_random_is_no_pass() {
     let engine = Scripted::new(&json!({"dies": 0.3}));
-    assert_ne!(engine.compare(&["run", "--time", "3s", "--jobs", "1"]).status, 0);
+    assert_ne!(engine.fuzz("40", &[]).status, 0);
 }
 
 #[test]
