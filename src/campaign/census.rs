@@ -48,7 +48,9 @@ pub fn outcome_word(results: Option<&Results>) -> &'static str {
 
 /// Why a run cannot pass, if too many of its programs differed only once.
 pub fn too_many_unrepeated(unrepeated: u64, programs: u64) -> Option<String> {
-    (unrepeated > 2 && unrepeated as f64 > programs as f64 * MOST_UNREPEATED).then(|| format!(
+    // A busy machine may cause one or two, but not in a handful of programs.
+    let by_accident = (programs / 20).min(2);
+    (unrepeated > by_accident && unrepeated as f64 > programs as f64 * MOST_UNREPEATED).then(|| format!(
         "{unrepeated} of {programs} programs differed, and did not when asked again; an engine crashes at random, or its answers depend on earlier ones"
     ))
 }
