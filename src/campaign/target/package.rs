@@ -24,8 +24,12 @@ pub fn environment(target: &Path) -> Vec<(&'static str, PathBuf)> {
 }
 
 /// Every difference ends in the same `abort`, so its stack would make them all one bug. ClusterFuzz goes
-/// by the first of these lines instead, and libFuzzer by the second.
+/// by the first of these lines instead, and libFuzzer by the second. Only a packaged target prints them,
+/// since `cargo fuzz tmin` gives up when a smaller input has another token.
 pub fn print_token(cause: &Cause) {
+    if !env::current_exe().is_ok_and(|target| target.with_file_name("kit").is_dir()) {
+        return;
+    }
     let stack = cause.stack.as_ref().map(|stack| format!(" in {}", stack.functions.join(", ")));
     let token = printable(format!("{}{}", cause.signature(), stack.unwrap_or_default()));
     eprintln!("ASSERTION FAILED: {token}\nDEDUP_TOKEN: {token}");
