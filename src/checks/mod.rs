@@ -9,6 +9,7 @@ mod comparison;
 mod differential;
 mod flattened;
 mod leak;
+mod normal_form;
 mod pair;
 mod poison;
 mod prefilter;

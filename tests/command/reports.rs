@@ -96,15 +96,40 @@ fn only_the_declared_verbs_and_accessors_are_compared() {
     engine.compare(&check).exits(1);
 }
 
+/// An adapter that flattens `written` as our engine flattens `instead`.
+fn flattening(written: &str, instead: &str) -> Scripted {
+    let pattern: String = written.chars().map(|own| format!("[{own}]")).collect();
+    Scripted::new(&json!({
+        "handshake": {"operations": ["evaluate", "flatten"]},
+        "swaps": {pattern: instead},
+        "swaps_under": "flatten",
+    }))
+}
+
 #[test]
 fn flattened_code_may_be_worded_otherwise_but_not_mean_otherwise() {
-    for (flattened, status) in [("(u+3)", 0), ("(u+4)", 1)] {
-        let engine = Scripted::new(&json!({
-            "handshake": {"operations": ["evaluate", "flatten"]},
-            "swaps": {r"1\+u\+2": flattened},
-            "swaps_under": "flatten",
-        }));
-        engine.compare(&["check", "--lines", "--op", "flatten", "-e", "[a=1+u+2]"]).exits(status);
+    for (written, instead, status) in [
+        ("1+u+2", "(u+3)", 0),
+        ("1+u+2", "(u+4)", 1),
+        ("u*3>300", "u*3>=300", 1),
+        // libclassad loses the 2, and the parentheses keep it.
+        ("u+1+v*2", "u+1+(v*2)", 0),
+    ] {
+        let check = ["check", "--lines", "--op", "flatten", "-e", &format!("[a={written}]")];
+        flattening(written, instead).compare(&check).exits(status);
+    }
+}
+
+#[test]
+fn right_flattened_code_does_not_excuse_the_other_sides() {
+    let (right, wrong) = (flattening("1+u+2", "(u+3)"), flattening("1+u+2", "(u+4)"));
+    fs::copy(wrong.path("script"), right.path("wrong")).unwrap();
+    let [_, sound, ..] = right.engines();
+    let faulty = sound.replace(" script ", " wrong ");
+    for engines in [["--left", &sound, "--right", &faulty], ["--left", &faulty, "--right", &sound]]
+    {
+        let check = ["check", "--lines", "--op", "flatten", "-e", "[a=1+u+2]"];
+        run_in(right.path(""), &[&check[..], &engines].concat()).exits(1);
     }
 }
 

@@ -1,0 +1,348 @@
+//! Shows that two expressions mean the same in an ad, by rewriting both until their texts are equal.
+//!
+//! The rewriting puts in the ad's attributes, computes what is constant, and orders operands where
+//! their order does not matter. Each step keeps the value, whatever the missing attributes are. The one
+//! exception is libclassad's too: a chain such as `a + b + c` is regrouped, which can change rounding,
+//! overflow, or which of `undefined` and `error` comes out.
+
+use std::fmt;
+
+use bstr::ByteSlice;
+use classad::{Ad, BinaryOperator, Expr, ExprKind, ExprView, Settings, Value};
+
+use crate::syntax::is_scope_word;
+
+/// Twice the depth at which libclassad stops flattening.
+const MOST_DEPTH: usize = 2000;
+/// Attributes that each use the next one twice would take without end to put in.
+const MOST_NODES: usize = 20_000;
+/// These read an argument as code, in another scope, or give another value each time.
+const OPAQUE: [&str; 6] =
+    ["eval", "unparse", "unresolved", "evalineachcontext", "countmatches", "random"];
+
+/// `false` may also mean that the rules here cannot show it.
+pub fn mean_the_same(both: [&Expr; 2], ad: &Ad, settings: &Settings) -> bool {
+    let [first, second] = both.map(|code| normal_form(code, ad, settings));
+    first.is_some() && first == second
+}
+
+/// `None` past one of the limits.
+fn normal_form(code: &Expr, ad: &Ad, settings: &Settings) -> Option<String> {
+    let mut rewriter = Rewriter { settings, inlining: Vec::new(), nodes: 0 };
+    Some(rewriter.rewrite(code.view(), ad, 0)?.to_string())
+}
+
+/// A rewritten expression. It displays in the new syntax, with parentheses around every operator.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Code {
+    /// It depends on no attribute.
+    Constant(String),
+    /// The operands of an operator that is associative.
+    Chain(&'static str, Vec<Code>),
+    /// Its value is true, false, undefined or error.
+    Test(String),
+    Other(String),
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Code::Constant(text) | Code::Test(text) | Code::Other(text) => out.write_str(text),
+            Code::Chain(symbol, operands) => write!(out, "({})", joined(operands, symbol)),
+        }
+    }
+}
+
+impl Code {
+    fn is_constant(&self) -> bool {
+        matches!(self, Code::Constant(_))
+    }
+
+    fn literal(value: &Value) -> Code {
+        Code::Constant(format!("({value})"))
+    }
+
+    fn is(&self, truth: bool) -> bool {
+        *self == Code::literal(&truth.into())
+    }
+}
+
+fn joined(operands: &[Code], symbol: &str) -> String {
+    Vec::from_iter(operands.iter().map(Code::to_string)).join(&format!(" {symbol} "))
+}
+
+/// Quoted, so that any name can be written.
+fn quoted(name: &[u8]) -> String {
+    let byte = |byte: &u8| match byte.is_ascii_alphanumeric() {
+        true => char::from(*byte).into(),
+        false => format!("\\{byte:03o}"),
+    };
+    format!("'{}'", name.iter().map(byte).collect::<String>())
+}
+
+struct Rewriter<'r> {
+    settings: &'r Settings,
+    /// The attributes that are being put in. One that depends on itself stays a name.
+    inlining: Vec<String>,
+    nodes: usize,
+}
+
+impl Rewriter<'_> {
+    /// `scope` has the attributes that may be put in.
+    fn rewrite(&mut self, code: ExprView<'_>, scope: &Ad, depth: usize) -> Option<Code> {
+        self.nodes += 1;
+        if self.nodes > MOST_NODES || depth > MOST_DEPTH {
+            return None;
+        }
+        let (kind, unknown) = (code.kind(), Ad::new());
+        let is_opaque = matches!(kind, ExprKind::Call(name, _)
+            if OPAQUE.iter().any(|own| name.eq_ignore_ascii_case(own.as_bytes())));
+        let inner = if is_opaque || matches!(kind, ExprKind::Ad(_)) { &unknown } else { scope };
+        let parts = code.children().into_iter().map(|part| self.rewrite(part, inner, depth + 1));
+        let parts = parts.collect::<Option<Vec<_>>>()?;
+        match kind {
+            ExprKind::Name(name) => self.attribute(name, scope, depth),
+            ExprKind::Literal(_) => {
+                Some(Code::literal(&unknown.evaluate_expr(&code.into(), self.settings).ok()?))
+            }
+            ExprKind::Call(name, _) if is_opaque => {
+                Some(Code::Other(call(&name.to_str_lossy(), &parts)))
+            }
+            kind => self.combined(kind, parts),
+        }
+    }
+
+    fn attribute(&mut self, name: &[u8], scope: &Ad, depth: usize) -> Option<Code> {
+        let written = quoted(&name.to_ascii_lowercase());
+        let may_inline = !is_scope_word(name) && !self.inlining.contains(&written);
+        let Some(code) = scope.get(name).filter(|_| may_inline) else {
+            return Some(Code::Other(written));
+        };
+        self.inlining.push(written);
+        let code = self.rewrite(code.view(), scope, depth + 1);
+        self.inlining.pop();
+        code
+    }
+
+    /// An expression of this kind, from its rewritten parts.
+    fn combined(&self, kind: ExprKind<'_>, parts: Vec<Code>) -> Option<Code> {
+        let is_conditional = match kind {
+            ExprKind::Call(name, _) => name.eq_ignore_ascii_case(b"ifThenElse"),
+            _ => matches!(kind, ExprKind::Conditional(..)),
+        };
+        let text = match (kind, &parts[..]) {
+            (ExprKind::Parentheses(_), [inner]) => return Some(inner.clone()),
+            (_, [test, then, _]) if is_conditional && test.is(true) => return Some(then.clone()),
+            (_, [test, _, other]) if is_conditional && test.is(false) => {
+                return Some(other.clone());
+            }
+            (ExprKind::Binary(operator, ..), _) => return Some(self.binary(operator, parts)),
+            // A name that an ad lacks is sought in the ads around it, so these are never constant.
+            (ExprKind::RootName(name), _) => {
+                return Some(Code::Other(format!("(.{})", quoted(&name.to_ascii_lowercase()))));
+            }
+            (ExprKind::Selection(_, name), [base]) => {
+                return Some(Code::Other(format!("{base}.{}", quoted(&name.to_ascii_lowercase()))));
+            }
+            (ExprKind::Ad(attributes), _) => return Some(ad(&attributes, &parts)),
+            (ExprKind::Unary(operator, _), [operand]) => {
+                format!("({}{operand})", operator.symbol())
+            }
+            (ExprKind::Elvis(..), [test, other]) => format!("({test} ?: {other})"),
+            (ExprKind::Conditional(..), [test, then, other]) => {
+                format!("({test} ? {then} : {other})")
+            }
+            (ExprKind::Subscript(..), [base, index]) => format!("{base}[{index}]"),
+            (ExprKind::Call(name, _), _) => call(&name.to_str_lossy(), &parts),
+            (ExprKind::List(_), _) => format!("{{{}}}", joined(&parts, ",")),
+            _ => return None,
+        };
+        Some(if parts.iter().all(Code::is_constant) {
+            self.computed(text)
+        } else {
+            Code::Other(text)
+        })
+    }
+
+    /// For code whose operands are all constant. A list stays as it is written, since a computed list
+    /// is not identical to a written one.
+    fn computed(&self, text: String) -> Code {
+        let code = Expr::parse(&text, self.settings).ok();
+        match code.and_then(|code| Ad::new().evaluate_expr(&code, self.settings).ok()) {
+            None | Some(Value::Ad(_)) => Code::Other(text),
+            Some(Value::List(_)) => Code::Constant(text),
+            Some(value) => Code::literal(&value),
+        }
+    }
+
+    fn binary(&self, operator: BinaryOperator, mut operands: Vec<Code>) -> Code {
+        use BinaryOperator::*;
+        if operands.iter().all(Code::is_constant) {
+            return self.computed(format!("({})", joined(&operands, operator.symbol())));
+        }
+        let written = |symbol, operands: &[Code]| format!("({})", joined(operands, symbol));
+        match operator {
+            And | Or => logical(operator.symbol(), operator == And, operands),
+            Add | Multiply | BitAnd | BitOr | BitXor => self.in_order(operator.symbol(), operands),
+            Equal | NotEqual | Is | Isnt => {
+                operands.sort();
+                Code::Test(written(operator.symbol(), &operands))
+            }
+            Less | LessOrEqual => Code::Test(written(operator.symbol(), &operands)),
+            Greater | GreaterOrEqual => {
+                operands.reverse();
+                Code::Test(written(if operator == Greater { "<" } else { "<=" }, &operands))
+            }
+            _ => Code::Other(written(operator.symbol(), &operands)),
+        }
+    }
+
+    /// A chain with its constants made into one, and the other operands sorted.
+    fn in_order(&self, symbol: &'static str, operands: Vec<Code>) -> Code {
+        let (constants, mut all): (Vec<_>, Vec<_>) =
+            spread(symbol, operands).partition(Code::is_constant);
+        let merge = |left, right| self.computed(format!("({left} {symbol} {right})"));
+        all.extend(constants.into_iter().reduce(merge));
+        all.sort();
+        Code::Chain(symbol, all)
+    }
+}
+
+/// The operands, with those of each chain of the same operator in its place.
+fn spread(symbol: &str, operands: Vec<Code>) -> impl Iterator<Item = Code> {
+    operands.into_iter().flat_map(move |operand| match operand {
+        Code::Chain(own, inner) if own == symbol => inner,
+        operand => vec![operand],
+    })
+}
+
+/// `neutral` is the operand that leaves the result to the others: true for `&&`. The order stays,
+/// since `false && error` is false and `error && false` is error.
+fn logical(symbol: &'static str, neutral: bool, operands: Vec<Code>) -> Code {
+    let mut all: Vec<_> = spread(symbol, operands).filter(|own| !own.is(neutral)).collect();
+    all.truncate(all.iter().position(|own| own.is(!neutral)).map_or(all.len(), |at| at + 1));
+    match &all[..] {
+        [only @ (Code::Test(_) | Code::Chain("&&" | "||", _))] => return only.clone(),
+        [only] if only.is(!neutral) => return only.clone(),
+        // The operator is still needed, to make a truth value of a number.
+        [_] => all.push(Code::literal(&neutral.into())),
+        _ => {}
+    }
+    Code::Chain(symbol, all)
+}
+
+fn call(name: &str, arguments: &[Code]) -> String {
+    // The case of the name decides what `versionLT` and its like compute.
+    let lower = name.to_ascii_lowercase();
+    format!(
+        "{}({})",
+        if lower.starts_with("version") { name } else { &lower },
+        joined(arguments, ",")
+    )
+}
+
+/// The case of a name shows in the ad's value, so it is kept.
+fn ad(attributes: &[(&[u8], ExprView<'_>)], values: &[Code]) -> Code {
+    let written = |((name, _), value): (&(&[u8], _), _)| format!("{} = {value};", quoted(name));
+    let mut all: Vec<_> = attributes.iter().zip(values).map(written).collect();
+    all.sort();
+    Code::Other(format!("[{}]", all.concat()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::canon::{Tolerance, differences};
+    use crate::syntax::BINARY_OPERATORS;
+
+    fn are_same(first: &str, second: &str) -> bool {
+        let ad = "[b = u * 2; c = 3; loop = loop + 1]".parse().unwrap();
+        mean_the_same([&first.parse().unwrap(), &second.parse().unwrap()], &ad, &Settings::new())
+    }
+
+    #[test]
+    fn other_wordings_mean_the_same() {
+        for (first, second) in [
+            ("1 + u + 2", "(U + 3)"),
+            ("b + c", "3 + 2 * u"),
+            ("TARGET.x =?= 1", "1 is target.X"),
+            ("u > c * 100", "300 < u"),
+            ("c > 2 && u < 5 && (v || false)", "5 > u && (false || v)"),
+            ("c > 2 && u < 5", "u < 5"),
+            ("ifThenElse(c == 3, u, v)", "c < 0 ? v : u"),
+            ("strcat(toUpper(\"a\"), u)", "STRCAT(\"\\101\", u)"),
+            ("[x = 1 + 1; y = u]", "[y = u; x = 2]"),
+            ("loop * 1.5", "1.500000000000000E+00 * loop"),
+        ] {
+            assert!(are_same(first, second), "{first} and {second}");
+        }
+    }
+
+    #[test]
+    fn code_that_differs_for_any_value_does_not_mean_the_same() {
+        for (first, second) in [
+            ("u * 3 > 300", "u * 3 >= 300"),
+            ("u % 1000 == 777", "u % 1000 == 777 && u != 5777"),
+            ("size(u) < 40", "size(u) < 41"),
+            ("u - v", "v - u"),
+            ("u && v", "v && u"),
+            ("true && u", "u"),
+            ("u + 0", "u"),
+            ("TARGET.x", "x"),
+            ("[c = 4; d = c]", "[c = 4; d = 3]"),
+            ("[x = u]", "[X = u]"),
+            ("countMatches(c > 1, u)", "countMatches(true, u)"),
+            ("versionLT(u, v)", "versionlt(u, v)"),
+            ("u == \"\\377\"", "u == \"\\376\""),
+            ("1", "1.0"),
+        ] {
+            assert!(!are_same(first, second), "{first} and {second}");
+        }
+    }
+
+    #[test]
+    fn a_long_chain_is_rewritten_and_an_endless_ad_is_not() {
+        let chain = ["u"; 900].join(" - ");
+        assert!(are_same(&chain, &format!("({chain})")));
+        let doubling: String = (0..40).map(|at| format!("a{at} = a{0} - a{0};", at + 1)).collect();
+        let (ad, code) = (format!("[{doubling}]").parse().unwrap(), "a0".parse().unwrap());
+        assert!(!mean_the_same([&code, &code], &ad, &Settings::new()));
+    }
+
+    #[test]
+    fn rewriting_keeps_the_value_of_every_operator() {
+        #[rustfmt::skip]
+        let values = [
+            "undefined", "error", "true", "false", "0", "-3", "2.5", "\"a\"", "{1}", "[x=1]",
+            "relTime(5)", "absTime(7,0)",
+        ];
+        let (settings, mut codes) = (Settings::new(), Vec::new());
+        for symbol in BINARY_OPERATORS.concat() {
+            let operands = values.iter().chain(&["v"]);
+            codes.extend(
+                operands.flat_map(|x| [format!("u {symbol} {x}"), format!("{x} {symbol} u")]),
+            );
+        }
+        for (first, second) in [("&&", "&&"), ("&&", "||"), ("||", "&&"), ("||", "||"), ("<", "&&")]
+        {
+            for x in ["true", "false", "undefined", "u"] {
+                codes.push(format!("(u {first} v) {second} {x}"));
+                codes.push(format!("{x} {second} (u {first} v)"));
+                codes.push(format!("u {second} ({x} {first} v)"));
+            }
+        }
+        let ads = values.map(|u| values.map(|v| format!("[u={u};v={v}]").parse::<Ad>().unwrap()));
+        for text in codes {
+            let code: Expr = text.parse().unwrap();
+            let normal: Expr = normal_form(&code, &Ad::new(), &settings).unwrap().parse().unwrap();
+            for ad in ads.as_flattened() {
+                let [before, after] =
+                    [&code, &normal].map(|own| ad.evaluate_expr(own, &settings).unwrap());
+                assert!(
+                    differences(&before, &after, Tolerance::Exact).is_empty(),
+                    "{text} as {normal} in {ad}"
+                );
+            }
+        }
+    }
+}
