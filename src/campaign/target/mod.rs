@@ -317,7 +317,11 @@ impl Target {
             memory::extend(&mut self.step, &self.recorder, memory::LEAST_TRIED, false)?;
         }
         let stopping = discoveries.first().filter(|_| !self.options.keep_going);
-        stopping.and_then(|(_, bug)| bug.first_case().cause.as_ref()).map(package::print_token);
+        if package::wants_a_token()
+            && let Some(cause) = stopping.and_then(|(_, bug)| bug.first_case().cause.as_ref())
+        {
+            package::print_token(cause);
+        }
         Ok(stopping.is_some())
     }
 
@@ -334,8 +338,10 @@ impl Target {
             "nothing was compared: the engines answer {}",
             found.results.described().join(" and ")
         );
-        if !all.is_empty() {
-            self.culprit(program)?.as_ref().map(package::print_token);
+        if package::wants_a_token()
+            && let Some(cause) = self.culprit(program)?
+        {
+            package::print_token(&cause);
         }
         Ok(!all.is_empty())
     }

@@ -29,9 +29,8 @@ pub fn restart_with_default_flags() {
     {
         // If this fails, it fuzzes on with libFuzzer's own defaults.
         let mut again = Command::new(&program);
-        let defaults = package::environment(&program)
-            .into_iter()
-            .chain([(QUICK_MALLOC.0, QUICK_MALLOC.1.into())]);
+        let defaults =
+            package::environment().into_iter().chain([(QUICK_MALLOC.0, QUICK_MALLOC.1.into())]);
         again.envs(defaults.filter(|(name, _)| env::var_os(name).is_none()));
         let _ = again.arg0(&words[0]).args(DEFAULT_FLAGS).args(&words[1..]).exec();
     }
