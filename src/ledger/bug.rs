@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::Contrast;
-use crate::checks::{Check, Class, StackKind};
-use crate::engines::{Frame, Identity, Spec, lineage};
+use crate::checks::{Check, Class};
+use crate::engines::{Identity, Spec, lineage};
 use crate::model::{Outcome, Program, Settings};
 use crate::repetition::runs;
 use crate::text::{printable, printf_command, shell_word, short_hash};
@@ -267,16 +267,6 @@ impl Case {
         let cause = self.cause.as_ref().filter(|_| !is_oddity)?;
         Some(Blame::new(cause.side?, cause.why_at_fault()))
     }
-
-    /// The frame in which it crashed. A recursion ends wherever the stack does.
-    fn frame_of_crash(&self) -> Option<&str> {
-        let is_loop = |kind| kind == StackKind::Loop;
-        let stack = self.cause.as_ref()?.stack.as_ref().filter(|stack| !stack.is_deep())?;
-        let mut frames = self.evidence.iter().filter_map(|line| line.strip_prefix("  "));
-        frames
-            .find(|frame| !is_loop(stack.kind) || frame.starts_with(&stack.functions[0]))
-            .filter(|frame| Frame::of(frame).place.is_some())
-    }
 }
 
 /// An id that depends only on these words, so that two machines choose the same.
@@ -359,24 +349,6 @@ impl Bug {
             || case.variant.outcomes.iter().position(|word| Outcome::is_failure_word(word));
         let own = case.proven_blame().or_else(|| case.blame.clone());
         own.or_else(|| Some(Blame::new(failed()?, ""))).or_else(|| self.blame())
-    }
-
-    /// The code to look at, as `function (file:line)`: where it crashed, or else the line that the most
-    /// findings suspect. A leak's frame is only where the block was allocated, so there the line that
-    /// loses it goes first.
-    pub fn suspect(&self) -> Option<&str> {
-        let causes = || self.cases.iter().flat_map(|case| &case.cause);
-        let votes = |line: &&String| causes().filter(|cause| cause.lines.contains(line)).count();
-        let suspects = causes().flat_map(|cause| cause.lines.iter().enumerate());
-        let likeliest = suspects.min_by_key(|(rank, line)| (Reverse(votes(line)), *rank));
-        let (line, frame) =
-            (likeliest.map(|(_, line)| &**line), self.worst_case().frame_of_crash());
-        if self.class() == Class::Leak { line.or(frame) } else { frame.or(line) }
-    }
-
-    /// The same as `file:line`.
-    pub fn place(&self) -> Option<&str> {
-        Frame::of(self.suspect()?).place
     }
 
     /// Its status, for people.

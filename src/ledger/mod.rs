@@ -14,6 +14,7 @@ mod migration;
 mod moving;
 mod naming;
 mod store;
+mod suspect;
 #[cfg(test)]
 pub mod tests;
 mod title;

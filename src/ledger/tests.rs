@@ -36,6 +36,7 @@ fn cause(function: &str, sort: &str, text: &str) -> Cause {
         is_corrected: false,
         stack: None,
         lines: Vec::new(),
+        departure: None,
         has_lines_of_libclassad: false,
     }
 }

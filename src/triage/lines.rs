@@ -7,12 +7,14 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::departure::Builds;
 use super::neighbours::Neighbours;
 use crate::checks::{Mode, Pair};
 use crate::engines::Tracer;
 use crate::generate::{self, Size};
 use crate::model::canon::Tolerance;
 use crate::model::{Program, Settings};
+use crate::verdict::Referee;
 
 /// What nearly every program does. These lines say nothing about any one bug, unless the program
 /// differs.
@@ -26,6 +28,7 @@ pub struct Lines {
     tracer: Tracer,
     /// For each operation and form, how many passing programs run each line.
     samples: HashMap<Settings, HashMap<u32, usize>>,
+    builds: Option<Builds>,
 }
 
 /// At most `most` items, evenly spaced.
@@ -47,14 +50,22 @@ fn passing(pair: &mut Pair, mut programs: Vec<Program>) -> Result<Vec<Program>> 
 
 impl Lines {
     /// `None` if that side has no lines to show.
-    pub fn start(pair: &mut Pair, side: usize) -> Result<Option<Lines>> {
+    pub fn start(pair: &mut Pair, side: usize, referee: &Referee) -> Result<Option<Lines>> {
         let Some(mut tracer) = Tracer::start(pair.engines[side].as_ref())? else { return Ok(None) };
         let read = |line: &str| {
             Program::from_bytes(line.replace("\\n", "\n").as_bytes(), &Settings::default())
         };
-        tracer
-            .stop_watching(&passing(pair, EVERYDAY.lines().map(read).collect::<Result<_>>()?)?)?;
-        Ok(Some(Lines { tracer, samples: HashMap::new() }))
+        let everyday = passing(pair, EVERYDAY.lines().map(read).collect::<Result<_>>()?)?;
+        tracer.stop_watching(&everyday)?;
+        let builds = match referee.other_build(pair, side)? {
+            Some(other) => Builds::start([pair.engines[side].as_ref(), other.as_ref()], &everyday)?,
+            None => None,
+        };
+        Ok(Some(Lines { tracer, samples: HashMap::new(), builds }))
+    }
+
+    pub fn departure(&mut self, reproducer: &Program) -> Result<Option<String>> {
+        self.builds.as_mut().map_or(Ok(None), |builds| builds.departure(reproducer))
     }
 
     /// How many of these programs run each line.

@@ -68,6 +68,7 @@ pub fn missing(pair: &mut Pair, feature: FeatureSet) -> Result<Option<Finding>> 
             is_corrected: false,
             stack: None,
             lines: Vec::new(),
+            departure: None,
             has_lines_of_libclassad: false,
         };
         Finding::new(cause, outcomes)

@@ -4,6 +4,7 @@
 //! [`simplest`] in turns, then [`generalise`] and [`lines`]. What they find gives a finding its
 //! [`keys`]. All work by asking about other programs, so they serve any two engines.
 
+mod departure;
 mod evidence;
 mod generalise;
 mod keys;
@@ -87,7 +88,10 @@ pub struct Cause {
     /// Suspect lines of an engine with coverage, as `function (file:line)`, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<String>,
-    /// Those lines are libclassad's, and not another implementation's.
+    /// Where the engine first runs the program otherwise than another build of it. It is no key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub departure: Option<String>,
+    /// The suspect lines are libclassad's, and not another implementation's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_lines_of_libclassad: bool,
 }
@@ -268,8 +272,9 @@ impl Triage {
             return Ok(());
         }
         if self.tracers.is_none() {
-            self.tracers =
-                Some([Lines::start(&mut self.pair, 0)?, Lines::start(&mut self.pair, 1)?]);
+            let [left, right] =
+                [0, 1].map(|side| Lines::start(&mut self.pair, side, &self.referee));
+            self.tracers = Some([left?, right?]);
         }
         let (tracers, mut tester) = (
             self.tracers.iter_mut().flatten(),
@@ -289,6 +294,7 @@ impl Triage {
             cause.has_lines_of_libclassad = !tester.pair.identities()[side].is_foreign();
             let near = Neighbours::of(&mut tester, cause, &reduced.nearby)?;
             cause.lines = tracer.suspects(tester.pair, &reduced.program, &near)?;
+            cause.departure = tracer.departure(&reduced.program)?;
         }
         Ok(())
     }

@@ -264,6 +264,17 @@ impl Referee {
         Ok(found)
     }
 
+    /// A new instance of another build of the code on this side: the other side, or else its release.
+    pub fn other_build(&self, pair: &Pair, side: usize) -> Result<Option<Box<dyn Engine>>> {
+        let [left, right] = pair.identities();
+        let seat = match &self.roles[side] {
+            _ if left.name == right.name => Seat::Side(1 - side),
+            Role::Build(release) => Seat::Stock(release.clone()),
+            Role::Stock(_) | Role::Adapter => return Ok(None),
+        };
+        self.start(pair, &seat).map(Some)
+    }
+
     /// New instances of our engine and of a release.
     pub fn stock_pair(&self, pair: &Pair, release: &Spec) -> Result<Pair> {
         let start = |stock: &Spec| self.start(pair, &Seat::Stock(stock.clone()));

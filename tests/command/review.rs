@@ -67,6 +67,20 @@ fn counts(report: &Value) -> [usize; 3] {
 }
 
 #[test]
+fn a_regression_is_placed_where_the_head_departs_from_the_base() {
+    let with_lines = |mut script: Value, numbers: [u32; 3]| {
+        script["handshake"] = json!({"coverage": true});
+        script["callees"] = json!({"floor": numbers.map(|line| format!("round (math.py:{line})"))});
+        script
+    };
+    // The head has three more lines above the function, and its edit after the function's second.
+    let (base, head) =
+        (with_lines(swaps(&[]), [10, 11, 12]), with_lines(swaps(&[OLD_BUG]), [13, 14, 19]));
+    let report = Change::new(&base, &head).on("[a=floor(1.5)]", &[]).exits(1).json();
+    assert_eq!(report["regressions"][0]["place"], "math.py:14", "{report}");
+}
+
+#[test]
 fn a_second_bug_is_one_regression_and_the_other_way_round_one_fix() {
     let (old, both) = (swaps(&[OLD_BUG]), swaps(&[OLD_BUG, NEW_BUG]));
     let words = ["--json", "--count", "4000"];

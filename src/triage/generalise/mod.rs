@@ -119,6 +119,7 @@ pub fn generalise(
         is_corrected: goal.results.is_corrected,
         stack,
         lines,
+        departure: None,
         has_lines_of_libclassad: false,
     }))
 }
