@@ -12,10 +12,10 @@ use classad::{Ad, BinaryOperator, Expr, ExprKind, ExprView, Settings, Value};
 
 use crate::syntax::is_scope_word;
 
-/// Twice the depth at which libclassad stops flattening.
-const MOST_DEPTH: usize = 2000;
 /// Attributes that each use the next one twice would take without end to put in.
 const MOST_NODES: usize = 20_000;
+/// A long chain is a deep recursion, so it moves to a fresh stack when less than this is left.
+const STACK_RESERVE: usize = 1 << 20;
 /// These read an argument as code, in another scope, or give another value each time.
 const OPAQUE: [&str; 6] =
     ["eval", "unparse", "unresolved", "evalineachcontext", "countmatches", "random"];
@@ -26,10 +26,10 @@ pub fn mean_the_same(both: [&Expr; 2], ad: &Ad, settings: &Settings) -> bool {
     first.is_some() && first == second
 }
 
-/// `None` past one of the limits.
+/// `None` if it grows too large.
 fn normal_form(code: &Expr, ad: &Ad, settings: &Settings) -> Option<String> {
     let mut rewriter = Rewriter { settings, inlining: Vec::new(), nodes: 0 };
-    Some(rewriter.rewrite(code.view(), ad, 0)?.to_string())
+    Some(rewriter.rewrite(code.view(), ad)?.to_string())
 }
 
 /// A rewritten expression. It displays in the new syntax, with parentheses around every operator.
@@ -89,19 +89,23 @@ struct Rewriter<'r> {
 
 impl Rewriter<'_> {
     /// `scope` has the attributes that may be put in.
-    fn rewrite(&mut self, code: ExprView<'_>, scope: &Ad, depth: usize) -> Option<Code> {
+    fn rewrite(&mut self, code: ExprView<'_>, scope: &Ad) -> Option<Code> {
         self.nodes += 1;
-        if self.nodes > MOST_NODES || depth > MOST_DEPTH {
+        if self.nodes > MOST_NODES {
             return None;
         }
+        stacker::maybe_grow(STACK_RESERVE, 8 * STACK_RESERVE, || self.rewrite_node(code, scope))
+    }
+
+    fn rewrite_node(&mut self, code: ExprView<'_>, scope: &Ad) -> Option<Code> {
         let (kind, unknown) = (code.kind(), Ad::new());
         let is_opaque = matches!(kind, ExprKind::Call(name, _)
             if OPAQUE.iter().any(|own| name.eq_ignore_ascii_case(own.as_bytes())));
         let inner = if is_opaque || matches!(kind, ExprKind::Ad(_)) { &unknown } else { scope };
-        let parts = code.children().into_iter().map(|part| self.rewrite(part, inner, depth + 1));
-        let parts = parts.collect::<Option<Vec<_>>>()?;
+        let parts = code.children().into_iter().map(|part| self.rewrite(part, inner));
+        let parts: Vec<_> = parts.collect::<Option<_>>()?;
         match kind {
-            ExprKind::Name(name) => self.attribute(name, scope, depth),
+            ExprKind::Name(name) => self.attribute(name, scope),
             ExprKind::Literal(_) => {
                 Some(Code::literal(&unknown.evaluate_expr(&code.into(), self.settings).ok()?))
             }
@@ -112,14 +116,14 @@ impl Rewriter<'_> {
         }
     }
 
-    fn attribute(&mut self, name: &[u8], scope: &Ad, depth: usize) -> Option<Code> {
+    fn attribute(&mut self, name: &[u8], scope: &Ad) -> Option<Code> {
         let written = quoted(&name.to_ascii_lowercase());
         let may_inline = !is_scope_word(name) && !self.inlining.contains(&written);
         let Some(code) = scope.get(name).filter(|_| may_inline) else {
             return Some(Code::Other(written));
         };
         self.inlining.push(written);
-        let code = self.rewrite(code.view(), scope, depth + 1);
+        let code = self.rewrite(code.view(), scope);
         self.inlining.pop();
         code
     }
@@ -212,17 +216,23 @@ impl Rewriter<'_> {
 fn spread(symbol: &str, operands: Vec<Code>) -> impl Iterator<Item = Code> {
     operands.into_iter().flat_map(move |operand| match operand {
         Code::Chain(own, inner) if own == symbol => inner,
+        // Chains are not nested, so that nothing else here has to recurse.
+        Code::Chain(..) => vec![Code::Other(operand.to_string())],
         operand => vec![operand],
     })
 }
 
 /// `neutral` is the operand that leaves the result to the others: true for `&&`. The order stays,
 /// since `false && error` is false and `error && false` is error.
-fn logical(symbol: &'static str, neutral: bool, operands: Vec<Code>) -> Code {
+fn logical(symbol: &'static str, neutral: bool, mut operands: Vec<Code>) -> Code {
+    operands.retain(|own| !own.is(neutral));
+    if let [only @ Code::Chain("&&" | "||", _)] = &operands[..] {
+        return only.clone();
+    }
     let mut all: Vec<_> = spread(symbol, operands).filter(|own| !own.is(neutral)).collect();
     all.truncate(all.iter().position(|own| own.is(!neutral)).map_or(all.len(), |at| at + 1));
     match &all[..] {
-        [only @ (Code::Test(_) | Code::Chain("&&" | "||", _))] => return only.clone(),
+        [only @ Code::Test(_)] => return only.clone(),
         [only] if only.is(!neutral) => return only.clone(),
         // The operator is still needed, to make a truth value of a number.
         [_] => all.push(Code::literal(&neutral.into())),
@@ -269,6 +279,7 @@ mod tests {
             ("u > c * 100", "300 < u"),
             ("c > 2 && u < 5 && (v || false)", "5 > u && (false || v)"),
             ("c > 2 && u < 5", "u < 5"),
+            ("w || true && (u || v)", "w || u || v"),
             ("ifThenElse(c == 3, u, v)", "c < 0 ? v : u"),
             ("strcat(toUpper(\"a\"), u)", "STRCAT(\"\\101\", u)"),
             ("[x = 1 + 1; y = u]", "[y = u; x = 2]"),
@@ -302,7 +313,7 @@ mod tests {
 
     #[test]
     fn a_long_chain_is_rewritten_and_an_endless_ad_is_not() {
-        let chain = ["u"; 900].join(" - ");
+        let chain = ["u"; 9000].join(" - ");
         assert!(are_same(&chain, &format!("({chain})")));
         let doubling: String = (0..40).map(|at| format!("a{at} = a{0} - a{0};", at + 1)).collect();
         let (ad, code) = (format!("[{doubling}]").parse().unwrap(), "a0".parse().unwrap());
