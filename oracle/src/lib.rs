@@ -40,7 +40,7 @@ pub use launch::QUICK_MALLOC;
 pub use releases::{
     KNOWN_RELEASES, REFERENCE, newest_of, others_of_its_series, series_of, working_releases,
 };
-pub use request::{Answer, Form, Memory, Operation, Phase, Request, Status};
+pub use request::{Answer, Form, Memory, Operation, Phase, Request, Status, Tracing};
 pub use symbols::{Line, LineTable};
 pub use worker::serve_if_asked;
 

@@ -91,6 +91,17 @@ impl Phase {
     }
 }
 
+/// Which of the lines that a request runs are reported, by a worker that has breakpoints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tracing {
+    /// Those that no earlier request has run. Their breakpoints are gone afterwards.
+    NewLines,
+    /// Each of them, once.
+    EachLine,
+    /// Each of them, every time that it runs. Late in a long request, only the first time.
+    Path,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub operation: Operation,
@@ -102,8 +113,7 @@ pub struct Request<'a> {
     pub zone: &'a str,
     /// Processor time, so that a busy machine causes no timeouts.
     pub deadline: Duration,
-    /// Puts back the breakpoints that this request reaches, so that the next reports them too.
-    pub keep_breakpoints: bool,
+    pub tracing: Tracing,
     pub form: Form,
     pub ad: &'a [u8],
     /// The second ad of a match. For `MatchMany` and `NegotiateMany`, any number, each ended by a zero byte.
@@ -123,7 +133,7 @@ impl<'a> Request<'a> {
             now: 0,
             zone: "UTC",
             deadline: Duration::from_secs(1),
-            keep_breakpoints: false,
+            tracing: Tracing::NewLines,
             form: Form::New,
             ad,
             partner: b"",
@@ -167,6 +177,6 @@ pub struct Answer {
     pub history: [Vec<u32>; 2],
     /// More blocks were allocated than freed, which a `Memory::Tracked` request would look into.
     pub may_leak: bool,
-    /// The breakpoints that this request was the first to reach.
+    /// The breakpoints that it reached, in order, as far as its `tracing` asks for them.
     pub reached: Vec<u32>,
 }

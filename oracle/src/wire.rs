@@ -22,7 +22,8 @@ pub const NEXT_STACK: u32 = u32::MAX;
 /// What the worker, and not the shim, needs of a request.
 pub struct Handling {
     pub deadline_milliseconds: u32,
-    pub keep_breakpoints: bool,
+    /// A `Tracing`.
+    pub tracing: u32,
 }
 
 pub fn put_words(out: &mut Vec<u8>, words: &[u32]) {
@@ -59,7 +60,7 @@ pub fn put_request(out: &mut Vec<u8>, request: &Request<'_>) {
     let [early, late] = [now as u32, (now >> 32) as u32];
     put_words(out, &[operation as u32, strict.into(), memory as u32, early, late]);
     put_words(out, &[deadline.as_millis() as u32, form as u32, partner_form as u32]);
-    put_words(out, &[request.keep_breakpoints.into(), request.cache.into()]);
+    put_words(out, &[request.tracing as u32, request.cache.into()]);
     for part in [request.zone.as_bytes(), request.ad, request.partner] {
         put_frame(out, part);
     }
@@ -71,7 +72,7 @@ pub fn take_request(bytes: &mut &[u8]) -> io::Result<(c::shim_request, Handling)
     for word in &mut header {
         *word = read_word(bytes)?;
     }
-    let [operation, strict, memory, early, late, deadline, form, partner_form, keep, cache] =
+    let [operation, strict, memory, early, late, deadline, form, partner_form, tracing, cache] =
         header;
     let mut part = || {
         let length = read_word(bytes)? as usize;
@@ -87,7 +88,7 @@ pub fn take_request(bytes: &mut &[u8]) -> io::Result<(c::shim_request, Handling)
         ad: c::shim_ad { form, text: part()? },
         partner: c::shim_ad { form: partner_form, text: part()? },
     };
-    Ok((request, Handling { deadline_milliseconds: deadline, keep_breakpoints: keep != 0 }))
+    Ok((request, Handling { deadline_milliseconds: deadline, tracing }))
 }
 
 /// An answer is its status, a code, the phase, and then four frames. The code is a signal, an exit

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::process::{Process, Silence};
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
-use super::{Abilities, Answer, Crash, Engine, Frame, Identity, Request, Spec};
+use super::{Abilities, Answer, Crash, Engine, Frame, Identity, Request, Spec, Tracing};
 use crate::generate::FeatureSet;
 use crate::model::{Op, Outcome, script};
 use crate::text::{clipped, printable};
@@ -195,7 +195,7 @@ impl Adapter {
             ad: Bytes(ad.into()),
             partner: settings.op.has_two_ads().then(|| Bytes(partner.into())),
             steps: steps.map(|steps| steps.into_iter().map(Into::into).collect()),
-            trace: request.keep_lines && abilities.coverage,
+            trace: request.tracing != Tracing::NewLines && abilities.coverage,
             settings,
         })
     }

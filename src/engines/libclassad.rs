@@ -135,7 +135,7 @@ fn form(form: Form) -> oracle::Form {
 }
 
 fn for_oracle<'q>(
-    &Request { program, deadline, memory, keep_lines }: &Request<'q>,
+    &Request { program, deadline, memory, tracing }: &Request<'q>,
 ) -> oracle::Request<'q> {
     let (settings, (ad, partner)) = (&program.settings, program.ads());
     let operation = match settings.op.asked() {
@@ -174,7 +174,7 @@ fn for_oracle<'q>(
         now,
         zone,
         deadline,
-        keep_breakpoints: keep_lines,
+        tracing,
         form,
         ad,
         partner,

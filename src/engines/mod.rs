@@ -23,7 +23,7 @@ use std::time::Duration;
 pub use answer::{Answer, Crash, Frame};
 use anyhow::Result;
 use classad_oracle::LineTable;
-pub use classad_oracle::Memory;
+pub use classad_oracle::{Memory, Tracing};
 pub use classad2::start_classad2;
 pub use identity::{Identity, lineage, subject};
 pub use pairing::{is_slot, match_of, pairing, verdicts_of};
@@ -56,14 +56,13 @@ pub struct Request<'q> {
     pub deadline: Duration,
     /// Ignored by an engine that cannot poison its memory.
     pub memory: Memory,
-    /// Asks for every line that it runs. Otherwise libclassad tells of a line only the first time, and
-    /// an adapter never.
-    pub keep_lines: bool,
+    /// An adapter tells of no lines for `NewLines`, and otherwise of each line once.
+    pub tracing: Tracing,
 }
 
 impl<'q> Request<'q> {
     pub fn new(program: &'q Program) -> Self {
-        Request { program, deadline: DEADLINE, memory: Memory::Stock, keep_lines: false }
+        Request { program, deadline: DEADLINE, memory: Memory::Stock, tracing: Tracing::NewLines }
     }
 }
 

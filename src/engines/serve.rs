@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::answer::is_signal_name;
 use super::protocol::{Bytes, Greeting, Introduction, Reply, RequestFrame, ResponseFrame, VERSION};
-use super::{Abilities, Engine, Identity, Request, Tracer, match_of};
+use super::{Abilities, Engine, Identity, Request, Tracer, Tracing, match_of};
 use crate::model::{Op, Outcome, Program};
 
 fn send(output: &mut impl Write, frame: &impl Serialize) -> Result<()> {
@@ -63,7 +63,11 @@ pub fn serve(
         };
         let mut lines = Vec::new();
         if let Some(tracer) = tracer.as_mut().filter(|_| trace) {
-            lines.extend(tracer.trace(&[&program])?[0].iter().map(|line| tracer.frame(*line)));
+            lines.extend(
+                tracer.trace(&[&program], Tracing::EachLine)?[0]
+                    .iter()
+                    .map(|line| tracer.frame(*line)),
+            );
         }
         send(
             &mut output,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use classad_oracle::LineTable;
 
-use super::{Engine, Memory, Request};
+use super::{Engine, Memory, Request, Tracing};
 use crate::model::Program;
 
 /// Tracing slows an engine down, and a trace that is cut short still has its first lines.
@@ -42,15 +42,20 @@ impl Tracer {
         self.engine.ask(&requests.collect::<Vec<_>>()).map(drop)
     }
 
-    /// For each program its lines, each once, in the order in which they first ran.
-    pub fn trace(&mut self, programs: &[&Program]) -> Result<Vec<Vec<u32>>> {
+    /// Whether it can show `Tracing::Path`.
+    pub fn has_paths(&self) -> bool {
+        self.table.is_some()
+    }
+
+    /// For each program its lines, in the order in which they ran. Only a path has a line twice.
+    pub fn trace(&mut self, programs: &[&Program], tracing: Tracing) -> Result<Vec<Vec<u32>>> {
         let (deadline, memory) = (DEADLINE, Memory::Zeroed);
-        let request = |&program| Request { program, deadline, memory, keep_lines: true };
+        let request = |&program| Request { program, deadline, memory, tracing };
         let answers = self.engine.ask(&programs.iter().map(request).collect::<Vec<_>>())?;
         let numbered = |answer: super::Answer| {
             let (own, mut met) = (answer.lines.into_iter(), HashSet::new());
             let all = answer.reached.into_iter().chain(own.map(|frame| self.number(frame)));
-            all.filter(|line| met.insert(*line)).collect()
+            all.filter(|line| tracing == Tracing::Path || met.insert(*line)).collect()
         };
         Ok(answers.into_iter().map(numbered).collect())
     }

@@ -60,17 +60,19 @@ impl KnownBug {
         self.causes.iter().any(|own| own.meets(&keys))
     }
 
-    /// A reduced program needs all that it holds. So where one holds what is enough for the other to go
-    /// wrong, it is that fault seen from further off, whether it ends in a crash, a leak or a value. This
-    /// is too bold for a bug of an earlier run, where a wrong guess would be a pass.
+    /// Whether it is the same fault seen another way, whether that ends in a crash, a leak or a value.
+    /// This is too bold for a bug of an earlier run, where a wrong guess would be a pass.
     pub fn is_entangled_with(&self, cause: &Cause) -> bool {
+        // A reduced program needs all that it holds, such as what is enough for the other to go wrong.
         let holds = |outer: &Cause, inner: &Cause| {
             let is_other_way = (outer.symptom.class, outer.op) != (inner.symptom.class, inner.op);
             let is_relation =
                 [outer, inner].iter().any(|each| each.symptom.class == Class::Relation);
             is_other_way && !is_relation && inner.is_written_in(&outer.program)
         };
-        self.causes.iter().any(|own| holds(own, cause) || holds(cause, own))
+        self.causes
+            .iter()
+            .any(|own| own.may_lie_with(cause) && (holds(own, cause) || holds(cause, own)))
     }
 }
 

@@ -62,14 +62,22 @@ impl Cause {
         matches!(self.pattern, Pattern::Repetition(_)) && self.symptom.class != Class::Timeout
     }
 
-    /// The functions of its suspect lines, which stay the same when the source is edited. But one function
-    /// can lose a block on each of its ways out, so for a leak it is the lines themselves.
+    /// Those of its suspect lines. Unlike the lines, they stay the same when the source is edited.
+    fn functions(&self) -> Code {
+        Code(self.lines.iter().filter_map(|line| Some(Frame::of(line).function?.into())).collect())
+    }
+
+    /// One function can lose a block on each of its ways out, so a leak goes by the lines themselves.
     fn code(&self) -> Code {
-        let functions = self.lines.iter().filter_map(|line| Frame::of(line).function);
-        Code(match self.symptom.class {
-            Class::Leak => self.lines.iter().take(MOST_PLACES).cloned().collect(),
-            _ => functions.map(Into::into).collect(),
-        })
+        match self.symptom.class {
+            Class::Leak => Code(self.lines.iter().take(MOST_PLACES).cloned().collect()),
+            _ => self.functions(),
+        }
+    }
+
+    /// Whether coverage leaves it open that the two lie in the same code.
+    pub fn may_lie_with(&self, other: &Cause) -> bool {
+        self.functions().may_be(&other.functions())
     }
 
     pub fn keys(&self) -> Vec<Key> {

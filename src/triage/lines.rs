@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::departure::Builds;
 use super::neighbours::Neighbours;
 use crate::checks::{Mode, Pair};
-use crate::engines::Tracer;
+use crate::engines::{Tracer, Tracing};
 use crate::generate::{self, Size};
 use crate::model::canon::Tolerance;
 use crate::model::{Program, Settings};
@@ -64,14 +64,20 @@ impl Lines {
         Ok(Some(Lines { tracer, samples: HashMap::new(), builds }))
     }
 
-    pub fn departure(&mut self, reproducer: &Program) -> Result<Option<String>> {
-        self.builds.as_mut().map_or(Ok(None), |builds| builds.departure(reproducer))
+    pub fn departure(
+        &mut self,
+        reproducer: &Program,
+        suspects: &[String],
+    ) -> Result<Option<String>> {
+        // With only everyday lines, its fault is in code that shows none, such as libcondor_utils.
+        let builds = self.builds.as_mut().filter(|_| !suspects.is_empty());
+        builds.map_or(Ok(None), |builds| builds.departure(reproducer, suspects))
     }
 
     /// How many of these programs run each line.
     fn count(&mut self, programs: &[&Program]) -> Result<HashMap<u32, usize>> {
         let mut counts = HashMap::new();
-        for line in self.tracer.trace(programs)?.concat() {
+        for line in self.tracer.trace(programs, Tracing::EachLine)?.concat() {
             *counts.entry(line).or_default() += 1;
         }
         Ok(counts)
@@ -93,7 +99,7 @@ impl Lines {
             let counts = self.count(&Vec::from_iter(&sample))?;
             self.samples.insert(settings.clone(), counts);
         }
-        let mut own = self.tracer.trace(&[reproducer])?.remove(0);
+        let mut own = self.tracer.trace(&[reproducer], Tracing::EachLine)?.remove(0);
         let parts = self.count(&Vec::from_iter(&near.parts))?;
         let passing = self.count(&spread(&near.passing, MOST_PASSING))?;
         let get = |counts: &HashMap<u32, usize>, line: &u32| counts.get(line).copied().unwrap_or(0);

@@ -88,7 +88,8 @@ pub struct Cause {
     /// Suspect lines of an engine with coverage, as `function (file:line)`, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<String>,
-    /// Where the engine first runs the program otherwise than another build of it. It is no key.
+    /// Where the engine first runs the program otherwise than another build of it. It is no key,
+    /// since bugs in code that shows no lines all depart where that is called.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub departure: Option<String>,
     /// The suspect lines are libclassad's, and not another implementation's.
@@ -294,7 +295,7 @@ impl Triage {
             cause.has_lines_of_libclassad = !tester.pair.identities()[side].is_foreign();
             let near = Neighbours::of(&mut tester, cause, &reduced.nearby)?;
             cause.lines = tracer.suspects(tester.pair, &reduced.program, &near)?;
-            cause.departure = tracer.departure(&reduced.program)?;
+            cause.departure = tracer.departure(&reduced.program, &cause.lines)?;
         }
         Ok(())
     }

@@ -7,17 +7,23 @@ use std::process::Command;
 use crate::harness::{CHECKOUT, run_in};
 
 /// In libclassad 25.7.2 from conda-forge, the check of `size`'s number of arguments.
-const JUMP: usize = 0x5db15;
+const ARITY_OF_SIZE: usize = 0x5db15;
+/// In the same library, the end of the loop that prints a call's arguments, at sink.cpp:494.
+const PRINTING_ARGUMENTS: usize = 0x83008;
 
 pub fn mutant(prefix: &Path) -> String {
+    with_jump_inverted(prefix, ARITY_OF_SIZE)
+}
+
+fn with_jump_inverted(prefix: &Path, jump: usize) -> String {
     let stock = classad_oracle::Installation::release("25.7.2").unwrap();
     let name = "libclassad.so.25.7.2";
     let mut bytes = std::fs::read(stock.library_directory().join(name)).unwrap();
     assert!(
-        matches!(bytes[JUMP], 0x74 | 0x75 | 0x84 | 0x85),
+        matches!(bytes[jump], 0x74 | 0x75 | 0x84 | 0x85),
         "this is another build of the library"
     );
-    bytes[JUMP] ^= 1;
+    bytes[jump] ^= 1;
     std::fs::create_dir_all(prefix.join("lib")).unwrap();
     symlink(stock.prefix().join("include"), prefix.join("include")).unwrap();
     std::fs::write(prefix.join("lib").join(name), bytes).unwrap();
@@ -78,4 +84,16 @@ fn a_crash_and_wrong_values_from_one_jump_are_one_bug_with_its_place() {
             .out
             .contains("size()")
     );
+}
+
+#[test]
+fn a_change_inside_a_loop_is_placed_on_its_very_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let engine = with_jump_inverted(&folder.path().join("mutant"), PRINTING_ARGUMENTS);
+    let programs = ["-e", "[a=strcmp(0,1);b=unparse(a)]", "-e", "[a=string({pow(u,1)})]"];
+    let check = ["check", "--ledger", "findings", "--right", &engine];
+    run_in(&folder, &[&check[..], &programs].concat()).exits(1);
+    let bugs = run_in(&folder, &["ledger", "bugs", "--json"]).json();
+    let places: Vec<_> = bugs.as_array().unwrap().iter().map(|bug| &bug["place"]).collect();
+    assert_eq!(places, ["sink.cpp:494"]);
 }

@@ -108,7 +108,7 @@ fn answer_requests(
         let (request, handling) = shared.next_request(&mut pipes.requests)?;
         signals::start_clock(handling.deadline_milliseconds);
         stack::forget_samples();
-        shared.set_keep_breakpoints(handling.keep_breakpoints);
+        shared.start_tracing(handling.tracing);
         shared.asking.store(true, Relaxed);
         let (kept_memory, leak) = (library.shim.shim_kept_memory, library.shim.shim_leak);
         // SAFETY: the request's texts lie in the shared batch, which stays put until the next one.

@@ -8,12 +8,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use super::breakpoints;
-use crate::{bindings as c, wire};
+use crate::{Tracing, bindings as c, wire};
 
 pub const MAX_FRAMES: usize = 96;
 pub const MAX_BREAKPOINTS: usize = 1 << 21;
 /// One answer is at most 128 MiB of strings, its names, and its breakpoints.
 const OUTBOX_BYTES: usize = 512 << 20;
+/// Each step of a path costs a signal, and an endless program has no end of them. A reproducer takes
+/// a few thousand.
+const MOST_STEPS: usize = 20_000;
 const FLUSH_BYTES: usize = 1 << 20;
 
 /// Words that a signal handler can append to.
@@ -30,7 +33,7 @@ impl<const CAPACITY: usize> Log<CAPACITY> {
         }
     }
 
-    fn from(&self, start: usize) -> impl ExactSizeIterator<Item = u32> {
+    fn from(&self, start: usize) -> impl ExactSizeIterator<Item = u32> + DoubleEndedIterator {
         self.words[start..self.len.load(Relaxed)].iter().map(|word| word.load(Relaxed))
     }
 }
@@ -40,7 +43,7 @@ impl<const CAPACITY: usize> Log<CAPACITY> {
 pub struct Shared {
     pub phase: AtomicU32,
     pub asking: AtomicBool,
-    keep_breakpoints: AtomicBool,
+    tracing: AtomicU32,
     /// A status that a signal handler chose, or zero.
     pub verdict: AtomicU32,
     batch_len: AtomicUsize,
@@ -48,7 +51,7 @@ pub struct Shared {
     outbox_len: AtomicUsize,
     reported: AtomicUsize,
     pub stack: Log<{ 2 * MAX_FRAMES }>,
-    pub hits: Log<MAX_BREAKPOINTS>,
+    hits: Log<MAX_BREAKPOINTS>,
     batch: UnsafeCell<[u8; wire::MAX_BATCH]>,
     outbox: UnsafeCell<[u8; OUTBOX_BYTES]>,
 }
@@ -73,12 +76,26 @@ impl Shared {
         self.hits.from(0)
     }
 
-    /// A request that keeps them asks for its own lines, which those of the library's start are not.
-    pub fn set_keep_breakpoints(&self, keep: bool) {
-        self.keep_breakpoints.store(keep, Relaxed);
-        if keep {
+    fn is_tracing(&self, tracing: Tracing) -> bool {
+        self.tracing.load(Relaxed) == tracing as u32
+    }
+
+    /// A request that asks for all its lines is not told those of the library's start.
+    pub fn start_tracing(&self, tracing: u32) {
+        self.tracing.store(tracing, Relaxed);
+        if !self.is_tracing(Tracing::NewLines) {
             self.reported.store(self.hits.len.load(Relaxed), Relaxed);
         }
+    }
+
+    /// Records a breakpoint, which has just been taken out so that its instruction can run. For a
+    /// path, the one before it is put back, since that instruction has run by now.
+    pub fn reach(&self, breakpoint: u32) {
+        let steps = self.hits.from(self.reported.load(Relaxed));
+        if self.is_tracing(Tracing::Path) && steps.len() < MOST_STEPS {
+            breakpoints::restore(steps.rev().take(1));
+        }
+        self.hits.push(breakpoint);
     }
 
     pub fn crash(&self) -> Option<(u32, u32)> {
@@ -132,7 +149,7 @@ impl Shared {
         self.stack.len.store(0, Relaxed);
         let reported = self.reported.load(Relaxed);
         self.put_log(self.hits.from(reported));
-        if self.keep_breakpoints.load(Relaxed) {
+        if !self.is_tracing(Tracing::NewLines) {
             breakpoints::restore(self.hits.from(reported));
             self.hits.len.store(reported, Relaxed);
         }

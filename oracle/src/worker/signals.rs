@@ -120,7 +120,7 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         if signal == libc::SIGTRAP
             && let Some(index) = breakpoints::resume(&mut *context.cast())
         {
-            shared.hits.push(index);
+            shared.reach(index);
             // Time spent in breakpoints is not the library's.
             return FIRST_TICK.store(0, Relaxed);
         }

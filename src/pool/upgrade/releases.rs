@@ -30,8 +30,7 @@ pub fn names(pair: &Pair) -> [String; 2] {
 
 pub fn requests(programs: &[Program], deadline: Duration) -> Vec<Request<'_>> {
     // With zeros, an answer from uninitialised memory is at least the same each time.
-    let request =
-        |program| Request { program, deadline, memory: Memory::Zeroed, keep_lines: false };
+    let request = |program| Request { deadline, memory: Memory::Zeroed, ..Request::new(program) };
     programs.iter().map(request).collect()
 }
 
