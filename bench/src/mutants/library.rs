@@ -1,4 +1,4 @@
-//! Copies of the stock library with conditional jumps changed. Each change is one real bug at a
+//! Copies of the stock library with conditional jumps, or else constants, changed. Each change is one real bug at a
 //! known line, and takes no source and no compiler.
 
 use std::os::unix::fs::symlink;
@@ -34,8 +34,16 @@ pub struct Jump {
     /// Of the byte that holds the condition. In this library an address is also the file offset.
     pub offset: usize,
     pub place: String,
+    pub change: Change,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    Condition,
     /// The mutant crashes here, which shows whether the jump ever runs.
-    pub is_trap: bool,
+    Trap,
+    /// In the place of a jump, a small constant is off by one. It takes no other branch there.
+    Constant,
 }
 
 impl Jump {
@@ -48,13 +56,14 @@ impl Jump {
             if file == other_file && u32::abs_diff(line, other_line) <= lines)
     }
 
-    fn change(&self, library: &mut [u8]) {
+    fn apply(&self, library: &mut [u8]) {
         const HALT: u8 = 0xF4;
         let opcode = library[self.offset];
         // The long form of a jump has one byte before its condition.
-        match self.is_trap {
-            true => library[self.offset - usize::from(opcode >= 0x80)] = HALT,
-            false => library[self.offset] = changed(opcode),
+        match self.change {
+            Change::Trap => library[self.offset - usize::from(opcode >= 0x80)] = HALT,
+            Change::Condition => library[self.offset] = changed(opcode),
+            Change::Constant => library[self.offset] ^= 1,
         }
     }
 }
@@ -76,6 +85,20 @@ fn condition_offset(line: &str) -> Option<usize> {
     }
 }
 
+/// The offset of the constant, if a line of objdump's puts one below 256 into a byte or a 32-bit register.
+fn constant_offset(line: &str) -> Option<usize> {
+    let [address, bytes, code] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
+    let address = usize::from_str_radix(address.trim().strip_suffix(':')?, 16).ok()?;
+    let (operation, operands) = code.split_once("$0x")?;
+    let (constant, target) = operands.split_once(',')?;
+    let width = match operation.trim() {
+        "movb" => 1,
+        "mov" if target.starts_with("%e") && constant.len() <= 2 => 4,
+        _ => return None,
+    };
+    Some(address + bytes.split_whitespace().count() - width)
+}
+
 /// Moves an ordering by one, so that `<` becomes `<=`, and inverts any other condition.
 fn changed(opcode: u8) -> u8 {
     match opcode & 0xF {
@@ -87,6 +110,11 @@ fn changed(opcode: u8) -> u8 {
 
 impl Stock {
     pub fn open() -> Result<Stock> {
+        Stock::open_for(Change::Condition)
+    }
+
+    pub fn open_for(change: Change) -> Result<Stock> {
+        let offset_in = if change == Change::Constant { constant_offset } else { condition_offset };
         let installation = Installation::reference()?;
         let file = installation.library_directory().join("libclassad.so").canonicalize()?;
         let output = Command::new("objdump").args(["-dlw", "-j", ".text"]).arg(&file).output();
@@ -98,10 +126,10 @@ impl Stock {
                 place =
                     line.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or("");
             } else if place.split_once(':').is_some_and(|(file, _)| FILES.contains(&file)) {
-                jumps.extend(condition_offset(line).map(|offset| Jump {
+                jumps.extend(offset_in(line).map(|offset| Jump {
                     offset,
                     place: place.into(),
-                    is_trap: false,
+                    change,
                 }));
             }
         }
@@ -121,7 +149,7 @@ impl Stock {
         let (lib, mut bytes) = (prefix.join("lib"), fs::read(&self.file)?);
         fs::create_dir_all(&lib)?;
         symlink(self.installation.prefix().join("include"), prefix.join("include"))?;
-        jumps.iter().for_each(|jump| jump.change(&mut bytes));
+        jumps.iter().for_each(|jump| jump.apply(&mut bytes));
         let name = self.file.file_name().context("the library has no name")?;
         fs::write(lib.join(name), bytes)?;
         for entry in fs::read_dir(self.installation.library_directory())? {

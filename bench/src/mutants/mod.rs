@@ -10,7 +10,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use classad_diff::internals::{Bug, Check, Ledger, Mode, Pair, Program, Spec, Tolerance, Triage};
-use library::{Jump, Stock};
+use library::{Change, Jump, Stock};
 
 use crate::command::{classad_diff, copy_committed_ledger, summary_of_run};
 
@@ -43,6 +43,9 @@ pub struct Options {
     /// Has the black box offer coverage, as an adapter may
     #[arg(long, requires = "black_box")]
     coverage: bool,
+    /// Changes constants instead of jumps
+    #[arg(long)]
+    constants: bool,
     /// Keeps the mutants and their ledgers in this new folder
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
@@ -125,7 +128,7 @@ fn fuzz(
 /// Whether the same fuzzing executes a jump. A line is often compiled to several, and reaching the
 /// line takes only one.
 fn runs(stock: &Stock, jump: &Jump, folder: &Path, options: &Options) -> Result<bool> {
-    let trap = Jump { is_trap: true, ..jump.clone() };
+    let trap = Jump { change: Change::Trap, ..jump.clone() };
     Ok(fuzz(stock, &[trap], &folder.join("trap"), options)?.is_none_or(|bugs| !bugs.is_empty()))
 }
 
@@ -264,14 +267,19 @@ impl Score {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (stock, scratch) = (Stock::open()?, tempfile::tempdir()?);
+    let change = if options.constants { Change::Constant } else { Change::Condition };
+    let (stock, scratch) = (Stock::open_for(change)?, tempfile::tempdir()?);
     let jumps = stock.draw(options.seed);
     let (first_half, second_half) = jumps.split_at(jumps.len() / 2);
     let parts = [
         ("single", first_half.chunks(1).take(options.singles), "One bug each"),
         ("set", second_half.chunks(options.at_once).take(options.sets), "Several bugs at once"),
     ];
-    let unreached = match options.singles > 0 && options.only.is_empty() && !options.black_box {
+    let unreached = match options.singles > 0
+        && options.only.is_empty()
+        && !options.black_box
+        && !options.constants
+    {
         true => unreached_lines(scratch.path(), options.seed)?,
         false => HashSet::new(),
     };
