@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::config::{Author, Configuration, Expanded, MOST_WAYS, Origin, Purpose, Statement};
+use super::config::{
+    Author, Configuration, DEEPEST, Expanded, MOST_WAYS, Origin, Purpose, Statement,
+};
 use super::examine::{Examined, Examiner};
 use super::releases::OLD;
 use super::words::words;
@@ -72,11 +74,17 @@ pub fn is_taken_as_text(statement: &Statement, text: &str) -> bool {
 }
 
 /// It names each macro without its default or further arguments, which are the user's values.
-pub fn why_not_expanded(macros: &BTreeSet<&String>) -> String {
+pub fn why_not_expanded(macros: &BTreeSet<&String>, values: &[&Expanded]) -> String {
     let name = |written: &&String| {
         written.split_once([':', ',']).map_or((*written).clone(), |(start, _)| format!("{start}…)"))
     };
-    format!("It uses {}, which could not be expanded.", listed(macros.iter().map(name)))
+    let limit = match values.iter().any(|value| value.depth >= DEEPEST) {
+        true => {
+            format!(" Macros are followed only {DEEPEST} deep, and each `X = $(X) …` is one level.")
+        }
+        false => String::new(),
+    };
+    format!("It uses {}, which could not be expanded.{limit}", listed(macros.iter().map(name)))
 }
 
 pub fn listed(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
@@ -202,7 +210,7 @@ impl Accounts {
             && !self.is_only_a_macro(statement);
         if has_to_parse || may_be_read {
             if !unknown.is_empty() {
-                self.note(statement, why_not_expanded(&unknown));
+                self.note(statement, why_not_expanded(&unknown, read));
             }
             if !statement.has_all_values {
                 let what = format!(

@@ -207,7 +207,7 @@ impl Comparer<'_> {
             }));
         }
         if !unknown.is_empty() {
-            self.leave(knob, why_not_expanded(&unknown));
+            self.leave(knob, why_not_expanded(&unknown, &values));
         }
         // Only a slot's or a job's own policies see the attributes that these files give it.
         let is_in_the_ad = POLICIES_OF_AN_AD.contains(&&*plain_name(&knob.place.name));

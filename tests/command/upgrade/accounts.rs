@@ -156,6 +156,7 @@ fn what_may_hold_a_change_and_was_not_checked_is_no_pass() {
         ("MAX_JOBS_RUNNING = {{ limit }}", "has not been rendered"),
         ("START = Memory > $(ELSEWHERE)", "could not be expanded"),
         ("START = Memory > $(DETECTED_CPUS)K", "could not be expanded"),
+        (&*format!("START = true\n{}", "START = $(START) && Cpus\n".repeat(70)), "only 64 deep"),
         ("LOCAL_CONFIG_DIR = /nowhere/config.d", "also reads what `LOCAL_CONFIG_DIR` names"),
         ("use ROLE : Nonesuch", "has the template"),
         ("LIMIT = Memory-4G", "a name or a path"),

@@ -23,7 +23,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use built_in::BuiltIn;
-pub use expansion::{Expanded, MOST_WAYS, Options, Replaced, Use};
+pub use expansion::{DEEPEST, Expanded, MOST_WAYS, Options, Replaced, Use};
 pub use files::Files;
 use files::{Content, DUMP_HEADING, content_of, in_folder};
 pub use macros::{Author, Origin, key};

@@ -10,7 +10,7 @@ use super::lines::is_name_character;
 use super::macros::{Author, Kind, Macros, Origin, Standpoint, Way, key, split_subsystem};
 
 /// Deeper than this, macros refer to one another in a circle.
-const DEEPEST: usize = 64;
+pub const DEEPEST: usize = 64;
 /// Macros that double one another would otherwise fill the memory.
 const MOST_EXPANSIONS: usize = 10_000;
 /// The ways in which one value is expanded, where its macros have several definitions.
