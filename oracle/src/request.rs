@@ -98,7 +98,7 @@ pub enum Tracing {
     NewLines,
     /// Each of them, once.
     EachLine,
-    /// Each of them, every time that it runs. Late in a long request, only the first time.
+    /// Each of them, again whenever another has run in between. After 20,000 steps, once more at most.
     Path,
 }
 

@@ -35,12 +35,12 @@ fn settled(pair: &Pair, program: &Program, [own, theirs]: [&Outcome; 2]) -> Opti
         let other = canon::attribute(&theirs, name).filter(|other| other.as_bytes().is_some());
         let (Some(flattened), Some(other)) = (code(value), other) else { continue };
         // libclassad's flattening can change the meaning, as from `u + 1 + v * 2` to `1 + u + v`. So code
-        // that means what was written is right too. That counts only beside the reference's own text,
-        // or it would excuse a fault of the other side.
+        // that means what was written is right too. But then the other side must have given our
+        // engine's text, or a right answer on this side would hide a wrong one on that.
         let is_reference =
             reference.as_ref().and_then(|all| canon::attribute(all, name)) == Some(other);
         let mut right = code(other).into_iter().chain(ad.get(&name).filter(|_| is_reference));
-        if right.any(|right| mean_the_same([&flattened, &right], &ad, &settings)) {
+        if right.any(|right| mean_the_same([&flattened, &right], name, &ad, &settings)) {
             value.clone_from(other);
         }
     }

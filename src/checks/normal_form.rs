@@ -1,34 +1,43 @@
 //! Shows that two expressions mean the same in an ad, by rewriting both until their texts are equal.
 //!
 //! The rewriting puts in the ad's attributes, computes what is constant, and orders operands where
-//! their order does not matter. Each step keeps the value, whatever the missing attributes are. The one
-//! exception is libclassad's too: a chain such as `a + b + c` is regrouped, which can change rounding,
-//! overflow, or which of `undefined` and `error` comes out.
+//! their order does not matter. Each step keeps the value, whatever the missing attributes are, with two
+//! exceptions that libclassad's flattening makes too:
+//!
+//! - A chain such as `a + b + c` is regrouped. That can change rounding, overflow, or which of
+//!   `undefined` and `error` comes out.
+//! - The code in a list or an ad is rewritten, which shows if that is made a string.
 
 use std::fmt;
 
-use bstr::ByteSlice;
 use classad::{Ad, BinaryOperator, Expr, ExprKind, ExprView, Settings, Value};
 
 use crate::syntax::is_scope_word;
 
-/// Attributes that each use the next one twice would take without end to put in.
-const MOST_NODES: usize = 20_000;
+/// In nodes. Attributes that each use the next one twice would grow without end as they are put in.
+const MOST_SIZE: usize = 20_000;
+/// A literal counts as one more node for each so many bytes.
+const BYTES_A_NODE: usize = 64;
 /// A long chain is a deep recursion, so it moves to a fresh stack when less than this is left.
 const STACK_RESERVE: usize = 1 << 20;
-/// These read an argument as code, in another scope, or give another value each time.
-const OPAQUE: [&str; 6] =
-    ["eval", "unparse", "unresolved", "evalineachcontext", "countmatches", "random"];
+/// These evaluate an argument in another scope, or give another value each time.
+const OPAQUE: [&str; 4] = ["eval", "evalInEachContext", "countMatches", "random"];
+/// These look at how their argument is written.
+const VERBATIM: [&str; 2] = ["unparse", "unresolved"];
 
-/// `false` may also mean that the rules here cannot show it.
-pub fn mean_the_same(both: [&Expr; 2], ad: &Ad, settings: &Settings) -> bool {
-    let [first, second] = both.map(|code| normal_form(code, ad, settings));
-    first.is_some() && first == second
+/// Whether either would do as the attribute `name` of the ad. `false` may also mean that the rules here
+/// cannot show it.
+pub fn mean_the_same(both: [&Expr; 2], name: &[u8], ad: &Ad, settings: &Settings) -> bool {
+    // Most differ only in their spelling, and that shows however large the ad's attributes are.
+    [&Ad::new(), ad].into_iter().any(|scope| {
+        let [first, second] = both.map(|code| normal_form(code, name, scope, settings));
+        first.is_some() && first == second
+    })
 }
 
 /// `None` if it grows too large.
-fn normal_form(code: &Expr, ad: &Ad, settings: &Settings) -> Option<String> {
-    let mut rewriter = Rewriter { settings, inlining: Vec::new(), nodes: 0 };
+fn normal_form(code: &Expr, name: &[u8], ad: &Ad, settings: &Settings) -> Option<String> {
+    let mut rewriter = Rewriter { settings, inlining: vec![reference(name)], size: 0 };
     Some(rewriter.rewrite(code.view(), ad)?.to_string())
 }
 
@@ -62,8 +71,8 @@ impl Code {
         Code::Constant(format!("({value})"))
     }
 
-    fn is(&self, truth: bool) -> bool {
-        *self == Code::literal(&truth.into())
+    fn is(&self, value: impl Into<Value>) -> bool {
+        *self == Code::literal(&value.into())
     }
 }
 
@@ -80,18 +89,29 @@ fn quoted(name: &[u8]) -> String {
     format!("'{}'", name.iter().map(byte).collect::<String>())
 }
 
+/// A name in a place where its case does not matter.
+fn reference(name: &[u8]) -> String {
+    quoted(&name.to_ascii_lowercase())
+}
+
+fn calls(kind: &ExprKind<'_>, functions: &[&str]) -> bool {
+    let is_one =
+        |name: &[u8]| functions.iter().any(|own| name.eq_ignore_ascii_case(own.as_bytes()));
+    matches!(kind, ExprKind::Call(name, _) if is_one(name))
+}
+
 struct Rewriter<'r> {
     settings: &'r Settings,
     /// The attributes that are being put in. One that depends on itself stays a name.
     inlining: Vec<String>,
-    nodes: usize,
+    size: usize,
 }
 
 impl Rewriter<'_> {
     /// `scope` has the attributes that may be put in.
     fn rewrite(&mut self, code: ExprView<'_>, scope: &Ad) -> Option<Code> {
-        self.nodes += 1;
-        if self.nodes > MOST_NODES {
+        self.size += 1;
+        if self.size > MOST_SIZE {
             return None;
         }
         stacker::maybe_grow(STACK_RESERVE, 8 * STACK_RESERVE, || self.rewrite_node(code, scope))
@@ -99,25 +119,29 @@ impl Rewriter<'_> {
 
     fn rewrite_node(&mut self, code: ExprView<'_>, scope: &Ad) -> Option<Code> {
         let (kind, unknown) = (code.kind(), Ad::new());
-        let is_opaque = matches!(kind, ExprKind::Call(name, _)
-            if OPAQUE.iter().any(|own| name.eq_ignore_ascii_case(own.as_bytes())));
+        if calls(&kind, &VERBATIM) {
+            return Some(Code::Other(
+                Expr::from(code).to_library_text().escape_ascii().to_string(),
+            ));
+        }
+        let is_opaque = calls(&kind, &OPAQUE);
         let inner = if is_opaque || matches!(kind, ExprKind::Ad(_)) { &unknown } else { scope };
         let parts = code.children().into_iter().map(|part| self.rewrite(part, inner));
         let parts: Vec<_> = parts.collect::<Option<_>>()?;
         match kind {
             ExprKind::Name(name) => self.attribute(name, scope),
             ExprKind::Literal(_) => {
-                Some(Code::literal(&unknown.evaluate_expr(&code.into(), self.settings).ok()?))
+                let value = unknown.evaluate_expr(&code.into(), self.settings).ok()?;
+                self.size += value.as_bytes().map_or(0, <[u8]>::len) / BYTES_A_NODE;
+                Some(Code::literal(&value))
             }
-            ExprKind::Call(name, _) if is_opaque => {
-                Some(Code::Other(call(&name.to_str_lossy(), &parts)))
-            }
+            ExprKind::Call(name, _) if is_opaque => Some(Code::Other(call(name, &parts))),
             kind => self.combined(kind, parts),
         }
     }
 
     fn attribute(&mut self, name: &[u8], scope: &Ad) -> Option<Code> {
-        let written = quoted(&name.to_ascii_lowercase());
+        let written = reference(name);
         let may_inline = !is_scope_word(name) && !self.inlining.contains(&written);
         let Some(code) = scope.get(name).filter(|_| may_inline) else {
             return Some(Code::Other(written));
@@ -130,23 +154,27 @@ impl Rewriter<'_> {
 
     /// An expression of this kind, from its rewritten parts.
     fn combined(&self, kind: ExprKind<'_>, parts: Vec<Code>) -> Option<Code> {
-        let is_conditional = match kind {
-            ExprKind::Call(name, _) => name.eq_ignore_ascii_case(b"ifThenElse"),
-            _ => matches!(kind, ExprKind::Conditional(..)),
-        };
+        let is_conditional =
+            matches!(kind, ExprKind::Conditional(..)) || calls(&kind, &["ifThenElse"]);
         let text = match (kind, &parts[..]) {
             (ExprKind::Parentheses(_), [inner]) => return Some(inner.clone()),
-            (_, [test, then, _]) if is_conditional && test.is(true) => return Some(then.clone()),
-            (_, [test, _, other]) if is_conditional && test.is(false) => {
-                return Some(other.clone());
+            (_, [test @ Code::Constant(_), then, other]) if is_conditional => {
+                return Some(match self.truth(test) {
+                    truth if truth.is(true) => then.clone(),
+                    truth if truth.is(false) => other.clone(),
+                    neither => neither,
+                });
+            }
+            (ExprKind::Elvis(..), [test @ Code::Constant(_), other]) => {
+                return Some(if test.is(Value::Undefined) { other } else { test }.clone());
             }
             (ExprKind::Binary(operator, ..), _) => return Some(self.binary(operator, parts)),
             // A name that an ad lacks is sought in the ads around it, so these are never constant.
             (ExprKind::RootName(name), _) => {
-                return Some(Code::Other(format!("(.{})", quoted(&name.to_ascii_lowercase()))));
+                return Some(Code::Other(format!("(.{})", reference(name))));
             }
             (ExprKind::Selection(_, name), [base]) => {
-                return Some(Code::Other(format!("{base}.{}", quoted(&name.to_ascii_lowercase()))));
+                return Some(Code::Other(format!("{base}.{}", reference(name))));
             }
             (ExprKind::Ad(attributes), _) => return Some(ad(&attributes, &parts)),
             (ExprKind::Unary(operator, _), [operand]) => {
@@ -157,7 +185,7 @@ impl Rewriter<'_> {
                 format!("({test} ? {then} : {other})")
             }
             (ExprKind::Subscript(..), [base, index]) => format!("{base}[{index}]"),
-            (ExprKind::Call(name, _), _) => call(&name.to_str_lossy(), &parts),
+            (ExprKind::Call(name, _), _) => call(name, &parts),
             (ExprKind::List(_), _) => format!("{{{}}}", joined(&parts, ",")),
             _ => return None,
         };
@@ -179,6 +207,11 @@ impl Rewriter<'_> {
         }
     }
 
+    /// What a constant is as a condition: true, false, undefined or error.
+    fn truth(&self, constant: &Code) -> Code {
+        self.computed(format!("(!!{constant})"))
+    }
+
     fn binary(&self, operator: BinaryOperator, mut operands: Vec<Code>) -> Code {
         use BinaryOperator::*;
         if operands.iter().all(Code::is_constant) {
@@ -186,7 +219,14 @@ impl Rewriter<'_> {
         }
         let written = |symbol, operands: &[Code]| format!("({})", joined(operands, symbol));
         match operator {
-            And | Or => logical(operator.symbol(), operator == And, operands),
+            And | Or => {
+                let tested = |own: Code| if own.is_constant() { self.truth(&own) } else { own };
+                logical(
+                    operator.symbol(),
+                    operator == And,
+                    operands.into_iter().map(tested).collect(),
+                )
+            }
             Add | Multiply | BitAnd | BitOr | BitXor => self.in_order(operator.symbol(), operands),
             Equal | NotEqual | Is | Isnt => {
                 operands.sort();
@@ -230,10 +270,11 @@ fn logical(symbol: &'static str, neutral: bool, mut operands: Vec<Code>) -> Code
         return only.clone();
     }
     let mut all: Vec<_> = spread(symbol, operands).filter(|own| !own.is(neutral)).collect();
-    all.truncate(all.iter().position(|own| own.is(!neutral)).map_or(all.len(), |at| at + 1));
+    let is_last = |own: &Code| own.is(!neutral) || own.is(Value::Error);
+    all.truncate(all.iter().position(is_last).map_or(all.len(), |at| at + 1));
     match &all[..] {
         [only @ Code::Test(_)] => return only.clone(),
-        [only] if only.is(!neutral) => return only.clone(),
+        [only] if is_last(only) => return only.clone(),
         // The operator is still needed, to make a truth value of a number.
         [_] => all.push(Code::literal(&neutral.into())),
         _ => {}
@@ -241,14 +282,11 @@ fn logical(symbol: &'static str, neutral: bool, mut operands: Vec<Code>) -> Code
     Code::Chain(symbol, all)
 }
 
-fn call(name: &str, arguments: &[Code]) -> String {
+fn call(name: &[u8], arguments: &[Code]) -> String {
     // The case of the name decides what `versionLT` and its like compute.
-    let lower = name.to_ascii_lowercase();
-    format!(
-        "{}({})",
-        if lower.starts_with("version") { name } else { &lower },
-        joined(arguments, ",")
-    )
+    let keeps_its_case = name.to_ascii_lowercase().starts_with(b"version");
+    let name = if keeps_its_case { quoted(name) } else { reference(name) };
+    format!("{name}({})", joined(arguments, ","))
 }
 
 /// The case of a name shows in the ad's value, so it is kept.
@@ -266,8 +304,13 @@ mod tests {
     use crate::syntax::BINARY_OPERATORS;
 
     fn are_same(first: &str, second: &str) -> bool {
-        let ad = "[b = u * 2; c = 3; loop = loop + 1]".parse().unwrap();
-        mean_the_same([&first.parse().unwrap(), &second.parse().unwrap()], &ad, &Settings::new())
+        let ad = "[a = u + 1; b = u * 2; c = 3; loop = loop + 1]".parse().unwrap();
+        mean_the_same(
+            [&first.parse().unwrap(), &second.parse().unwrap()],
+            b"a",
+            &ad,
+            &Settings::new(),
+        )
     }
 
     #[test]
@@ -282,6 +325,10 @@ mod tests {
             ("w || true && (u || v)", "w || u || v"),
             ("ifThenElse(c == 3, u, v)", "c < 0 ? v : u"),
             ("strcat(toUpper(\"a\"), u)", "STRCAT(\"\\101\", u)"),
+            ("(c ?: u) + (undefined ?: v)", "3 + v"),
+            ("ifThenElse(c, u, v)", "u"),
+            ("c && u", "true && u"),
+            ("error || u", "error"),
             ("[x = 1 + 1; y = u]", "[y = u; x = 2]"),
             ("loop * 1.5", "1.500000000000000E+00 * loop"),
         ] {
@@ -306,6 +353,10 @@ mod tests {
             ("versionLT(u, v)", "versionlt(u, v)"),
             ("u == \"\\377\"", "u == \"\\376\""),
             ("1", "1.0"),
+            // It would depend on itself.
+            ("u + 1", "a"),
+            ("unparse(u)", "unparse((u))"),
+            ("u - 3", "u - '1+'(2)"),
         ] {
             assert!(!are_same(first, second), "{first} and {second}");
         }
@@ -316,8 +367,12 @@ mod tests {
         let chain = ["u"; 9000].join(" - ");
         assert!(are_same(&chain, &format!("({chain})")));
         let doubling: String = (0..40).map(|at| format!("a{at} = a{0} - a{0};", at + 1)).collect();
-        let (ad, code) = (format!("[{doubling}]").parse().unwrap(), "a0".parse().unwrap());
-        assert!(!mean_the_same([&code, &code], &ad, &Settings::new()));
+        let ad = format!("[{doubling}]").parse().unwrap();
+        let means_a0 = |code: &str| {
+            let both = ["a0", code].map(|text| text.parse().unwrap());
+            mean_the_same(both.each_ref(), b"a", &ad, &Settings::new())
+        };
+        assert_eq!(["(a0)", "a1 - a1"].map(means_a0), [true, false]);
     }
 
     #[test]
@@ -336,16 +391,24 @@ mod tests {
         }
         for (first, second) in [("&&", "&&"), ("&&", "||"), ("||", "&&"), ("||", "||"), ("<", "&&")]
         {
-            for x in ["true", "false", "undefined", "u"] {
+            for x in ["true", "false", "undefined", "error", "u"] {
                 codes.push(format!("(u {first} v) {second} {x}"));
                 codes.push(format!("{x} {second} (u {first} v)"));
                 codes.push(format!("u {second} ({x} {first} v)"));
             }
         }
+        for x in values {
+            codes.extend([
+                format!("{x} ? u : v"),
+                format!("ifThenElse({x}, u, v)"),
+                format!("{x} ?: u"),
+            ]);
+        }
         let ads = values.map(|u| values.map(|v| format!("[u={u};v={v}]").parse::<Ad>().unwrap()));
         for text in codes {
             let code: Expr = text.parse().unwrap();
-            let normal: Expr = normal_form(&code, &Ad::new(), &settings).unwrap().parse().unwrap();
+            let normal: Expr =
+                normal_form(&code, b"a", &Ad::new(), &settings).unwrap().parse().unwrap();
             for ad in ads.as_flattened() {
                 let [before, after] =
                     [&code, &normal].map(|own| ad.evaluate_expr(own, &settings).unwrap());

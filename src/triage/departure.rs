@@ -1,4 +1,4 @@
-//! Where one build of an engine first runs a reproducer otherwise than another build does.
+//! Where one build of an engine first takes another way through a reproducer than a second build does.
 //!
 //! Two builds of nearly the same source run the same lines until they reach code that has changed. That
 //! also finds a change in code that many programs run, which [rarity](super::lines) cannot.
@@ -18,7 +18,7 @@ pub struct Builds([Tracer; 2]);
 #[derive(PartialEq)]
 struct Step {
     function: String,
-    /// From the first line of the function that ran.
+    /// How many lines it is below the line at which its function was entered.
     offset: i64,
 }
 

@@ -69,7 +69,8 @@ impl Lines {
         reproducer: &Program,
         suspects: &[String],
     ) -> Result<Option<String>> {
-        // With only everyday lines, its fault is in code that shows none, such as libcondor_utils.
+        // If it runs no line but the everyday ones, the fault is in code that is not traced, such as
+        // libcondor_utils. The builds would only part where that returns.
         let builds = self.builds.as_mut().filter(|_| !suspects.is_empty());
         builds.map_or(Ok(None), |builds| builds.departure(reproducer, suspects))
     }

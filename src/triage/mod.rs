@@ -88,8 +88,8 @@ pub struct Cause {
     /// Suspect lines of an engine with coverage, as `function (file:line)`, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<String>,
-    /// Where the engine first runs the program otherwise than another build of it. It is no key,
-    /// since bugs in code that shows no lines all depart where that is called.
+    /// Where the engine first takes another way than a second build of it. This joins no findings, since
+    /// different bugs in code that is not traced all show at the line that calls it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub departure: Option<String>,
     /// The suspect lines are libclassad's, and not another implementation's.
