@@ -11,10 +11,11 @@ use super::config::{self, Author, Configuration, Expanded, Purpose, Statement, p
 use super::examine::{Examiner, Finding, Source};
 use super::matches::{self, Setting};
 use super::pool::{Pool, Role};
+use super::references::in_one_ad;
 use super::releases::{OLD, Reading, Releases};
 use super::search::{Equivalence, Version};
 use super::together::with_attributes;
-use super::words::{key, on_one_line, words};
+use super::words::{key, on_one_line, own_names, words};
 use super::{Harm, NotChecked, Report, Watch, clock};
 use crate::checks::Pair;
 use crate::model::{Form, Settings, TokenKind};
@@ -210,14 +211,21 @@ impl Comparer<'_> {
             self.leave(knob, why_not_expanded(&unknown, &values));
         }
         // Only a slot's or a job's own policies see the attributes that these files give it.
-        let is_in_the_ad = POLICIES_OF_AN_AD.contains(&&*plain_name(&knob.place.name));
+        let name = plain_name(&knob.place.name);
+        let is_in_the_ad = POLICIES_OF_AN_AD.contains(&&*name);
         let texts = [0, 1].map(|side| {
             let own = |name: &str| {
                 self.advertised[side].get(&name.to_ascii_uppercase()).filter(|_| is_in_the_ad)
             };
-            with_attributes(&on_one_line(values[side].text.trim()), &["my"], &|name| {
+            let text = with_attributes(&on_one_line(values[side].text.trim()), &["my"], &|name| {
                 own(name).map(|text| format!("({text})"))
-            })
+            });
+            // The search must not choose a value for the very attribute that the text defines.
+            let is_attribute = is_in_the_ad || knob.purpose == Purpose::Attribute;
+            match is_attribute && own_names(&text).contains(&name) {
+                true => in_one_ad(&name, &BTreeMap::from([(name.clone(), &*text)])),
+                false => text,
+            }
         });
         let versions = texts.each_ref().map(|text| Version { side: OLD, text, is_rejected: false });
         let releases = &mut self.examiner.releases;

@@ -30,7 +30,7 @@ fn reached_from<'t>(text: &'t str, text_of: TextOf<'_, 't>) -> BTreeMap<String, 
 }
 
 /// The expression that gives the attribute `name` of an ad with these attributes.
-fn in_one_ad(name: &str, attributes: &BTreeMap<String, &str>) -> String {
+pub fn in_one_ad(name: &str, attributes: &BTreeMap<String, &str>) -> String {
     let attribute = |(name, text): (&String, &&str)| format!("{name} = {}; ", on_one_line(text));
     format!("[{}].{name}", attributes.iter().map(attribute).collect::<String>())
 }
@@ -75,7 +75,7 @@ fn may_change(examiner: &mut Examiner) -> Result<bool> {
 }
 
 /// In upper case. A policy goes into its ad under its own name, as `PeriodicHold` for `periodic_hold`.
-fn name_in_its_ad(statement: &Statement) -> Option<String> {
+pub fn name_in_its_ad(statement: &Statement) -> Option<String> {
     let name = plain_name(&statement.place.name);
     // These store a value, and not the expression.
     if ["EVALSET ", "EVALMACRO ", "EVAL_SET_"].iter().any(|verb| name.contains(verb)) {

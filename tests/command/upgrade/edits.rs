@@ -184,6 +184,18 @@ fn two_configurations_are_compared_knob_by_knob() {
 }
 
 #[test]
+fn a_witness_gives_no_value_to_the_attribute_that_is_edited() {
+    let files = [("old", "START = Cpus > 1\n"), ("new", "START = START && Cpus > 1\n")];
+    let equiv = ["equiv", "--time", "5s", "--engine", "25.7.2"];
+    let report = on_files(equiv, "--json --config old new", &files).exits(1).json();
+    let witness = &report["changes"][0]["witness"];
+    assert_eq!(
+        [&witness["attributes"], &witness["after"]],
+        [&json!({"Cpus": "2"}), &json!("error")]
+    );
+}
+
+#[test]
 fn a_witness_may_lie_in_the_future() {
     let [old, new] =
         [1_830_000_000, 1_860_000_000].map(|end| format!("QDate < {end} && time() - QDate > 3600"));
