@@ -271,20 +271,12 @@ impl Values<'_> {
                             && pool.used_by(&[ad], [*other]).contains(id)
                     };
                     if !slice.iter().any(|other| is_cause(other) && !is_on_cycle(other)) {
-                        let cache = if *needs_cache {
-                            ", if the expression cache is on, as it is in most daemons"
-                        } else {
-                            ""
-                        };
-                        let what = format!(
-                            "The releases read it alike, but compute another value{cache}."
-                        );
                         let witness = Some(Witness::in_its_ad(words.clone()));
                         let search = Equivalence { witness, ..Equivalence::default() };
                         effects
                             .findings
                             .entry(*id)
-                            .or_insert(Finding { search, ..Finding::of(what) }.into());
+                            .or_insert(Finding::of_another_value(search, *needs_cache).into());
                     }
                     effects.touches.entry(*id).or_default().ads_changed += 1;
                 }

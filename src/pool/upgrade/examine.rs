@@ -49,6 +49,16 @@ impl Finding {
     pub fn of(what: String) -> Finding {
         Finding { what, search: Equivalence::default(), rewrite: None, harm: Harm::Other }
     }
+
+    pub fn of_another_value(search: Equivalence, needs_cache: bool) -> Finding {
+        let cache = if needs_cache {
+            ", if the expression cache is on, as it is in most daemons"
+        } else {
+            ""
+        };
+        let what = format!("The releases read it alike, but compute another value{cache}.");
+        Finding { search, ..Finding::of(what) }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -65,8 +75,8 @@ pub struct Examiner {
     pub releases: Releases,
     source: Source,
     known: HashMap<(String, Source, Dialect), Examined>,
-    /// Whether a clause that both releases read alike has another value.
-    computes_otherwise: HashMap<(String, Form, Dialect), bool>,
+    /// Whether a clause that both releases read alike has another value, with the cache off or on.
+    computes_otherwise: HashMap<(String, Form, Dialect, bool), bool>,
 }
 
 impl Examiner {
@@ -237,13 +247,20 @@ impl Examiner {
         parts.iter().find_map(|part| self.with_a_changed_clause(part).transpose()).transpose()
     }
 
+    pub fn computed_otherwise_if_cached(&mut self, text: &str) -> Result<Option<Finding>> {
+        self.releases.settings.cache = true;
+        let found = self.computed_otherwise(&self.as_asked(text));
+        self.releases.settings.cache = false;
+        found
+    }
+
     /// Each clause is searched by itself, where no other can hide it. Most are shared by many policies.
     fn with_a_changed_clause(&mut self, text: &str) -> Result<Option<Finding>> {
         let (mut all, mut has_changed) = (clauses(text), false);
         all.extend(JOINTS.iter().take(if all.len() > 1 { JOINTS.len() } else { 0 }));
         for clause in all {
-            let key =
-                (clause.to_owned(), self.releases.settings.form, self.releases.settings.dialect);
+            let settings = &self.releases.settings;
+            let key = (clause.to_owned(), settings.form, settings.dialect, settings.cache);
             if !self.computes_otherwise.contains_key(&key) {
                 let search =
                     self.search(in_both(clause), Question::Value, clause, Effort::Quick)?;
@@ -256,8 +273,8 @@ impl Examiner {
         }
         let search = self.search(in_both(text), Question::Value, text, Effort::Thorough)?;
         let is_guarded = search.witness.is_none() && search.is_exhaustive;
-        let what = "The releases read it alike, but compute another value.".into();
-        Ok((!is_guarded).then_some(Finding { search, ..Finding::of(what) }))
+        let needs_cache = self.releases.settings.cache;
+        Ok((!is_guarded).then(|| Finding::of_another_value(search, needs_cache)))
     }
 
     fn read_otherwise(&mut self, versions: [Version<'_>; 2]) -> Result<Finding> {

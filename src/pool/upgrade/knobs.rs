@@ -11,7 +11,7 @@ use super::config::{Author, Configuration, Expanded, Statement};
 use super::examine::{Examined, Examiner, Finding};
 use super::mending::{Mended, rewrites};
 use super::patch::Patch;
-use super::{Place, Pool, Report, pool_strings, references, together};
+use super::{Place, Pool, Report, cached, pool_strings, references, together};
 
 pub fn check(
     examiner: &mut Examiner,
@@ -36,7 +36,11 @@ pub fn check(
         *if *standing == Standing::Text { &mut report.passed_over } else { &mut report.knobs } += 1;
         examiner.read_as(statement.source, configuration.dialect(Some(statement)));
         let (mended, mut place) = (rewrites.get(&position), statement.place.clone());
-        let finding = match (*standing, together.remove(&position)) {
+        let in_its_ad = match (*standing, together.remove(&position)) {
+            (Standing::Same, None) => cached::change_of(examiner, statement, configuration)?,
+            (_, found) => found,
+        };
+        let finding = match (*standing, in_its_ad) {
             // The rewrites of its macros mend it too.
             _ if mended.is_some_and(|mended| mended.text == statement.written.text) => continue,
             (Standing::Changed(value), _) => {

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod attributes;
+mod cached;
 mod candidates;
 mod chains;
 mod change;
@@ -83,9 +84,10 @@ pub fn upgrade(
     let mut report = Report::new(&pair, clock);
     report.cache_in_matches = configuration.has_cache();
     report.not_checked.extend(configuration.not_checked.iter().chain(&pool.not_checked).cloned());
-    if pair.identities().iter().any(Identity::is_ours) && pool.has_nested_ads() {
-        let what =
-            "What the expression cache does to names in nested ads, which some of these ads have.";
+    let has_nested_ads = || pool.has_nested_ads() || cached::has_nested_ads(configuration);
+    if pair.identities().iter().any(Identity::is_ours) && has_nested_ads() {
+        let what = "What the expression cache does to names in nested ads, which some of these \
+                    expressions have.";
         report.not_checked.push(NotChecked::anywhere(what));
     }
     let mut examiner = Examiner::new(Releases::new(pair, settings));

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
 
-use super::words::{is_plain_value, names, words};
+use super::words::{has_nested_ad, is_plain_value, names, words};
 use super::{NotChecked, Place};
 use crate::input::{Item, own_time};
 use crate::model::{Form, Op, Program, Settings, TokenKind};
@@ -209,15 +209,8 @@ impl Pool {
         )
     }
 
-    /// Whether some ad is written inside another, with a name in it.
     pub fn has_nested_ads(&self) -> bool {
-        let has_one = |line: &Line| {
-            let all = words(&line.value);
-            let is_defined = |at: &usize| all.get(at + 1).is_some_and(|next| next.is("="));
-            let (defined, used): (Vec<_>, Vec<_>) = names(&all).into_iter().partition(is_defined);
-            !defined.is_empty() && !used.is_empty()
-        };
-        self.lines.iter().any(|line| !line.is_plain && has_one(line))
+        self.lines.iter().any(|line| !line.is_plain && has_nested_ad(&line.value))
     }
 
     pub fn line(&self, id: LineId) -> &Line {

@@ -68,6 +68,14 @@ pub fn own_names(text: &str) -> Vec<String> {
     names(&all).into_iter().filter(is_own).map(|at| all[at].text.to_ascii_uppercase()).collect()
 }
 
+/// Whether an ad is written in a text that also refers to some name.
+pub fn has_nested_ad(text: &str) -> bool {
+    let all = words(text);
+    let is_defined = |at: &usize| all.get(at + 1).is_some_and(|next| next.is("="));
+    let (defined, used): (Vec<_>, Vec<_>) = names(&all).into_iter().partition(is_defined);
+    !defined.is_empty() && !used.is_empty()
+}
+
 /// A block of configuration may have several lines, and comments at their ends. Each byte keeps its place.
 pub fn on_one_line(text: &str) -> String {
     if !text.contains('\n') {

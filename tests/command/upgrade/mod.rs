@@ -172,6 +172,19 @@ fn values_are_compared_with_the_cache_on_and_off() {
 }
 
 #[test]
+fn a_configured_attribute_is_compared_with_the_cache_on() {
+    let advertised = "Foo = [b = c].b\nSTARTD_ATTRS = Foo\n";
+    for text in [advertised, "START = [b = Memory].b > 1024\n"] {
+        let report = of_config(text).exits(1).json();
+        assert!(report["changes"][0]["what"].as_str().unwrap().contains("cache is on"), "{report}");
+        of_config(&format!("{text}ENABLE_CLASSAD_CACHING = false\n")).exits(0);
+    }
+    let without_libraries = ["upgrade", "--from", "rust@23.0", "--to", "rust@25.7"];
+    let ran = on_files(without_libraries, "--config conf", &[("conf", advertised)]).exits(2);
+    assert!(ran.out.contains("names in nested ads"), "{ran:?}");
+}
+
+#[test]
 fn an_expression_without_its_backslashes_is_not_passed_in_silence() {
     for command in [CHECK, UPGRADE] {
         let ran = on_fixtures(command, "../saved/resaved.json --against any-job.long");
