@@ -267,9 +267,10 @@ impl Grouper {
             cases.push(Case { passed_before: true, ..kept });
         }
         // Confirming may have changed the keys.
-        self.takers(recorder, cause, passed.is_some())?;
+        let mut takers = self.takers(recorder, cause, passed.is_some())?;
+        takers.retain(|known| recorder.has_found(&known.bug.id));
         let is_ruled_out = |id: &str| self.current.get(id) == Some(&false);
-        let id = recorder.record(&self.shelf, cause, cases, &is_ruled_out)?;
+        let id = recorder.record(&self.shelf, cause, cases, &takers, &is_ruled_out)?;
         self.current.insert(id.clone(), true);
         Ok(Some(id))
     }
@@ -286,7 +287,9 @@ impl Grouper {
             let is_new = recorder.has_found(&known.bug.id);
             let is_alike = match is_new {
                 true => {
-                    known.takes(cause) || known.is_taken_by(cause) || known.is_entangled_with(cause)
+                    known.takes(cause)
+                        || known.is_taken_by(cause)
+                        || self.is_entangled(known, cause)?
                 }
                 false => {
                     !passed_before && (known.takes(cause) || self.is_in_disguise(known, cause))
@@ -297,6 +300,15 @@ impl Grouper {
             }
         }
         Ok(takers)
+    }
+
+    fn is_entangled(&mut self, known: &KnownBug, cause: &Cause) -> Result<bool> {
+        for own in &known.causes {
+            if self.triage.are_entangled([own, cause], self.shelf.whose)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// A reduced program needs all that it holds. So a confirmed fault of libclassad that needs the

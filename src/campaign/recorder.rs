@@ -151,12 +151,14 @@ impl Recorder {
     }
 
     /// Writes a finding, as a new bug unless another thread or process has just recorded its like, and
-    /// returns the bug's id. `cases` are its reproducers.
+    /// returns the bug's id. `cases` are its reproducers. `takers` are bugs that it is known to belong to,
+    /// though they may share no key with it.
     pub fn record(
         &self,
         shelf: &Shelf,
         cause: &Cause,
         mut cases: Vec<Case>,
+        takers: &[KnownBug],
         is_ruled_out: &dyn Fn(&str) -> bool,
     ) -> Result<String> {
         let state = &mut *self.state();
@@ -171,8 +173,8 @@ impl Recorder {
         let (id, absorbed, is_new) = state.ledger.update(|ledger| {
             let mut alike = ledger.index(shelf, &self.learned).0;
             alike.retain(|known| {
-                let is_entangled = found.contains(&known.bug.id) && known.is_entangled_with(cause);
-                known.takes(cause) || known.is_taken_by(cause) || is_entangled
+                let is_given = takers.iter().any(|taker| taker.bug.id == known.bug.id);
+                known.takes(cause) || known.is_taken_by(cause) || is_given
             });
             let (mut takers, others): (Vec<_>, Vec<_>) = alike.into_iter().partition(may_take);
             takers.sort_by_key(|known| found.iter().position(|id| *id == known.bug.id));
@@ -220,7 +222,7 @@ impl Recorder {
             }
         }
         if let Some(cause) = new {
-            self.count(&self.record(&self.shelf, cause, cases, &|_| false)?);
+            self.count(&self.record(&self.shelf, cause, cases, &[], &|_| false)?);
         }
         Ok(())
     }

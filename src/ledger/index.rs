@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Bug, Ledger, Status};
-use crate::checks::{Class, Stack};
+use crate::checks::Stack;
 use crate::engines::{Identity, LIBCLASSAD, lineage, subject};
 use crate::triage::{Cause, Key, Whose};
 
@@ -58,21 +58,6 @@ impl KnownBug {
     pub fn is_taken_by(&self, cause: &Cause) -> bool {
         let keys = cause.keys();
         self.causes.iter().any(|own| own.meets(&keys))
-    }
-
-    /// Whether it is the same fault seen another way, whether that ends in a crash, a leak or a value.
-    /// This is too bold for a bug of an earlier run, where a wrong guess would be a pass.
-    pub fn is_entangled_with(&self, cause: &Cause) -> bool {
-        // A reduced program needs all that it holds, such as what is enough for the other to go wrong.
-        let holds = |outer: &Cause, inner: &Cause| {
-            let is_other_way = (outer.symptom.class, outer.op) != (inner.symptom.class, inner.op);
-            let is_relation =
-                [outer, inner].iter().any(|each| each.symptom.class == Class::Relation);
-            is_other_way && !is_relation && inner.is_written_in(&outer.program)
-        };
-        self.causes
-            .iter()
-            .any(|own| own.may_lie_with(cause) && (holds(own, cause) || holds(cause, own)))
     }
 }
 

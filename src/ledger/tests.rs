@@ -137,17 +137,6 @@ fn findings_that_look_alike_and_lie_in_different_functions_are_two_bugs() {
 }
 
 #[test]
-fn a_finding_that_holds_a_known_pattern_is_another_bug_if_it_lies_in_other_code() {
-    let at = |line: &str, cause| Cause { lines: vec![line.into()], ..cause };
-    let (_folder, ledger) = with(&[&at("f (file.py:1)", cause("size", "one", "[a=size(1)]"))]);
-    let shelf = Shelf { engines: engines(), whose: Whose::UnderTest };
-    let known = ledger.index(&shelf, &Learned::new()).0.remove(0);
-    let outer = Cause { program: program("[a=floor(size(1))]"), ..crash("floor", "convert") };
-    let both = ["f (file.py:9)", "g (file.py:20)"].map(|line| at(line, outer.clone()));
-    assert_eq!(both.map(|cause| known.is_entangled_with(&cause)), [true, false]);
-}
-
-#[test]
 fn accepting_one_variant_leaves_the_others_open() {
     let (_folder, mut ledger) = with(&[&cause("pow", "one", "[a=pow(1)]")]);
     let real = cause("pow", "fraction", "[a=pow(.5)]");

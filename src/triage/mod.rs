@@ -5,6 +5,7 @@
 //! [`keys`]. All work by asking about other programs, so they serve any two engines.
 
 mod departure;
+mod entangled;
 mod evidence;
 mod generalise;
 mod keys;

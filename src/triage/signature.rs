@@ -55,7 +55,7 @@ impl Cause {
         Signature { class, phase: self.phase(), construct }
     }
 
-    fn phase(&self) -> Phase {
+    pub(super) fn phase(&self) -> Phase {
         match (&self.pattern, self.op) {
             (Pattern::Text(_), _) => Phase::Parse,
             (Pattern::Missing(_), _) => Phase::Evaluate,
