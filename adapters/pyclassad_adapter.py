@@ -91,6 +91,10 @@ def encode(value: object, scope: object, depth: int) -> bytes:
     raise TypeError(f"the answer is a Python {type(value).__name__}")
 
 
+def is_of_package(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(PACKAGE)
+
+
 def frame_at(code: CodeType, line: int) -> str:
     # Python has had the name with its class since 3.11.
     name = getattr(code, "co_qualname", code.co_name)
@@ -98,10 +102,11 @@ def frame_at(code: CodeType, line: int) -> str:
 
 
 def stack_of(error: Exception) -> list[str]:
-    """Innermost first. One function can fail in several ways, so the first frame has the type."""
+    """The package's own frames, innermost first: a report points at the first one."""
     steps = reversed(list(traceback.walk_tb(error.__traceback__)))
-    frames = [frame_at(frame.f_code, line) for frame, line in steps]
-    return [f"{type(error).__name__} in {frames[0]}", *frames[1:MAX_FRAMES]]
+    frames = [frame_at(frame.f_code, line) for frame, line in steps if is_of_package(frame)]
+    # One function can fail in several ways, so the first frame has the type.
+    return [f"{type(error).__name__} in {frame}" for frame in frames[:1]] + frames[1:MAX_FRAMES]
 
 
 def answer(text: bytes) -> dict[str, object]:
@@ -128,7 +133,7 @@ def traced(text: bytes) -> dict[str, object]:
     def watch(frame: FrameType, event: str, _: object) -> Any:  # noqa: ANN401
         if event == "line":
             lines[frame.f_code, frame.f_lineno] = None
-        return watch if frame.f_code.co_filename.startswith(PACKAGE) else None
+        return watch if is_of_package(frame) else None
 
     sys.settrace(watch)
     try:
