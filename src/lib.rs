@@ -54,7 +54,8 @@ pub mod internals {
     pub use crate::campaign::{Limit, Plan, Recorder, all_operations, run};
     pub use crate::checks::{Check, Class, Mode, Pair};
     pub use crate::engines::{
-        Abilities, Answer, Engine, Identity, Names, Request, Rust, Spec, be_own_worker, serve,
+        Abilities, Answer, DEADLINE, Engine, Identity, Names, Request, Rust, Spec, be_own_worker,
+        serve,
     };
     pub use crate::generate::program as generate;
     pub use crate::ledger::{Bug, Ledger};

@@ -6,8 +6,8 @@ use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
 use classad_diff::internals::{
-    Bug, Class, Ledger, Mode, Outcome, Pair, Sought, Spec, Tolerance, Triage, Value, cpp_program,
-    differences,
+    Bug, Class, DEADLINE, Ledger, Mode, Outcome, Pair, Sought, Spec, Tolerance, Triage, Value,
+    cpp_program, differences,
 };
 use classad_oracle::Installation;
 
@@ -34,7 +34,10 @@ fn compile(source: &str, release: &str, folder: &Path) -> Result<Installation> {
 }
 
 fn execute(class: Class, installation: &Installation, folder: &Path) -> Result<Output> {
+    let deadline = DEADLINE.as_secs_f64().to_string();
     let wrapper: &[&str] = match class {
+        // Some programs that count as endless do end, after a few seconds.
+        Class::Timeout => &[&deadline],
         Class::Unstable => &["60", "valgrind", "--quiet"],
         Class::Leak => &["60", "valgrind", "--leak-check=full", "--show-leak-kinds=definite"],
         _ => &["3"],
