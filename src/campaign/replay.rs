@@ -8,7 +8,7 @@ use anyhow::Result;
 use classad::Release;
 use serde::Serialize;
 
-use crate::checks::{Check, Class, Comparison, Pair};
+use crate::checks::{Check, Class, Comparison, Mode, Pair};
 use crate::engines::{self, Engine, Identity, RUST, Rust, lineage};
 use crate::generate::FeatureSet;
 use crate::ledger::{Bug, Case, Learned, Ledger, Status};
@@ -199,7 +199,13 @@ impl Sighting {
 
 fn sight(triage: &mut Triage, bug: &Bug, case: &Case, program: &Program) -> Result<Sighting> {
     let (class, sought, mut differences) = (case.signature.class, sought_for(case), Vec::new());
-    let (found, _) = triage.compare_in_full(program, sought)?;
+    let (mut found, _) = triage.compare_in_full(program, sought)?;
+    // Poisoning shows nothing if it runs out of time, and earlier programs may have damaged the heap.
+    // So a read of bad memory is gone only if new engines with the full deadline do not show it either.
+    if class == Class::Unstable && !found.differs() {
+        let mut anew = Triage::new(triage.pair.fresh()?, triage.tolerance);
+        found = anew.compare(program, sought, Mode::FULL)?;
+    }
     let feature = case.cause.as_ref().and_then(Cause::missing_feature).map(FeatureSet::named);
     let is_missing = feature.map(|feature| missing(&mut triage.pair, feature)).transpose()?;
     let finding = match obstacle(&triage.pair, program, &found) {
